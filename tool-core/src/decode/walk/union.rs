@@ -1,0 +1,118 @@
+//! Chooses among the branches of `anyOf` and `oneOf`.
+
+use super::{Trial, Walk};
+use crate::decode::path::Path;
+use crate::json::Json;
+use crate::schema::rules::{Others, Rule, Types, Union};
+use crate::words::{fold, list};
+
+impl<'a> Walk<'a> {
+    pub(super) fn union(&mut self, rule: &'a Rule, union: &'a Union, value: &mut Json, path: &Path<'_>, covered: bool) {
+        if *value == Json::Faulty {
+            return;
+        }
+        let rules = self.rules;
+        let branches = || union.branches.iter().map(|&id| rules.resolve(id));
+        keep_digits(value, branches());
+        let kind = Types::of(value);
+        let of_kind = || branches().filter(move |branch| branch.admits.meets(kind));
+        let likely: Vec<_> = of_kind().filter(|branch| is_likely(branch, value)).collect();
+        let is_container = kind.meets(Types::ARRAY | Types::OBJECT);
+        // A tag settles it with no copy, which keeps a recursive enum linear.
+        if let ([only], true) = (&likely[..], is_container) {
+            return self.apply(only, value, path, covered);
+        }
+
+        let mut passed = Vec::new();
+        for branch in &likely {
+            passed.extend(Some(self.trial(branch, value, path, false, covered)).filter(Trial::passed));
+            if passed.len() > usize::from(union.exclusive) {
+                break;
+            }
+        }
+        match (passed.pop(), passed.is_empty()) {
+            (Some(only), true) => return self.adopt(only, value),
+            (Some(_), false) => return self.mismatch(rule, value, path, ", which fits more than one of these"),
+            (None, _) => {}
+        }
+
+        // Only a string may be something else in disguise, such as "5" beside "auto".
+        let candidates: Vec<_> = match kind {
+            Types::STRING => branches().collect(),
+            _ if likely.is_empty() => of_kind().collect(),
+            _ => likely,
+        };
+        let mut trials: Vec<_> =
+            candidates.iter().map(|branch| (*branch, self.trial(branch, value, path, true, covered))).collect();
+        let rank = |trial: &Trial| (trial.findings.fault_count, trial.findings.repair_count);
+        trials.sort_by_key(|(_, trial)| rank(trial));
+        let Some((branch, best)) = trials.first() else { return self.mismatch(rule, value, path, "") };
+        let mut rivals = trials[1..].iter().filter(|(_, trial)| rank(trial) == rank(best));
+        if best.passed() {
+            if rivals.any(|(_, rival)| union.exclusive || rival.value.fingerprint() != best.value.fingerprint()) {
+                return self.mismatch(rule, value, path, ", which could be read as more than one of these");
+            }
+            return self.adopt(trials.swap_remove(0).1, value);
+        }
+        if self.wrong_tag(&candidates, value, path) {
+            return;
+        }
+        // The nearest branch says best what to mend. Inside a trial, nobody reads it.
+        if is_container && rivals.next().is_none() && self.findings.lists_faults() && is_likely(branch, value) {
+            self.apply(branch, value, path, covered);
+        } else {
+            self.mismatch(rule, value, path, "");
+        }
+    }
+
+    /// Reports a tag that is missing or names no branch, and says whether it did.
+    fn wrong_tag(&mut self, branches: &[&Rule], value: &mut Json, path: &Path<'_>) -> bool {
+        let (Some(object), [first, _, ..]) = (value.as_object(), branches) else { return false };
+        let tag_of =
+            |branch: &'_ Rule, key: &str| branch.tags.iter().find(|(name, _)| name == key).map(|(_, tag)| tag.clone());
+        let shared = first.tags.iter().find_map(|(key, _)| {
+            Some((key, branches.iter().map(|branch| tag_of(branch, key)).collect::<Option<Vec<_>>>()?))
+        });
+        let Some((key, tags)) = shared.filter(|(key, tags)| object.get(key).is_none_or(|given| !tags.contains(given)))
+        else {
+            return false;
+        };
+        let at = path.member(key);
+        self.findings.fault(&at, || {
+            let expected = list(tags.iter().map(Json::to_string), "or");
+            match object.get(key) {
+                Some(given) => format!("expected {expected}, got {}", at.show(given)),
+                None => format!("missing; expected {expected}"),
+            }
+        });
+        *value = Json::Faulty;
+        true
+    }
+}
+
+/// False only where the branch cannot fit, and serde too would turn from it at once. Judging more
+/// here would let through values on which an untagged enum takes exponential time.
+fn is_likely(branch: &Rule, value: &Json) -> bool {
+    let Json::Object(object) = value else { return true };
+    let same = |given: &Json, tag: &Json| match (given, tag) {
+        (Json::String(given), Json::String(tag)) => {
+            given == tag || (given.len() < 4 * tag.len() && fold(given) == fold(tag))
+        }
+        (Json::Array(_) | Json::Object(_), Json::String(_)) => false,
+        _ => given.fingerprint() == tag.fingerprint(),
+    };
+    let tags_agree = branch.tags.iter().all(|(key, tag)| object.get(key).is_none_or(|given| same(given, tag)));
+    let is_closed = matches!(branch.others, Others::Forbidden | Others::Unknown) && !branch.required.is_empty();
+    tags_agree && (!is_closed || object.iter().any(|(key, _)| branch.names.contains(key)))
+}
+
+/// A decimal type takes a number or a string of digits, and only the string reaches it unrounded.
+fn keep_digits<'a>(value: &mut Json, mut branches: impl Iterator<Item = &'a Rule>) {
+    if let Json::Number(number) = value
+        && branches.any(|branch| branch.pattern.as_ref().is_some_and(|pattern| pattern.is_match(number.as_str())))
+        && !number.fits_64_bits()
+        && !number.survives_f64()
+    {
+        *value = number.as_str().into();
+    }
+}

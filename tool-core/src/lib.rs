@@ -1,0 +1,38 @@
+//! What a tool is: its spec and schema, how its arguments are decoded and repaired, and its outcome.
+//!
+//! Programs depend on the `toolwright` crate, which re-exports these types and runs the tools.
+
+mod artifact;
+mod decode;
+mod error;
+mod json;
+mod limits;
+mod outcome;
+mod output;
+mod schema;
+mod spec;
+mod words;
+
+pub use artifact::Artifact;
+pub use decode::{Fault, Repair, RepairKind};
+pub use error::{ErrorKind, ToolError};
+pub use limits::Limits;
+pub use outcome::{Outcome, Status};
+pub use output::{Content, Part, Reply, Rich, ToolOutput};
+pub use schema::Schema;
+pub use spec::{ContextKey, ToolSpec};
+
+/// For the runtime and for generated code. Nothing here is covered by semver.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::artifact::ArtifactFields;
+    pub use crate::decode::literal::*;
+    pub use crate::decode::parameter::{Argument, Declaration, Filling, Parameter, Parameters, Slots, parameter};
+    pub use crate::decode::{Canonical, Decoded, Decoder, PinnedValue, Reading};
+    pub use crate::error::foreign;
+    pub use crate::outcome::edit::*;
+    pub use crate::outcome::secrets::Secrets;
+    pub use crate::output::Attachments;
+    pub use crate::spec::SpecFields;
+    pub use crate::words::{clip, names, nearest};
+}

@@ -1,0 +1,209 @@
+#[doc(hidden)]
+pub(crate) mod edit;
+pub(crate) mod secrets;
+
+use std::error::Error;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::output::{Attachments, Kept, Notes};
+use crate::{Artifact, ErrorKind, Part, Repair, ToolError, ToolOutput};
+
+/// How a call ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// The tool gave a result.
+    Success,
+    /// The tool ran and found nothing: it gave `None` or an empty list.
+    NoData,
+    /// The call was refused, or the tool failed.
+    Error,
+}
+
+impl Status {
+    /// The name that the model reads, such as `no_data`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Success => "success",
+            Self::NoData => "no_data",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// The end of one call, whatever happened in it.
+///
+/// | The tool gives | [`text`](Self::text) |
+/// |---|---|
+/// | a string | that string |
+/// | any other value | its compact JSON (`null` and `[]` for no data) |
+/// | `()` | `{"status":"success"}` |
+/// | a [`Reply`](crate::Reply) | `{"status":"success","content":..,"metadata":{..},"instructions":[..]}` |
+/// | an error | `{"status":"error","kind":"failed","error":".."}` |
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Outcome {
+    pub(crate) text: String,
+    pub(crate) status: Status,
+    pub(crate) form: Form,
+    /// Absent from a plain success, which so needs no second allocation.
+    extra: Option<Box<Extra>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Form {
+    Text,
+    Json,
+    /// JSON that is ours, with the tool's own result under `content` if there is one.
+    Envelope,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Debug, Default)]
+pub struct Extra {
+    error: Option<ToolError>,
+    cut: bool,
+    pub attachments: Attachments,
+    pub repairs: Vec<Repair>,
+    pub artifacts: Vec<Artifact>,
+    pub record_id: Option<String>,
+    pub approval_id: Option<String>,
+    pub cached: bool,
+    pub audit_error: Option<Arc<dyn Error + Send + Sync>>,
+}
+
+impl Outcome {
+    /// The outcome of a tool that returned `output`, for a step that answers a call itself.
+    #[inline]
+    pub fn new(output: &(impl ToolOutput + ?Sized)) -> Self {
+        output.to_outcome()
+    }
+
+    pub(crate) fn plain(text: String, status: Status, form: Form) -> Self {
+        Self { text, status, form, extra: None }
+    }
+
+    /// What the model reads.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// What the model reads, without a copy.
+    pub fn into_text(self) -> String {
+        self.text
+    }
+
+    /// The text as a value: a JSON string for a string result or a cut one, and otherwise parsed.
+    pub fn to_value(&self) -> Value {
+        let parsed = (self.form != Form::Text).then(|| serde_json::from_str(&self.text).ok());
+        parsed.flatten().unwrap_or_else(|| self.text.as_str().into())
+    }
+
+    /// [`to_value`](Self::to_value), or the error, so that one tool can use `?` on its call to another.
+    pub fn into_result(self) -> Result<Value, ToolError> {
+        self.error().cloned().map_or_else(|| Ok(self.to_value()), Err)
+    }
+
+    /// Success, no data or error.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// Whether the call was refused or the tool failed. Finding no data is not an error.
+    pub fn is_error(&self) -> bool {
+        self.status == Status::Error
+    }
+
+    /// The error, with its kind, faults and source.
+    pub fn error(&self) -> Option<&ToolError> {
+        self.extra.as_ref()?.error.as_ref()
+    }
+
+    /// The kind of the error, if there is one.
+    pub fn error_kind(&self) -> Option<ErrorKind> {
+        self.error().map(ToolError::kind)
+    }
+
+    /// What was mended in the call before the tool ran.
+    pub fn repairs(&self) -> &[Repair] {
+        self.extra.as_ref().map_or(&[], |extra| &extra.repairs)
+    }
+
+    /// Whether the text was cut at [`Limits::result_bytes`](crate::Limits::result_bytes).
+    pub fn is_cut(&self) -> bool {
+        self.extra.as_ref().is_some_and(|extra| extra.cut)
+    }
+
+    /// Whether the result is that of an earlier run, from the cache or for an idempotency key.
+    pub fn is_cached(&self) -> bool {
+        self.extra.as_ref().is_some_and(|extra| extra.cached)
+    }
+
+    /// What is shown beside the text.
+    pub fn parts(&self) -> &[Part] {
+        self.extra.as_ref().map_or(&[], |extra| &extra.attachments.parts)
+    }
+
+    /// What later turns of a conversation should remember, if anything. Unless the tool chose
+    /// otherwise, it is the text.
+    pub fn history_text(&self) -> Option<&str> {
+        match self.extra.as_ref().map(|extra| &extra.attachments.kept) {
+            None | Some(Kept::Text) => Some(&self.text),
+            Some(Kept::Instead(text)) => Some(text),
+            Some(Kept::Nothing) => None,
+        }
+    }
+
+    /// The key under which this result replaces an earlier one in a conversation's history.
+    pub fn history_key(&self) -> Option<&str> {
+        self.extra.as_ref()?.attachments.key.as_deref()
+    }
+
+    /// The artifacts saved during the call, among them an oversized result that was kept.
+    pub fn artifacts(&self) -> &[Artifact] {
+        self.extra.as_ref().map_or(&[], |extra| &extra.artifacts)
+    }
+
+    /// The approval that an `approval_required` outcome waits for.
+    pub fn approval_id(&self) -> Option<&str> {
+        self.extra.as_ref()?.approval_id.as_deref()
+    }
+
+    /// The id of the call's audit record, when the registry keeps an audit trail.
+    pub fn record_id(&self) -> Option<&str> {
+        self.extra.as_ref()?.record_id.as_deref()
+    }
+
+    /// Why the audit trail lacks this outcome, if the sink failed to take it.
+    pub fn audit_error(&self) -> Option<&(dyn Error + Send + Sync + 'static)> {
+        self.extra.as_ref()?.audit_error.as_deref()
+    }
+
+    pub(crate) fn extra(&mut self) -> &mut Extra {
+        self.extra.get_or_insert_default()
+    }
+
+    /// Rewrites the text, and keeps all else.
+    fn set_error(&mut self, error: ToolError) {
+        self.text = error_text(error.kind(), error.message(), &error.0.notes);
+        (self.status, self.form) = (Status::Error, Form::Envelope);
+        self.extra().error = Some(error);
+    }
+}
+
+impl From<ToolError> for Outcome {
+    #[cold]
+    fn from(error: ToolError) -> Self {
+        let mut outcome = Self::plain(String::new(), Status::Error, Form::Envelope);
+        outcome.set_error(error);
+        outcome
+    }
+}
+
+fn error_text(kind: ErrorKind, message: &str, notes: &Notes) -> String {
+    format!(r#"{{"status":"error","kind":"{kind}","error":{}{notes}}}"#, Value::from(message))
+}

@@ -1,0 +1,251 @@
+//! Rewrites what schemars derives into the part of JSON Schema that providers agree on: one `type`
+//! at a time, `anyOf` as the only union, closed objects, and references only for recursion.
+
+use schemars::SchemaGenerator;
+
+use super::merge::{is_annotation, merge, object_form};
+use super::{each_subschema, integer_range};
+use crate::json::{Json, Number, Object};
+
+const DEFINITIONS: &str = "#/$defs/";
+
+pub(super) struct Rewriter {
+    definitions: Object,
+    /// The recursive definitions that the result still refers to.
+    kept: Vec<String>,
+    /// The recursive definitions being written out in place, which must not be entered again.
+    unfolding: Vec<String>,
+    keeps_null: bool,
+}
+
+impl Rewriter {
+    pub(super) fn new(mut generator: SchemaGenerator) -> Self {
+        let definitions = generator.take_definitions(true).into_iter();
+        let definitions = definitions.map(|(name, schema)| (name, sorted(schema))).collect();
+        Self { definitions, kept: Vec::new(), unfolding: Vec::new(), keeps_null: false }
+    }
+
+    /// A result really holds the `null` of an optional member.
+    pub(super) fn keeping_null(self) -> Self {
+        Self { keeps_null: true, ..self }
+    }
+
+    /// Gives `root` the `$defs` for all that has been rewritten.
+    pub(super) fn add_definitions(mut self, root: &mut Object) {
+        let mut definitions = Object::default();
+        while let Some(name) = self.kept.get(definitions.len()).cloned() {
+            let schema = self.definitions.get(&name).cloned().unwrap_or_default();
+            definitions.push((name, self.rewrite(schema, false).into()));
+        }
+        if !definitions.is_empty() {
+            root.set("$defs", definitions);
+        }
+    }
+
+    /// An `optional` member loses `null`: leaving it out says the same.
+    pub(super) fn rewrite(&mut self, schema: Json, optional: bool) -> Object {
+        let unfolded = self.unfolding.len();
+        let mut schema = self.inline(object_form(schema));
+        if optional && schema.get("default") == Some(&Json::Null) {
+            schema.take("default");
+        }
+        let schema = match split(&mut schema) {
+            Some(branches) => self.union(schema, branches, optional),
+            None => self.single(schema),
+        };
+        self.unfolding.truncate(unfolded);
+        schema
+    }
+
+    fn inline(&mut self, mut schema: Object) -> Object {
+        loop {
+            if let Some(parts) = schema.take_list("allOf") {
+                for part in parts {
+                    let part = self.inline(object_form(part));
+                    merge(&mut schema, part);
+                }
+            }
+            let Some(name) = schema.text("$ref").and_then(definition_name) else { return schema };
+            let Some(definition) = self.definitions.get(&name).cloned() else { return schema };
+            if self.is_recursive(&name) {
+                // A tag or a flattened field has to join the definition's own members.
+                if !schema.has("properties") || self.unfolding.contains(&name) {
+                    return schema;
+                }
+                self.unfolding.push(name);
+            }
+            schema.take("$ref");
+            merge(&mut schema, object_form(definition));
+        }
+    }
+
+    fn is_recursive(&self, name: &str) -> bool {
+        let (mut reached, mut next) = (vec![name.to_owned()], 0);
+        while let Some(definition) = reached.get(next).and_then(|name| self.definitions.get(name)) {
+            let returns = definition.any(&mut |part| {
+                let Some(target) = part.get("$ref").and_then(Json::as_str).and_then(definition_name) else {
+                    return false;
+                };
+                let returns = target == name;
+                if !reached.contains(&target) {
+                    reached.push(target);
+                }
+                returns
+            });
+            if returns {
+                return true;
+            }
+            next += 1;
+        }
+        false
+    }
+
+    fn union(&mut self, schema: Object, mut branches: Vec<Object>, optional: bool) -> Object {
+        let is_null = |branch: &Object| branch.text("type") == Some("null");
+        if optional && !branches.iter().all(is_null) {
+            branches.retain(|branch| !is_null(branch));
+        }
+        if let [only] = &mut branches[..] {
+            let mut schema = schema;
+            merge(&mut schema, std::mem::take(only));
+            return self.rewrite(schema.into(), optional);
+        }
+        let (notes, shared): (Vec<_>, Vec<_>) = schema.into_iter().partition(|(keyword, _)| is_annotation(keyword));
+        let mut flat = Vec::new();
+        for branch in branches {
+            let mut whole: Object = shared.iter().cloned().collect();
+            merge(&mut whole, branch);
+            let mut whole = self.rewrite(whole.into(), optional);
+            match whole.take_list("anyOf") {
+                Some(inner) if whole.is_empty() => flat.extend(inner),
+                Some(inner) => flat.push(whole.with("anyOf", Json::Array(inner)).into()),
+                None => flat.push(whole.into()),
+            }
+        }
+        let notes: Object = notes.into_iter().collect();
+        let is_names = |branch: &Json| branch.get("type") == Some(&"string".into()) && branch.get("enum").is_some();
+        if flat.iter().all(is_names) { one_enum(notes, &flat) } else { notes.with("anyOf", Json::Array(flat)) }
+    }
+
+    fn single(&mut self, mut schema: Object) -> Object {
+        if let Some(reference) = schema.take("$ref") {
+            let name = reference.as_str().and_then(definition_name);
+            self.kept.extend(name.filter(|name| !self.kept.contains(name) && self.definitions.has(name)));
+            // OpenAI refuses any keyword beside `$ref`.
+            let reference = Object::default().with("$ref", reference);
+            return if schema.is_empty() {
+                reference
+            } else {
+                schema.with("anyOf", Json::Array(vec![reference.into()]))
+            };
+        }
+        drop_keywords_of_other_types(&mut schema);
+        let properties = schema.take("properties");
+        each_subschema(&mut schema, &mut |part| *part = self.rewrite(std::mem::take(part), false).into());
+        if let Some(Json::Object(mut properties)) = properties {
+            let required = schema.list("required");
+            let position = |name: &str| required.iter().position(|other| other.as_str() == Some(name));
+            for (name, member) in properties.iter_mut() {
+                *member = self.rewrite(std::mem::take(member), position(name).is_none() && !self.keeps_null).into();
+            }
+            // `required` is the one trace of the fields' order that every build of serde_json keeps.
+            properties.sort_by_key(|(name, _)| position(name).unwrap_or(usize::MAX));
+            schema.set("properties", properties);
+            merge(&mut schema, Object::default().with("additionalProperties", Json::Bool(false)));
+        }
+        complete(&mut schema);
+        schema
+    }
+}
+
+/// The same tree whether or not serde_json keeps the order of insertion.
+pub(super) fn sorted(schema: serde_json::Value) -> Json {
+    let mut schema = Json::from(schema);
+    schema.sort_keys();
+    schema
+}
+
+fn definition_name(reference: &str) -> Option<String> {
+    reference.strip_prefix(DEFINITIONS).map(super::compile::unescape)
+}
+
+/// Takes out the alternatives of a union or of a list of types.
+fn split(schema: &mut Object) -> Option<Vec<Object>> {
+    if let Some(Json::Array(_)) = schema.get("type") {
+        let types = schema.take_list("type")?;
+        return Some(types.into_iter().map(|name| Object::default().with("type", name)).collect());
+    }
+    Some(schema.take_list("anyOf")?.into_iter().map(object_form).collect())
+}
+
+/// Documented variants come as a union. One `enum` says the same, with their docs in its description.
+fn one_enum(mut schema: Object, variants: &[Json]) -> Object {
+    let mut lines: Vec<_> = schema.text("description").map(str::to_owned).into_iter().collect();
+    let mut choices = Vec::new();
+    for variant in variants.iter().filter_map(Json::as_object) {
+        choices.extend_from_slice(variant.list("enum"));
+        if let Some(meaning) = variant.text("description") {
+            let names = crate::words::names(variant.list("enum").iter().filter_map(Json::as_str), "or");
+            lines.push(format!("- {names}: {meaning}"));
+        }
+    }
+    if !lines.is_empty() {
+        schema.set("description", &*lines.join("\n"));
+    }
+    schema.with("type", "string").with("enum", Json::Array(choices))
+}
+
+/// A branch inherits the keywords of its whole union, and keeps those that its own type can use.
+fn drop_keywords_of_other_types(schema: &mut Object) {
+    let Some(own) = schema.text("type").map(str::to_owned) else { return };
+    schema.retain(|(keyword, _)| match keyword.as_str() {
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
+            own == "integer" || own == "number"
+        }
+        "minLength" | "maxLength" | "pattern" => own == "string",
+        "items" | "prefixItems" | "minItems" | "maxItems" | "uniqueItems" | "contains" => own == "array",
+        "properties"
+        | "required"
+        | "additionalProperties"
+        | "patternProperties"
+        | "minProperties"
+        | "maxProperties" => own == "object",
+        "format" | "enum" | "not" => own != "null",
+        _ => true,
+    });
+    if let Some(Json::Array(choices)) = schema.get_mut("enum") {
+        choices.retain(|choice| *choice != Json::Null);
+    }
+}
+
+/// Adds what schemars leaves implied.
+fn complete(schema: &mut Object) {
+    // The ends of wider types are past what JavaScript clients and some providers can read.
+    if let Some((least, most)) = schema.text("format").and_then(integer_range)
+        && most <= u32::MAX.into()
+    {
+        let range = Object::default().with("minimum", Json::Number(Number::integer(least)));
+        merge(schema, range.with("maximum", Json::Number(Number::integer(most))));
+    }
+    // OpenAI refuses an array without `items`, which is how a tuple comes.
+    if schema.text("type") == Some("array") && !schema.has("items") {
+        let mut kinds: Vec<Json> = Vec::new();
+        for item in schema.list("prefixItems") {
+            if !kinds.contains(item) {
+                kinds.push(item.clone());
+            }
+        }
+        let items = match kinds.len() {
+            1 if schema.has("maxItems") => kinds.remove(0),
+            2.. if schema.has("maxItems") => Object::default().with("anyOf", Json::Array(kinds)).into(),
+            _ => Object::default().into(),
+        };
+        schema.set("items", items);
+    }
+    // A `HashSet` gives its items in another order in every run.
+    if schema.has("uniqueItems")
+        && let Some(Json::Array(items)) = schema.get_mut("default")
+    {
+        items.sort_by_cached_key(Json::fingerprint);
+    }
+}

@@ -1,0 +1,278 @@
+//! A schema compiled for the walk.
+
+use std::ops::{BitAnd, BitOr, Index};
+
+use foldhash::{HashMap, HashSet};
+use regex_lite::Regex;
+
+use crate::json::{Json, Number};
+use crate::words::fold;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RuleId(pub(super) usize);
+
+/// Every rule of one schema. References become ids, so a recursive schema is a cycle here.
+#[derive(Default)]
+pub(crate) struct Rules {
+    pub(super) all: Vec<Rule>,
+    /// The most branches that any union has.
+    pub(crate) widest_union: usize,
+    /// Somewhere, two rules that both ask something apply to one value.
+    pub(crate) overlap: bool,
+}
+
+impl Rules {
+    pub(crate) const ANYTHING: RuleId = RuleId(0);
+    pub(crate) const ROOT: RuleId = RuleId(1);
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Rule> {
+        self.all.iter()
+    }
+
+    /// The rule that `id` stands for, past any that only refer to another.
+    pub(crate) fn resolve(&self, id: RuleId) -> &Rule {
+        let mut rule = &self[id];
+        while let Some(target) = rule.alias {
+            rule = &self[target];
+        }
+        rule
+    }
+}
+
+impl Index<RuleId> for Rules {
+    type Output = Rule;
+
+    fn index(&self, id: RuleId) -> &Rule {
+        &self.all[id.0]
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Rule {
+    /// The rule asks nothing of its own, and stands for this one.
+    pub(crate) alias: Option<RuleId>,
+    /// What `type` and `enum` allow.
+    pub(crate) types: Types,
+    /// What is left of `types` once unions and `allOf` have had their say.
+    pub(crate) admits: Types,
+    /// It asks something that serde does not enforce when it reads the Rust type.
+    pub(crate) beyond_serde: bool,
+    pub(crate) choices: Option<Choices>,
+
+    pub(crate) bounds: Vec<Bound>,
+    pub(crate) multiple_of: Option<Number>,
+
+    pub(crate) length: Count,
+    pub(crate) pattern: Option<Regex>,
+    pub(crate) format: Option<String>,
+
+    pub(crate) prefix: Vec<RuleId>,
+    pub(crate) items: Option<RuleId>,
+    pub(crate) item_count: Count,
+    pub(crate) unique: bool,
+    pub(crate) contains: Option<RuleId>,
+
+    pub(crate) properties: HashMap<String, Property>,
+    pub(crate) required: Vec<String>,
+    pub(crate) patterned: Vec<(Regex, RuleId)>,
+    pub(crate) others: Others,
+    pub(crate) keys: Option<RuleId>,
+    pub(crate) member_count: Count,
+    /// The members named here, and in the rules that apply to the same object.
+    pub(crate) names: Names,
+    /// The members that have just one allowed value, by which a union tells its branches apart.
+    pub(crate) tags: Vec<(String, Json)>,
+
+    pub(crate) all_of: Vec<RuleId>,
+    pub(crate) unions: Vec<Union>,
+    pub(crate) not: Option<RuleId>,
+}
+
+impl Rule {
+    /// The rules that apply to the same value as this one.
+    pub(crate) fn in_place(&self) -> impl Iterator<Item = RuleId> {
+        let branches = self.unions.iter().flat_map(|union| &union.branches);
+        self.alias.iter().chain(&self.all_of).chain(branches).copied()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Property {
+    pub(crate) rule: RuleId,
+    pub(crate) required: bool,
+}
+
+/// What becomes of members that an object's schema does not name.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Others {
+    /// The schema names no members and is silent on others.
+    #[default]
+    Unstated,
+    /// The schema names members and is silent on others, so they are refused.
+    Unknown,
+    Forbidden,
+    Follow(RuleId),
+}
+
+pub(crate) struct Union {
+    pub(crate) branches: Vec<RuleId>,
+    /// `oneOf`: a value must fit just one branch.
+    pub(crate) exclusive: bool,
+}
+
+pub(crate) struct Bound {
+    pub(crate) limit: Number,
+    pub(crate) upper: bool,
+    pub(crate) exclusive: bool,
+    /// It is the end of the Rust type's own range.
+    pub(crate) natural: bool,
+}
+
+impl Bound {
+    pub(crate) fn admits(&self, number: &Number) -> bool {
+        match number.compare(&self.limit) {
+            std::cmp::Ordering::Equal => !self.exclusive,
+            order => order.is_lt() == self.upper,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Count {
+    pub(crate) least: usize,
+    pub(crate) most: Option<usize>,
+}
+
+impl Count {
+    pub(crate) fn is_limited(self) -> bool {
+        self != Self::default()
+    }
+
+    pub(crate) fn admits(self, count: usize) -> bool {
+        count >= self.least && self.most.is_none_or(|most| count <= most)
+    }
+}
+
+/// The values of an `enum`.
+#[derive(Default)]
+pub(crate) struct Choices {
+    pub(crate) values: Vec<Json>,
+    pub(crate) strings: Names,
+    fingerprints: HashSet<String>,
+}
+
+impl Choices {
+    pub(super) fn new(values: Vec<Json>) -> Self {
+        let mut strings = Names::default();
+        values.iter().filter_map(Json::as_str).for_each(|name| strings.add(name));
+        Self { fingerprints: values.iter().map(Json::fingerprint).collect(), strings, values }
+    }
+
+    pub(crate) fn contains(&self, value: &Json) -> bool {
+        match value {
+            Json::String(name) => self.strings.contains(name),
+            _ => self.fingerprints.contains(&value.fingerprint()),
+        }
+    }
+}
+
+/// Names in order, which can also be found by another style of writing them.
+#[derive(Clone, Default)]
+pub(crate) struct Names {
+    list: Vec<String>,
+    exact: HashSet<String>,
+    /// `None` where two names fold to the same.
+    folded: HashMap<String, Option<usize>>,
+}
+
+impl Names {
+    pub(super) fn add(&mut self, name: &str) {
+        if self.exact.insert(name.to_owned()) {
+            self.folded.entry(fold(name)).and_modify(|found| *found = None).or_insert(Some(self.list.len()));
+            self.list.push(name.to_owned());
+        }
+    }
+
+    pub(crate) fn contains(&self, name: &str) -> bool {
+        self.exact.contains(name)
+    }
+
+    /// The one name that `given` is another style of.
+    pub(crate) fn restyled(&self, given: &str) -> Option<&str> {
+        Some(&self.list[(*self.folded.get(&fold(given))?)?])
+    }
+
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.list.iter().map(String::as_str)
+    }
+}
+
+/// A set of JSON types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Types(u8);
+
+impl Types {
+    pub(crate) const NONE: Self = Self(0);
+    pub(crate) const NULL: Self = Self(1);
+    pub(crate) const BOOLEAN: Self = Self(2);
+    pub(crate) const INTEGER: Self = Self(4);
+    pub(crate) const FRACTION: Self = Self(8);
+    pub(crate) const NUMBER: Self = Self(4 | 8);
+    pub(crate) const STRING: Self = Self(16);
+    pub(crate) const ARRAY: Self = Self(32);
+    pub(crate) const OBJECT: Self = Self(64);
+    pub(crate) const ALL: Self = Self(127);
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "null" => Self::NULL,
+            "boolean" => Self::BOOLEAN,
+            "integer" => Self::INTEGER,
+            "number" => Self::NUMBER,
+            "string" => Self::STRING,
+            "array" => Self::ARRAY,
+            "object" => Self::OBJECT,
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn of(value: &Json) -> Self {
+        match value {
+            Json::Null => Self::NULL,
+            Json::Bool(_) => Self::BOOLEAN,
+            Json::Number(number) if number.is_whole() => Self::INTEGER,
+            Json::Number(_) => Self::FRACTION,
+            Json::String(_) => Self::STRING,
+            Json::Array(_) => Self::ARRAY,
+            Json::Object(_) => Self::OBJECT,
+            Json::Faulty => Self::NONE,
+        }
+    }
+
+    /// Whether the two share a type.
+    pub(crate) fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl Default for Types {
+    fn default() -> Self {
+        Self::ALL
+    }
+}
+
+impl BitOr for Types {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for Types {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
