@@ -1,0 +1,77 @@
+//! The locals that describe a tool's inputs and outputs.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::Expr;
+use syn::spanned::Spanned;
+
+use super::{Target, local, near, numbered, relocated};
+use crate::model::{Parameter, Role, Tool, literal, ungrouped, whole_literal};
+
+pub(super) fn declare(tool: &Tool, target: &Target, private: &TokenStream) -> TokenStream {
+    let list = local("parameters");
+    let mut tokens = quote!(let #list = (););
+    if let Target::Run { whole: true } = target {
+        let whole = &tool.ident;
+        tokens.extend(quote!(let #list = (#private::parameter::<#whole>("").flatten(), #list);));
+    }
+    // The list is built from its end, one statement each, so that `cfg` can leave any out.
+    for (index, parameter) in tool.parameters.iter().enumerate().rev() {
+        let (cfgs, owned) = (&parameter.cfgs, &parameter.owned);
+        match parameter.role {
+            Role::Argument => {
+                let argument = argument(parameter, private);
+                tokens.extend(quote!(#(#cfgs)* let #list = (#argument, #list);));
+            }
+            Role::Context => {
+                let (required, key) = (numbered("required", index), parameter.rust_name());
+                tokens.extend(quote!(#(#cfgs)* let #required = #private::required::<#owned>(#key);));
+            }
+            Role::Call => {}
+        }
+    }
+    let provided = (0..tool.options.provides.keys.len()).map(|index| numbered("provided", index));
+    let inferred = provided.chain(tool.options.output_schema.as_ref().map(|_| local("output")));
+    quote!(#tokens #(let #inferred = #private::Inferred::unknown();)*)
+}
+
+fn argument(parameter: &Parameter, private: &TokenStream) -> TokenStream {
+    let (options, owned, name) = (&parameter.options, &parameter.owned, parameter.wire_name());
+    let mut made = quote!(#private::parameter::<#owned>(#name));
+    made.extend(parameter.description.as_ref().map(|text| quote!(.description(#text))));
+    made.extend(options.secret.then(|| quote!(.secret())));
+    made.extend(options.flatten.then(|| quote!(.flatten())));
+    if let Some(default) = &options.default {
+        let (default, value) = (adapted(default, private), local("value"));
+        made.extend(quote!(.default(|| #default, |#value| #private::Show(#value).show())));
+    }
+    // Each pair asks one thing of the type, at one span, so that rustc reports a misfit once.
+    for (keyword, bound) in [("minimum", &options.min), ("maximum", &options.max)] {
+        let Some(bound) = bound else { continue };
+        let bound = adapted(bound, private);
+        made.extend(quote!(.constraint(#keyword, #private::bound::<#owned>(|| #bound))));
+    }
+    if let Some(pattern) = &options.pattern {
+        made.extend(quote!(.constraint("pattern", #private::pattern::<#owned>(#pattern))));
+    }
+    for (upper, length) in [(false, &options.min_len), (true, &options.max_len)] {
+        let Some(length) = length else { continue };
+        let length = quote!(#private::Show::<usize>(#length).show());
+        made.extend(quote!(.constraint(#private::length_keyword::<#owned>(#upper), #length)));
+    }
+    made
+}
+
+/// Lets `2` stand for an `f64` or an `Option<u8>`, and `"a"` for a `String`. Any other expression
+/// must have the parameter's own type, which is what lets `vec![]` and `Default::default()` infer it.
+fn adapted(value: &Expr, private: &TokenStream) -> TokenStream {
+    let span = near(value.span());
+    let private = relocated(private, span);
+    if whole_literal(value).is_some_and(|whole| whole.suffix().is_empty()) {
+        quote_spanned!(span=> #private::FromWhole::from_whole(#value))
+    } else if literal(value).is_some() || matches!(ungrouped(value), Expr::Path(_) | Expr::Reference(_)) {
+        quote_spanned!(span=> #private::FromDefault::from_default(#value))
+    } else {
+        quote!(#value)
+    }
+}

@@ -1,0 +1,75 @@
+//! `#[tool]` on a function.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{Attribute, Signature, Visibility};
+
+use crate::errors::Errors;
+use crate::expand::{self, Target};
+use crate::{parse, toolset, validate};
+
+/// The body stays as tokens, so that a half-typed one does not get in the way.
+struct Function {
+    attributes: Vec<Attribute>,
+    visibility: Visibility,
+    signature: Signature,
+    body: TokenStream,
+}
+
+impl Parse for Function {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let (attributes, visibility) = (input.call(Attribute::parse_outer)?, input.parse()?);
+        if ["struct", "enum", "impl", "trait", "mod"]
+            .iter()
+            .any(|keyword| input.cursor().ident().is_some_and(|(word, _)| word == keyword))
+        {
+            return Err(input.error("`#[tool]` goes on a function; use `#[toolset]` on an `impl`, or put `#[derive(Tool)]` first on a struct"));
+        }
+        Ok(Self { attributes, visibility, signature: input.parse()?, body: input.parse()? })
+    }
+}
+
+pub(crate) fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
+    if options.to_string() == toolset::HANDLED {
+        return item;
+    }
+    let mut errors = Errors::default();
+    let Some(Function { attributes, visibility, mut signature, body }) = errors.take(syn::parse2(item.clone())) else {
+        let item = parse::strip_helpers_from_tokens(item, false);
+        return quote!(#errors #item);
+    };
+    let options = parse::options::tool(vec![options], &mut errors);
+    let tool = parse::function(options, &attributes, &signature, &mut errors);
+    validate::validate(&tool, &mut errors);
+    parse::strip_helpers(&mut signature);
+    let function = quote!(#(#attributes)* #visibility #signature #body);
+    if let Some(receiver) = signature.receiver() {
+        errors.fatal(receiver, "a method can be a tool only in a toolset; put `#[toolwright::toolset]` on its `impl`");
+        return quote!(#errors #function);
+    }
+
+    let krate = expand::crate_path(tool.options.krate.as_ref());
+    let make = if errors.is_fatal {
+        expand::stub()
+    } else {
+        expand::make(&tool, &Target::Function { is_async: signature.asyncness.is_some() })
+    };
+    let companion = format_ident!("{}_tool", signature.ident.unraw(), span = signature.ident.span());
+    let registration = expand::registration(&tool, &quote!(#companion));
+    let doc = format!(" The tool made from `{}`.", signature.ident.unraw());
+    let cfgs: Vec<_> = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect();
+    let registration = registration.map(|registration| quote!(#(#cfgs)* #registration));
+    quote! {
+        #errors
+        #function
+
+        #(#cfgs)*
+        #[doc = #doc]
+        #[allow(non_snake_case)]
+        #visibility fn #companion() -> #krate::Tool #make
+
+        #registration
+    }
+}

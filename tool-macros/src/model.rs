@@ -1,0 +1,145 @@
+//! A tool as its source states it. The original tokens are kept, for errors to point at.
+
+use std::time::Duration;
+
+use proc_macro2::Span;
+use syn::ext::IdentExt;
+use syn::{Attribute, Expr, Ident, LitInt, LitStr, Path, Type};
+
+pub(crate) struct Tool {
+    /// The function or struct.
+    pub(crate) ident: Ident,
+    pub(crate) name: String,
+    pub(crate) options: ToolOptions,
+    /// From the doc comment, and empty if there is none.
+    pub(crate) purpose: String,
+    pub(crate) parameters: Vec<Parameter>,
+    /// Where to point when the result is unusable.
+    pub(crate) result_span: Span,
+}
+
+/// An option's value with its key.
+pub(crate) struct Keyed<T> {
+    pub(crate) key: Ident,
+    pub(crate) value: T,
+}
+
+#[derive(Default)]
+pub(crate) struct ToolOptions {
+    pub(crate) krate: Option<Path>,
+    pub(crate) name: Option<LitStr>,
+    pub(crate) title: Option<Expr>,
+    pub(crate) purpose: Option<Expr>,
+    pub(crate) tags: Vec<String>,
+    pub(crate) requires: Vec<Ident>,
+    pub(crate) provides: Provides,
+    pub(crate) timeout: Option<Keyed<Duration>>,
+    pub(crate) cache: Option<Keyed<Duration>>,
+    pub(crate) retries: Option<Keyed<u32>>,
+    pub(crate) hide_result: Option<Ident>,
+    pub(crate) render_output: Option<Ident>,
+    pub(crate) output_schema: Option<Ident>,
+    pub(crate) inline: Option<Ident>,
+    pub(crate) manual: Option<Ident>,
+    pub(crate) needs_approval: bool,
+    pub(crate) read_only: bool,
+    pub(crate) idempotent: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Provides {
+    pub(crate) keys: Vec<Ident>,
+    /// The keys name fields of the result, not the whole of it.
+    pub(crate) fields: bool,
+}
+
+pub(crate) struct Parameter {
+    /// Absent for a pattern such as `_` or `Point { x, y }`.
+    pub(crate) ident: Option<Ident>,
+    pub(crate) span: Span,
+    pub(crate) role: Role,
+    pub(crate) written: Type,
+    /// The type that is decoded or looked up, and how it is lent to the function.
+    pub(crate) owned: Type,
+    pub(crate) lending: Lending,
+    pub(crate) description: Option<Expr>,
+    pub(crate) options: ArgOptions,
+    pub(crate) cfgs: Vec<Attribute>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    /// The model sets it.
+    Argument,
+    /// It is named in `requires`.
+    Context,
+    /// It is marked `#[call]`.
+    Call,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Lending {
+    Moved,
+    /// `&T`, or with `optional` an `Option<&T>`. With `deref`, `T` is what the owned type derefs to.
+    Lent {
+        optional: bool,
+        deref: bool,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct ArgOptions {
+    /// Every option that was given.
+    pub(crate) keys: Vec<Ident>,
+    pub(crate) rename: Option<LitStr>,
+    pub(crate) default: Option<Expr>,
+    pub(crate) min: Option<Expr>,
+    pub(crate) max: Option<Expr>,
+    pub(crate) min_len: Option<Expr>,
+    pub(crate) max_len: Option<Expr>,
+    pub(crate) pattern: Option<LitStr>,
+    pub(crate) secret: bool,
+    pub(crate) flatten: bool,
+}
+
+impl Parameter {
+    pub(crate) fn rust_name(&self) -> Option<String> {
+        self.ident.as_ref().map(|ident| ident.unraw().to_string())
+    }
+
+    /// The name that the model uses.
+    pub(crate) fn wire_name(&self) -> String {
+        self.options.rename.as_ref().map(LitStr::value).or_else(|| self.rust_name()).unwrap_or_default()
+    }
+}
+
+/// The expression inside the invisible groups that `macro_rules!` adds.
+pub(crate) fn ungrouped(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Group(group) => ungrouped(&group.expr),
+        _ => expr,
+    }
+}
+
+/// The literal of an expression such as `"a"`, `5` or `-5`, and whether a minus stands before it.
+pub(crate) fn literal(expr: &Expr) -> Option<(&syn::Lit, bool)> {
+    match ungrouped(expr) {
+        Expr::Lit(literal) => Some((&literal.lit, false)),
+        Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => Some((literal(expr)?.0, true)),
+        _ => None,
+    }
+}
+
+pub(crate) fn text_literal(expr: &Expr) -> Option<&LitStr> {
+    match literal(expr)? {
+        (syn::Lit::Str(text), false) => Some(text),
+        _ => None,
+    }
+}
+
+pub(crate) fn whole_literal(expr: &Expr) -> Option<&LitInt> {
+    match literal(expr)?.0 {
+        syn::Lit::Int(whole) => Some(whole),
+        _ => None,
+    }
+}

@@ -1,0 +1,154 @@
+//! The options of `#[tool(..)]` and `#[arg(..)]`.
+
+use std::time::Duration;
+
+use proc_macro2::TokenStream;
+use syn::ext::IdentExt;
+use syn::{Attribute, Error, Expr, Ident, Meta};
+
+use super::entries::{self, Entry};
+use crate::errors::Errors;
+use crate::model::{ArgOptions, Keyed, Provides, ToolOptions, literal, text_literal};
+
+const TOOL_OPTIONS: [&str; 20] = [
+    "name",
+    "title",
+    "purpose",
+    "description",
+    "tags",
+    "read_only",
+    "idempotent",
+    "timeout",
+    "retries",
+    "cache",
+    "needs_approval",
+    "requires",
+    "provides",
+    "hide_result",
+    "render_output",
+    "output_schema",
+    "inline",
+    "task",
+    "manual",
+    "crate",
+];
+const ARG_OPTIONS: [&str; 9] =
+    ["default", "rename", "min", "max", "min_len", "max_len", "pattern", "secret", "flatten"];
+
+/// What stands in each attribute's parentheses.
+pub(crate) fn contents<'a>(attributes: impl Iterator<Item = &'a Attribute>, errors: &mut Errors) -> Vec<TokenStream> {
+    let inside = |attribute: &Attribute| match &attribute.meta {
+        Meta::Path(_) => None,
+        meta => errors.take(meta.require_list()).map(|list| list.tokens.clone()),
+    };
+    attributes.filter_map(inside).collect()
+}
+
+pub(crate) fn tool(tokens: Vec<TokenStream>, errors: &mut Errors) -> ToolOptions {
+    let mut options = ToolOptions::default();
+    entries::read(tokens, "tool", &TOOL_OPTIONS, errors, |name, entry| {
+        match name {
+            "crate" => options.krate = Some(entry.path()?),
+            "name" => options.name = Some(entry.text("search_orders")?),
+            "title" => options.title = Some(entry.expr("\"Search orders\"")?),
+            "purpose" | "description" if options.purpose.is_some() => {
+                return Err(Error::new_spanned(entry.key, "`purpose` and `description` are one option; remove one"));
+            }
+            "purpose" | "description" => options.purpose = Some(entry.expr("\"What the tool does.\"")?),
+            "tags" => options.tags = tags(&entry)?,
+            "requires" => options.requires = distinct(entry.list("table, user")?)?,
+            "provides" => options.provides = provides(&entry)?,
+            "timeout" => options.timeout = Some(Keyed { value: duration(&entry)?, key: entry.key }),
+            "cache" => options.cache = Some(Keyed { value: duration(&entry)?, key: entry.key }),
+            "retries" => options.retries = Some(Keyed { value: count(&entry)?, key: entry.key }),
+            "hide_result" => options.hide_result = Some(entry.flag()?),
+            "render_output" => options.render_output = Some(entry.flag()?),
+            "output_schema" => options.output_schema = Some(entry.flag()?),
+            "inline" => options.inline = Some(entry.flag()?),
+            "manual" => options.manual = Some(entry.flag()?),
+            "needs_approval" => set(&mut options.needs_approval, &entry)?,
+            "read_only" => set(&mut options.read_only, &entry)?,
+            "idempotent" => set(&mut options.idempotent, &entry)?,
+            _ => {
+                return Err(Error::new_spanned(
+                    entry.key,
+                    "`task` needs a task executor, and this version has none; drop it",
+                ));
+            }
+        }
+        Ok(())
+    });
+    options
+}
+
+pub(crate) fn argument<'a>(attributes: impl Iterator<Item = &'a Attribute>, errors: &mut Errors) -> ArgOptions {
+    let mut options = ArgOptions::default();
+    entries::read(contents(attributes, errors), "arg", &ARG_OPTIONS, errors, |name, entry| {
+        match name {
+            "default" => options.default = Some(entry.expr("10")?),
+            "rename" => options.rename = Some(entry.text("userId")?),
+            "min" => options.min = Some(entry.expr("1")?),
+            "max" => options.max = Some(entry.expr("100")?),
+            "min_len" => options.min_len = Some(entry.expr("1")?),
+            "max_len" => options.max_len = Some(entry.expr("100")?),
+            "pattern" => options.pattern = Some(entry.text("^[a-z]+$")?),
+            "secret" => set(&mut options.secret, &entry)?,
+            _ => set(&mut options.flatten, &entry)?,
+        }
+        options.keys.push(entry.key);
+        Ok(())
+    });
+    options
+}
+
+/// A miswritten flag still counts as set, so that an option which needs it is not blamed as well.
+fn set(flag: &mut bool, entry: &Entry) -> syn::Result<()> {
+    *flag = true;
+    entry.flag().map(drop)
+}
+
+fn duration(entry: &Entry) -> syn::Result<Duration> {
+    let text = entry.text("30s")?;
+    match humantime::parse_duration(&text.value()) {
+        Ok(duration) if !duration.is_zero() => Ok(duration),
+        _ => Err(Error::new_spanned(
+            &text,
+            format!(
+                r#"{:?} is not a duration above zero; write one such as "250ms", "30s", "5m" or "1h 30m""#,
+                text.value()
+            ),
+        )),
+    }
+}
+
+fn count(entry: &Entry) -> syn::Result<u32> {
+    match literal(&entry.expr("2")?) {
+        Some((syn::Lit::Int(count), false)) => count.base10_parse(),
+        _ => Err(entry.misuse(" = 2")),
+    }
+}
+
+fn tags(entry: &Entry) -> syn::Result<Vec<String>> {
+    let tag = |tag: &Expr| match tag {
+        Expr::Path(path) => path.path.get_ident().map(|ident| ident.unraw().to_string()),
+        _ => text_literal(tag).map(syn::LitStr::value),
+    };
+    let tags: Option<_> = entry.list(r#"billing, "eu-only""#)?.iter().map(tag).collect();
+    tags.ok_or_else(|| entry.misuse(r#"(billing, "eu-only")"#))
+}
+
+fn provides(entry: &Entry) -> syn::Result<Provides> {
+    let entries: Vec<Entry> = entry.list("table")?;
+    let (keys, fields) = match &entries[..] {
+        [only] if only.key == "fields" && only.flag().is_err() => (only.list("summary")?, true),
+        _ => (entry.list("table, summary")?, entries.len() > 1),
+    };
+    Ok(Provides { keys: distinct(keys)?, fields })
+}
+
+fn distinct(keys: Vec<Ident>) -> syn::Result<Vec<Ident>> {
+    match keys.iter().enumerate().find(|(index, key)| keys[..*index].contains(key)) {
+        Some((_, key)) => Err(Error::new_spanned(key, format!("`{key}` is given twice; remove one"))),
+        None => Ok(keys),
+    }
+}
