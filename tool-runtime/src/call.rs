@@ -1,0 +1,168 @@
+use std::fmt;
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use crate::context::Held;
+use crate::dispatch::{Attempt, Passage};
+use crate::registry::Entry;
+use crate::{
+    Arguments, Artifacts, Caller, ErrorKind, Event, Origin, Outcome, Progress, Request, ToolError, ToolSpec, id,
+};
+
+/// The running call. A `#[tool]` gets it through a parameter `#[call] call: &Call`.
+#[derive(Clone)]
+pub struct Call {
+    pub(crate) passage: Arc<Passage>,
+    pub(crate) entry: Arc<Entry>,
+    pub(crate) attempt: Arc<Attempt>,
+}
+
+impl Call {
+    /// An id of ours, which no other call has. Retries share it.
+    pub fn id(&self) -> &str {
+        &self.passage.id
+    }
+
+    /// The id that the model's provider gave the call. Providers repeat these, or leave them out.
+    pub fn provider_call_id(&self) -> Option<&str> {
+        self.passage.options.provider_call_id.as_deref()
+    }
+
+    /// The tool that is called.
+    pub fn tool(&self) -> &ToolSpec {
+        self.entry.tool.spec()
+    }
+
+    /// Whom the call is for.
+    pub fn caller(&self) -> &Caller {
+        self.passage.session.caller()
+    }
+
+    /// The session that it is made in.
+    pub fn session_id(&self) -> &str {
+        self.passage.session.id()
+    }
+
+    /// Where it comes from.
+    pub fn origin(&self) -> &Origin {
+        &self.passage.origin
+    }
+
+    /// A key for a service that must not act twice. Retries share it, as do requests with the same
+    /// [key](Request::with_idempotency_key) from the same caller to the same tool.
+    pub fn idempotency_key(&self) -> String {
+        id::hex(&self.scoped_key(self.passage.options.idempotency_key.as_deref().unwrap_or(self.id())))
+    }
+
+    pub(crate) fn scoped_key(&self, key: &str) -> id::Digest {
+        id::digest(&[self.caller().id().as_bytes(), self.tool().name().as_bytes(), key.as_bytes()])
+    }
+
+    /// Which try this is, from 1. A [`Step`](crate::Step) comes before them all, and sees 0.
+    pub fn attempt(&self) -> u32 {
+        self.attempt.number
+    }
+
+    /// When this attempt will be given up.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.attempt.deadline().into_iter().chain(self.passage.options.deadline).min()
+    }
+
+    /// Whether nobody waits for this attempt any more: it was cancelled, timed out or has ended.
+    /// A plain `fn` cannot be stopped from outside, so a long one should ask now and then.
+    pub fn is_cancelled(&self) -> bool {
+        self.attempt.over.is_cancelled()
+    }
+
+    /// Waits until [`is_cancelled`](Self::is_cancelled).
+    pub async fn cancelled(&self) {
+        self.attempt.over.cancelled().await;
+    }
+
+    /// Tells the request's event sink how far the tool has come.
+    pub fn report(&self, mut progress: Progress) {
+        let Some(sink) = self.passage.options.events.as_ref().filter(|_| !self.is_cancelled()) else { return };
+        progress.message.iter_mut().for_each(|message| self.passage.secrets().scrub(message));
+        sink(Event::Progress {
+            tool: self.tool().name().to_owned(),
+            provider_call_id: self.provider_call_id().map(str::to_owned),
+            depth: self.passage.depth,
+            progress,
+        });
+    }
+
+    /// A context value that the tool [requires](crate::Tool::requires), as it was when the call came in.
+    pub fn get<T: Send + Sync + 'static>(&self, key: &str) -> Result<Arc<T>, ToolError> {
+        let held = self.passage.context().iter().find(|held| held.key.name() == key);
+        held.and_then(Held::get).ok_or_else(|| {
+            let message = format!("`{}` cannot read the context value `{key}`.", self.tool().name());
+            let cause =
+                format!("`{key}` is absent, or the tool does not require it as a `{}`", std::any::type_name::<T>());
+            ToolError::new(ErrorKind::MissingContext, message).with_source(cause)
+        })
+    }
+
+    /// Hands over a context value that the tool [provides](crate::Tool::provides). The session gets
+    /// it only if the call succeeds.
+    pub fn provide<T: Send + Sync + 'static>(&self, key: &str, value: T) -> Result<(), ToolError> {
+        let held = Held::new(key, Arc::new(value));
+        let is_declared = self.tool().provides().iter().any(|own| own.name() == key && own.has_type_of(&held.key));
+        if !is_declared || self.attempt.number == 0 {
+            let message = format!(
+                "`{}` does not declare that it provides `{key}` as a `{}`.",
+                self.tool().name(),
+                held.key.type_name()
+            );
+            return Err(ToolError::failed(message).permanent());
+        }
+        self.attempt.stage(held);
+        Ok(())
+    }
+
+    /// The caller's files. Those saved through this handle are listed on the call's outcome.
+    pub fn artifacts(&self) -> Artifacts {
+        Artifacts::new(self.passage.session.clone(), Some(self.attempt.clone()))
+    }
+
+    /// Calls another tool, on the same road as any call: with the same caller, session and origin,
+    /// and within this attempt's deadline. Its result is not cut to the size limit.
+    pub fn call<'a>(
+        &self,
+        tool: &str,
+        arguments: impl Into<Arguments<'a>>,
+    ) -> impl Future<Output = Outcome> + Send + 'static {
+        self.send(Request::new(tool, arguments))
+    }
+
+    /// Like [`call`](Self::call), with a whole request.
+    pub fn send(&self, mut request: Request) -> impl Future<Output = Outcome> + Send + use<> {
+        let (options, own) = (&mut *request.options, &self.passage.options);
+        options.deadline = options.deadline.into_iter().chain(self.deadline()).min();
+        options.events = options.events.take().or_else(|| own.events.clone());
+        // Who approves, and who is asking, are the host's to say.
+        options.approver = own.approver.clone();
+        options.origin = Some(self.origin().clone());
+        options.parent = Some(self.clone());
+        self.passage.session.send(request)
+    }
+
+    /// Waits for a future from a plain `fn`, as in `call.block_on(call.call("other", "{}"))`.
+    ///
+    /// # Panics
+    ///
+    /// In an `async` or `inline` tool, where it would block the runtime. Await the future there.
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        self.passage.runtime.clone().unwrap_or_else(tokio::runtime::Handle::current).block_on(future)
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call")
+            .field("id", &self.id())
+            .field("tool", &self.tool().name())
+            .field("caller", &self.caller().id())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,141 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, LazyLock};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Whom a session acts for. Artifacts, approvals, history and cache entries belong to its id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller(Arc<Identity>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+struct Identity {
+    id: String,
+    roles: BTreeSet<String>,
+    metadata: BTreeMap<String, Value>,
+}
+
+impl Caller {
+    /// A caller with no roles or metadata yet.
+    pub fn new(id: impl Into<String>) -> Self {
+        Self(Arc::new(Identity { id: id.into(), roles: BTreeSet::new(), metadata: BTreeMap::new() }))
+    }
+
+    /// The caller `local`, for whom [`Registry::call`](crate::Registry::call) acts.
+    pub fn local() -> Self {
+        static LOCAL: LazyLock<Caller> = LazyLock::new(|| Caller::new("local"));
+        LOCAL.clone()
+    }
+
+    /// A caller that shares nothing with any other.
+    pub fn anonymous() -> Self {
+        Self::new(crate::id::mint("anonymous"))
+    }
+
+    /// Adds a role, which a [`Policy`](crate::Policy) can ask for.
+    #[must_use]
+    pub fn with_role(mut self, role: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.0).roles.insert(role.into());
+        self
+    }
+
+    /// Adds a fact, such as a tenant, which tools can read and arguments can be pinned to.
+    #[must_use]
+    pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        Arc::make_mut(&mut self.0).metadata.insert(key.into(), value.into());
+        self
+    }
+
+    /// Who it is.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// Its roles, by name.
+    pub fn roles(&self) -> impl Iterator<Item = &str> {
+        self.0.roles.iter().map(String::as_str)
+    }
+
+    /// Whether it has this role.
+    pub fn has_role(&self, role: &str) -> bool {
+        self.0.roles.contains(role)
+    }
+
+    /// The fact under this key.
+    pub fn metadata(&self, key: &str) -> Option<&Value> {
+        self.0.metadata.get(key)
+    }
+
+    /// All that a tool could tell two callers apart by.
+    pub(crate) fn fingerprint(&self) -> Vec<u8> {
+        serde_json::to_vec(&*self.0).unwrap_or_else(|_| self.0.id.clone().into_bytes())
+    }
+}
+
+/// Where a call comes from. Calls from one tool to another inherit it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    channel: Channel,
+    agent: Option<String>,
+    audience: Audience,
+}
+
+/// The way that a call came in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Channel {
+    /// From the program's own code or the command line.
+    #[default]
+    Direct,
+    /// From a model in a conversation.
+    Chat,
+    /// From an MCP client.
+    Mcp,
+}
+
+/// Who will read the answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Audience {
+    /// Anyone. It is the default, so that a tool tells more only when the host says that it may.
+    #[default]
+    Public,
+    /// The organisation's own people.
+    Internal,
+}
+
+impl Origin {
+    /// A call by this channel, from no named agent, for the public.
+    pub fn new(channel: Channel) -> Self {
+        Self { channel, ..Self::default() }
+    }
+
+    /// Names the agent that makes the call.
+    #[must_use]
+    pub fn with_agent(self, name: impl Into<String>) -> Self {
+        Self { agent: Some(name.into()), ..self }
+    }
+
+    /// Says who will read the answer.
+    #[must_use]
+    pub fn with_audience(self, audience: Audience) -> Self {
+        Self { audience, ..self }
+    }
+
+    /// The way that the call came in.
+    pub fn channel(&self) -> Channel {
+        self.channel
+    }
+
+    /// The name of the agent that makes the call.
+    pub fn agent(&self) -> Option<&str> {
+        self.agent.as_deref()
+    }
+
+    /// Who will read the answer.
+    pub fn audience(&self) -> Audience {
+        self.audience
+    }
+}

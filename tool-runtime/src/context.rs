@@ -1,0 +1,34 @@
+//! The typed values that tools hand to each other.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::ContextKey;
+
+/// A session's values at one moment. A change makes a new map, so a call never sees half of one.
+pub(crate) type Values = Arc<HashMap<String, Held>>;
+
+#[derive(Clone)]
+pub(crate) struct Held {
+    pub(crate) key: ContextKey,
+    value: Arc<dyn Any + Send + Sync>,
+    /// New each time that a value is stored. Cache entries and approvals are tied to it.
+    pub(crate) identity: u128,
+}
+
+impl Held {
+    pub(crate) fn new<T: Send + Sync + 'static>(key: &str, value: Arc<T>) -> Self {
+        Self { key: ContextKey::new::<T>(key), value, identity: crate::id::unique() }
+    }
+
+    /// A shared value never changes, so an approval that covers it holds in another process too.
+    pub(crate) fn shared<T: Send + Sync + 'static>(key: &str, value: Arc<T>) -> Self {
+        Self { identity: 0, ..Self::new(key, value) }
+    }
+
+    pub(crate) fn get<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
+        self.value.clone().downcast().ok()
+    }
+}

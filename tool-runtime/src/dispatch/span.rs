@@ -1,0 +1,41 @@
+//! Spans named by OpenTelemetry's conventions for tool execution. They hold no arguments or results.
+
+use tracing::field::Empty;
+use tracing::{Instrument, Level, Span};
+
+use super::Passage;
+use crate::Outcome;
+use crate::registry::Entry;
+
+#[inline]
+pub(super) fn is_wanted() -> bool {
+    tracing::span_enabled!(target: "toolwright", Level::INFO)
+}
+
+pub(super) fn open(passage: &Passage, entry: Option<&Entry>) -> Span {
+    // A name that a model made up must not become the name of a span.
+    let name = entry.map_or_else(|| "execute_tool".to_owned(), |entry| format!("execute_tool {}", entry.name()));
+    tracing::info_span!(
+        target: "toolwright",
+        "execute_tool",
+        otel.name = name,
+        otel.kind = "internal",
+        otel.status_code = Empty,
+        gen_ai.operation.name = "execute_tool",
+        "gen_ai.tool.type" = "function",
+        gen_ai.tool.name = passage.tool,
+        gen_ai.tool.description = entry.map(|entry| entry.tool.spec().purpose()),
+        gen_ai.tool.call.id = passage.options.provider_call_id.as_deref().unwrap_or(&passage.id),
+        gen_ai.agent.name = passage.origin.agent(),
+        gen_ai.conversation.id = passage.session.id(),
+        "error.type" = Empty,
+    )
+}
+
+pub(super) async fn within(span: Span, call: impl Future<Output = Outcome>) -> Outcome {
+    let outcome = call.instrument(span.clone()).await;
+    if let Some(kind) = outcome.error_kind() {
+        span.record("otel.status_code", "error").record("error.type", kind.as_str());
+    }
+    outcome
+}

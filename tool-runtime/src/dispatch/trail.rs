@@ -1,0 +1,57 @@
+//! Gives the audit sink exactly one closing record for each call, however the call ends.
+
+use toolwright_core::__private::extra;
+
+use super::Passage;
+use super::guard::{Guarded, catch};
+use crate::{ErrorKind, Outcome, StoreError, StoreFuture, ToolError};
+
+pub(super) struct Trail<'a> {
+    passage: &'a Passage,
+    is_closed: bool,
+}
+
+impl<'a> Trail<'a> {
+    pub(super) fn new(passage: &'a Passage) -> Self {
+        Self { passage, is_closed: false }
+    }
+
+    pub(super) async fn close(mut self, mut outcome: Outcome) -> Outcome {
+        self.is_closed = true;
+        self.passage.over.cancel();
+        if let Some(sink) = &self.passage.settings().audit {
+            let failure = wait(|| sink.end(self.passage.record(Some(&outcome)))).await.err();
+            extra(&mut outcome).record_id = Some(self.passage.id.clone());
+            extra(&mut outcome).audit_error = failure.map(Into::into);
+        }
+        outcome
+    }
+}
+
+impl Drop for Trail<'_> {
+    fn drop(&mut self) {
+        if self.is_closed {
+            return;
+        }
+        self.passage.over.cancel();
+        if let Some(sink) = &self.passage.settings().audit {
+            let outcome = ToolError::new(ErrorKind::Cancelled, "The call was dropped before it ended.").into();
+            // Nobody is left to tell if the sink fails.
+            let _ = catch(|| drop(sink.end(self.passage.record(Some(&outcome)))));
+        }
+    }
+}
+
+/// Lets the sink record the call before its tool runs.
+pub(super) async fn begin(passage: &Passage) -> Result<(), ToolError> {
+    let Some(sink) = &passage.settings().audit else { return Ok(()) };
+    wait(|| sink.begin(&passage.record(None))).await.map_err(|cause| {
+        let message =
+            format!("`{}` was not run, because the call could not be recorded. Try again later.", passage.tool);
+        ToolError::new(ErrorKind::Denied, message).with_source(cause)
+    })
+}
+
+async fn wait(hand_over: impl FnOnce() -> StoreFuture<'static, ()>) -> Result<(), StoreError> {
+    Guarded::new(catch(hand_over)?).await?
+}

@@ -1,0 +1,84 @@
+//! The code of a tool, behind one interface.
+
+use toolwright_core::__private::{Decoded, Decoder, Filling, Parameters, Reading};
+
+use crate::{BoxFuture, Call, ErrorKind, Outcome, ToolError};
+
+/// A call with its arguments decoded. Nothing of the tool runs until it is polled.
+pub(crate) type Job = BoxFuture<'static, Result<Outcome, ToolError>>;
+
+pub(crate) trait Handler: Send + Sync {
+    fn prepare(&self, decoder: &Decoder, reading: &Reading<'_>, running: Running) -> Result<(Job, Decoded), ToolError>;
+}
+
+pub(crate) struct Function<P, F>(pub(crate) P, pub(crate) F);
+
+impl<P, F, R> Handler for Function<P, F>
+where
+    P: Parameters,
+    F: Fn(P::Values, Running) -> R + Send + Sync,
+    R: Future<Output = Result<Outcome, ToolError>> + Send + 'static,
+{
+    fn prepare(&self, decoder: &Decoder, reading: &Reading<'_>, running: Running) -> Result<(Job, Decoded), ToolError> {
+        let mut filling = Filling::new(&self.0);
+        let decoded = decoder.decode(reading, &mut filling)?;
+        let values = filling.finish().ok_or_else(unfilled)?;
+        Ok((Box::pin(self.1(values, running)), decoded))
+    }
+}
+
+#[cold]
+fn unfilled() -> ToolError {
+    ToolError::invalid_arguments("The tool was not run, because an argument that its schema allows cannot be read.")
+}
+
+/// What a tool's body is given beside its arguments. A tool that needs no [`Call`] may get none.
+pub struct Running(pub(crate) Option<Call>);
+
+impl Running {
+    /// The running call.
+    pub fn call(&self) -> Result<&Call, ToolError> {
+        self.0.as_ref().ok_or_else(|| ToolError::failed("The tool uses its call, and did not declare so."))
+    }
+
+    /// Runs a plain function on the blocking pool.
+    pub async fn blocking<F>(self, body: F) -> Result<Outcome, ToolError>
+    where
+        F: FnOnce(Self) -> Result<Outcome, ToolError> + Send + 'static,
+    {
+        self.on_pool(Box::new(body)).await
+    }
+
+    async fn on_pool(
+        self,
+        body: Box<dyn FnOnce(Self) -> Result<Outcome, ToolError> + Send>,
+    ) -> Result<Outcome, ToolError> {
+        // A timeout cannot stop the thread, so it keeps its place under a limit on concurrency.
+        let permits = self.0.as_ref().and_then(|call| call.attempt.permits());
+        #[cfg(feature = "tracing")]
+        let span = tracing::Span::current();
+        let task = tokio::task::spawn_blocking(move || {
+            #[cfg(feature = "tracing")]
+            let _entered = span.enter();
+            let _permits = permits;
+            body(self)
+        });
+        let _unless_started = AbortOnDrop(task.abort_handle());
+        match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(result) => result,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            Err(Err(_)) => {
+                Err(ToolError::new(ErrorKind::Cancelled, "The tool was not run, because the program is stopping."))
+            }
+        }
+    }
+}
+
+/// A job that still waits for a thread when its call ends must not run later.
+struct AbortOnDrop(tokio::task::AbortHandle);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

@@ -1,0 +1,37 @@
+//! Ids and digests.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+/// A number that no other call gives, in this process or another.
+pub(crate) fn unique() -> u128 {
+    // SipHash under the random key that std draws for the process.
+    static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    let count = COUNT.fetch_add(1, Relaxed);
+    u128::from(KEY.hash_one((count, 0))) << 64 | u128::from(KEY.hash_one((count, 1)))
+}
+
+/// The time leads, so that a database appends new ids to the end of its index.
+pub(crate) fn mint(prefix: &str) -> String {
+    let millis = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+    format!("{prefix}_{millis:012x}{:020x}", unique() >> 48)
+}
+
+pub(crate) type Digest = [u8; 32];
+
+/// Each part goes in with its length, so that no two lists of parts read the same.
+pub(crate) fn digest(parts: &[&[u8]]) -> Digest {
+    let mut hash = hmac_sha256::Hash::new();
+    for part in parts {
+        hash.update((part.len() as u64).to_le_bytes());
+        hash.update(part);
+    }
+    hash.finalize()
+}
+
+pub(crate) fn hex(digest: &Digest) -> String {
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,95 @@
+//! Put `#[tool]` on a function, and a language model can call it.
+//!
+//! ```
+//! use toolwright::{Registry, tool};
+//!
+//! /// Add two numbers.
+//! #[tool(read_only)]
+//! async fn add(a: i64, b: i64) -> i64 {
+//!     a + b
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), toolwright::BuildError> {
+//! let tools = Registry::discover()?;
+//! // The quoted number has one reading, so it is repaired.
+//! assert_eq!(tools.call("add", r#"{"a": "2", "b": 3}"#).await.text(), "5");
+//! # Ok(()) }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | define a tool | [`macro@tool`], [`macro@toolset`], [`derive@Tool`], [`macro@data`], [`Tool::from_fn`] |
+//! | collect and call tools | [`Registry`], [`RegistryBuilder`], [`Outcome`] |
+//! | act for someone, and share values between tools | [`Session`], [`Caller`], [`Call`] |
+//! | say more than a value | [`Reply`], [`Rich`], [`ToolError`], [`Artifacts`] |
+//! | limit, approve and record calls | [`Policy`], [`Step`], [`Approvals`], [`AuditSink`] |
+//! | test a tool | [`testing`] |
+//!
+//! Calls need a tokio runtime with its timer on, as `#[tokio::main]` gives.
+//!
+//! The features `uuid`, `chrono`, `jiff`, `url` and `decimal` make those crates' types arguments.
+//! The feature `tracing` gives each call a span.
+
+#[doc(hidden)]
+#[path = "expansion/mod.rs"]
+pub mod __private;
+mod approval;
+mod artifacts;
+mod audit;
+mod call;
+mod caller;
+mod cancellation;
+mod context;
+mod dispatch;
+mod handler;
+mod id;
+mod policy;
+mod registry;
+mod request;
+mod session;
+mod step;
+pub mod testing;
+mod tool;
+
+use std::error::Error;
+use std::pin::Pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use approval::{Approval, ApprovalStore, Approvals, Decision};
+pub use artifacts::{ArtifactStore, Artifacts, read_artifact_tool};
+pub use audit::{AuditSink, Record};
+pub use call::Call;
+pub use caller::{Audience, Caller, Channel, Origin};
+pub use cancellation::Cancellation;
+pub use policy::{Pinned, Policy};
+pub use registry::{BuildError, Registry, RegistryBuilder, run_tool};
+pub use request::{Arguments, Event, Progress, Request};
+pub use session::Session;
+pub use step::{Next, Step};
+pub use tool::{Tool, Toolset};
+pub use toolwright_core::{
+    Artifact, Content, ContextKey, ErrorKind, Fault, Limits, Outcome, Part, Repair, RepairKind, Reply, Rich, Schema,
+    Status, ToolError, ToolOutput, ToolSpec,
+};
+#[doc = include_str!("macros/derive.md")]
+pub use toolwright_macros::Tool;
+#[doc = include_str!("macros/data.md")]
+pub use toolwright_macros::data;
+#[doc = include_str!("macros/tool.md")]
+pub use toolwright_macros::tool;
+#[doc = include_str!("macros/toolset.md")]
+pub use toolwright_macros::toolset;
+pub use {schemars, serde, serde_json};
+
+/// Why a store or a sink could not do what it was asked.
+pub type StoreError = Box<dyn Error + Send + Sync>;
+
+/// What the methods of a store or a sink return. It must end, because a call waits for it.
+pub type StoreFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
+
+type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// No lock here is held across a change that a panic could leave half made.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,247 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use toolwright_core::__private::names;
+
+use super::{BuildError, Entry, Registry};
+use crate::__private::Registration;
+use crate::approval::{Approver, MemoryApprovals};
+use crate::artifacts::MemoryArtifacts;
+use crate::context::Held;
+use crate::dispatch::{Gate, Memo};
+use crate::step::ErasedStep;
+use crate::{
+    Approval, ApprovalStore, ArtifactStore, AuditSink, Decision, Limits, Policy, Step, Tool, ToolSpec, Toolset,
+};
+
+/// Collects tools and settings for a [`Registry`].
+///
+/// [`prefix`](Self::prefix), [`filter`](Self::filter) and [`configure`](Self::configure) act on the
+/// tools added so far. Settings hold for all tools, wherever they stand in the chain.
+#[derive(Default)]
+#[must_use]
+pub struct RegistryBuilder {
+    tools: Vec<Tool>,
+    settings: Settings,
+    problems: Vec<String>,
+}
+
+pub(crate) struct Settings {
+    pub(crate) limits: Limits,
+    pub(crate) strict: bool,
+    pub(crate) mask_errors: bool,
+    pub(crate) policy: Policy,
+    pub(crate) shared: HashMap<String, Held>,
+    pub(crate) steps: Vec<Arc<dyn ErasedStep>>,
+    pub(crate) audit: Option<Arc<dyn AuditSink>>,
+    pub(crate) approver: Option<Approver>,
+    pub(crate) approvals: Arc<dyn ApprovalStore>,
+    pub(crate) approval_lifetime: Duration,
+    pub(crate) artifacts: Arc<dyn ArtifactStore>,
+    pub(crate) gate: Gate,
+    pub(crate) cache: Memo,
+    pub(crate) replays: Memo,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            limits: Limits::default(),
+            strict: false,
+            mask_errors: false,
+            policy: Policy::new(),
+            shared: HashMap::default(),
+            steps: Vec::new(),
+            audit: None,
+            approver: None,
+            approvals: Arc::new(MemoryApprovals::default()),
+            approval_lifetime: Duration::from_secs(24 * 60 * 60),
+            artifacts: Arc::new(MemoryArtifacts::default()),
+            gate: Gate::default(),
+            cache: Memo::default(),
+            replays: Memo::default(),
+        }
+    }
+}
+
+impl RegistryBuilder {
+    /// Adds one tool.
+    pub fn tool(self, tool: Tool) -> Self {
+        self.tools([tool])
+    }
+
+    /// Adds several tools.
+    pub fn tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
+        self.tools.extend(tools);
+        self
+    }
+
+    /// Adds the tools of a `#[toolset]`. Pass an `Arc` of it to keep a handle yourself.
+    pub fn toolset(self, toolset: impl Toolset) -> Self {
+        self.tools(Arc::new(toolset).tools())
+    }
+
+    /// Adds every `#[tool]` that is linked into the program and is not `manual`, by name.
+    pub fn discover(self) -> Self {
+        self.tools(discovered(|_| true))
+    }
+
+    /// Adds the `#[tool]`s of one crate, by name. The build fails if there are none, as happens when
+    /// the program never names the crate and so does not link it.
+    pub fn discover_crate(mut self, name: &str) -> Self {
+        let name = name.replace('-', "_");
+        let tools = discovered(|registration| registration.crate_name() == name);
+        if tools.is_empty() {
+            let linked: std::collections::BTreeSet<_> =
+                inventory::iter::<Registration>().map(Registration::crate_name).collect();
+            let others = if linked.is_empty() {
+                String::new()
+            } else {
+                format!(" (there are tools in {})", names(linked, "and"))
+            };
+            self.problems.push(format!(
+                "the crate `{name}` gave no tools{others}; if it has some, link it with `use {name} as _;`"
+            ));
+        }
+        self.tools(tools)
+    }
+
+    /// Puts `prefix` before the name of each tool so far.
+    pub fn prefix(mut self, prefix: &str) -> Self {
+        let rename = |tool: Tool| tool.edit_spec(|spec| spec.name.insert_str(0, prefix));
+        self.tools = self.tools.into_iter().map(rename).collect();
+        self
+    }
+
+    /// Keeps, of the tools so far, those for which `keep` holds.
+    pub fn filter(mut self, mut keep: impl FnMut(&ToolSpec) -> bool) -> Self {
+        self.tools.retain(|tool| keep(tool.spec()));
+        self
+    }
+
+    /// Changes a tool that was added already, as by discovery. The build fails if there is none of
+    /// that name.
+    pub fn configure(mut self, name: &str, change: impl FnOnce(Tool) -> Tool) -> Self {
+        match self.tools.iter_mut().find(|tool| tool.spec().name() == name) {
+            Some(tool) => *tool = change(tool.clone()),
+            None => {
+                self.problems.push(format!("there is no tool `{name}` to configure; add it first, or check its name"))
+            }
+        }
+        self
+    }
+
+    /// Sets the tools so far aside while `add` runs, so that a prefix or filter in it touches only
+    /// the tools that it adds: `.group(|shop| shop.discover_crate("shop").prefix("shop_"))`.
+    pub fn group(mut self, add: impl FnOnce(Self) -> Self) -> Self {
+        let earlier = std::mem::take(&mut self.tools);
+        let mut builder = add(self);
+        builder.tools.splice(..0, earlier);
+        builder
+    }
+
+    /// Sets the limits on size and nesting.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.settings.limits = limits;
+        self
+    }
+
+    /// Makes no repairs: what the schema does not accept is refused.
+    pub fn strict(mut self) -> Self {
+        self.settings.strict = true;
+        self
+    }
+
+    /// Shows the model only the errors that were written for it as a [`ToolError`](crate::ToolError).
+    /// The host still reads the others through [`ToolError::source`](crate::ToolError::source).
+    pub fn mask_errors(mut self) -> Self {
+        self.settings.mask_errors = true;
+        self
+    }
+
+    /// Adds rules for all tools. A setting replaces an earlier one of its kind.
+    pub fn policy(mut self, policy: Policy) -> Self {
+        self.settings.policy = self.settings.policy.then(policy);
+        self
+    }
+
+    /// Gives every session a context value, such as a database pool. No tool can replace it.
+    pub fn shared<T: Send + Sync + 'static>(mut self, key: &str, value: T) -> Self {
+        self.settings.shared.insert(key.to_owned(), Held::shared(key, Arc::new(value)));
+        self
+    }
+
+    /// Adds a step of your own around every call.
+    pub fn step(mut self, step: impl Step) -> Self {
+        self.settings.steps.push(Arc::new(step));
+        self
+    }
+
+    /// Sends a record of every call to this sink.
+    pub fn audit(mut self, sink: impl AuditSink) -> Self {
+        self.settings.audit = Some(Arc::new(sink));
+        self
+    }
+
+    /// Asks this handler about each call that needs approval, while the call waits. It answers with
+    /// a [`Decision`], or with `None` to leave the call to [`Approvals`](crate::Approvals).
+    pub fn approver<F>(mut self, approver: impl Fn(Approval) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output: Into<Option<Decision>>> + Send + 'static,
+    {
+        self.settings.approver = Some(Approver::new(approver));
+        self
+    }
+
+    /// Keeps pending approvals here. By default up to 10,000 of them, and 64 MiB, are kept in memory.
+    pub fn approval_store(mut self, store: impl ApprovalStore) -> Self {
+        self.settings.approvals = Arc::new(store);
+        self
+    }
+
+    /// Sets how long an approval can be decided and used, from when it is asked for. The default is
+    /// 24 hours.
+    pub fn approval_lifetime(mut self, lifetime: Duration) -> Self {
+        self.settings.approval_lifetime = lifetime;
+        self
+    }
+
+    /// Keeps artifacts here. By default they are in memory, where past 10,000 of them or 256 MiB the
+    /// caller who holds the most loses their oldest.
+    pub fn artifact_store(mut self, store: impl ArtifactStore) -> Self {
+        self.settings.artifacts = Arc::new(store);
+        self
+    }
+
+    /// The registry, or every problem with it.
+    pub fn build(self) -> Result<Registry, BuildError> {
+        let Self { tools, mut settings, mut problems } = self;
+        problems.extend(settings.policy.flaw().map(|flaw| format!("the registry's policy cannot be met: {flaw}")));
+        for (name, _) in &settings.policy.pinned {
+            if !tools.iter().any(|tool| tool.0.decoder.as_ref().is_ok_and(|decoder| decoder.has_argument(name))) {
+                problems.push(format!("the registry pins `{name}`, but no tool has such an argument; check its name"));
+            }
+        }
+        settings.gate = Gate::new(&settings.policy);
+        let resolve = |tool| Entry::new(tool, &settings).map_err(|problem| problems.push(problem)).ok();
+        let entries = tools.into_iter().filter_map(resolve).map(Arc::new).collect();
+        Registry::assemble(entries, Arc::new(settings), problems)
+    }
+}
+
+/// Sorted, so that the order of linking never shows.
+fn discovered(wanted: impl Fn(&Registration) -> bool) -> Vec<Tool> {
+    let mut tools: Vec<_> =
+        inventory::iter::<Registration>().filter(|found| wanted(found)).map(Registration::tool).collect();
+    tools.sort_by(|a, b| (a.spec().name(), a.spec().location()).cmp(&(b.spec().name(), b.spec().location())));
+    tools
+}
+
+impl fmt::Debug for RegistryBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tools: Vec<_> = self.tools.iter().map(|tool| tool.spec().name()).collect();
+        f.debug_struct("RegistryBuilder").field("tools", &tools).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,167 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use toolwright_core::__private::{Decoder, PinnedValue};
+
+use super::Settings;
+use super::checks::identify;
+use crate::dispatch::Gate;
+use crate::policy::Source;
+use crate::{Caller, ErrorKind, Policy, Tool, ToolError};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A tool as one registry runs it.
+pub(crate) struct Entry {
+    /// Its spec is without the pinned arguments.
+    pub(crate) tool: Tool,
+    /// Tells it from a tool that later takes its name.
+    pub(crate) identity: u128,
+    pub(crate) decoder: Decoder,
+    /// The decoder that still knows the pinned arguments, and judges their values.
+    whole: Option<Decoder>,
+    /// The registry's policy with the tool's own laid over it.
+    pub(crate) policy: Policy,
+    pub(crate) timeout: Duration,
+    pub(crate) gate: Gate,
+    /// Some step works on the arguments as JSON.
+    pub(crate) keeps_arguments: bool,
+    /// No step stands between decoding a call and running it.
+    pub(crate) is_bare: bool,
+}
+
+impl Entry {
+    pub(super) fn new(tool: Tool, settings: &Settings) -> Result<Self, String> {
+        let identity = identify(tool.spec());
+        Self::resolve(tool, settings).map_err(|flaw| format!("{identity} cannot be used: {flaw}"))
+    }
+
+    fn resolve(mut tool: Tool, settings: &Settings) -> Result<Self, String> {
+        let mut decoder = tool.0.decoder.clone()?;
+        check(&tool, &decoder)?;
+        let mut general = settings.policy.clone();
+        general.retries = general.retries.filter(|_| tool.spec().is_idempotent());
+        general.cache = general.cache.filter(|_| tool.spec().is_read_only());
+        general.pinned.retain(|(argument, _)| decoder.has_argument(argument));
+        let mut policy = general.then(tool.0.policy.clone());
+        policy.cache = policy.cache.filter(|lifetime| !lifetime.is_zero());
+
+        let pinned_secrets = policy.pinned.iter().filter(|(_, value)| matches!(value.0, Source::Secret(_)));
+        tool.0.secrets.iter().chain(pinned_secrets.map(|(name, _)| name)).for_each(|name| decoder.mark_secret(name));
+        let mut whole = None;
+        if !policy.pinned.is_empty() {
+            let names = policy.pinned.iter().map(|(name, _)| name.clone()).collect();
+            let (reduced, schema) = decoder.without(tool.spec().input_schema(), names)?;
+            whole = Some(std::mem::replace(&mut decoder, reduced));
+            // The tool keeps its pins, so that it still fits its schema in another registry.
+            tool = tool
+                .edit_spec(|spec| spec.input_schema = Arc::new(schema))
+                .edit(|tool| tool.policy.pinned = policy.pinned.clone());
+        }
+
+        let keeps_arguments = policy.cache.is_some()
+            || policy.needs_approval
+            || whole.is_some()
+            || decoder.takes_secrets()
+            || !settings.steps.is_empty()
+            || settings.audit.is_some();
+        let gate = Gate::new(&tool.0.policy);
+        let is_bare = !(keeps_arguments
+            || tool.0.uses_call
+            || tool.0.hides_result
+            || tool.0.renders_output
+            || policy.keep_oversized)
+            && policy.retries.unwrap_or(0) == 0
+            && policy.conditions.is_empty()
+            && gate.is_open()
+            && settings.gate.is_open();
+        let timeout = policy.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let entry = Self {
+            tool,
+            identity: crate::id::unique(),
+            decoder,
+            whole,
+            policy,
+            timeout,
+            gate,
+            keeps_arguments,
+            is_bare,
+        };
+        for (name, value) in &entry.policy.pinned {
+            let fixed = match &value.0 {
+                Source::Literal(value) => value.clone(),
+                Source::Secret(secret) => secret.as_str().into(),
+                Source::CallerId | Source::CallerMetadata(_) => continue,
+            };
+            entry.pin(name, fixed).map_err(|fault| format!("the value pinned to `{name}` does not fit: {fault}"))?;
+        }
+        Ok(entry)
+    }
+
+    #[inline]
+    pub(crate) fn name(&self) -> &str {
+        self.tool.spec().name()
+    }
+
+    /// A condition that panics lets nobody in.
+    pub(crate) fn is_for(&self, caller: &Caller) -> bool {
+        self.policy.conditions.iter().all(|condition| crate::dispatch::catch(|| condition(caller)).unwrap_or(false))
+    }
+
+    /// The values of the pinned arguments, for this caller.
+    pub(crate) fn pinned_for(&self, caller: &Caller) -> Result<Vec<PinnedValue>, ToolError> {
+        let value_of = |name: &str, source: &Source| match source {
+            Source::Literal(value) => self.pin(name, value.clone()),
+            Source::Secret(secret) => self.pin(name, secret.as_str().into()),
+            Source::CallerId => self.pin(name, caller.id().into()),
+            Source::CallerMetadata(key) => match caller.metadata(key) {
+                Some(value) => self.pin(name, value.clone()),
+                None => Err(format!("the caller has no metadata `{key}`")),
+            },
+        };
+        let pinned = self.policy.pinned.iter().map(|(name, value)| {
+            value_of(name, &value.0).map_err(|cause| {
+                let message = format!(
+                    "`{}` cannot run for this caller, because the host has no fitting `{name}` for them.",
+                    self.name()
+                );
+                ToolError::new(ErrorKind::Denied, message).with_source(cause)
+            })
+        });
+        pinned.collect()
+    }
+
+    fn pin(&self, name: &str, value: Value) -> Result<PinnedValue, String> {
+        self.whole.as_ref().unwrap_or(&self.decoder).pin(name, value)
+    }
+}
+
+/// What `#[tool]` refuses at compile time, for tools that are made or changed at run time.
+fn check(tool: &Tool, decoder: &Decoder) -> Result<(), String> {
+    let (spec, policy) = (tool.spec(), &tool.0.policy);
+    let mut named = tool.0.secrets.iter().chain(policy.pinned.iter().map(|(name, _)| name));
+    if let Some(name) = named.find(|name| !decoder.has_argument(name)) {
+        return Err(format!("it has no argument `{name}` to pin or to keep secret"));
+    }
+    let flaw = if !is_portable(spec.name()) {
+        "providers would refuse its name; use a letter or `_`, then letters, digits, `_` or `-`, 64 at most"
+    } else if policy.retries.is_some_and(|retries| retries > 0) && !spec.is_idempotent() {
+        "a retry could do its work twice; mark it `idempotent` or `read_only`, or drop the retries"
+    } else if policy.cache.is_some_and(|lifetime| !lifetime.is_zero()) && !spec.is_read_only() {
+        "a cached call would skip its work; mark it `read_only`, or drop the cache"
+    } else if policy.timeout.is_some() && tool.0.is_inline {
+        "a timeout cannot interrupt an `inline` tool; drop one of the two"
+    } else if tool.0.hides_result && spec.output_schema().is_some() {
+        "it hides the result that its output schema describes; drop one of the two"
+    } else {
+        return policy.flaw().map_or(Ok(()), |flaw| Err(flaw.to_owned()));
+    };
+    Err(flaw.to_owned())
+}
+
+fn is_portable(name: &str) -> bool {
+    name.len() <= 64
+        && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-')
+}

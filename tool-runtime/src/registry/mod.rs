@@ -1,0 +1,156 @@
+mod builder;
+mod checks;
+mod entry;
+mod global;
+
+use std::fmt;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use toolwright_core::__private::{clip, names, nearest};
+
+use crate::dispatch::dispatch;
+use crate::{Approvals, Arguments, Caller, ErrorKind, Limits, Outcome, Session, Tool, ToolError};
+
+pub use builder::RegistryBuilder;
+pub(crate) use builder::Settings;
+pub use checks::BuildError;
+pub(crate) use entry::Entry;
+pub use global::run_tool;
+
+/// Prefixes that models put before a tool's name. Any other may name another tool altogether.
+const INVENTED_PREFIXES: [&str; 3] = ["functions.", "tools.", "default_api."];
+
+/// A fixed set of tools, with the rules for calling them. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Registry(Arc<Contents>);
+
+struct Contents {
+    entries: Vec<Arc<Entry>>,
+    by_name: HashMap<Box<str>, Arc<Entry>>,
+    settings: Arc<Settings>,
+}
+
+impl Registry {
+    /// Every `#[tool]` that is linked into the program, by name, with default settings.
+    ///
+    /// Rust does not link a crate that the program never names, so see
+    /// [`RegistryBuilder::discover_crate`] for tools in other crates.
+    pub fn discover() -> Result<Self, BuildError> {
+        Self::builder().discover().build()
+    }
+
+    /// Starts a registry with no tools.
+    pub fn builder() -> RegistryBuilder {
+        RegistryBuilder::default()
+    }
+
+    fn assemble(
+        entries: Vec<Arc<Entry>>,
+        settings: Arc<Settings>,
+        mut problems: Vec<String>,
+    ) -> Result<Self, BuildError> {
+        checks::names_are_unique(&entries, &mut problems);
+        checks::context_types_agree(&entries, &settings, &mut problems);
+        if problems.is_empty() { Ok(Self::index(entries, settings)) } else { Err(BuildError::new(problems)) }
+    }
+
+    fn index(entries: Vec<Arc<Entry>>, settings: Arc<Settings>) -> Self {
+        let by_name = entries.iter().map(|entry| (entry.name().into(), entry.clone())).collect();
+        Self(Arc::new(Contents { entries, by_name, settings }))
+    }
+
+    /// A registry with one more tool. The two share their settings, cache, limits and stores.
+    pub fn with_tool(&self, tool: Tool) -> Result<Self, BuildError> {
+        let entry = Entry::new(tool, self.settings()).map_err(|problem| BuildError::new(vec![problem]))?;
+        let entries = self.entries().cloned().chain([Arc::new(entry)]).collect();
+        Self::assemble(entries, self.0.settings.clone(), Vec::new())
+    }
+
+    /// A registry without the tool of this name. The two share their settings, cache, limits and stores.
+    #[must_use]
+    pub fn without_tool(&self, name: &str) -> Self {
+        Self::index(self.entries().filter(|entry| entry.name() != name).cloned().collect(), self.0.settings.clone())
+    }
+
+    /// The tool of exactly this name, whoever may use it.
+    pub fn get(&self, name: &str) -> Option<&Tool> {
+        self.entry(name).map(|entry| &entry.tool)
+    }
+
+    /// Every tool, in the order added. For those to show a model, see [`Session::tools`].
+    pub fn tools(&self) -> impl ExactSizeIterator<Item = &Tool> {
+        self.0.entries.iter().map(|entry| &entry.tool)
+    }
+
+    /// The limits that its calls are held to.
+    pub fn limits(&self) -> &Limits {
+        &self.settings().limits
+    }
+
+    /// Calls a tool for the caller `local`, in a session that lasts for this call alone.
+    ///
+    /// It never fails and never panics: whatever goes wrong comes back in the outcome.
+    #[inline]
+    pub fn call<'a>(
+        &'a self,
+        tool: &'a str,
+        arguments: impl Into<Arguments<'a>>,
+    ) -> impl Future<Output = Outcome> + Send + 'a {
+        dispatch(self, None, tool, arguments.into())
+    }
+
+    /// A session with an anonymous caller of its own.
+    pub fn session(&self) -> Session {
+        self.session_for(Caller::anonymous())
+    }
+
+    /// A session that acts for this caller.
+    pub fn session_for(&self, caller: Caller) -> Session {
+        Session::new(self.clone(), caller)
+    }
+
+    /// The calls that wait for a decision, of every caller.
+    pub fn approvals(&self) -> Approvals {
+        Approvals::new(self.settings().approvals.clone())
+    }
+
+    #[inline]
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.0.entries.iter()
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
+        self.0.by_name.get(name)
+    }
+
+    /// The tool that `name` means for this caller. A near name is only ever suggested.
+    pub(crate) fn find(&self, name: &str, caller: &Caller) -> Result<&Arc<Entry>, ToolError> {
+        let trimmed = name.trim();
+        let bare = INVENTED_PREFIXES.iter().find_map(|prefix| trimmed.strip_prefix(prefix)).unwrap_or(trimmed);
+        if let Some(entry) =
+            self.entry(if self.settings().strict { name } else { bare }).filter(|entry| entry.is_for(caller))
+        {
+            return Ok(entry);
+        }
+        let visible: Vec<_> = self.entries().filter(|entry| entry.is_for(caller)).map(|entry| entry.name()).collect();
+        let advice = match (&nearest(bare, visible.iter().copied(), 3)[..], &visible[..]) {
+            (_, []) => "You have no tools.".to_owned(),
+            ([], _) => format!("Your tools are {}.", names(visible, "and")),
+            (near, _) => format!("Did you mean {}? Call a tool by its exact name.", names(near.iter().copied(), "or")),
+        };
+        Err(ToolError::new(ErrorKind::UnknownTool, format!("There is no tool named `{}`. {advice}", clip(name))))
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tools: Vec<_> = self.entries().map(|entry| entry.name()).collect();
+        f.debug_struct("Registry").field("tools", &tools).finish_non_exhaustive()
+    }
+}

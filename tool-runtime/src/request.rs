@@ -1,0 +1,209 @@
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::approval::Approver;
+use crate::context::Values;
+use crate::{Approval, Call, Cancellation, Decision, Origin};
+
+/// A call's arguments: the text that a model wrote, or a [`Value`] that a client has parsed.
+///
+/// Give the text where you have it. Parsing forgets how numbers were spelt, so fewer mistakes in a
+/// `Value` can be repaired.
+#[derive(Clone)]
+pub struct Arguments<'a> {
+    pub(crate) text: Cow<'a, str>,
+    pub(crate) respelt: bool,
+}
+
+impl<'a> From<&'a str> for Arguments<'a> {
+    fn from(text: &'a str) -> Self {
+        Self { text: Cow::Borrowed(text), respelt: false }
+    }
+}
+
+impl<'a> From<&'a String> for Arguments<'a> {
+    fn from(text: &'a String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<String> for Arguments<'_> {
+    fn from(text: String) -> Self {
+        Self { text: Cow::Owned(text), respelt: false }
+    }
+}
+
+impl From<&Value> for Arguments<'_> {
+    fn from(value: &Value) -> Self {
+        Self { text: Cow::Owned(value.to_string()), respelt: true }
+    }
+}
+
+impl From<Value> for Arguments<'_> {
+    fn from(value: Value) -> Self {
+        (&value).into()
+    }
+}
+
+/// The text may hold a secret.
+impl fmt::Debug for Arguments<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Arguments").field("bytes", &self.text.len()).finish_non_exhaustive()
+    }
+}
+
+/// One call with all that can be said about it, for [`Session::send`](crate::Session::send).
+#[derive(Clone)]
+#[must_use]
+pub struct Request {
+    pub(crate) tool: String,
+    pub(crate) arguments: Arguments<'static>,
+    pub(crate) options: Box<Options>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub(crate) provider_call_id: Option<String>,
+    pub(crate) idempotency_key: Option<String>,
+    pub(crate) deadline: Option<Instant>,
+    pub(crate) cancellation: Option<Cancellation>,
+    pub(crate) events: Option<Arc<dyn Fn(Event) + Send + Sync>>,
+    pub(crate) approver: Option<Approver>,
+    pub(crate) origin: Option<Origin>,
+    /// The tool call that makes this one.
+    pub(crate) parent: Option<Call>,
+    /// The context that all calls of a batch start from.
+    pub(crate) values: Option<Values>,
+}
+
+impl Request {
+    /// A call of this tool with these arguments.
+    pub fn new<'a>(tool: impl Into<String>, arguments: impl Into<Arguments<'a>>) -> Self {
+        let Arguments { text, respelt } = arguments.into();
+        Self {
+            tool: tool.into(),
+            arguments: Arguments { text: text.into_owned().into(), respelt },
+            options: Box::default(),
+        }
+    }
+
+    /// Notes the id that the model's provider gave the call, for records, spans and events.
+    pub fn with_provider_call_id(mut self, id: impl Into<String>) -> Self {
+        self.options.provider_call_id = Some(id.into());
+        self
+    }
+
+    /// Makes the request safe to send again.
+    ///
+    /// For 24 hours, this process answers a repeat with the first success and does not run the
+    /// tool. The key belongs to the caller and the tool, and using it with other arguments is an
+    /// error. The tool can pass [`Call::idempotency_key`] on to a service that remembers for longer.
+    pub fn with_idempotency_key(mut self, key: impl Into<String>) -> Self {
+        self.options.idempotency_key = Some(key.into());
+        self
+    }
+
+    /// Ends the call with `timeout` at this time, be it waiting, running or about to retry.
+    pub fn with_deadline(mut self, deadline: impl Into<Instant>) -> Self {
+        self.options.deadline = Some(deadline.into());
+        self
+    }
+
+    /// Ends the call with `cancelled` when the switch is thrown.
+    pub fn with_cancellation(mut self, cancellation: Cancellation) -> Self {
+        self.options.cancellation = Some(cancellation);
+        self
+    }
+
+    /// Hears the events of the call and of those that it makes. The sink must not block.
+    pub fn with_events(mut self, sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        self.options.events = Some(Arc::new(sink));
+        self
+    }
+
+    /// Asks this handler for approval, in place of the registry's
+    /// [`approver`](crate::RegistryBuilder::approver).
+    pub fn with_approver<F>(mut self, approver: impl Fn(Approval) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output: Into<Option<Decision>>> + Send + 'static,
+    {
+        self.options.approver = Some(Approver::new(approver));
+        self
+    }
+
+    /// Says where the call comes from. Otherwise it is direct.
+    pub fn with_origin(mut self, origin: Origin) -> Self {
+        self.options.origin = Some(origin);
+        self
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request").field("tool", &self.tool).field("arguments", &self.arguments).finish_non_exhaustive()
+    }
+}
+
+/// Something that happens while a call runs.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A tool said how far it has come.
+    #[non_exhaustive]
+    Progress {
+        /// The tool that said so.
+        tool: String,
+        /// The provider's id of its call, which a nested call does not have.
+        provider_call_id: Option<String>,
+        /// 0 for the requested call, 1 for one that it makes, and so on.
+        depth: usize,
+        /// What it said.
+        progress: Progress,
+    },
+}
+
+/// How far a tool has come, for [`Call::report`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[must_use]
+pub struct Progress {
+    done: f64,
+    total: Option<f64>,
+    pub(crate) message: Option<String>,
+}
+
+impl Progress {
+    /// This much is done, in any unit.
+    pub fn new(done: impl Into<f64>) -> Self {
+        Self { done: done.into(), total: None, message: None }
+    }
+
+    /// Says how much there is in all.
+    pub fn with_total(self, total: impl Into<f64>) -> Self {
+        Self { total: Some(total.into()), ..self }
+    }
+
+    /// Says what is being done.
+    pub fn with_message(self, message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..self }
+    }
+
+    /// How much is done.
+    pub fn done(&self) -> f64 {
+        self.done
+    }
+
+    /// How much there is in all.
+    pub fn total(&self) -> Option<f64> {
+        self.total
+    }
+
+    /// What is being done.
+    pub fn message(&self) -> Option<&str> {
+        self.message.as_deref()
+    }
+}

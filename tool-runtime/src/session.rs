@@ -1,0 +1,191 @@
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use tokio::task::JoinSet;
+
+use crate::context::{Held, Values};
+use crate::dispatch::{dispatch, travel};
+use crate::{
+    Arguments, Artifacts, Caller, ContextKey, ErrorKind, Outcome, Registry, Request, Tool, ToolError, id, lock,
+};
+
+/// The most calls of one batch that run at once.
+const MOST_IN_FLIGHT: usize = 256;
+
+/// One caller's conversation with a registry, and the context values that its tools share.
+/// Clones are the same session.
+#[derive(Clone)]
+pub struct Session(Arc<State>);
+
+struct State {
+    registry: Registry,
+    id: String,
+    caller: Caller,
+    values: Mutex<Values>,
+}
+
+impl Session {
+    pub(crate) fn new(registry: Registry, caller: Caller) -> Self {
+        Self(Arc::new(State { registry, id: id::mint("session"), caller, values: Mutex::default() }))
+    }
+
+    /// An id that no other session has.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// Whom it acts for.
+    pub fn caller(&self) -> &Caller {
+        &self.0.caller
+    }
+
+    /// The registry that it began with.
+    pub fn registry(&self) -> &Registry {
+        &self.0.registry
+    }
+
+    /// Stores a context value, in place of any other under that key.
+    pub fn insert<T: Send + Sync + 'static>(&self, key: &str, value: T) {
+        self.insert_arc(key, Arc::new(value));
+    }
+
+    /// Stores a `T` that is also held elsewhere, such as one from another session's [`get`](Self::get).
+    pub fn insert_arc<T: Send + Sync + 'static>(&self, key: &str, value: Arc<T>) {
+        self.store(vec![Held::new(key, value)]);
+    }
+
+    /// The session's value under that key or else the registry's shared one, if it is a `T`.
+    pub fn get<T: Send + Sync + 'static>(&self, key: &str) -> Option<Arc<T>> {
+        self.find(&self.values(), key)?.get()
+    }
+
+    /// Drops the session's value under that key, and says whether there was one.
+    pub fn remove(&self, key: &str) -> bool {
+        let removed = Arc::make_mut(&mut lock(&self.0.values)).remove(key);
+        removed.is_some()
+    }
+
+    /// The names and types of the session's own values, by name.
+    pub fn keys(&self) -> Vec<ContextKey> {
+        let mut keys: Vec<_> = self.values().values().map(|held| held.key.clone()).collect();
+        keys.sort_by(|a, b| a.name().cmp(b.name()));
+        keys
+    }
+
+    /// The tools that the caller may use.
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.registry().entries().filter(|entry| entry.is_for(self.caller())).map(|entry| &entry.tool)
+    }
+
+    /// The tools that the caller may use, and whose context is there now.
+    pub fn usable_tools(&self) -> Vec<&Tool> {
+        let values = self.values();
+        self.tools().filter(|tool| self.lacking(&values, tool).next().is_none()).collect()
+    }
+
+    /// The tools that are not usable now but become so after others have run, in an order in
+    /// which they can.
+    pub fn later_tools(&self) -> Vec<&Tool> {
+        let values = self.values();
+        let (mut reached, mut waiting): (Vec<_>, Vec<_>) =
+            self.tools().partition(|tool| self.lacking(&values, tool).next().is_none());
+        let (usable_now, mut provided, mut seen) = (reached.len(), foldhash::HashSet::default(), 0);
+        while seen < reached.len() {
+            provided.extend(reached[seen..].iter().flat_map(|tool| tool.spec().provides()).map(ContextKey::name));
+            seen = reached.len();
+            reached.extend(
+                waiting.extract_if(.., |tool| self.lacking(&values, tool).all(|key| provided.contains(key.name()))),
+            );
+        }
+        reached.split_off(usable_now)
+    }
+
+    /// The caller's files.
+    pub fn artifacts(&self) -> Artifacts {
+        Artifacts::new(self.clone(), None)
+    }
+
+    /// Calls a tool. Whatever goes wrong comes back in the outcome.
+    pub fn call<'a>(
+        &'a self,
+        tool: &'a str,
+        arguments: impl Into<Arguments<'a>>,
+    ) -> impl Future<Output = Outcome> + Send + 'a {
+        dispatch(self.registry(), Some(self), tool, arguments.into())
+    }
+
+    /// Like [`call`](Self::call), with a deadline, cancellation, events and all else that a request has.
+    pub fn send(&self, request: Request) -> impl Future<Output = Outcome> + Send + use<> {
+        let session = self.clone();
+        async move { travel(session, &request.tool, &request.arguments, request.options).await }
+    }
+
+    /// Runs one turn's calls at once, up to 256 at a time, and gives one outcome for each, in order.
+    ///
+    /// Each call sees the context as it was before any of them ran. One that fails or is cancelled
+    /// does not stop the others.
+    pub async fn send_all(&self, requests: impl IntoIterator<Item = Request>) -> Vec<Outcome> {
+        let (values, requests): (_, Vec<_>) = (self.values(), requests.into_iter().collect());
+        let mut outcomes = vec![None; requests.len()];
+        let (mut requests, mut running) = (requests.into_iter().enumerate(), JoinSet::new());
+        loop {
+            for (index, mut request) in requests.by_ref().take(MOST_IN_FLIGHT - running.len()) {
+                request.options.values = Some(values.clone());
+                let call = self.send(request);
+                #[cfg(feature = "tracing")]
+                let call = tracing::Instrument::in_current_span(call);
+                running.spawn(async move { (index, call.await) });
+            }
+            match running.join_next().await {
+                Some(Ok((index, outcome))) => outcomes[index] = Some(outcome),
+                Some(Err(_)) => {}
+                None => break,
+            }
+        }
+        let stopped = || ToolError::new(ErrorKind::Cancelled, "The call ended because the program is stopping.").into();
+        outcomes.into_iter().map(|outcome| outcome.unwrap_or_else(stopped)).collect()
+    }
+
+    /// Makes again the call that an [`Approval`](crate::Approval) of this caller is about.
+    ///
+    /// It runs if it was approved, and is `denied` if it was not. While nobody has decided, or once
+    /// the context that it requires has changed, it is `approval_required`.
+    pub async fn resume(&self, approval_id: &str) -> Outcome {
+        match self.registry().approvals().request_for(self.caller(), approval_id).await {
+            Ok(request) => self.send(request).await,
+            Err(error) => error.into(),
+        }
+    }
+
+    pub(crate) fn values(&self) -> Values {
+        lock(&self.0.values).clone()
+    }
+
+    /// Stores them all at one moment.
+    pub(crate) fn store(&self, values: Vec<Held>) {
+        let mut all = lock(&self.0.values);
+        let insert = |held: Held| Arc::make_mut(&mut all).insert(held.key.name().to_owned(), held);
+        let replaced: Vec<_> = values.into_iter().filter_map(insert).collect();
+        // A value's destructor is the user's code, so it runs after the lock is let go.
+        drop(all);
+        drop(replaced);
+    }
+
+    pub(crate) fn find<'a>(&'a self, values: &'a Values, key: &str) -> Option<&'a Held> {
+        values.get(key).or_else(|| self.registry().settings().shared.get(key))
+    }
+
+    /// The keys that keep a tool from running: absent though needed, or there with another type.
+    pub(crate) fn lacking<'a>(&'a self, values: &'a Values, tool: &'a Tool) -> impl Iterator<Item = &'a ContextKey> {
+        let lacks = |key: &&ContextKey| {
+            self.find(values, key.name()).map_or(!key.is_optional(), |held| !held.key.has_type_of(key))
+        };
+        tool.spec().requires().iter().filter(lacks)
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session").field("id", &self.id()).field("caller", &self.caller().id()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,68 @@
+use std::sync::Arc;
+
+use crate::dispatch::Onward;
+use crate::{BoxFuture, Call, Outcome};
+
+/// A step of your own around every call, added with [`RegistryBuilder::step`](crate::RegistryBuilder::step).
+///
+/// It runs once the arguments are decoded and the context is found, and before approval, the cache
+/// and retries. So it is the place to authorise a call by its arguments. The step that was added
+/// first is outermost. When a step turns a success into an error, nothing is stored in the session.
+///
+/// ```
+/// use toolwright::{Call, ErrorKind, Next, Outcome, Step, ToolError};
+///
+/// struct SmallRefundsOnly;
+///
+/// impl Step for SmallRefundsOnly {
+///     async fn around(&self, call: &Call, next: Next<'_>) -> Outcome {
+///         if call.tool().name() == "refund" && next.arguments()["cents"].as_u64() > Some(10_000) {
+///             return ToolError::new(ErrorKind::Denied, "Refunds above 100.00 need a manager.").into();
+///         }
+///         next.run().await
+///     }
+/// }
+/// ```
+pub trait Step: Send + Sync + 'static {
+    /// Gives the call's outcome, by running `next` or by answering in its place.
+    fn around(&self, call: &Call, next: Next<'_>) -> impl Future<Output = Outcome> + Send;
+}
+
+pub(crate) trait ErasedStep: Send + Sync {
+    fn around<'a>(&'a self, call: &'a Call, next: Next<'a>) -> BoxFuture<'a, Outcome>;
+}
+
+impl<S: Step> ErasedStep for S {
+    fn around<'a>(&'a self, call: &'a Call, next: Next<'a>) -> BoxFuture<'a, Outcome> {
+        Box::pin(Step::around(self, call, next))
+    }
+}
+
+/// The rest of the road, from a [`Step`] to the tool.
+pub struct Next<'a> {
+    pub(crate) call: &'a Call,
+    pub(crate) steps: &'a [Arc<dyn ErasedStep>],
+    pub(crate) onward: Onward<'a>,
+}
+
+impl Next<'_> {
+    /// The arguments as the tool will get them: repaired, with the pinned ones, and with secrets
+    /// masked. Those left to their defaults are absent.
+    pub fn arguments(&self) -> serde_json::Value {
+        self.call.passage.arguments().map(|arguments| arguments.masked_value()).unwrap_or_default()
+    }
+
+    /// Goes on with the call. The outcome is not yet cut to the size limit.
+    pub async fn run(self) -> Outcome {
+        match self.steps.split_first() {
+            Some((step, steps)) => step.around(self.call, Next { steps, ..self }).await,
+            None => self.onward.run(self.call).await,
+        }
+    }
+}
+
+impl std::fmt::Debug for Next<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Next").finish_non_exhaustive()
+    }
+}
