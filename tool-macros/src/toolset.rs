@@ -94,7 +94,7 @@ fn tool(method: &mut ImplItemFn, krate: &Path, names: &mut Vec<String>) -> Optio
     }
     let receiver = method.sig.receiver().map(|receiver| pass(receiver, &mut errors));
     let [tools, this] = ["tools", "this"].map(local);
-    let share = receiver.as_ref().map(|_| quote!(let #this = ::std::sync::Arc::clone(&#this);));
+    let share = receiver.as_ref().map(|_| quote!(let #this = ::core::clone::Clone::clone(&#this);));
     let target = Target::Method { is_async: method.sig.asyncness.is_some(), receiver };
     let push = (!errors.is_fatal).then(|| expand::make(&tool, &target)).map(|make| quote!(#share #tools.push(#make);));
     Some(quote!(#(#cfgs)* let #tools = { #errors #[allow(unused_mut)] let mut #tools = #tools; #push #tools };))

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, LinkedList, VecDeque};
+use std::marker::PhantomData;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -53,7 +54,7 @@ impl<T> NotShown for Show<T> {}
     note = "text and lists take `min_len` and `max_len`; your own type takes `#[schemars(range(..))]` on its field"
 )]
 pub trait Numeric {
-    type Bound: Serialize;
+    type Bound: Serialize + FromWhole;
 }
 
 #[diagnostic::on_unimplemented(
@@ -73,7 +74,6 @@ pub trait HasLength {
 pub trait Textual {}
 
 /// A type that a whole-number literal can stand for. The compiler checks its range as a `Literal`.
-#[diagnostic::on_unimplemented(message = "a whole number does not fit a `{Self}`", label = "write a `{Self}` here")]
 pub trait FromWhole {
     type Literal;
     fn from_whole(literal: Self::Literal) -> Self;
@@ -85,8 +85,50 @@ pub trait FromDefault<V> {
     fn from_default(value: V) -> Self;
 }
 
-pub fn bound<T: Numeric>(value: fn() -> T::Bound) -> Shown {
-    Show(value()).show()
+/// Types a literal as the parameter would, so that the compiler checks its range. Where the
+/// parameter cannot take it, [`Misfit`]'s methods are found instead, and the mistake gives one error.
+pub struct Fit<T>(pub PhantomData<T>);
+
+impl<T: FromWhole> Fit<T> {
+    pub fn whole(self, literal: T::Literal) -> T {
+        T::from_whole(literal)
+    }
+}
+
+impl<T: Numeric> Fit<T> {
+    pub fn whole_bound(self, literal: <T::Bound as FromWhole>::Literal) -> Shown {
+        Show(T::Bound::from_whole(literal)).show()
+    }
+
+    pub fn other_bound<V>(self, value: V) -> Shown
+    where
+        T::Bound: FromDefault<V>,
+    {
+        Show(T::Bound::from_default(value)).show()
+    }
+}
+
+pub trait Misfit<T>: Sized {
+    fn whole<V>(self, literal: V) -> T
+    where
+        T: FromDefault<V>,
+    {
+        T::from_default(literal)
+    }
+
+    fn whole_bound(self, _: i128) -> Shown {
+        Shown(None)
+    }
+
+    fn other_bound<V>(self, _: V) -> Shown {
+        Shown(None)
+    }
+}
+
+impl<T> Misfit<T> for Fit<T> {}
+
+pub fn bound<T: Numeric>(value: Shown) -> Shown {
+    value
 }
 
 pub fn length_keyword<T: HasLength>(upper: bool) -> &'static str {
@@ -103,7 +145,6 @@ macro_rules! integers {
         impl Numeric for $type { type Bound = $type; }
         #[diagnostic::do_not_recommend]
         impl Numeric for NonZero<$type> { type Bound = $type; }
-        #[diagnostic::do_not_recommend]
         impl FromWhole for $type {
             type Literal = Self;
             fn from_whole(literal: Self) -> Self { literal }
@@ -117,7 +158,6 @@ macro_rules! floats {
     ($($type:ty)*) => {$(
         #[diagnostic::do_not_recommend]
         impl Numeric for $type { type Bound = $type; }
-        #[diagnostic::do_not_recommend]
         impl FromWhole for $type {
             type Literal = i64;
             fn from_whole(literal: i64) -> Self { literal as Self }
@@ -169,7 +209,6 @@ impl<T: HasLength> HasLength for Option<T> {
 #[diagnostic::do_not_recommend]
 impl<T: Textual> Textual for Option<T> {}
 
-#[diagnostic::do_not_recommend]
 impl<T: FromWhole> FromWhole for Option<T> {
     type Literal = T::Literal;
 

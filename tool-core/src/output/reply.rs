@@ -54,6 +54,7 @@ impl Reply {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl ToolOutput for Reply {
     fn to_outcome(&self) -> Outcome {
         match &self.result {

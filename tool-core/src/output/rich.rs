@@ -80,6 +80,7 @@ impl Attachments {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: ToolOutput> ToolOutput for Rich<T> {
     fn to_outcome(&self) -> Outcome {
         self.attachments.clone().attach(self.result.to_outcome())

@@ -1,6 +1,6 @@
 //! The last step before a model reads a derived schema.
 
-use super::{Schema, each_subschema};
+use super::{SERDE_IGNORES_UNKNOWN, Schema, each_subschema};
 use crate::json::{Json, Object};
 use crate::words;
 
@@ -52,6 +52,7 @@ fn polish(schema: &mut Json) {
         }
         schema.take("format");
     }
+    schema.take(SERDE_IGNORES_UNKNOWN);
     each_subschema(schema, &mut polish);
     schema.sort_by_cached_key(|(keyword, _)| {
         let position = |list: &[&str]| list.iter().position(|listed| listed == keyword);

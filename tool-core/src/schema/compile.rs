@@ -4,9 +4,9 @@
 use foldhash::HashMap;
 use regex_lite::Regex;
 
-use super::integer_range;
 use super::merge::is_annotation;
 use super::rules::{Bound, Choices, Count, Others, Property, Rule, RuleId, Rules, Types, Union};
+use super::{SERDE_IGNORES_UNKNOWN, integer_range};
 use crate::json::{Json, Number, Object};
 use crate::words::clip;
 
@@ -152,6 +152,7 @@ impl<'a> Compiler<'a> {
         for (name, _) in conditions.filter_map(Json::as_object).flat_map(|schema| schema.members("properties")) {
             rule.names.add(name);
         }
+        rule.serde_ignores_unknown = self.derived && schema.has(SERDE_IGNORES_UNKNOWN);
         rule.keys = schema.get("propertyNames").map(|keys| self.enqueue(keys));
         rule.member_count = count(schema, "minProperties", "maxProperties");
         Ok(())

@@ -22,6 +22,9 @@ pub(crate) use advertise::advertise;
 use portable::Rewriter;
 pub(crate) use signature::{Claim, Derived, derive};
 
+/// Marks, in a derived schema, an object that we closed and serde does not. It is never advertised.
+const SERDE_IGNORES_UNKNOWN: &str = "x-serde-ignores-unknown";
+
 /// A JSON Schema that keeps its members in order, whichever features serde_json is built with.
 ///
 /// It serialises and displays as that JSON. Make one from a [`Value`], or parse one from text to

@@ -4,7 +4,7 @@
 use schemars::SchemaGenerator;
 
 use super::merge::{is_annotation, merge, object_form};
-use super::{each_subschema, integer_range};
+use super::{SERDE_IGNORES_UNKNOWN, each_subschema, integer_range};
 use crate::json::{Json, Number, Object};
 
 const DEFINITIONS: &str = "#/$defs/";
@@ -151,7 +151,10 @@ impl Rewriter {
             // `required` is the one trace of the fields' order that every build of serde_json keeps.
             properties.sort_by_key(|(name, _)| position(name).unwrap_or(usize::MAX));
             schema.set("properties", properties);
-            merge(&mut schema, Object::default().with("additionalProperties", Json::Bool(false)));
+            if !schema.has("additionalProperties") {
+                schema.set("additionalProperties", Json::Bool(false));
+                schema.set(SERDE_IGNORES_UNKNOWN, Json::Bool(true));
+            }
         }
         complete(&mut schema);
         schema

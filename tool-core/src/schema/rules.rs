@@ -76,6 +76,8 @@ pub(crate) struct Rule {
     pub(crate) required: Vec<String>,
     pub(crate) patterned: Vec<(Regex, RuleId)>,
     pub(crate) others: Others,
+    /// We refuse unknown keys here, and the Rust type would pass over them.
+    pub(crate) serde_ignores_unknown: bool,
     pub(crate) keys: Option<RuleId>,
     pub(crate) member_count: Count,
     /// The members named here, and in the rules that apply to the same object.

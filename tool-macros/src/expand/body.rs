@@ -32,7 +32,7 @@ pub(super) fn closure(tool: &Tool, target: &Target, krate: &Path) -> TokenStream
         Target::Function { is_async } => (quote!(#ident(#(#arguments),*)), *is_async, None),
         Target::Method { is_async, receiver: None } => (quote!(Self::#ident(#(#arguments),*)), *is_async, None),
         Target::Method { is_async, receiver: Some(receiver) } => {
-            let share = quote!(let #this = ::std::sync::Arc::clone(&#this););
+            let share = quote!(let #this = ::core::clone::Clone::clone(&#this););
             (quote!(Self::#ident(#receiver, #(#arguments),*)), *is_async, Some(share))
         }
         Target::Run { whole } => {

@@ -70,7 +70,7 @@ pub(crate) fn make(tool: &Tool, target: &Target) -> TokenStream {
     let settings = settings(tool, &krate);
     quote!({
         #[allow(unused_imports)]
-        use #private::{BoxableError as _, NotShown as _, OtherError as _, Otherwise as _};
+        use #private::{BoxableError as _, Misfit as _, NotShown as _, OtherError as _, Otherwise as _};
         #warnings
         #declarations
         #[allow(deprecated)]

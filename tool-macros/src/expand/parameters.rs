@@ -2,8 +2,8 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::Expr;
 use syn::spanned::Spanned;
+use syn::{Expr, Ident, Type};
 
 use super::{Target, local, near, numbered, relocated};
 use crate::model::{Parameter, Role, Tool, literal, ungrouped, whole_literal};
@@ -42,14 +42,14 @@ fn argument(parameter: &Parameter, private: &TokenStream) -> TokenStream {
     made.extend(options.secret.then(|| quote!(.secret())));
     made.extend(options.flatten.then(|| quote!(.flatten())));
     if let Some(default) = &options.default {
-        let (default, value) = (adapted(default, private), local("value"));
+        let (default, value) = (adapted(default, owned, private), local("value"));
         made.extend(quote!(.default(|| #default, |#value| #private::Show(#value).show())));
     }
     // Each pair asks one thing of the type, at one span, so that rustc reports a misfit once.
     for (keyword, bound) in [("minimum", &options.min), ("maximum", &options.max)] {
         let Some(bound) = bound else { continue };
-        let bound = adapted(bound, private);
-        made.extend(quote!(.constraint(#keyword, #private::bound::<#owned>(|| #bound))));
+        let bound = fitted(if is_bare_whole(bound) { "whole_bound" } else { "other_bound" }, bound, owned, private);
+        made.extend(quote!(.constraint(#keyword, #private::bound::<#owned>(#bound))));
     }
     if let Some(pattern) = &options.pattern {
         made.extend(quote!(.constraint("pattern", #private::pattern::<#owned>(#pattern))));
@@ -62,14 +62,23 @@ fn argument(parameter: &Parameter, private: &TokenStream) -> TokenStream {
     made
 }
 
+fn is_bare_whole(value: &Expr) -> bool {
+    whole_literal(value).is_some_and(|whole| whole.suffix().is_empty())
+}
+
+fn fitted(method: &str, value: &Expr, owned: &Type, private: &TokenStream) -> TokenStream {
+    let method = Ident::new(method, near(value.span()));
+    quote!(#private::Fit::<#owned>(::core::marker::PhantomData).#method(#value))
+}
+
 /// Lets `2` stand for an `f64` or an `Option<u8>`, and `"a"` for a `String`. Any other expression
 /// must have the parameter's own type, which is what lets `vec![]` and `Default::default()` infer it.
-fn adapted(value: &Expr, private: &TokenStream) -> TokenStream {
-    let span = near(value.span());
-    let private = relocated(private, span);
-    if whole_literal(value).is_some_and(|whole| whole.suffix().is_empty()) {
-        quote_spanned!(span=> #private::FromWhole::from_whole(#value))
+fn adapted(value: &Expr, owned: &Type, private: &TokenStream) -> TokenStream {
+    if is_bare_whole(value) {
+        fitted("whole", value, owned, private)
     } else if literal(value).is_some() || matches!(ungrouped(value), Expr::Path(_) | Expr::Reference(_)) {
+        let span = near(value.span());
+        let private = relocated(private, span);
         quote_spanned!(span=> #private::FromDefault::from_default(#value))
     } else {
         quote!(#value)

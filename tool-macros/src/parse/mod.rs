@@ -93,6 +93,7 @@ pub(crate) fn tool(
             computed,
             "`#[tool]` cannot read a doc comment that a macro makes; give the same expression as `purpose = ..`",
         );
+        options.purpose = Some(computed.clone());
     }
     let docs::Sections { purpose, described } = comment.sections();
     for entry in described {

@@ -10,7 +10,7 @@ pub use inventory;
 pub use returned::*;
 use toolwright_core::__private::{Declaration, Parameters};
 pub use toolwright_core::__private::{
-    FromDefault, FromWhole, NotShown, Show, bound, length_keyword, parameter, pattern,
+    Fit, FromDefault, Misfit, NotShown, Show, bound, length_keyword, parameter, pattern,
 };
 
 use crate::handler::Function;

@@ -4,10 +4,47 @@ use super::{Trial, Walk};
 use crate::decode::path::Path;
 use crate::json::Json;
 use crate::schema::rules::{Others, Rule, Types, Union};
-use crate::words::{fold, list};
+use crate::words::{fold, list, names};
 
 impl<'a> Walk<'a> {
     pub(super) fn union(&mut self, rule: &'a Rule, union: &'a Union, value: &mut Json, path: &Path<'_>, covered: bool) {
+        let faults = self.findings.fault_count;
+        self.choose(rule, union, value, path, covered);
+        if self.findings.fault_count == faults {
+            self.refuse_if_swallowed(union, value, path);
+        }
+    }
+
+    /// An untagged enum takes its first variant that fits, even one that passes over some keys.
+    fn refuse_if_swallowed(&mut self, union: &Union, value: &mut Json, path: &Path<'_>) {
+        let (Json::Object(object), rules) = (&*value, self.rules) else { return };
+        for branch in union.branches.iter().map(|&id| rules.resolve(id)) {
+            if !branch.admits.meets(Types::OBJECT)
+                || !branch.required.iter().all(|name| object.has(name))
+                || !is_likely(branch, value)
+            {
+                continue;
+            }
+            let is_known = |key: &str| branch.names.contains(key);
+            if !branch.serde_ignores_unknown || object.iter().all(|(key, _)| is_known(key)) {
+                return;
+            }
+            let known = Json::Object(object.iter().filter(|(key, _)| is_known(key)).cloned().collect());
+            if self.trial(branch, &known, path, false, false).passed() {
+                self.findings.fault(path, || {
+                    let lost = names(object.iter().map(|(key, _)| &**key).filter(|key| !is_known(key)), "and");
+                    format!(
+                        "the tool would read this as {}, and lose {lost}; send that form, or tell the user",
+                        rules.describe(branch)
+                    )
+                });
+                *value = Json::Faulty;
+                return;
+            }
+        }
+    }
+
+    fn choose(&mut self, rule: &'a Rule, union: &'a Union, value: &mut Json, path: &Path<'_>, covered: bool) {
         if *value == Json::Faulty {
             return;
         }

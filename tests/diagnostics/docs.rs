@@ -1,0 +1,15 @@
+use toolwright::tool;
+
+/// Greet someone.
+///
+/// # Arguments
+///
+/// * `_nmae` - Who to greet.
+#[tool]
+fn greet(_name: String) {}
+
+#[doc = concat!("Wave", ".")]
+#[tool(manual)]
+fn wave() {}
+
+fn main() {}

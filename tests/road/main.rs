@@ -1,0 +1,13 @@
+//! The steps of a call: context, callers, policies, approval, composition, artifacts and audit.
+
+mod approval;
+mod artifacts;
+mod audit;
+mod cache;
+mod callers;
+mod composition;
+mod context;
+mod policies;
+mod replies;
+mod spans;
+mod support;

@@ -1,0 +1,26 @@
+//! What the test programs share.
+
+use toolwright::{ErrorKind, Outcome, Registry, Tool};
+
+/// A registry of just these tools, with default settings.
+pub fn registry(tools: impl IntoIterator<Item = Tool>) -> Registry {
+    Registry::builder().tools(tools).build().unwrap()
+}
+
+/// One call of one tool, with default settings.
+pub async fn call(tool: Tool, arguments: &str) -> Outcome {
+    let name = tool.spec().name().to_owned();
+    registry([tool]).call(&name, arguments).await
+}
+
+/// Asserts that the outcome is an error of this kind, and that the model reads each of these texts.
+#[track_caller]
+pub fn assert_error(outcome: &Outcome, kind: ErrorKind, mentions: &[&str]) {
+    let read = outcome.to_value();
+    assert_eq!((&read["status"], &read["kind"]), (&"error".into(), &kind.as_str().into()), "{}", outcome.text());
+    assert_eq!(outcome.error_kind(), Some(kind));
+    let message = read["error"].as_str().unwrap();
+    for text in mentions {
+        assert!(message.contains(text), "no {text:?} in: {message}");
+    }
+}

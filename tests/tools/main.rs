@@ -1,0 +1,12 @@
+//! Defining tools, their schemas, decoding their arguments and reading their results.
+
+mod arguments;
+mod closures;
+mod dispatch;
+mod limits;
+mod macros;
+mod properties;
+mod registry;
+mod results;
+mod schemas;
+mod types;
