@@ -1,5 +1,24 @@
 //! What the test programs share.
 
+pub mod workload;
+
+/// The examples in the manual run as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    mod readme {}
+    #[doc = include_str!("../../docs/arguments.md")]
+    mod arguments {}
+    #[doc = include_str!("../../docs/policies.md")]
+    mod policies {}
+    #[doc = include_str!("../../docs/sessions.md")]
+    mod sessions {}
+    #[doc = include_str!("../../docs/store.md")]
+    mod store {}
+    #[doc = include_str!("../../docs/tools.md")]
+    mod tools {}
+}
+
 use toolwright::{ErrorKind, Outcome, Registry, Tool};
 
 /// A registry of just these tools, with default settings.

@@ -73,7 +73,7 @@ pub(crate) fn make(tool: &Tool, target: &Target) -> TokenStream {
         use #private::{BoxableError as _, Misfit as _, NotShown as _, OtherError as _, Otherwise as _};
         #warnings
         #declarations
-        #[allow(deprecated)]
+        #[allow(deprecated, clippy::significant_drop_tightening)]
         let #made = #private::function(#name, #purpose, #list, #closure);
         #settings
         #made

@@ -1,0 +1,179 @@
+//! Reading and pruning the audit trail.
+
+use std::time::SystemTime;
+
+use toolwright::{ErrorKind, Record, Status};
+
+use crate::database::Value;
+use crate::{Error, Store};
+
+const DEFAULT_PAGE: usize = 50;
+const LARGEST_PAGE: usize = 1000;
+/// Pruning goes in steps, so that calls are recorded in between.
+const RECORDS_A_STEP: usize = 2000;
+
+/// Which records to list. Every condition that is set must hold.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Filter {
+    caller_id: Option<String>,
+    session_id: Option<String>,
+    tool: Option<String>,
+    parent_id: Option<String>,
+    /// `Some(None)` asks for calls without an outcome.
+    status: Option<Option<Status>>,
+    error_kind: Option<ErrorKind>,
+    since: Option<SystemTime>,
+    before: Option<SystemTime>,
+    cursor: Option<String>,
+    limit: Option<usize>,
+}
+
+impl Filter {
+    /// The 50 newest records, of every caller.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only this caller's. Set it whenever the list is shown to a caller.
+    pub fn caller(self, id: impl Into<String>) -> Self {
+        Self { caller_id: Some(id.into()), ..self }
+    }
+
+    /// Only those of this session.
+    pub fn session(self, id: impl Into<String>) -> Self {
+        Self { session_id: Some(id.into()), ..self }
+    }
+
+    /// Only the calls of this tool.
+    pub fn tool(self, name: impl Into<String>) -> Self {
+        Self { tool: Some(name.into()), ..self }
+    }
+
+    /// Only the calls that this call made.
+    pub fn parent(self, id: impl Into<String>) -> Self {
+        Self { parent_id: Some(id.into()), ..self }
+    }
+
+    /// Only those that ended so. `None` gives those that are running, or whose process died.
+    pub fn status(self, status: impl Into<Option<Status>>) -> Self {
+        Self { status: Some(status.into()), ..self }
+    }
+
+    /// Only errors of this kind.
+    pub fn error_kind(self, kind: ErrorKind) -> Self {
+        Self { error_kind: Some(kind), ..self }
+    }
+
+    /// Only those that came in at this time or later.
+    pub fn since(self, time: SystemTime) -> Self {
+        Self { since: Some(time), ..self }
+    }
+
+    /// Only those that came in before this time.
+    pub fn before(self, time: SystemTime) -> Self {
+        Self { before: Some(time), ..self }
+    }
+
+    /// Goes on from a page's [`next`](Page::next).
+    pub fn after(self, cursor: impl Into<String>) -> Self {
+        Self { cursor: Some(cursor.into()), ..self }
+    }
+
+    /// Sets how many records a page holds. It is held within 1 to 1,000.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit: Some(limit.clamp(1, LARGEST_PAGE)), ..self }
+    }
+
+    /// The `WHERE` clause and its parameters.
+    fn conditions(&self) -> Result<(String, Vec<Value>), Error> {
+        let key = |text: &Option<String>| text.as_deref().map(Value::key);
+        let (mut clause, mut parameters) = ("1 = 1".to_owned(), Vec::new());
+        for (test, value) in [
+            ("caller_id =", key(&self.caller_id)),
+            ("session_id =", key(&self.session_id)),
+            ("tool =", key(&self.tool)),
+            ("parent_id =", key(&self.parent_id)),
+            ("status =", self.status.flatten().map(Status::as_str).map(Value::text)),
+            ("error_kind =", self.error_kind.map(ErrorKind::as_str).map(Value::text)),
+            ("started_at >=", self.since.map(Value::time)),
+            ("started_at <", self.before.map(Value::time)),
+        ] {
+            let Some(value) = value else { continue };
+            parameters.push(value);
+            clause.push_str(&format!(" AND {test} ${}", parameters.len()));
+        }
+        if self.status == Some(None) {
+            clause.push_str(" AND status IS NULL");
+        }
+        if let Some(cursor) = &self.cursor {
+            let place =
+                cursor.split_once('-').and_then(|(time, serial)| Some([time.parse().ok()?, serial.parse().ok()?]));
+            parameters.extend(
+                place.ok_or_else(|| Error::new("that is not a cursor; pass the `next` of a page"))?.map(Value::Integer),
+            );
+            clause.push_str(&format!(" AND (started_at, serial) < (${}, ${})", parameters.len() - 1, parameters.len()));
+        }
+        Ok((clause, parameters))
+    }
+}
+
+/// Some records, newest first.
+#[derive(Clone, Debug)]
+pub struct Page {
+    records: Vec<Record>,
+    next: Option<String>,
+}
+
+impl Page {
+    /// The records, by when their calls came in.
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// If there are older records, the cursor for [`Filter::after`]. New calls do not shift it.
+    pub fn next(&self) -> Option<&str> {
+        self.next.as_deref()
+    }
+}
+
+impl Store {
+    /// One page of the records that have been committed.
+    pub async fn history(&self, filter: &Filter) -> Result<Page, Error> {
+        let ((conditions, parameters), limit) = (filter.conditions()?, filter.limit.unwrap_or(DEFAULT_PAGE));
+        let sql = format!(
+            "SELECT started_at, serial, body FROM toolwright_records WHERE {conditions}
+             ORDER BY started_at DESC, serial DESC LIMIT {}",
+            limit + 1
+        );
+        let rows = self.select(sql, parameters).await?;
+        let next = match rows.get(limit - 1..) {
+            Some([last, _]) => Some(format!("{}-{}", last[0].integer()?, last[1].integer()?)),
+            _ => None,
+        };
+        Ok(Page { records: rows.iter().take(limit).map(|row| row[2].parse()).collect::<Result<_, _>>()?, next })
+    }
+
+    /// The record with this id, as from [`Outcome::record_id`](toolwright::Outcome::record_id).
+    pub async fn record(&self, id: &str) -> Result<Option<Record>, Error> {
+        let rows = self.select("SELECT body FROM toolwright_records WHERE id = $1", [Value::key(id)]).await?;
+        rows.first().map(|row| row[0].parse()).transpose()
+    }
+
+    /// Removes the records of the calls that came in before this time, and says how many.
+    pub async fn prune_history(&self, before: SystemTime) -> Result<usize, Error> {
+        self.prune("toolwright_records", "started_at", before, RECORDS_A_STEP).await
+    }
+
+    pub(crate) async fn prune(&self, table: &str, time: &str, before: SystemTime, step: usize) -> Result<usize, Error> {
+        let oldest = format!("SELECT id FROM {table} WHERE {time} < $1 ORDER BY {time} LIMIT {step}");
+        let sql = format!("DELETE FROM {table} WHERE id IN ({oldest}) RETURNING {time}");
+        let mut removed = 0;
+        loop {
+            match self.change(&sql, [Value::time(before)]).await?.len() {
+                0 => return Ok(removed),
+                count => removed += count,
+            }
+        }
+    }
+}

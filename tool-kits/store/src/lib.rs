@@ -1,0 +1,109 @@
+//! Keeps a registry's audit trail, artifacts and pending approvals in a database: an SQLite file,
+//! or PostgreSQL (the feature `postgres`) for several processes.
+//!
+//! ```
+//! use toolwright::Registry;
+//! use toolwright_store::{Filter, Store};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = std::env::temp_dir().join(format!("toolwright-doc-{}", std::process::id()));
+//! # let path = folder.join("tools.db").display().to_string();
+//! let store = Store::open(&path).await?;
+//! let tools = store.attach(Registry::builder().discover()).build()?;
+//! let _ = tools.call("no_such_tool", "{}").await;
+//!
+//! let page = store.history(&Filter::new().caller("local")).await?;
+//! assert_eq!(page.records()[0].tool(), "no_such_tool");
+//! # drop((store, tools)); std::fs::remove_dir_all(folder)?;
+//! # Ok(()) }
+//! ```
+
+mod approvals;
+mod artifacts;
+mod database;
+mod error;
+mod format;
+mod history;
+mod trail;
+mod worker;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use toolwright::RegistryBuilder;
+
+use database::{Location, Rows, Value};
+use worker::Worker;
+
+pub use error::Error;
+pub use history::{Filter, Page};
+
+/// An open store. Clones share its connections, which close when the last is dropped.
+///
+/// It is durable unless made [`buffered`](Self::buffered): a tool runs only once its call is
+/// committed, and a call returns only once its outcome is.
+#[derive(Clone)]
+pub struct Store {
+    /// All writes take turns on one connection, so that concurrent calls share a commit.
+    writer: Arc<Worker>,
+    reader: Arc<Worker>,
+    is_durable: bool,
+    timeout: Duration,
+}
+
+impl Store {
+    /// Opens the store at a file's path, `sqlite:PATH` or `postgres://..`, and sets up a new one.
+    ///
+    /// A store of a newer format is refused, and left as it is.
+    pub async fn open(location: &str) -> Result<Self, Error> {
+        let location = Location::parse(location)?;
+        let (writer, reader) = (Worker::start(location.clone())?, Worker::start(location)?);
+        let store = Self {
+            writer: Arc::new(writer),
+            reader: Arc::new(reader),
+            is_durable: true,
+            timeout: Duration::from_secs(10),
+        };
+        store.change("SELECT version FROM toolwright_format", []).await?;
+        Ok(store)
+    }
+
+    /// Lets calls go on without waiting for their records, which are written behind them.
+    ///
+    /// A crash loses the records still in the queue. [`flush`](Self::flush) before the program ends.
+    #[must_use]
+    pub fn buffered(self) -> Self {
+        Self { is_durable: false, ..self }
+    }
+
+    /// Sets how long anything waits for the database. The default is 10 seconds.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Makes this the registry's audit sink, artifact store and approval store.
+    pub fn attach(&self, builder: RegistryBuilder) -> RegistryBuilder {
+        builder.audit(self.clone()).artifact_store(self.clone()).approval_store(self.clone())
+    }
+
+    /// Runs one statement that writes, and gives the rows that it returns.
+    async fn change(&self, sql: impl Into<String>, parameters: impl Into<Vec<Value>>) -> Result<Rows, Error> {
+        self.writer.query(sql.into(), parameters.into()).within(self.timeout).await
+    }
+
+    async fn select(&self, sql: impl Into<String>, parameters: impl Into<Vec<Value>>) -> Result<Rows, Error> {
+        self.reader.query(sql.into(), parameters.into()).within(self.timeout).await
+    }
+}
+
+/// The location may hold a password.
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store")
+            .field("is_durable", &self.is_durable)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
+    }
+}
