@@ -13,7 +13,9 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 const DIALECT: Dialect = Dialect {
     find_format: "SELECT 1 FROM sqlite_schema WHERE name = 'toolwright_format'",
     // FULL syncs the log at every commit, so that a record outlives a power cut too.
-    settle: "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;",
+    // A statement of many rows keeps a journal of its own, which is quicker in memory.
+    settle: "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;
+             PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192;",
     begin_alone: "BEGIN IMMEDIATE",
     serial_key: "INTEGER PRIMARY KEY",
     bytes: "BLOB",
