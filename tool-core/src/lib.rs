@@ -4,21 +4,25 @@
 
 mod artifact;
 mod decode;
+mod dialect;
 mod error;
 mod json;
 mod limits;
 mod outcome;
 mod output;
+mod review;
 mod schema;
 mod spec;
 mod words;
 
 pub use artifact::Artifact;
 pub use decode::{Fault, Repair, RepairKind};
+pub use dialect::{Declarations, Dialect, UnknownDialect};
 pub use error::{ErrorKind, ToolError};
 pub use limits::Limits;
 pub use outcome::{Outcome, Status};
 pub use output::{Content, Part, Reply, Rich, ToolOutput};
+pub use review::{Finding, Report, Severity, check, diff};
 pub use schema::Schema;
 pub use spec::{ContextKey, ToolSpec};
 
@@ -28,7 +32,7 @@ pub mod __private {
     pub use crate::artifact::ArtifactFields;
     pub use crate::decode::literal::*;
     pub use crate::decode::parameter::{Argument, Declaration, Filling, Parameter, Parameters, Slots, parameter};
-    pub use crate::decode::{Canonical, Decoded, Decoder, PinnedValue, Reading};
+    pub use crate::decode::{Canonical, Decoded, Decoder, PinnedValue, Reading, plain_json};
     pub use crate::error::foreign;
     pub use crate::outcome::edit::*;
     pub use crate::outcome::secrets::Secrets;

@@ -34,6 +34,12 @@ impl SpecFields {
     }
 }
 
+impl AsRef<ToolSpec> for ToolSpec {
+    fn as_ref(&self) -> &ToolSpec {
+        self
+    }
+}
+
 impl ToolSpec {
     /// The name that a model calls it by.
     pub fn name(&self) -> &str {

@@ -44,6 +44,28 @@ pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>, most: 
     near.into_iter().take(most).map(|(_, name)| name).collect()
 }
 
+/// Whether every provider takes it as the name of a parameter.
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    (1..=64).contains(&name.len())
+        && !name.starts_with(|first: char| first.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// The name under which a parameter is declared to a provider that would refuse its own.
+pub(crate) fn plain_name(name: &str) -> String {
+    if is_plain_name(name) {
+        return name.to_owned();
+    }
+    let plain: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let letters = name.chars().filter(|c| c.is_alphanumeric()).count();
+    if is_plain_name(&plain) && 2 * plain.matches(char::is_alphanumeric).count() > letters {
+        return plain;
+    }
+    // Too little of the name is left to tell it from others, so FNV-1a does.
+    let hash = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    format!("_{plain:.48}_{hash:08x}")
+}
+
 /// What `userId`, `user_id` and `User ID` share. A mark that may carry meaning stays: `A-` is not
 /// `A`, and `1-2` is not `12`.
 pub(crate) fn fold(name: &str) -> String {

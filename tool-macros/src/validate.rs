@@ -73,7 +73,8 @@ fn options(tool: &Tool, errors: &mut Errors) {
 fn wire_name(parameter: &Parameter, taken: &[&Parameter], errors: &mut Errors) {
     let (name, rename) = (parameter.wire_name(), parameter.options.rename.as_ref());
     let span = rename.map_or(parameter.span, syn::LitStr::span);
-    // A name from `rename` may have to match someone else's API, so other alphabets only warn.
+    // A name from `rename` may have to match someone else's API, so it may be in any alphabet.
+    // The dialects that would refuse it declare a plain name in its place.
     let is_allowed =
         |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c) || (rename.is_some() && c.is_alphanumeric());
     // Each of two parameters under `cfg` may be the only one in its build.

@@ -4,6 +4,8 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+const ANONYMOUS: &str = "anonymous";
+
 /// Whom a session acts for. Artifacts, approvals, history and cache entries belong to its id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller(Arc<Identity>);
@@ -29,7 +31,7 @@ impl Caller {
 
     /// A caller that shares nothing with any other.
     pub fn anonymous() -> Self {
-        Self::new(crate::id::mint("anonymous"))
+        Self::new(crate::id::mint(ANONYMOUS))
     }
 
     /// Adds a role, which a [`Policy`](crate::Policy) can ask for.
@@ -49,6 +51,11 @@ impl Caller {
     /// Who it is.
     pub fn id(&self) -> &str {
         &self.0.id
+    }
+
+    /// Whether its id is one that [`anonymous`](Self::anonymous) made, which nobody can guess.
+    pub fn is_anonymous(&self) -> bool {
+        crate::id::is_minted(self.id(), ANONYMOUS)
     }
 
     /// Its roles, by name.

@@ -20,6 +20,11 @@ pub(crate) fn mint(prefix: &str) -> String {
     format!("{prefix}_{millis:012x}{:020x}", unique() >> 48)
 }
 
+pub(crate) fn is_minted(id: &str, prefix: &str) -> bool {
+    let digits = id.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('_'));
+    digits.is_some_and(|digits| digits.len() == 32 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
 pub(crate) type Digest = [u8; 32];
 
 /// Each part goes in with its length, so that no two lists of parts read the same.

@@ -23,7 +23,8 @@
 //! | act for someone, and share values between tools | [`Session`], [`Caller`], [`Call`] |
 //! | say more than a value | [`Reply`], [`Rich`], [`ToolError`], [`Artifacts`] |
 //! | limit, approve and record calls | [`Policy`], [`Step`], [`Approvals`], [`AuditSink`] |
-//! | test a tool | [`testing`] |
+//! | declare tools to a provider | [`Dialect`] |
+//! | test tools | [`testing`], [`check`], [`diff`] |
 //!
 //! Calls need a tokio runtime with its timer on, as `#[tokio::main]` gives.
 //!
@@ -36,6 +37,7 @@ pub mod __private;
 mod approval;
 mod artifacts;
 mod audit;
+mod batch;
 mod call;
 mod caller;
 mod cancellation;
@@ -58,6 +60,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use approval::{Approval, ApprovalStore, Approvals, Decision};
 pub use artifacts::{ArtifactStore, Artifacts, read_artifact_tool};
 pub use audit::{AuditSink, Record};
+pub use batch::Batch;
 pub use call::Call;
 pub use caller::{Audience, Caller, Channel, Origin};
 pub use cancellation::Cancellation;
@@ -68,8 +71,9 @@ pub use session::Session;
 pub use step::{Next, Step};
 pub use tool::{Tool, Toolset};
 pub use toolwright_core::{
-    Artifact, Content, ContextKey, ErrorKind, Fault, Limits, Outcome, Part, Repair, RepairKind, Reply, Rich, Schema,
-    Status, ToolError, ToolOutput, ToolSpec,
+    Artifact, Content, ContextKey, Declarations, Dialect, ErrorKind, Fault, Finding, Limits, Outcome, Part, Repair,
+    RepairKind, Reply, Report, Rich, Schema, Severity, Status, ToolError, ToolOutput, ToolSpec, UnknownDialect, check,
+    diff,
 };
 #[doc = include_str!("macros/derive.md")]
 pub use toolwright_macros::Tool;

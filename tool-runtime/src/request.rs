@@ -20,6 +20,14 @@ pub struct Arguments<'a> {
     pub(crate) respelt: bool,
 }
 
+impl Arguments<'_> {
+    /// The arguments as a plain JSON object, with any code fence, Python literal or other slip of syntax
+    /// mended. `None` if they spell no object. Providers refuse a history that holds anything else.
+    pub fn to_json(&self) -> Option<String> {
+        toolwright_core::__private::plain_json(&self.text)
+    }
+}
+
 impl<'a> From<&'a str> for Arguments<'a> {
     fn from(text: &'a str) -> Self {
         Self { text: Cow::Borrowed(text), respelt: false }

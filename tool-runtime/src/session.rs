@@ -1,16 +1,9 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use tokio::task::JoinSet;
-
 use crate::context::{Held, Values};
 use crate::dispatch::{dispatch, travel};
-use crate::{
-    Arguments, Artifacts, Caller, ContextKey, ErrorKind, Outcome, Registry, Request, Tool, ToolError, id, lock,
-};
-
-/// The most calls of one batch that run at once.
-const MOST_IN_FLIGHT: usize = 256;
+use crate::{Arguments, Artifacts, Batch, Caller, ContextKey, Outcome, Registry, Request, Tool, id, lock};
 
 /// One caller's conversation with a registry, and the context values that its tools share.
 /// Clones are the same session.
@@ -125,25 +118,17 @@ impl Session {
     /// Each call sees the context as it was before any of them ran. One that fails or is cancelled
     /// does not stop the others.
     pub async fn send_all(&self, requests: impl IntoIterator<Item = Request>) -> Vec<Outcome> {
-        let (values, requests): (_, Vec<_>) = (self.values(), requests.into_iter().collect());
-        let mut outcomes = vec![None; requests.len()];
-        let (mut requests, mut running) = (requests.into_iter().enumerate(), JoinSet::new());
-        loop {
-            for (index, mut request) in requests.by_ref().take(MOST_IN_FLIGHT - running.len()) {
-                request.options.values = Some(values.clone());
-                let call = self.send(request);
-                #[cfg(feature = "tracing")]
-                let call = tracing::Instrument::in_current_span(call);
-                running.spawn(async move { (index, call.await) });
-            }
-            match running.join_next().await {
-                Some(Ok((index, outcome))) => outcomes[index] = Some(outcome),
-                Some(Err(_)) => {}
-                None => break,
-            }
+        let (mut batch, mut outcomes) = (self.send_each(requests), Vec::new());
+        while let Some(ended) = batch.next().await {
+            outcomes.push(ended);
         }
-        let stopped = || ToolError::new(ErrorKind::Cancelled, "The call ended because the program is stopping.").into();
-        outcomes.into_iter().map(|outcome| outcome.unwrap_or_else(stopped)).collect()
+        outcomes.sort_by_key(|(index, _)| *index);
+        outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+    }
+
+    /// Like [`send_all`](Self::send_all), and gives each outcome as soon as it is there.
+    pub fn send_each(&self, requests: impl IntoIterator<Item = Request>) -> Batch {
+        Batch::new(self.clone(), requests.into_iter().collect())
     }
 
     /// Makes again the call that an [`Approval`](crate::Approval) of this caller is about.

@@ -248,6 +248,12 @@ impl Tool {
     }
 }
 
+impl AsRef<ToolSpec> for Tool {
+    fn as_ref(&self) -> &ToolSpec {
+        self.spec()
+    }
+}
+
 impl fmt::Debug for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Tool").field("spec", &self.0.spec).field("policy", &self.0.policy).finish_non_exhaustive()

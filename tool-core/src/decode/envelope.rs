@@ -7,11 +7,20 @@ use crate::json::parse::{self, SyntaxError};
 use crate::json::{Json, Object};
 use crate::schema::rules::{Others, Rules};
 use crate::words::clip;
-use crate::{RepairKind, ToolError};
+use crate::{Limits, RepairKind, Schema, ToolError};
 
 const WRAPPER_KEYS: [&str; 7] = ["arguments", "args", "parameters", "params", "input", "kwargs", "properties"];
 /// Quotes and wrappers around each other. Each layer of quotes is parsed again.
 const MOST_LAYERS: usize = 4;
+
+/// The object that the text spells, however loosely, as JSON.
+pub fn plain_json(text: &str) -> Option<String> {
+    let decoder = Decoder::supplied(&Schema(Object::default().into())).ok()?;
+    let limits = Limits::default();
+    let reading = Reading { tool: "", text, respelt: false, strict: false, limits: &limits, pinned: &[], keep: false };
+    let arguments = decoder.open_envelope(&reading, &mut Findings::new(&limits)).ok()?;
+    arguments.as_object().is_some().then(|| arguments.to_string())
+}
 
 impl Decoder {
     pub(super) fn open_envelope(&self, reading: &Reading<'_>, findings: &mut Findings) -> Result<Json, ToolError> {

@@ -31,6 +31,7 @@ use path::Path;
 use walk::Walk;
 
 pub use canonical::Canonical;
+pub use envelope::plain_json;
 pub use findings::{Fault, Repair, RepairKind};
 pub(crate) use parameter::Declaration;
 pub use pinning::PinnedValue;

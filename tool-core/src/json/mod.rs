@@ -78,6 +78,17 @@ impl Json {
             }
     }
 
+    /// About the length of its text.
+    pub(crate) fn weight(&self) -> usize {
+        let mut weight = 0;
+        self.any(&mut |part| {
+            let keys = part.as_object().map_or(0, |object| object.iter().map(|(key, _)| key.len()).sum());
+            weight += 4 + keys + part.as_str().map_or(0, str::len);
+            false
+        });
+        weight
+    }
+
     pub(crate) fn sort_keys(&mut self) {
         match self {
             Self::Array(items) => items.iter_mut().for_each(Self::sort_keys),

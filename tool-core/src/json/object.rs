@@ -7,6 +7,8 @@ use super::Json;
 pub(crate) struct Object(Vec<(String, Json)>);
 
 impl Object {
+    pub(crate) const EMPTY: Self = Self(Vec::new());
+
     pub(crate) fn get(&self, key: &str) -> Option<&Json> {
         self.iter().find(|(name, _)| name == key).map(|(_, value)| value)
     }

@@ -1,5 +1,6 @@
 //! The last step before a model reads a derived schema.
 
+use super::merge::add_note;
 use super::{SERDE_IGNORES_UNKNOWN, Schema, each_subschema};
 use crate::json::{Json, Object};
 use crate::words;
@@ -60,14 +61,9 @@ fn polish(schema: &mut Json) {
     });
 }
 
-fn add_note(schema: &mut Object, note: &str) {
-    let description = schema.text("description").map_or_else(|| note.to_owned(), |own| format!("{own} {note}"));
-    schema.set("description", &*description);
-}
-
 /// Providers refuse a union at the root, so its forms are laid over each other. Descriptions say
 /// which members go together, and dispatch still enforces the union.
-fn one_object(forms: &[&Object]) -> Object {
+pub(super) fn one_object(forms: &[&Object]) -> Object {
     let mut names: Vec<&str> = Vec::new();
     for (name, _) in forms.iter().flat_map(|form| form.members("properties")) {
         if !names.contains(&name.as_str()) {
@@ -90,12 +86,13 @@ fn one_object(forms: &[&Object]) -> Object {
     let always = |name: &Json| forms.iter().all(|form| form.list("required").contains(name));
     let required: Vec<_> = names.into_iter().map(Json::from).filter(always).collect();
     let open = forms.iter().filter_map(|form| form.get("additionalProperties")).find(|rest| rest.as_object().is_some());
+    let is_free = forms.iter().any(|form| !form.has("properties") && !form.has("additionalProperties"));
 
     let mut object = Object::default().with("type", "object").with("properties", properties);
     if !required.is_empty() {
         object.set("required", Json::Array(required));
     }
-    object.with("additionalProperties", open.cloned().unwrap_or(Json::Bool(false)))
+    object.with("additionalProperties", open.cloned().unwrap_or(Json::Bool(is_free)))
 }
 
 fn member<'a>(form: &'a Object, name: &str) -> Option<&'a Object> {

@@ -183,17 +183,12 @@ impl<'a> Compiler<'a> {
         if let Some(&id) = self.referred.get(reference) {
             return Ok(id);
         }
-        let id = match reference.strip_prefix("#/") {
-            Some(pointer) => {
-                let target = pointer.split('/').try_fold(self.root, |schema, step| match schema {
-                    Json::Array(items) => items.get(step.parse::<usize>().ok()?),
-                    _ => schema.get(&unescape(step)),
-                });
-                self.enqueue(
-                    target.ok_or_else(|| format!("its schema refers to `{}`, which is not there", clip(reference)))?,
-                )
+        let id = match resolve(self.root, reference) {
+            _ if reference == "#" => Rules::ROOT,
+            Some(target) => self.enqueue(target),
+            None if reference.starts_with("#/") => {
+                return Err(format!("its schema refers to `{}`, which is not there", clip(reference)));
             }
-            None if reference == "#" => Rules::ROOT,
             None => Rules::ANYTHING,
         };
         self.referred.insert(reference, id);
@@ -206,6 +201,17 @@ impl<'a> Compiler<'a> {
             compiled => Ok(compiled.ok()),
         }
     }
+}
+
+/// What a reference points to, if that is in the same schema.
+pub(super) fn resolve<'a>(root: &'a Json, reference: &str) -> Option<&'a Json> {
+    if reference == "#" {
+        return Some(root);
+    }
+    reference.strip_prefix("#/")?.split('/').try_fold(root, |schema, step| match schema {
+        Json::Array(items) => items.get(step.parse::<usize>().ok()?),
+        _ => schema.get(&unescape(step)),
+    })
 }
 
 /// Reads one step of a JSON Pointer that stands in a URI fragment.

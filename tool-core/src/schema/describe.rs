@@ -93,7 +93,7 @@ fn string(rule: &Rule) -> String {
 }
 
 /// A string format, with an example where we know one.
-pub(super) fn format(name: &str) -> &str {
+pub(crate) fn format(name: &str) -> &str {
     match name {
         "date" => "a date such as 2024-05-17",
         "date-time" => "a date and time with an offset, such as 2024-05-17T09:30:00Z",

@@ -5,8 +5,18 @@ use std::cmp::Ordering;
 use crate::json::{Json, Object};
 
 /// Keywords that describe a value and refuse none.
-pub(super) fn is_annotation(keyword: &str) -> bool {
+pub(crate) fn is_annotation(keyword: &str) -> bool {
     matches!(keyword, "title" | "description" | "default" | "examples" | "deprecated" | "readOnly" | "writeOnly")
+}
+
+/// Adds a sentence to the schema's description.
+pub(crate) fn add_note(schema: &mut Object, note: &str) {
+    let description = match schema.text("description").map(str::trim_end) {
+        None | Some("") => note.to_owned(),
+        Some(own) if own.ends_with(['.', '!', '?']) && !own.contains('\n') => format!("{own} {note}"),
+        Some(own) => format!("{own}\n{note}"),
+    };
+    schema.set("description", &*description);
 }
 
 /// The object form of a schema, in the keywords that the rest of the rewriting knows.

@@ -2,8 +2,10 @@
 
 mod advertise;
 mod compile;
-mod describe;
-mod merge;
+pub(crate) mod describe;
+pub(crate) mod merge;
+pub(crate) mod normal;
+pub(crate) mod places;
 mod portable;
 pub(crate) mod rules;
 mod signature;
@@ -100,6 +102,30 @@ fn each_subschema(schema: &mut crate::json::Object, visit: &mut impl FnMut(&mut 
             ("anyOf" | "prefixItems", Json::Array(items)) => items.iter_mut().for_each(&mut *visit),
             ("additionalProperties", Json::Bool(false)) => {}
             ("additionalProperties" | "items" | "contains" | "propertyNames", value) => visit(value),
+            _ => {}
+        }
+    }
+}
+
+/// Like [`each_subschema`], for a schema that is not yet in portable form. `visit` gets the keyword too.
+pub(crate) fn each_applied(schema: &mut crate::json::Object, visit: &mut impl FnMut(&str, &mut Json)) {
+    for (keyword, value) in schema.iter_mut() {
+        match (keyword.as_str(), value) {
+            (
+                "properties" | "patternProperties" | "dependentSchemas" | "dependencies" | "$defs" | "definitions",
+                Json::Object(members),
+            ) => {
+                members
+                    .iter_mut()
+                    .filter(|(_, member)| !matches!(member, Json::Array(_)))
+                    .for_each(|(_, member)| visit(keyword, member));
+            }
+            ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Json::Array(parts)) => {
+                parts.iter_mut().for_each(|part| visit(keyword, part));
+            }
+            ("items" | "additionalItems" | "unevaluatedItems" | "contains", part)
+            | ("additionalProperties" | "unevaluatedProperties" | "propertyNames", part)
+            | ("not" | "if" | "then" | "else", part) => visit(keyword, part),
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 
 use schemars::SchemaGenerator;
 
-use super::merge::{is_annotation, merge, object_form};
+use super::merge::{add_note, is_annotation, merge, object_form};
 use super::{SERDE_IGNORES_UNKNOWN, each_subschema, integer_range};
 use crate::json::{Json, Number, Object};
 
@@ -16,13 +16,38 @@ pub(super) struct Rewriter {
     /// The recursive definitions being written out in place, which must not be entered again.
     unfolding: Vec<String>,
     keeps_null: bool,
+    /// For a supplied schema, how many more bytes may be copied. Unions inside unions multiply.
+    fuel: Option<usize>,
 }
 
 impl Rewriter {
     pub(super) fn new(mut generator: SchemaGenerator) -> Self {
         let definitions = generator.take_definitions(true).into_iter();
         let definitions = definitions.map(|(name, schema)| (name, sorted(schema))).collect();
-        Self { definitions, kept: Vec::new(), unfolding: Vec::new(), keeps_null: false }
+        Self { definitions, kept: Vec::new(), unfolding: Vec::new(), keeps_null: false, fuel: None }
+    }
+
+    /// For a schema whose references are written out already. Its members keep their order and their `null`.
+    pub(super) fn for_supplied(fuel: usize) -> Self {
+        Self { fuel: Some(fuel), ..Self::new(SchemaGenerator::default()).keeping_null() }
+    }
+
+    /// Whether the fuel ran out, which leaves the result incomplete.
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.fuel == Some(0)
+    }
+
+    fn affords(&mut self, copies: usize, schema: &Object) -> bool {
+        let weight = || schema.iter().map(|(_, value)| value.weight()).sum::<usize>();
+        self.fuel = self.fuel.map(|fuel| fuel.saturating_sub(copies.saturating_mul(weight())));
+        !self.is_exhausted()
+    }
+
+    fn join(&mut self, outer: &mut Object, inner: Object) {
+        let forms = |schema: &Object| schema.list("anyOf").len();
+        if self.affords(forms(outer), &inner) && self.affords(forms(&inner), outer) {
+            merge(outer, inner);
+        }
     }
 
     /// A result really holds the `null` of an optional member.
@@ -62,7 +87,7 @@ impl Rewriter {
             if let Some(parts) = schema.take_list("allOf") {
                 for part in parts {
                     let part = self.inline(object_form(part));
-                    merge(&mut schema, part);
+                    self.join(&mut schema, part);
                 }
             }
             let Some(name) = schema.text("$ref").and_then(definition_name) else { return schema };
@@ -111,10 +136,13 @@ impl Rewriter {
             return self.rewrite(schema.into(), optional);
         }
         let (notes, shared): (Vec<_>, Vec<_>) = schema.into_iter().partition(|(keyword, _)| is_annotation(keyword));
-        let mut flat = Vec::new();
+        let (shared, mut flat) = (Object::from_iter(shared), Vec::new());
         for branch in branches {
-            let mut whole: Object = shared.iter().cloned().collect();
-            merge(&mut whole, branch);
+            if !self.affords(1, &shared) {
+                break;
+            }
+            let mut whole = shared.clone();
+            self.join(&mut whole, branch);
             let mut whole = self.rewrite(whole.into(), optional);
             match whole.take_list("anyOf") {
                 Some(inner) if whole.is_empty() => flat.extend(inner),
@@ -128,6 +156,9 @@ impl Rewriter {
     }
 
     fn single(&mut self, mut schema: Object) -> Object {
+        if self.fuel.is_some() {
+            loosen_reference(&mut schema);
+        }
         if let Some(reference) = schema.take("$ref") {
             let name = reference.as_str().and_then(definition_name);
             self.kept.extend(name.filter(|name| !self.kept.contains(name) && self.definitions.has(name)));
@@ -146,10 +177,12 @@ impl Rewriter {
             let required = schema.list("required");
             let position = |name: &str| required.iter().position(|other| other.as_str() == Some(name));
             for (name, member) in properties.iter_mut() {
-                *member = self.rewrite(std::mem::take(member), position(name).is_none() && !self.keeps_null).into();
+                *member = self.rewrite(std::mem::take(member), !self.keeps_null && position(name).is_none()).into();
             }
             // `required` is the one trace of the fields' order that every build of serde_json keeps.
-            properties.sort_by_key(|(name, _)| position(name).unwrap_or(usize::MAX));
+            if self.fuel.is_none() {
+                properties.sort_by_key(|(name, _)| position(name).unwrap_or(usize::MAX));
+            }
             schema.set("properties", properties);
             if !schema.has("additionalProperties") {
                 schema.set("additionalProperties", Json::Bool(false));
@@ -158,6 +191,18 @@ impl Rewriter {
         }
         complete(&mut schema);
         schema
+    }
+}
+
+/// A reference that recursion has kept cannot be joined with the keywords beside it, so one side gives way.
+fn loosen_reference(schema: &mut Object) {
+    let Some(name) = schema.text("$ref").and_then(definition_name) else { return };
+    if schema.members("properties").is_empty() {
+        schema.retain(|(keyword, _)| keyword == "$ref" || is_annotation(keyword));
+    } else {
+        schema.take("$ref");
+        schema.set("additionalProperties", Json::Bool(true));
+        add_note(schema, &format!("It also has the members of `{name}`."));
     }
 }
 
@@ -217,7 +262,8 @@ fn drop_keywords_of_other_types(schema: &mut Object) {
         _ => true,
     });
     if let Some(Json::Array(choices)) = schema.get_mut("enum") {
-        choices.retain(|choice| *choice != Json::Null);
+        let fits = |kind: &str| kind == own || (kind, own.as_str()) == ("integer", "number");
+        choices.retain(|choice| fits(super::normal::type_of(choice)));
     }
 }
 

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use regex_lite::Regex;
 
 use crate::json::{Json, Number};
-use crate::words::fold;
+use crate::words::{fold, is_plain_name, plain_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct RuleId(pub(super) usize);
@@ -185,12 +185,17 @@ pub(crate) struct Names {
     exact: HashSet<String>,
     /// `None` where two names fold to the same.
     folded: HashMap<String, Option<usize>>,
+    /// The same for the plain names that some dialects declare.
+    plain: HashMap<String, Option<usize>>,
 }
 
 impl Names {
     pub(super) fn add(&mut self, name: &str) {
         if self.exact.insert(name.to_owned()) {
             self.folded.entry(fold(name)).and_modify(|found| *found = None).or_insert(Some(self.list.len()));
+            if !is_plain_name(name) {
+                self.plain.entry(plain_name(name)).and_modify(|found| *found = None).or_insert(Some(self.list.len()));
+            }
             self.list.push(name.to_owned());
         }
     }
@@ -202,6 +207,11 @@ impl Names {
     /// The one name that `given` is another style of.
     pub(crate) fn restyled(&self, given: &str) -> Option<&str> {
         Some(&self.list[(*self.folded.get(&fold(given))?)?])
+    }
+
+    /// The one name that a dialect declares as `given`.
+    pub(crate) fn declared_as(&self, given: &str) -> Option<&str> {
+        Some(&self.list[(*self.plain.get(given)?)?])
     }
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &str> {

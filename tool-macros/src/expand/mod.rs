@@ -94,28 +94,17 @@ pub(crate) fn registration(tool: &Tool, make: &TokenStream) -> Option<TokenStrea
 
 /// On stable Rust, a macro can warn only by using something deprecated.
 fn warnings(tool: &Tool) -> TokenStream {
-    let warning = |name: &str, note: String, span: Span| {
-        let name = Ident::new(name, Span::call_site());
-        let used = Ident::new(&name.to_string(), span);
-        quote!({
-            #[deprecated(note = #note)]
-            const #name: () = ();
-            const _: () = #used;
-        })
-    };
-    let mut warnings = TokenStream::new();
-    if tool.options.purpose.is_none() && tool.purpose.is_empty() {
-        let note =
-            format!("a model chooses a tool by its purpose; give `{}` a doc comment or `purpose = \"..\"`", tool.name);
-        warnings.extend(warning("TOOL_WITHOUT_PURPOSE", note, tool.ident.span()));
+    if tool.options.purpose.is_some() || !tool.purpose.is_empty() {
+        return TokenStream::new();
     }
-    for rename in tool.parameters.iter().filter_map(|parameter| parameter.options.rename.as_ref()) {
-        if !rename.value().is_ascii() {
-            let note = "Anthropic and Gemini refuse a parameter name that is not ASCII".to_owned();
-            warnings.extend(warning("UNPORTABLE_NAME", note, rename.span()));
-        }
-    }
-    warnings
+    let note =
+        format!("a model chooses a tool by its purpose; give `{}` a doc comment or `purpose = \"..\"`", tool.name);
+    let [name, used] = [Span::call_site(), tool.ident.span()].map(|span| Ident::new("TOOL_WITHOUT_PURPOSE", span));
+    quote!({
+        #[deprecated(note = #note)]
+        const #name: () = ();
+        const _: () = #used;
+    })
 }
 
 fn settings(tool: &Tool, krate: &Path) -> TokenStream {

@@ -64,6 +64,7 @@ impl<'a> Walk<'a> {
                 format!("the arguments go by name in a JSON object: expected {expected}, got {}", root.show(arguments));
             return Err(refuse(self.tool, message));
         }
+        self.drop_nulls_of_other_forms(arguments);
         self.value(Rules::ROOT, arguments, &root);
         // Where several rules apply to one value, a repair for one of them may break another.
         if self.rules.overlap && self.findings.fault_count == 0 && self.findings.repair_count > 0 {

@@ -31,6 +31,10 @@ impl<'a> Walk<'a> {
         };
         let mut has_unknown = false;
         for (key, _) in object.iter_mut().filter(|(key, _)| is_unknown(key)) {
+            if let Some(name) = rule.names.declared_as(key).filter(|name| !is_unknown(name)) {
+                name.clone_into(key);
+                continue;
+            }
             match self.may_repair.then(|| rule.names.restyled(key)).flatten().filter(|name| !is_unknown(name)) {
                 Some(name) => {
                     name.clone_into(key);

@@ -3,7 +3,7 @@
 use super::{Trial, Walk};
 use crate::decode::path::Path;
 use crate::json::Json;
-use crate::schema::rules::{Others, Rule, Types, Union};
+use crate::schema::rules::{Others, Rule, Rules, Types, Union};
 use crate::words::{fold, list, names};
 
 impl<'a> Walk<'a> {
@@ -13,6 +13,22 @@ impl<'a> Walk<'a> {
         if self.findings.fault_count == faults {
             self.refuse_if_swallowed(union, value, path);
         }
+    }
+
+    /// A union at the root is declared as one object, so a strict dialect sends `null` for the
+    /// members of every form but the one that it means.
+    pub(super) fn drop_nulls_of_other_forms(&self, arguments: &mut Json) {
+        let (Json::Object(arguments), rules) = (arguments, self.rules) else { return };
+        let root = rules.resolve(Rules::ROOT);
+        let forms = || root.unions.iter().flat_map(|union| &union.branches).map(|&id| rules.resolve(id));
+        let is_padding = |key: &str| {
+            let name = root.names.declared_as(key).filter(|_| !root.names.contains(key)).unwrap_or(key);
+            let admits_null = |form: &Rule| {
+                form.properties.get(name).is_some_and(|property| rules[property.rule].admits.meets(Types::NULL))
+            };
+            forms().any(|form| form.names.contains(name)) && !forms().chain([root]).any(admits_null)
+        };
+        arguments.retain(|(key, value)| *value != Json::Null || !is_padding(key));
     }
 
     /// An untagged enum takes its first variant that fits, even one that passes over some keys.
@@ -140,7 +156,8 @@ fn is_likely(branch: &Rule, value: &Json) -> bool {
     };
     let tags_agree = branch.tags.iter().all(|(key, tag)| object.get(key).is_none_or(|given| same(given, tag)));
     let is_closed = matches!(branch.others, Others::Forbidden | Others::Unknown) && !branch.required.is_empty();
-    tags_agree && (!is_closed || object.iter().any(|(key, _)| branch.names.contains(key)))
+    let is_member = |key: &str| branch.names.contains(key) || branch.names.declared_as(key).is_some();
+    tags_agree && (!is_closed || object.iter().any(|(key, _)| is_member(key)))
 }
 
 /// A decimal type takes a number or a string of digits, and only the string reaches it unrounded.

@@ -1,0 +1,96 @@
+use std::collections::BTreeSet;
+
+use regex_lite::Regex;
+
+use super::{Finding, Report, Severity};
+use crate::json::{Json, Object};
+use crate::schema::each_applied;
+use crate::schema::normal::{Recursion, plain_root};
+use crate::words::{clip, list, names};
+use crate::{Dialect, ToolSpec};
+
+/// Keywords of the standard that would refuse a value, and that dispatch passes over.
+const UNENFORCED: [&str; 12] = [
+    "if",
+    "then",
+    "else",
+    "dependencies",
+    "dependentRequired",
+    "dependentSchemas",
+    "minContains",
+    "maxContains",
+    "unevaluatedItems",
+    "contentSchema",
+    "$dynamicRef",
+    "$recursiveRef",
+];
+
+/// The keywords that dispatch enforces, and those that ask nothing of a value.
+const UNDERSTOOD: &str = "type nullable enum const anyOf oneOf allOf not $ref minimum maximum exclusiveMinimum \
+    exclusiveMaximum multipleOf minLength maxLength pattern items prefixItems additionalItems minItems maxItems \
+    uniqueItems contains properties required additionalProperties patternProperties propertyNames minProperties \
+    maxProperties unevaluatedProperties title description default example examples deprecated readOnly writeOnly \
+    format contentEncoding contentMediaType discriminator $schema $id $anchor $comment $defs definitions";
+
+/// Reviews tools for a test: what these dialects cannot express, what has no description, which
+/// keywords of a supplied schema are not enforced, and about how many tokens the declarations cost.
+pub fn check(tools: impl IntoIterator<Item: AsRef<ToolSpec>>, dialects: &[Dialect]) -> Report {
+    let tools: Vec<_> = tools.into_iter().collect();
+    let (mut findings, mut tokens) = (Vec::new(), Vec::new());
+    for spec in tools.iter().map(AsRef::as_ref) {
+        let messages = undescribed(spec).into_iter().chain(unenforced(spec));
+        findings.extend(messages.map(|message| Finding::new(Severity::Warning, Some(spec.name()), message)));
+    }
+    for &dialect in dialects {
+        let declarations = dialect.declare(&tools);
+        findings.extend_from_slice(declarations.findings());
+        tokens.push((dialect, declarations.estimated_tokens()));
+    }
+    Report::new(findings, tokens)
+}
+
+fn undescribed(spec: &ToolSpec) -> Vec<String> {
+    let mut messages = Vec::new();
+    // The macro's stand-in has the function's name, which may since have been changed or prefixed.
+    let is_stand_in = |name: &str| !name.contains(char::is_whitespace) && !name.ends_with('.');
+    if spec.purpose().trim().is_empty() || spec.purpose().strip_prefix("Execute ").is_some_and(is_stand_in) {
+        messages.push("it has no purpose; say in its doc comment what it does and when to use it".to_owned());
+    }
+    let root = spec.input_schema().normal(Recursion::Refer).map(|normal| plain_root(normal.schema)).unwrap_or_default();
+    let is_described =
+        |member: &Json| member.get("description").and_then(Json::as_str).is_some_and(|text| !text.trim().is_empty());
+    let bare: Vec<_> = root.members("properties").iter().filter(|(_, member)| !is_described(member)).collect();
+    if !bare.is_empty() {
+        let bare = names(bare.iter().map(|(name, _)| name.as_str()), "or");
+        messages.push(format!("there is no description of {bare}; put `///` on each parameter"));
+    }
+    messages
+}
+
+fn unenforced(spec: &ToolSpec) -> Option<String> {
+    let mut found = BTreeSet::new();
+    collect_unenforced(&mut spec.input_schema().0.clone(), &mut found);
+    let found = (!found.is_empty()).then(|| list(found, "or"))?;
+    Some(format!("dispatch does not enforce {found}; check such arguments in the tool"))
+}
+
+fn collect_unenforced(schema: &mut Json, found: &mut BTreeSet<String>) {
+    let Json::Object(schema) = schema else { return };
+    for (keyword, value) in schema.iter() {
+        let is_understood = keyword.starts_with("x-") || UNDERSTOOD.split_whitespace().any(|known| known == keyword);
+        if !is_understood || (keyword == "unevaluatedProperties" && value.as_object().is_some()) {
+            let kind =
+                if UNENFORCED.contains(&keyword.as_str()) || is_understood { "" } else { "the unknown keyword " };
+            found.insert(format!("{kind}`{}`", clip(keyword)));
+        }
+    }
+    let remote = schema.text("$ref").filter(|target| *target != "#" && !target.starts_with("#/"));
+    found.extend(remote.map(|target| format!("the reference `{}`", clip(target))));
+    let broken = patterns(schema).filter(|pattern| Regex::new(pattern).is_err());
+    found.extend(broken.map(|pattern| format!("the pattern /{}/", clip(pattern))));
+    each_applied(schema, &mut |_, part| collect_unenforced(part, found));
+}
+
+fn patterns(schema: &Object) -> impl Iterator<Item = &str> {
+    schema.text("pattern").into_iter().chain(schema.members("patternProperties").iter().map(|(key, _)| key.as_str()))
+}
