@@ -1,14 +1,21 @@
 //! What the test programs share.
 
+pub mod dialect_rules;
 pub mod workload;
 
-/// The examples in the manual run as tests.
+/// The examples in the manual run as tests. They are linked into one program, so no two tools share a name.
 #[cfg(doctest)]
 mod manual {
     #[doc = include_str!("../../README.md")]
     mod readme {}
+    #[doc = include_str!("../../docs/agents.md")]
+    mod agents {}
     #[doc = include_str!("../../docs/arguments.md")]
     mod arguments {}
+    #[doc = include_str!("../../docs/dialects.md")]
+    mod dialects {}
+    #[doc = include_str!("../../docs/providers.md")]
+    mod providers {}
     #[doc = include_str!("../../docs/policies.md")]
     mod policies {}
     #[doc = include_str!("../../docs/sessions.md")]
@@ -19,7 +26,19 @@ mod manual {
     mod tools {}
 }
 
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use toolwright::{ErrorKind, Outcome, Registry, Tool};
+
+/// Runs a property on the same cases every time.
+pub fn runner(cases: u32) -> TestRunner {
+    TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_time: 10_000,
+        ..Default::default()
+    })
+}
 
 /// A registry of just these tools, with default settings.
 pub fn registry(tools: impl IntoIterator<Item = Tool>) -> Registry {

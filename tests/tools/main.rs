@@ -2,11 +2,13 @@
 
 mod arguments;
 mod closures;
+mod dialects;
 mod dispatch;
 mod limits;
 mod macros;
 mod properties;
 mod registry;
 mod results;
+mod review;
 mod schemas;
 mod types;

@@ -4,9 +4,9 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::{Map, Value, json};
 use toolwright::{ErrorKind, Outcome, Registry, Tool};
+use toolwright_tests::runner;
 
 use crate::closures::with_schema;
 use crate::schemas::every_shape;
@@ -53,7 +53,7 @@ impl Subject {
     }
 }
 
-fn supplied() -> Vec<Tool> {
+pub(crate) fn supplied() -> Vec<Tool> {
     let values = [
         json!({"type": ["integer", "string"], "exclusiveMinimum": 0, "multipleOf": 2, "maxLength": 1}),
         json!({"oneOf": [{"type": "number", "maximum": 5}, {"type": "integer"}, {"const": "a"}]}),
@@ -65,22 +65,13 @@ fn supplied() -> Vec<Tool> {
     values.into_iter().map(whole).map(with_schema).collect()
 }
 
-fn runner(cases: u32) -> TestRunner {
-    TestRunner::new(ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Default::default()
-    })
-}
-
 fn anything() -> BoxedStrategy<Value> {
     let edges = json!([null, true, 0, 1.0, -1, 2.5, 256, 4_294_967_296_u64, "", "a", "1", "null", "On", [], [1, 1], {}, {"Stop": null}]);
     select(edges.as_array().unwrap().clone()).boxed()
 }
 
 /// Values that mostly fit the schema, and now and then miss it in one place.
-fn near(schema: &Value, root: &Value, depth: u8) -> BoxedStrategy<Value> {
+pub(crate) fn near(schema: &Value, root: &Value, depth: u8) -> BoxedStrategy<Value> {
     let Some(depth) = depth.checked_sub(1) else { return anything() };
     if let Some(target) = schema["$ref"].as_str() {
         return near(root.pointer(&target[1..]).unwrap(), root, depth + 1);
@@ -160,7 +151,7 @@ fn has_null(value: &Value) -> bool {
 }
 
 /// Equal as JSON, where `1.0` is `1` and a null member is an absent one.
-fn same(a: &Value, b: &Value) -> bool {
+pub(crate) fn same(a: &Value, b: &Value) -> bool {
     let within = |a: &Map<String, Value>, b: &Value| a.iter().all(|(name, member)| same(member, &b[name]));
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),

@@ -1,0 +1,92 @@
+use std::fmt;
+use std::time::Duration;
+
+use crate::Transcript;
+
+/// Why a run could not go on. A tool's failure is not one: that goes back to the model.
+pub struct Error(pub(crate) Box<Details>);
+
+pub(crate) struct Details {
+    kind: ErrorKind,
+    pub(crate) message: String,
+    pub(crate) status: Option<u16>,
+    pub(crate) retry_after: Option<Duration>,
+    pub(crate) is_transient: bool,
+    pub(crate) transcript: Option<Transcript>,
+}
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A key, a setting, a tool or an upload is wrong or missing. No request was sent.
+    Setup,
+    /// The provider could not be reached, or its reply broke off.
+    Connection,
+    /// The provider answered with an error.
+    Provider,
+    /// The provider's reply did not end in time.
+    Timeout,
+    /// The provider's reply cannot be read, or is too large.
+    BadReply,
+    /// A saved transcript is damaged, is of a newer version, or is another caller's.
+    Transcript,
+    /// The run ended without the typed answer that was asked for.
+    NoAnswer,
+}
+
+impl Error {
+    /// An error of a [`Model`](crate::Model) of your own.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let (message, is_transient) = (message.into(), kind == ErrorKind::Connection);
+        Self(Box::new(Details { kind, message, status: None, retry_after: None, is_transient, transcript: None }))
+    }
+
+    pub(crate) fn setup(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Setup, message)
+    }
+
+    pub(crate) fn bad_reply(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::BadReply, message)
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The HTTP status that the provider answered with.
+    pub fn status(&self) -> Option<u16> {
+        self.0.status
+    }
+
+    /// Whether the same request may work later. It has been retried already.
+    pub fn is_transient(&self) -> bool {
+        self.0.is_transient
+    }
+
+    /// How long the provider asked to be left alone.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
+    /// The conversation up to the error, with every tool result. It can be [loaded](crate::Agent::load) and resumed.
+    pub fn transcript(&self) -> Option<&Transcript> {
+        self.0.transcript.as_ref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+/// This is what `unwrap` and a failing `main` print, so it is readable, and leaves the transcript out.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,116 @@
+use std::collections::BTreeMap;
+
+use super::{Assembler, overlay};
+use crate::protocol::fields::{Fields, Raw};
+use crate::protocol::{MOST_ITEMS, too_many_items};
+use crate::{Error, Query};
+
+const MOST_KEYS: usize = 64;
+/// Some gateways list an entry for each token of reasoning.
+const MOST_LISTED: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Chat {
+    /// A delta's text and lists add to the message's, whatever their key. Its other members replace.
+    texts: BTreeMap<String, String>,
+    lists: BTreeMap<String, Vec<Raw>>,
+    others: Fields,
+    calls: Vec<Call>,
+    finish_reason: Option<String>,
+    usage: Fields,
+}
+
+#[derive(Default)]
+struct Call {
+    index: Option<u64>,
+    id: String,
+    name: String,
+    arguments: String,
+    others: Fields,
+}
+
+impl Assembler for Chat {
+    fn accept(&mut self, event: Fields, query: &Query<'_>) -> Result<bool, Error> {
+        overlay(&mut self.usage, event.object("usage"));
+        let Some(choice) = event.objects("choices").find(|choice| choice.count("index") == 0) else { return Ok(false) };
+        self.finish_reason =
+            choice.get::<String>("finish_reason").filter(|reason| !reason.is_empty()).or(self.finish_reason.take());
+        let delta = choice.object("delta");
+        for fragment in delta.objects("tool_calls") {
+            self.add_fragment(fragment)?;
+        }
+        for (key, value) in delta
+            .0
+            .iter()
+            .filter(|(key, value)| !matches!(key.as_str(), "role" | "tool_calls") && value.get() != "null")
+        {
+            if let Some(text) = delta.get::<String>(key) {
+                match key.as_str() {
+                    "content" | "refusal" => query.report_text(&text),
+                    "reasoning" | "reasoning_content" => query.report_thinking(&text),
+                    _ => {}
+                }
+                self.texts.entry(key.clone()).or_default().push_str(&text);
+            } else if key == "content" {
+                let text: String = delta.objects(key).map(|part| part.text("text")).collect();
+                query.report_text(&text);
+                self.texts.entry(key.clone()).or_default().push_str(&text);
+            } else if let Some(items) = delta.get::<Vec<Raw>>(key) {
+                self.lists.entry(key.clone()).or_default().extend(items);
+            } else {
+                self.others.set(key, value);
+            }
+        }
+        let is_swollen = self.texts.len() + self.lists.len() + self.others.0.len() > MOST_KEYS
+            || self.lists.values().map(Vec::len).sum::<usize>() > MOST_LISTED;
+        if is_swollen { Err(too_many_items()) } else { Ok(false) }
+    }
+
+    fn finish(self: Box<Self>) -> Option<Fields> {
+        let mut message = self.others;
+        self.texts.iter().for_each(|(key, text)| message.set(key, text));
+        self.lists.iter().for_each(|(key, items)| message.set(key, items));
+        let entry = |call: Call| {
+            let function = Fields::default().with("name", &call.name).with("arguments", &call.arguments);
+            call.others.with("id", &call.id).with("function", &function)
+        };
+        message.set("tool_calls", &self.calls.into_iter().map(entry).collect::<Vec<_>>());
+        let choice = Fields::default().with("message", &message).with("finish_reason", &self.finish_reason?);
+        Some(Fields::default().with("choices", &[choice]).with("usage", &self.usage))
+    }
+}
+
+impl Chat {
+    /// A fragment belongs to the latest call at its index. Some servers give every call one index, or
+    /// none, so a new id starts a new call, and so does a second name once the first has its arguments.
+    fn add_fragment(&mut self, mut fragment: Fields) -> Result<(), Error> {
+        let (index, id, function) = (fragment.get("index"), fragment.text("id"), fragment.object("function"));
+        let (name, arguments) = (function.text("name"), function.arguments("arguments"));
+        let is_at_index = |call: &Call| index.is_none() || call.index == index;
+        let is_same = |call: &Call| id.is_empty() || call.id.is_empty() || call.id == id;
+        let follows_whole = |call: &Call| {
+            let is_whole = || call.arguments.trim_end().ends_with('}') && Fields::parse(&call.arguments).is_some();
+            let is_other = !call.name.is_empty() && call.name != name && !call.arguments.is_empty();
+            !name.is_empty() && (is_other || (arguments.trim_start().starts_with('{') && is_whole()))
+        };
+        let known = self.calls.iter().rposition(|call| is_at_index(call) && is_same(call));
+        let position = known.filter(|&position| !follows_whole(&self.calls[position])).unwrap_or(self.calls.len());
+        if position == MOST_ITEMS {
+            return Err(too_many_items());
+        } else if position == self.calls.len() {
+            self.calls.push(Call { index, ..Call::default() });
+        }
+        let call = &mut self.calls[position];
+        if call.id.is_empty() {
+            call.id = id;
+        }
+        // A name comes in pieces from some servers, and whole in every fragment from others.
+        if call.name != name {
+            call.name.push_str(&name);
+        }
+        call.arguments.push_str(&arguments);
+        fragment.0.remove("index");
+        overlay(&mut call.others, fragment);
+        Ok(())
+    }
+}

@@ -1,0 +1,38 @@
+use std::collections::BTreeMap;
+
+use super::Assembler;
+use crate::protocol::fields::Fields;
+use crate::protocol::{MOST_ITEMS, too_many_items};
+use crate::{Error, Query};
+
+#[derive(Default)]
+pub(super) struct Responses {
+    /// Only the copy in `output_item.done` is sure to have the whole of its encrypted content.
+    items: BTreeMap<(u64, usize), Fields>,
+    response: Option<Fields>,
+}
+
+impl Assembler for Responses {
+    fn accept(&mut self, event: Fields, query: &Query<'_>) -> Result<bool, Error> {
+        match event.text("type").strip_prefix("response.").unwrap_or_default() {
+            "output_text.delta" | "refusal.delta" => query.report_text(&event.text("delta")),
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => query.report_thinking(&event.text("delta")),
+            "output_item.done" if self.items.len() == MOST_ITEMS => return Err(too_many_items()),
+            // Not every server numbers its items.
+            "output_item.done" => {
+                drop(self.items.insert((event.count("output_index"), self.items.len()), event.object("item")))
+            }
+            status @ ("completed" | "incomplete" | "failed") => {
+                self.response = Some(event.object("response").with("status", status))
+            }
+            _ => {}
+        }
+        Ok(self.response.is_some())
+    }
+
+    fn finish(self: Box<Self>) -> Option<Fields> {
+        let response = self.response?;
+        let has_more = response.objects("output").nth(self.items.len()).is_some();
+        Some(if has_more { response } else { response.with("output", &self.items.values().collect::<Vec<_>>()) })
+    }
+}

@@ -1,0 +1,289 @@
+//! The loop: ask the model, make its calls, and give it their results, until something stops it.
+
+use std::future::pending;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+use toolwright::{Outcome, Request, Tool};
+
+use super::Options;
+use super::typed::Finisher;
+use crate::result::{interrupted, withheld};
+use crate::{
+    Answer, CallResult, Conversation, Error, ErrorKind, Event, Finish, Message, Prompt, Query, Stop, ToolCall,
+    ToolChoice, Turn, Usage,
+};
+
+/// How often in a run the model is asked again after a garbled turn, or for a typed answer.
+const MOST_REPEATS: u32 = 2;
+const GO_ON: &str = "Your last reply was cut off. Go on from where it stopped.";
+
+pub(super) struct Driver<'a> {
+    conversation: &'a mut Conversation,
+    options: Options,
+    finisher: Option<Finisher>,
+    instructions: Option<String>,
+    /// Also those that lack their context now: a list that changed would void caches and signatures.
+    tools: Vec<Tool>,
+    deadline: Option<Instant>,
+    turns: u32,
+    garbled_turns: u32,
+    demands: u32,
+    text: String,
+    usage: Usage,
+    calls: Vec<(ToolCall, Outcome)>,
+}
+
+impl<'a> Driver<'a> {
+    pub(super) fn new(conversation: &'a mut Conversation, options: Options, finisher: Option<Finisher>) -> Self {
+        let agent = &conversation.agent;
+        let instructions = agent.instructions.clone().into_iter().chain(finisher.as_ref().map(Finisher::demand));
+        Self {
+            instructions: instructions.reduce(|own, demand| format!("{own}\n\n{demand}")),
+            tools: conversation
+                .session
+                .tools()
+                .chain(finisher.as_ref().map(|finisher| &finisher.tool))
+                .cloned()
+                .collect(),
+            deadline: agent.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
+            turns: 0,
+            garbled_turns: 0,
+            demands: 0,
+            text: String::new(),
+            usage: Usage::default(),
+            calls: Vec::new(),
+            conversation,
+            options,
+            finisher,
+        }
+    }
+
+    pub(super) async fn run(mut self, prompt: Option<Prompt>) -> Result<Answer, Error> {
+        let ended = self.until_stopped(prompt).await;
+        let transcript = self.conversation.transcript.clone();
+        match ended {
+            Ok(stop) => {
+                Ok(Answer { text: self.text, stop, usage: self.usage, calls: self.calls, transcript, value: None })
+            }
+            Err(mut error) => {
+                error.0.transcript = Some(transcript);
+                Err(error)
+            }
+        }
+    }
+
+    async fn until_stopped(&mut self, prompt: Option<Prompt>) -> Result<Stop, Error> {
+        self.check_tool_choice()?;
+        let mut stop = match prompt {
+            Some(prompt) => self.conversation.add_prompt(prompt).await.map(|()| None)?,
+            None => self.pick_up().await?,
+        };
+        loop {
+            if let Some(stop) = stop.or_else(|| self.interruption()).or_else(|| self.limit()) {
+                return Ok(stop);
+            }
+            stop = match self.ask().await? {
+                Some(turn) => self.follow(turn).await?,
+                None => None,
+            };
+        }
+    }
+
+    fn check_tool_choice(&self) -> Result<(), Error> {
+        match &self.conversation.agent.tool_choice {
+            ToolChoice::Tool(name) if !self.tools.iter().any(|tool| tool.spec().name() == name) => {
+                Err(Error::setup(format!("the tool choice is `{name}`, and the caller has no tool of that name")))
+            }
+            ToolChoice::Required if self.tools.is_empty() => {
+                Err(Error::setup("a call is required, and the caller has no tools"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Finishes what the last run left open.
+    async fn pick_up(&mut self) -> Result<Option<Stop>, Error> {
+        let transcript = &mut self.conversation.transcript;
+        if let Some((_, results)) = transcript.open_turn() {
+            let waiting = (0..results.len()).filter(|&index| results[index].approval_id.is_some()).collect();
+            return Ok(self.make_calls(waiting).await);
+        }
+        match transcript.messages().last() {
+            None => Err(Error::setup("there is nothing to resume; `send` a prompt first")),
+            Some(Message::Turn(turn)) if turn.finish == Finish::CutOff => {
+                transcript.push(Message::Notice(GO_ON.to_owned()));
+                Ok(None)
+            }
+            Some(Message::Turn(turn)) => {
+                let finish = turn.finish;
+                self.text = turn.text.clone();
+                self.conclude(finish).await
+            }
+            Some(_) => Ok(None),
+        }
+    }
+
+    fn interruption(&self) -> Option<Stop> {
+        let is_late = self.deadline.is_some_and(|deadline| deadline <= Instant::now());
+        self.options.cancellation.is_cancelled().then_some(Stop::Cancelled).or(is_late.then_some(Stop::TimeLimit))
+    }
+
+    fn limit(&self) -> Option<Stop> {
+        let is_spent = self.tokens_left() == Some(0);
+        (self.turns >= self.conversation.agent.turn_limit)
+            .then_some(Stop::TurnLimit)
+            .or(is_spent.then_some(Stop::TokenLimit))
+    }
+
+    fn tokens_left(&self) -> Option<u64> {
+        self.conversation.agent.token_limit.map(|limit| limit.saturating_sub(self.usage.total()))
+    }
+
+    /// The model's next turn, or `None` if that was interrupted or must be asked for again.
+    async fn ask(&mut self) -> Result<Option<Turn>, Error> {
+        let Conversation { agent, transcript, .. } = &*self.conversation;
+        // A demand that held for every turn would never let the model answer.
+        let has_called = !self.calls.is_empty();
+        let query = Query {
+            instructions: self.instructions.as_deref(),
+            messages: transcript.messages(),
+            tools: &self.tools,
+            tool_choice: if has_called && agent.tool_choice != ToolChoice::None {
+                &ToolChoice::Auto
+            } else {
+                &agent.tool_choice
+            },
+            tokens_left: self.tokens_left(),
+            events: &self.options.events,
+            has_reported_text: AtomicBool::new(false),
+        };
+        let time_is_up = async {
+            match self.deadline {
+                Some(deadline) => sleep_until(deadline).await,
+                None => pending().await,
+            }
+        };
+        let turn = tokio::select! {
+            turn = agent.model.respond(&query) => turn?,
+            () = self.options.cancellation.cancelled() => return Ok(None),
+            () = time_is_up => return Ok(None),
+        };
+        let garbled = (turn.finish == Finish::Garbled).then(|| {
+            Error::bad_reply("the provider says that the model's turn is malformed; simplify the tools' schemas")
+        });
+        match &garbled {
+            Some(cause) if self.garbled_turns < MOST_REPEATS => query.report_retry(cause, Duration::ZERO),
+            None if !query.has_reported_text.load(Relaxed) => query.report_text(&turn.text),
+            _ => {}
+        }
+        self.turns += 1;
+        self.usage += turn.usage;
+        self.conversation.transcript.0.usage += turn.usage;
+        let Some(cause) = garbled else { return Ok(Some(turn)) };
+        self.garbled_turns += 1;
+        if self.garbled_turns > MOST_REPEATS { Err(cause) } else { Ok(None) }
+    }
+
+    /// Records a turn, and does what it asks.
+    async fn follow(&mut self, mut turn: Turn) -> Result<Option<Stop>, Error> {
+        let Conversation { transcript, session, .. } = &mut *self.conversation;
+        turn.make_ids_unique(transcript.call_ids());
+        let (finish, count, withheld) = (turn.finish, turn.calls.len(), withheld(turn.finish));
+        let stand_in = withheld.clone().unwrap_or_else(interrupted);
+        let results = turn.calls.iter().map(|call| CallResult::new(call, &stand_in, session)).collect();
+        self.text = turn.text.clone();
+        self.options.events.emit(|| Event::Turn(turn.clone()));
+        transcript.push(Message::Turn(turn));
+        if count > 0 {
+            transcript.push(Message::Results(results));
+            if withheld.is_none() {
+                return Ok(self.make_calls((0..count).collect()).await);
+            }
+        }
+        self.conclude(finish).await
+    }
+
+    /// What follows a turn that has no calls to make.
+    async fn conclude(&mut self, finish: Finish) -> Result<Option<Stop>, Error> {
+        let finisher = match (finish, &self.finisher) {
+            (Finish::CutOff, _) => return Ok(Some(Stop::TokenLimit)),
+            (Finish::Refused, _) => return Ok(Some(Stop::Refusal)),
+            (Finish::Paused | Finish::Garbled, _) => return Ok(None),
+            (Finish::Complete, Some(finisher)) if !finisher.accepts_text(&self.text).await => finisher,
+            (Finish::Complete, _) => return Ok(Some(Stop::Done)),
+        };
+        self.demands += 1;
+        if self.demands > MOST_REPEATS {
+            let message = format!(
+                "the model keeps answering in text, and does not call `{}`; use one that is better with tools",
+                finisher.name()
+            );
+            return Err(Error::new(ErrorKind::NoAnswer, message));
+        }
+        self.conversation.transcript.push(Message::Notice(finisher.demand()));
+        Ok(None)
+    }
+
+    /// Makes the calls at these positions of the last turn, all at once.
+    async fn make_calls(&mut self, positions: Vec<usize>) -> Option<Stop> {
+        let calls = self.conversation.transcript.open_turn()?.0.calls.clone();
+        let is_final = |position: &usize| {
+            self.finisher.as_ref().is_some_and(|finisher| finisher.is_called(calls[*position].tool()))
+        };
+        let (finals, ordinary): (Vec<_>, Vec<_>) = positions.iter().copied().partition(is_final);
+        for &position in &positions {
+            self.record(position, &interrupted());
+            self.options.events.emit(|| Event::CallStarted(calls[position].clone()));
+        }
+        let mut ended = Vec::new();
+        let mut batch =
+            self.conversation.session.send_each(ordinary.iter().map(|&position| self.request(&calls[position])));
+        while let Some((index, outcome)) = batch.next().await {
+            ended.push(self.end(ordinary[index], &calls, outcome));
+        }
+        let mut is_answered = false;
+        for position in finals {
+            let (call, finisher) = (&calls[position], self.finisher.as_ref()?);
+            let outcome = finisher.receive(call.tool(), call.arguments(), calls.len() == 1).await;
+            is_answered = !outcome.is_error();
+            ended.push(self.end(position, &calls, outcome));
+        }
+        let is_waiting = ended.iter().any(|(_, outcome)| outcome.approval_id().is_some());
+        ended.sort_by_key(|(position, _)| *position);
+        self.calls.extend(ended.into_iter().map(|(position, outcome)| (calls[position].clone(), outcome)));
+        is_answered.then_some(Stop::Done).or(self.interruption()).or(is_waiting.then_some(Stop::Approval))
+    }
+
+    fn request(&self, call: &ToolCall) -> Request {
+        let mut request = Request::new(call.tool(), call.arguments())
+            .with_provider_call_id(call.id())
+            .with_origin(self.conversation.agent.origin.clone())
+            .with_cancellation(self.options.cancellation.clone());
+        if let Some(deadline) = self.deadline {
+            request = request.with_deadline(deadline);
+        }
+        if let Some(sink) = self.options.events.0.clone() {
+            request = request.with_events(move |event| sink(Event::Tool(event)));
+        }
+        if let Some(approver) = self.options.approver.clone() {
+            request = request.with_approver(move |approval| approver(approval));
+        }
+        request
+    }
+
+    fn end(&mut self, position: usize, calls: &[ToolCall], outcome: Outcome) -> (usize, Outcome) {
+        self.record(position, &outcome);
+        self.options.events.emit(|| Event::CallEnded(calls[position].clone(), outcome.clone()));
+        (position, outcome)
+    }
+
+    fn record(&mut self, position: usize, outcome: &Outcome) {
+        let Conversation { transcript, session, .. } = &mut *self.conversation;
+        transcript.0.announced.extend(outcome.artifacts().iter().map(|artifact| artifact.id().to_owned()));
+        if let Some((turn, results)) = transcript.open_turn() {
+            results[position] = CallResult::new(&turn.calls[position], outcome, session);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+mod driver;
+mod typed;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use toolwright::schemars::JsonSchema;
+use toolwright::{Approval, Cancellation, Decision};
+
+use crate::event::Sink;
+use crate::{Answer, BoxFuture, Conversation, Error, Event, Prompt};
+use driver::Driver;
+use typed::Wanted;
+
+type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, Option<Decision>> + Send + Sync>;
+
+/// The model's work on one prompt, which starts when it is awaited and gives an [`Answer`].
+#[must_use = "a run does nothing until it is awaited"]
+pub struct Run<'a, T = ()> {
+    conversation: Held<'a>,
+    prompt: Option<Prompt>,
+    options: Options,
+    wanted: Option<Wanted<T>>,
+}
+
+enum Held<'a> {
+    Owned(Result<Box<Conversation>, Error>),
+    Borrowed(&'a mut Conversation),
+}
+
+#[derive(Default)]
+struct Options {
+    events: Sink,
+    cancellation: Cancellation,
+    approver: Option<Approver>,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn owning(conversation: Result<Conversation, Error>, prompt: Prompt) -> Self {
+        Self::new(Held::Owned(conversation.map(Box::new)), Some(prompt))
+    }
+
+    pub(crate) fn borrowing(conversation: &'a mut Conversation, prompt: Option<Prompt>) -> Self {
+        Self::new(Held::Borrowed(conversation), prompt)
+    }
+
+    fn new(conversation: Held<'a>, prompt: Option<Prompt>) -> Self {
+        Self { conversation, prompt, options: Options::default(), wanted: None }
+    }
+
+    /// Asks for the answer as a `T`.
+    ///
+    /// The model gives it through one more tool, `final_answer`, so it is repaired and checked as any
+    /// arguments are, and a wrong one goes back to be mended.
+    pub fn answer_as<T: DeserializeOwned + JsonSchema + Send + 'static>(self) -> Run<'a, T> {
+        let Self { conversation, prompt, options, .. } = self;
+        Run { conversation, prompt, options, wanted: Some(Wanted::new()) }
+    }
+}
+
+impl<T> Run<'_, T> {
+    /// Hears the run's events as they happen. The sink must not block.
+    pub fn with_events(mut self, sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        self.options.events = Sink(Some(Arc::new(sink)));
+        self
+    }
+
+    /// Ends the run when the switch is thrown. Calls that are running are cancelled, and answered so.
+    pub fn with_cancellation(mut self, cancellation: Cancellation) -> Self {
+        self.options.cancellation = cancellation;
+        self
+    }
+
+    /// Asks this handler for approval, in place of the registry's. If it gives `None`, the run stops and waits.
+    pub fn with_approver<F>(mut self, approver: impl Fn(Approval) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output: Into<Option<Decision>>> + Send + 'static,
+    {
+        self.options.approver = Some(Arc::new(move |approval| {
+            let answer = approver(approval);
+            Box::pin(async move { answer.await.into() })
+        }));
+        self
+    }
+}
+
+impl<'a, T: Send + 'static> IntoFuture for Run<'a, T> {
+    type Output = Result<Answer<T>, Error>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async move {
+            let mut owned;
+            let conversation = match self.conversation {
+                Held::Borrowed(conversation) => conversation,
+                Held::Owned(conversation) => {
+                    owned = conversation?;
+                    &mut *owned
+                }
+            };
+            let finisher = self.wanted.as_ref().map(|wanted| wanted.finisher(&conversation.session)).transpose()?;
+            let Answer { text, stop, usage, calls, transcript, .. } =
+                Driver::new(conversation, self.options, finisher).run(self.prompt).await?;
+            Ok(Answer { text, stop, usage, calls, transcript, value: self.wanted.and_then(Wanted::take) })
+        })
+    }
+}
+
+impl<T> fmt::Debug for Run<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run").finish_non_exhaustive()
+    }
+}
