@@ -1,7 +1,8 @@
 //! Each example prints what the file of its name here says.
 
 fn output(program: &str) -> String {
-    let output = std::process::Command::new(program).output().unwrap();
+    // With an API key in its environment, an example would call a real model.
+    let output = std::process::Command::new(program).env_clear().output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
@@ -9,6 +10,11 @@ fn output(program: &str) -> String {
 #[test]
 fn quickstart() {
     assert_eq!(output(env!("CARGO_BIN_EXE_quickstart")), include_str!("quickstart.txt"));
+}
+
+#[test]
+fn agent() {
+    assert_eq!(output(env!("CARGO_BIN_EXE_agent")), include_str!("agent.txt"));
 }
 
 #[test]
