@@ -148,3 +148,21 @@ async fn a_conversation_has_its_callers_tools_and_its_sessions_context() {
     let answer = Agent::new(script).run("Where am I?", &session).await.unwrap();
     assert_eq!((texts(&answer), answer.text()), (vec!["Tea & Co"], "1"));
 }
+
+#[tokio::test]
+async fn an_approval_is_used_once_however_often_its_transcript_is_resumed() {
+    let agent = Agent::new(Script::new().call("refund", r#"{"order": 7}"#).say("Done.").say("Unsure."));
+    let waiting = agent.run("Refund.", [refund_tool()]).await.unwrap();
+    let (tools, saved) = (waiting.session().registry(), waiting.transcript());
+    tools.approvals().decide(waiting.approval_ids()[0], Decision::Approve).await.unwrap();
+    let as_another = agent.load(saved.clone(), tools.session()).unwrap().resume().await;
+    assert_eq!(as_another.unwrap_err().kind(), ErrorKind::Transcript);
+
+    let (mut first, cancelled) = (agent.load(saved.clone(), tools).unwrap(), toolwright::Cancellation::new());
+    cancelled.cancel();
+    assert_eq!(first.resume().with_cancellation(cancelled).await.unwrap().stop(), Stop::Cancelled);
+    assert_eq!(texts(&first.resume().await.unwrap()), ["refunded 7"]);
+    let second = agent.load(saved.clone(), tools).unwrap().resume().await.unwrap();
+    assert_says(results(second.transcript())[0].text(), &["may have run already"]);
+    assert!(tools.approvals().pending().await.unwrap().is_empty());
+}

@@ -151,3 +151,19 @@ async fn a_gateways_own_fields_go_back_unchanged() {
     Agent::new(mock.in_memory()).run("Add.", [add_tool()]).await.unwrap_err();
     assert_eq!(mock.last_body()["messages"][1], message);
 }
+
+#[tokio::test]
+async fn a_demand_is_not_made_again_on_resuming_and_a_ban_is_enforced() {
+    let mock = Mock::new(Protocol::Chat).say(Said::call("a", "add", r#"{"a":1}"#)).say("Done.");
+    let agent = Agent::new(mock.in_memory()).with_tool_choice(ToolChoice::Required).with_turn_limit(1);
+    let mut conversation = agent.conversation([add_tool()]).unwrap();
+    conversation.send("Add.").await.unwrap();
+    conversation.resume().await.unwrap();
+    assert_eq!(mock.last_body().get("tool_choice"), None);
+
+    let agent = Agent::new(mock.say(Said::call("a", "add", r#"{"a":1}"#)).say("Done.").in_memory());
+    assert_says(
+        texts(&agent.with_tool_choice(ToolChoice::None).run("Add.", [add_tool()]).await.unwrap())[0],
+        &["denied"],
+    );
+}

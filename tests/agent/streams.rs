@@ -117,6 +117,7 @@ async fn a_new_id_starts_a_new_call_whatever_its_index() {
     assert_eq!(calls_from(json!([whole(json!(0), "a", 1), whole(json!(0), "b", 2)])).await, ["1", "2"]);
     assert_eq!(calls_from(json!([whole(json!(null), "a", 1), whole(json!(null), "b", 2)])).await, ["1", "2"]);
     assert_eq!(calls_from(json!([whole(json!(0), "", 1), whole(json!(0), "", 2)])).await, ["1", "2"]);
+    assert_eq!(calls_from(json!([whole(json!(0), "a", 1), whole(json!(0), "a", 1)])).await, ["1"]);
 }
 
 #[tokio::test]

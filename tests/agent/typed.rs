@@ -28,9 +28,12 @@ async fn a_wrong_answer_goes_back_to_be_mended() {
 
 #[tokio::test]
 async fn a_type_that_is_no_object_can_be_asked_for() {
-    let agent = Agent::new(Script::new().call("final_answer", r#"{"answer": [1, 2]}"#).say("7"));
+    let agent = Agent::new(
+        Script::new().call("final_answer", r#"{"answer": [1, 2]}"#).say("7").say("No idea.").say(r#"["Oslo"]"#),
+    );
     assert_eq!(agent.run("List.", []).answer_as::<Vec<u8>>().await.unwrap().into_value().unwrap(), [1, 2]);
     assert_eq!(agent.run("Count.", []).answer_as::<u8>().await.unwrap().into_value().unwrap(), 7);
+    assert_eq!(agent.run("Name.", []).answer_as::<Vec<String>>().await.unwrap().into_value().unwrap(), ["Oslo"]);
 }
 
 #[tokio::test]

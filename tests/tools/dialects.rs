@@ -143,6 +143,11 @@ fn a_tool_that_cannot_be_strict_is_sent_lax_and_reported() {
         (Dialect::OpenAiStrict, echo::<Vec<Value>>(), "can be any value"),
         (Dialect::OpenAiStrict, with_members(json!({"a": nested})), "levels of nesting"),
         (Dialect::OpenAiStrict, with_members(json!({"a": {"enum": Vec::from_iter(0..1001)}})), "1001 enum values"),
+        (
+            Dialect::OpenAiStrict,
+            with_members(json!({"a": {"type": ["string", "null"]}})),
+            "`a` can be null or left out",
+        ),
         (Dialect::AnthropicStrict, echo::<Node>(), "recursive"),
     ] {
         let (declaration, findings) = declare(dialect, &tool);

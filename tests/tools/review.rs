@@ -49,6 +49,13 @@ fn check_names_what_is_missing_and_what_a_dialect_cannot_say() {
 }
 
 #[test]
+fn check_fails_what_no_registry_would_take() {
+    let report =
+        check([define_tool(), define_tool(), with_value(json!({"type": "file"})).with_name("files.read")], &[]);
+    assert_eq!(report.findings().iter().filter(|finding| finding.severity() == Severity::Error).count(), 3, "{report}");
+}
+
+#[test]
 fn check_names_the_keywords_that_dispatch_passes_over() {
     let value =
         json!({"description": "It.", "if": {}, "maxLenght": 3, "pattern": "(?=a)", "$ref": "other.json", "x-own": 1});
@@ -75,6 +82,11 @@ fn arguments_may_come_to_allow_more_but_not_less() {
         (json!({"type": "string", "pattern": "a"}), json!({"type": "string"}), "now has `pattern`"),
         (json!({"items": page(&["size"])}), json!({"items": page(&[])}), "size` is now required"),
         (json!({"properties": {}}), page(&[]), "`value.size` is gone"),
+        (
+            json!({"properties": {"n": {"type": "null"}}, "additionalProperties": true}),
+            json!({"type": "object"}),
+            "`value.n` was any",
+        ),
         (json!({"type": "string"}), json!({}), "was any value"),
     ] {
         let (narrow, wide) = (with_value(narrow), with_value(wide));

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -65,5 +66,13 @@ impl Artifact {
     /// When it was saved.
     pub fn created_at(&self) -> SystemTime {
         self.0.created_at
+    }
+}
+
+/// How a model or a person is told of it.
+impl fmt::Display for Artifact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (id, name, media_type) = (self.id(), self.name(), self.media_type());
+        write!(f, "[artifact: id {id}, name {name:?}, type {media_type}, {} bytes]", self.size())
     }
 }

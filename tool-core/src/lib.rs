@@ -25,6 +25,7 @@ pub use output::{Content, Part, Reply, Rich, ToolOutput};
 pub use review::{Finding, Report, Severity, check, diff};
 pub use schema::Schema;
 pub use spec::{ContextKey, ToolSpec};
+pub use words::nearest;
 
 /// For the runtime and for generated code. Nothing here is covered by semver.
 #[doc(hidden)]
@@ -38,5 +39,5 @@ pub mod __private {
     pub use crate::outcome::secrets::Secrets;
     pub use crate::output::Attachments;
     pub use crate::spec::SpecFields;
-    pub use crate::words::{clip, names, nearest};
+    pub use crate::words::{clip, name_flaw, names, nearest};
 }

@@ -30,7 +30,7 @@ pub fn names<'a>(names: impl IntoIterator<Item = &'a str>, last: &str) -> String
     list(names.into_iter().map(|name| format!("`{name}`")), last)
 }
 
-/// Up to `most` of the `known` names that `given` may be a slip for, nearest first.
+/// Up to `most` of the `known` names that `given` may be a slip for, nearest first, for an error to suggest.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>, most: usize) -> Vec<&'a str> {
     let given = fold(&clip(given));
     let likeness = |name: &str| {
@@ -42,6 +42,15 @@ pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>, most: 
     near.retain(|(likeness, _)| *likeness >= 0.5);
     near.sort_by(|a, b| b.0.total_cmp(&a.0));
     near.into_iter().take(most).map(|(_, name)| name).collect()
+}
+
+/// What is wrong with a tool's name, unless every provider takes it.
+pub fn name_flaw(name: &str) -> Option<&'static str> {
+    let is_portable = name.len() <= 64
+        && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
+    (!is_portable)
+        .then_some("providers would refuse its name; use a letter or `_`, then letters, digits, `_` or `-`, 64 at most")
 }
 
 /// Whether every provider takes it as the name of a parameter.

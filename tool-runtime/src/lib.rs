@@ -73,7 +73,7 @@ pub use tool::{Tool, Toolset};
 pub use toolwright_core::{
     Artifact, Content, ContextKey, Declarations, Dialect, ErrorKind, Fault, Finding, Limits, Outcome, Part, Repair,
     RepairKind, Reply, Report, Rich, Schema, Severity, Status, ToolError, ToolOutput, ToolSpec, UnknownDialect, check,
-    diff,
+    diff, nearest,
 };
 #[doc = include_str!("macros/derive.md")]
 pub use toolwright_macros::Tool;

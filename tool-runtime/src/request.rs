@@ -89,6 +89,16 @@ pub(crate) struct Options {
     pub(crate) values: Option<Values>,
 }
 
+impl Options {
+    /// The others are seen only by a step, a record or a tool that takes its `Call`.
+    pub(crate) fn bear_on_any_tool(&self) -> bool {
+        self.idempotency_key.is_some()
+            || self.deadline.is_some()
+            || self.cancellation.is_some()
+            || self.parent.is_some()
+    }
+}
+
 impl Request {
     /// A call of this tool with these arguments.
     pub fn new<'a>(tool: impl Into<String>, arguments: impl Into<Arguments<'a>>) -> Self {
@@ -98,6 +108,11 @@ impl Request {
             arguments: Arguments { text: text.into_owned().into(), respelt },
             options: Box::default(),
         }
+    }
+
+    /// The tool's name, as it was given.
+    pub fn tool(&self) -> &str {
+        &self.tool
     }
 
     /// Notes the id that the model's provider gave the call, for records, spans and events.

@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use crate::context::{Held, Values};
-use crate::dispatch::{dispatch, travel};
+use crate::dispatch::{bare_entry, dispatch, travel};
 use crate::{Arguments, Artifacts, Batch, Caller, ContextKey, Outcome, Registry, Request, Tool, id, lock};
 
 /// One caller's conversation with a registry, and the context values that its tools share.
@@ -14,12 +14,12 @@ struct State {
     registry: Registry,
     id: String,
     caller: Caller,
-    values: Mutex<Values>,
+    values: Arc<Mutex<Values>>,
 }
 
 impl Session {
     pub(crate) fn new(registry: Registry, caller: Caller) -> Self {
-        Self(Arc::new(State { registry, id: id::mint("session"), caller, values: Mutex::default() }))
+        Self(Arc::new(State { registry, id: id::mint("session"), caller, values: Arc::default() }))
     }
 
     /// An id that no other session has.
@@ -35,6 +35,13 @@ impl Session {
     /// The registry that it began with.
     pub fn registry(&self) -> &Registry {
         &self.0.registry
+    }
+
+    /// The same session over another registry, such as a reloaded one. The two share their id and context.
+    #[must_use]
+    pub fn with_registry(&self, registry: Registry) -> Self {
+        let State { id, caller, values, .. } = &*self.0;
+        Self(Arc::new(State { registry, id: id.clone(), caller: caller.clone(), values: values.clone() }))
     }
 
     /// Stores a context value, in place of any other under that key.
@@ -110,7 +117,13 @@ impl Session {
     /// Like [`call`](Self::call), with a deadline, cancellation, events and all else that a request has.
     pub fn send(&self, request: Request) -> impl Future<Output = Outcome> + Send + use<> {
         let session = self.clone();
-        async move { travel(session, &request.tool, &request.arguments, request.options).await }
+        async move {
+            let Request { tool, arguments, options } = request;
+            if options.bear_on_any_tool() || bare_entry(session.registry(), &tool).is_none() {
+                return travel(session, &tool, &arguments, options).await;
+            }
+            dispatch(session.registry(), Some(&session), &tool, arguments).await
+        }
     }
 
     /// Runs one turn's calls at once, up to 256 at a time, and gives one outcome for each, in order.

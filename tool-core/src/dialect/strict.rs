@@ -11,6 +11,9 @@ pub(super) fn tighten(dialect: Dialect, schema: &mut Object) -> Result<(), Strin
         obstacle = obstacle.take().or_else(|| Some(format!("{place} {}", looseness(schema)?)));
         // Anthropic counts nullable members against a small budget, and takes optional ones as they are.
         if dialect == Dialect::OpenAiStrict && schema.text("type") == Some("object") {
+            let ambiguous = "can be null or left out, which strict mode cannot tell apart; allow only one";
+            obstacle =
+                obstacle.take().or_else(|| Some(format!("{} {ambiguous}", place.member(nullable_optional(schema)?))));
             require_all(schema);
         }
     });
@@ -35,6 +38,16 @@ fn looseness(schema: &Object) -> Option<&'static str> {
         }
         Some(_) => None,
     }
+}
+
+/// Its `null` would reach the tool, which may then clear what the model meant to leave alone.
+fn nullable_optional(schema: &Object) -> Option<&str> {
+    let is_null = |form: &Json| form.get("type").and_then(Json::as_str) == Some("null");
+    let admits_null =
+        |member: &Json| is_null(member) || member.get("anyOf").is_some_and(|forms| forms.items().iter().any(is_null));
+    let required: foldhash::HashSet<_> = schema.list("required").iter().filter_map(Json::as_str).collect();
+    let mut optional = schema.members("properties").iter().filter(|(name, _)| !required.contains(name.as_str()));
+    optional.find(|(_, member)| admits_null(member)).map(|(name, _)| name.as_str())
 }
 
 /// Dispatch reads `null` for a member that is not required as "left out".

@@ -3,10 +3,11 @@ use std::collections::BTreeSet;
 use regex_lite::Regex;
 
 use super::{Finding, Report, Severity};
+use crate::decode::Decoder;
 use crate::json::{Json, Object};
 use crate::schema::each_applied;
 use crate::schema::normal::{Recursion, plain_root};
-use crate::words::{clip, list, names};
+use crate::words::{clip, list, name_flaw, names};
 use crate::{Dialect, ToolSpec};
 
 /// Keywords of the standard that would refuse a value, and that dispatch passes over.
@@ -30,14 +31,21 @@ const UNDERSTOOD: &str = "type nullable enum const anyOf oneOf allOf not $ref mi
     exclusiveMaximum multipleOf minLength maxLength pattern items prefixItems additionalItems minItems maxItems \
     uniqueItems contains properties required additionalProperties patternProperties propertyNames minProperties \
     maxProperties unevaluatedProperties title description default example examples deprecated readOnly writeOnly \
-    format contentEncoding contentMediaType discriminator $schema $id $anchor $comment $defs definitions";
+    format contentEncoding contentMediaType discriminator $schema $id $anchor $comment $defs definitions components";
 
 /// Reviews tools for a test: what these dialects cannot express, what has no description, which
 /// keywords of a supplied schema are not enforced, and about how many tokens the declarations cost.
 pub fn check(tools: impl IntoIterator<Item: AsRef<ToolSpec>>, dialects: &[Dialect]) -> Report {
     let tools: Vec<_> = tools.into_iter().collect();
     let (mut findings, mut tokens) = (Vec::new(), Vec::new());
+    let mut seen = BTreeSet::new();
     for spec in tools.iter().map(AsRef::as_ref) {
+        let flaws = [
+            (!seen.insert(spec.name())).then(|| "another tool has this name".to_owned()),
+            name_flaw(spec.name()).map(str::to_owned),
+            Decoder::supplied(spec.input_schema()).err(),
+        ];
+        findings.extend(flaws.into_iter().flatten().map(|flaw| Finding::new(Severity::Error, Some(spec.name()), flaw)));
         let messages = undescribed(spec).into_iter().chain(unenforced(spec));
         findings.extend(messages.map(|message| Finding::new(Severity::Warning, Some(spec.name()), message)));
     }

@@ -49,6 +49,8 @@ pub(super) fn compare(old: &Schema, new: &Schema, side: Side) -> Changes {
     if old.0.fingerprint() == new.0.fingerprint() {
         return Vec::new();
     }
+    let excludes = |schema: &Schema| schema.0.any(&mut |part| part.get("oneOf").is_some());
+    let is_stricter = side == Side::Arguments && excludes(new) && !excludes(old);
     let too_large = || vec![(Severity::Error, "its schema has changed, and is too large to compare".to_owned())];
     let (Some(old), Some(new)) = (old.normal(Recursion::Refer), new.normal(Recursion::Refer)) else {
         return too_large();
@@ -57,6 +59,13 @@ pub(super) fn compare(old: &Schema, new: &Schema, side: Side) -> Changes {
     let mut comparison =
         Comparison { roots, side, open: HashSet::default(), depth: 0, steps: MOST_STEPS, changes: Vec::new() };
     comparison.schemas(&old.schema, &new.schema, &Place::default());
+    if is_stricter {
+        comparison.note(
+            Severity::Warning,
+            &Place::default(),
+            "now has `oneOf`, which refuses what fits two of its forms",
+        );
+    }
     if comparison.steps == 0 { too_large() } else { comparison.changes }
 }
 
@@ -187,12 +196,19 @@ impl<'a> Comparison<'a> {
         for (name, member) in old.members("properties") {
             match after.get(name.as_str()) {
                 Some(now) => self.parts(Some(member), Some(now), &place.member(name)),
-                None if !new.has("type") => {}
+                None if new.get("additionalProperties") != Some(&Json::Bool(false)) && self.side == Side::Arguments => {
+                    self.parts(Some(member), new.get("additionalProperties"), &place.member(name));
+                }
                 None => self.change(Allows::Otherwise, &place.member(name), "is gone"),
             }
         }
-        for (name, _) in new.members("properties").iter().filter(|(name, _)| !before.contains_key(name.as_str())) {
+        let others = |schema: &'a Object| schema.get("additionalProperties");
+        for (name, member) in new.members("properties").iter().filter(|(name, _)| !before.contains_key(name.as_str())) {
             self.note(Severity::Note, &place.member(name), "is new");
+            // An open object took this key already.
+            if others(old) != Some(&Json::Bool(false)) {
+                self.parts(others(old), Some(member), &place.member(name));
+            }
         }
         for name in required(new).filter(|name| !was_required.contains(name)) {
             self.change(Allows::Less, &place.member(name), "is now required");
@@ -200,7 +216,6 @@ impl<'a> Comparison<'a> {
         for name in required(old).filter(|name| !is_required.contains(name) && after.contains_key(name)) {
             self.change(Allows::More, &place.member(name), "is no longer required");
         }
-        let others = |schema: &'a Object| schema.get("additionalProperties");
         match [old, new].map(|schema| others(schema) == Some(&Json::Bool(false))) {
             [false, true] => self.change(Allows::Less, place, "can no longer have keys of any name"),
             [true, false] => self.note(Severity::Note, place, "can now have keys of any name"),

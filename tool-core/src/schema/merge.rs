@@ -6,7 +6,10 @@ use crate::json::{Json, Object};
 
 /// Keywords that describe a value and refuse none.
 pub(crate) fn is_annotation(keyword: &str) -> bool {
-    matches!(keyword, "title" | "description" | "default" | "examples" | "deprecated" | "readOnly" | "writeOnly")
+    matches!(
+        keyword,
+        "title" | "description" | "default" | "example" | "examples" | "deprecated" | "readOnly" | "writeOnly"
+    )
 }
 
 /// Adds a sentence to the schema's description.

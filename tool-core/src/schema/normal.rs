@@ -14,7 +14,8 @@ const MOST_GROWTH: usize = 4 << 20;
 const MOST_DEPTH: usize = 100;
 
 /// These say nothing to a model, or mean nothing once references are written out.
-const BOOKKEEPING: [&str; 8] = ["$schema", "$id", "id", "$anchor", "$comment", "$defs", "definitions", "discriminator"];
+const BOOKKEEPING: [&str; 9] =
+    ["components", "$schema", "$id", "id", "$anchor", "$comment", "$defs", "definitions", "discriminator"];
 
 /// What becomes of a type that holds itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -231,7 +232,8 @@ fn state_types(schema: &mut Object) {
         None if schema.has("items") || schema.has("prefixItems") => vec!["array".into()],
         None => choices.iter().map(|choice| type_of(choice).into()).collect(),
     };
-    if schema.take("nullable") == Some(Json::Bool(true)) && !types.is_empty() {
+    let admits_null = choices.is_empty() || choices.contains(&Json::Null);
+    if schema.take("nullable") == Some(Json::Bool(true)) && admits_null && !types.is_empty() {
         types.push("null".into());
     }
     let mut seen = foldhash::HashSet::default();

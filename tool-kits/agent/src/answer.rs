@@ -1,7 +1,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use toolwright::{Outcome, Part};
+use toolwright::{Outcome, Part, Session};
 
 use crate::{Error, ErrorKind, ToolCall, Transcript, Usage};
 
@@ -50,6 +50,7 @@ pub struct Answer<T = ()> {
     pub(crate) usage: Usage,
     pub(crate) calls: Vec<(ToolCall, Outcome)>,
     pub(crate) transcript: Transcript,
+    pub(crate) session: Session,
     pub(crate) value: Option<T>,
 }
 
@@ -94,6 +95,11 @@ impl<T> Answer<T> {
     /// The whole conversation, to show or to save.
     pub fn transcript(&self) -> &Transcript {
         &self.transcript
+    }
+
+    /// The session of its calls, with the context that they provided and the registry that holds their approvals.
+    pub fn session(&self) -> &Session {
+        &self.session
     }
 
     /// The typed answer, which is there when the run is [`Done`](Stop::Done).

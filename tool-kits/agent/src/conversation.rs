@@ -1,6 +1,5 @@
 use toolwright::Session;
 
-use crate::message::announce;
 use crate::{Agent, Error, Message, Prompt, Run, Transcript};
 
 /// An [`Agent`]'s talk with one caller, from [`Agent::conversation`] or [`Agent::load`].
@@ -58,7 +57,7 @@ impl Conversation {
         self.transcript.shorten();
         self.transcript.push(Message::Prompt(prompt));
         if !artifacts.is_empty() {
-            let lines: Vec<_> = artifacts.iter().map(announce).collect();
+            let lines: Vec<_> = artifacts.iter().map(ToString::to_string).collect();
             self.transcript.push(Message::Notice(format!("These files have been uploaded:\n{}", lines.join("\n"))));
         }
         Ok(())

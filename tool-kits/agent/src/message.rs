@@ -144,9 +144,3 @@ fn encode<S: Serializer>(data: &Arc<[u8]>, serializer: S) -> Result<S::Ok, S::Er
 fn decode<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
     BASE64_STANDARD.decode(String::deserialize(deserializer)?).map(Arc::from).map_err(serde::de::Error::custom)
 }
-
-/// How the model hears of an artifact.
-pub(crate) fn announce(artifact: &Artifact) -> String {
-    let (id, name, media_type) = (artifact.id(), artifact.name(), artifact.media_type());
-    format!("[artifact: id {id}, name {name:?}, type {media_type}, {} bytes]", artifact.size())
-}

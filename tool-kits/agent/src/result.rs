@@ -1,10 +1,11 @@
 //! Turns the outcome of a call into what the model is sent.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolwright::{Content, ErrorKind, Outcome, Session, ToolError};
 
-use crate::message::announce;
 use crate::{Attachment, Finish, ToolCall, clip};
 
 const QUOTED_ARGUMENT_BYTES: usize = 500;
@@ -13,7 +14,7 @@ pub(crate) const MOST_ATTACHMENT_BYTES: usize = 15_000_000;
 const FORGOTTEN: &str = "[This result is no longer kept.]";
 
 /// The answer to one [`ToolCall`], as the model reads it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct CallResult {
     call_id: String,
     text: String,
@@ -54,7 +55,7 @@ impl CallResult {
         if shown.len() > most {
             text.push_str(&format!("\n[cut: this is the first {most} of {} bytes beside the result]", shown.len()));
         }
-        let announcements: String = outcome.artifacts().iter().map(|saved| format!("\n{}", announce(saved))).collect();
+        let announcements: String = outcome.artifacts().iter().map(|saved| format!("\n{saved}")).collect();
         let history_text = outcome.history_text().unwrap_or(FORGOTTEN);
         Self {
             call_id: call.id().to_owned(),
@@ -95,6 +96,16 @@ impl CallResult {
     }
 }
 
+/// The text may quote the call's arguments, with any secret.
+impl fmt::Debug for CallResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CallResult")
+            .field("call_id", &self.call_id)
+            .field("is_error", &self.is_error)
+            .finish_non_exhaustive()
+    }
+}
+
 /// A part in words, or else as an attachment.
 fn present(content: &Content) -> Result<String, Attachment> {
     let attachment = match content {
@@ -122,6 +133,16 @@ pub(crate) fn withheld(finish: Finish) -> Option<Outcome> {
         Finish::Refused | Finish::Garbled => "The call was not run, because your turn was stopped.",
     };
     Some(ToolError::new(ErrorKind::Cancelled, message).into())
+}
+
+pub(crate) fn forbidden() -> Outcome {
+    ToolError::new(ErrorKind::Denied, "The call was not run: you may call no tool now. Answer without one.").into()
+}
+
+pub(crate) fn spent_approval() -> Outcome {
+    let message =
+        "The call's approval has been used or has expired. It may have run already, so check before you repeat it.";
+    ToolError::new(ErrorKind::Denied, message).into()
 }
 
 /// What answers a call until its own outcome is in, and for good if the run is dropped first.

@@ -46,10 +46,7 @@ pub(crate) async fn dispatch(
     name: &str,
     arguments: Arguments<'_>,
 ) -> Outcome {
-    let entry = registry.entry(name).filter(|entry| entry.is_bare);
-    #[cfg(feature = "tracing")]
-    let entry = entry.filter(|_| !span::is_wanted());
-    let Some(entry) = entry else {
+    let Some(entry) = bare_entry(registry, name) else {
         let session = session.cloned().unwrap_or_else(|| registry.session_for(Caller::local()));
         return Box::pin(travel(session, name, &arguments, Box::default())).await;
     };
@@ -63,6 +60,14 @@ pub(crate) async fn dispatch(
     }
     conclude(&mut outcome, repairs, settings.limits.result_bytes(), ASK_FOR_LESS);
     outcome
+}
+
+#[inline]
+pub(crate) fn bare_entry<'a>(registry: &'a Registry, name: &str) -> Option<&'a Arc<Entry>> {
+    let entry = registry.entry(name).filter(|entry| entry.is_bare);
+    #[cfg(feature = "tracing")]
+    let entry = entry.filter(|_| !span::is_wanted());
+    entry
 }
 
 /// The whole road.

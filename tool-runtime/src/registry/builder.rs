@@ -66,7 +66,35 @@ impl Default for Settings {
     }
 }
 
+impl Registry {
+    /// A builder with these tools and settings, to add to or change. The registry that it builds shares
+    /// this one's stores, and has a cache and rates of its own.
+    pub fn to_builder(&self) -> RegistryBuilder {
+        let own = self.settings();
+        let settings = Settings {
+            policy: own.policy.clone(),
+            shared: own.shared.clone(),
+            steps: own.steps.clone(),
+            audit: own.audit.clone(),
+            approver: own.approver.clone(),
+            approvals: own.approvals.clone(),
+            artifacts: own.artifacts.clone(),
+            gate: Gate::default(),
+            cache: Memo::default(),
+            replays: Memo::default(),
+            ..*own
+        };
+        let tools = self.entries().map(|entry| entry.given.clone()).collect();
+        RegistryBuilder { tools, settings, problems: Vec::new() }
+    }
+}
+
 impl RegistryBuilder {
+    /// The tools so far.
+    pub fn specs(&self) -> impl ExactSizeIterator<Item = &ToolSpec> {
+        self.tools.iter().map(Tool::spec)
+    }
+
     /// Adds one tool.
     pub fn tool(self, tool: Tool) -> Self {
         self.tools([tool])

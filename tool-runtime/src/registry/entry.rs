@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use toolwright_core::__private::{Decoder, PinnedValue};
+use toolwright_core::__private::{Decoder, PinnedValue, name_flaw};
 
 use super::Settings;
 use super::checks::identify;
@@ -25,6 +25,8 @@ pub(crate) struct Entry {
     pub(crate) policy: Policy,
     pub(crate) timeout: Duration,
     pub(crate) gate: Gate,
+    /// The tool before its pinned arguments left its schema.
+    pub(super) given: Tool,
     /// Some step works on the arguments as JSON.
     pub(crate) keeps_arguments: bool,
     /// No step stands between decoding a call and running it.
@@ -38,7 +40,7 @@ impl Entry {
     }
 
     fn resolve(mut tool: Tool, settings: &Settings) -> Result<Self, String> {
-        let mut decoder = tool.0.decoder.clone()?;
+        let (given, mut decoder) = (tool.clone(), tool.0.decoder.clone()?);
         check(&tool, &decoder)?;
         let mut general = settings.policy.clone();
         general.retries = general.retries.filter(|_| tool.spec().is_idempotent());
@@ -79,6 +81,7 @@ impl Entry {
         let timeout = policy.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let entry = Self {
             tool,
+            given,
             identity: crate::id::unique(),
             decoder,
             whole,
@@ -144,8 +147,8 @@ fn check(tool: &Tool, decoder: &Decoder) -> Result<(), String> {
     if let Some(name) = named.find(|name| !decoder.has_argument(name)) {
         return Err(format!("it has no argument `{name}` to pin or to keep secret"));
     }
-    let flaw = if !is_portable(spec.name()) {
-        "providers would refuse its name; use a letter or `_`, then letters, digits, `_` or `-`, 64 at most"
+    let flaw = if let Some(flaw) = name_flaw(spec.name()) {
+        flaw
     } else if policy.retries.is_some_and(|retries| retries > 0) && !spec.is_idempotent() {
         "a retry could do its work twice; mark it `idempotent` or `read_only`, or drop the retries"
     } else if policy.cache.is_some_and(|lifetime| !lifetime.is_zero()) && !spec.is_read_only() {
@@ -158,10 +161,4 @@ fn check(tool: &Tool, decoder: &Decoder) -> Result<(), String> {
         return policy.flaw().map_or(Ok(()), |flaw| Err(flaw.to_owned()));
     };
     Err(flaw.to_owned())
-}
-
-fn is_portable(name: &str) -> bool {
-    name.len() <= 64
-        && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-')
 }

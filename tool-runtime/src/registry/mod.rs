@@ -88,6 +88,16 @@ impl Registry {
         &self.settings().limits
     }
 
+    /// Whether it has an [`approver`](RegistryBuilder::approver), which a front end should then leave in charge.
+    pub fn has_approver(&self) -> bool {
+        self.settings().approver.is_some()
+    }
+
+    /// Whether it has an [`audit`](RegistryBuilder::audit) sink.
+    pub fn is_audited(&self) -> bool {
+        self.settings().audit.is_some()
+    }
+
     /// Calls a tool for the caller `local`, in a session that lasts for this call alone.
     ///
     /// It never fails and never panics: whatever goes wrong comes back in the outcome.
@@ -147,6 +157,15 @@ impl Registry {
         Err(ToolError::new(ErrorKind::UnknownTool, format!("There is no tool named `{}`. {advice}", clip(name))))
     }
 }
+
+/// A registry equals its clones, and no other.
+impl PartialEq for Registry {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Registry {}
 
 impl fmt::Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -8,6 +8,9 @@ use super::fields::{Fields, Raw};
 use crate::result::{MOST_ATTACHMENT_BYTES, not_shown};
 use crate::{Attachment, CallResult, Message, ToolCall, Turn};
 
+/// Once encoded, this leaves some room in the 32 MB that Anthropic takes in a request.
+const MOST_MEDIA_BYTES: usize = 21_000_000;
+
 /// What differs between protocols. Each method gives whole messages.
 pub(crate) trait Writer: Sync {
     fn place_of(&self, attachment: &Attachment) -> Place;
@@ -62,7 +65,8 @@ impl Answered<'_> {
 pub(crate) struct History<'a> {
     writer: &'static dyn Writer,
     source: &'a str,
-    takes_media: bool,
+    /// The earliest files have it, so that a new one never changes what has been signed.
+    room_for_media: usize,
     written: Vec<Raw>,
     /// Some chat templates refuse two user messages in a row, so their pieces are gathered.
     pieces: Vec<Piece<'a>>,
@@ -72,7 +76,8 @@ pub(crate) struct History<'a> {
 impl<'a> History<'a> {
     /// A turn is replayed as it came if it is from `source`, and otherwise rebuilt from its text and calls.
     pub(crate) fn new(writer: &'static dyn Writer, source: &'a str, takes_media: bool) -> Self {
-        Self { writer, source, takes_media, written: Vec::new(), pieces: Vec::new(), calls: Vec::new() }
+        let room_for_media = if takes_media { MOST_MEDIA_BYTES } else { 0 };
+        Self { writer, source, room_for_media, written: Vec::new(), pieces: Vec::new(), calls: Vec::new() }
     }
 
     pub(crate) fn add(&mut self, message: &'a Message) {
@@ -140,9 +145,12 @@ impl<'a> History<'a> {
         }
     }
 
-    fn place_of(&self, attachment: &Attachment) -> Place {
-        let fits = self.takes_media && (1..=MOST_ATTACHMENT_BYTES).contains(&attachment.data().len());
-        if fits { self.writer.place_of(attachment) } else { Place::Nowhere }
+    fn place_of(&mut self, attachment: &Attachment) -> Place {
+        let bytes = attachment.data().len();
+        let fits = (1..=MOST_ATTACHMENT_BYTES.min(self.room_for_media)).contains(&bytes);
+        let place = if fits { self.writer.place_of(attachment) } else { Place::Nowhere };
+        self.room_for_media -= if place == Place::Nowhere { 0 } else { bytes };
+        place
     }
 }
 

@@ -37,7 +37,7 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
         _ => unknown_finish(&turn),
     };
     // A request takes no empty text, and no turn that ends in thinking or in half a server's call.
-    blocks.retain(|block| block.text("type") != "text" || !block.text("text").is_empty());
+    blocks.retain(|block| block.text("type") != "text" || !block.text("text").trim().is_empty());
     let is_loose_end = |block: &mut Fields| is_thinking(block) || block.text("type") == "server_tool_use";
     while turn.finish != Finish::Paused && blocks.pop_if(is_loose_end).is_some() {}
     turn.signs_history = blocks.iter().any(is_thinking);

@@ -41,6 +41,9 @@ impl Provider {
         let mut history = History::new(self.protocol.writer(), &source, self.takes_media);
         query.messages().iter().for_each(|message| history.add(message));
         let left = query.tokens_left().filter(|left| *left < self.max_output_tokens.unwrap_or(USUAL_OUTPUT_TOKENS));
+        // Anthropic refuses a limit below a budget for thinking.
+        let left = left
+            .filter(|_| self.fields.iter().all(|(name, value)| name != "thinking" || value["budget_tokens"].is_null()));
         let ingredients = Ingredients {
             query,
             history: history.take(),

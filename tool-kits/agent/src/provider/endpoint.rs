@@ -96,18 +96,23 @@ impl Provider {
         Ok(headers)
     }
 
-    /// Servers quote a wrong key back.
     pub(super) fn without_secrets(&self, mut error: Error) -> Error {
+        error.0.message = self.masked(error.0.message);
+        error
+    }
+
+    /// Servers quote a wrong key back.
+    pub(super) fn masked(&self, mut text: String) -> String {
         let in_headers = self.headers.iter().filter(|(name, _)| !name.to_ascii_lowercase().starts_with("anthropic-"));
         let in_headers = in_headers.filter_map(|(_, value)| value.split_whitespace().next_back());
         let query = self.base_url.split_once('?').map_or("", |(_, query)| query);
         let in_query = query.split('&').filter_map(|pair| Some(pair.split_once('=')?.1));
         for secret in self.key.as_deref().into_iter().chain(in_headers).chain(in_query) {
             if secret.len() >= SHORTEST_SECRET {
-                error.0.message = error.0.message.replace(secret, "****");
+                text = text.replace(secret, "****");
             }
         }
-        error
+        text
     }
 }
 

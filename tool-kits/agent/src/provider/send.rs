@@ -84,7 +84,11 @@ impl Provider {
                 Ok(false)
             })
             .await;
-            return Err(retry::rejection(self.protocol, &head, &String::from_utf8_lossy(&said)));
+            return Err(retry::rejection(
+                self.protocol,
+                &head,
+                &self.masked(String::from_utf8_lossy(&said).into_owned()),
+            ));
         }
         if head
             .headers

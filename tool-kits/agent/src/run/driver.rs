@@ -9,7 +9,7 @@ use toolwright::{Outcome, Request, Tool};
 
 use super::Options;
 use super::typed::Finisher;
-use crate::result::{interrupted, withheld};
+use crate::result::{forbidden, interrupted, spent_approval, withheld};
 use crate::{
     Answer, CallResult, Conversation, Error, ErrorKind, Event, Finish, Message, Prompt, Query, Stop, ToolCall,
     ToolChoice, Turn, Usage,
@@ -62,10 +62,11 @@ impl<'a> Driver<'a> {
 
     pub(super) async fn run(mut self, prompt: Option<Prompt>) -> Result<Answer, Error> {
         let ended = self.until_stopped(prompt).await;
-        let transcript = self.conversation.transcript.clone();
+        let (transcript, session) = (self.conversation.transcript.clone(), self.conversation.session.clone());
         match ended {
             Ok(stop) => {
-                Ok(Answer { text: self.text, stop, usage: self.usage, calls: self.calls, transcript, value: None })
+                let (Self { text, usage, calls, .. }, value) = (self, None);
+                Ok(Answer { text, stop, usage, calls, transcript, session, value })
             }
             Err(mut error) => {
                 error.0.transcript = Some(transcript);
@@ -105,10 +106,18 @@ impl<'a> Driver<'a> {
 
     /// Finishes what the last run left open.
     async fn pick_up(&mut self) -> Result<Option<Stop>, Error> {
+        if let Some(stop) = self.interruption() {
+            return Ok(Some(stop));
+        }
         let transcript = &mut self.conversation.transcript;
         if let Some((_, results)) = transcript.open_turn() {
-            let waiting = (0..results.len()).filter(|&index| results[index].approval_id.is_some()).collect();
-            return Ok(self.make_calls(waiting).await);
+            let waiting = results
+                .iter()
+                .enumerate()
+                .filter_map(|(position, result)| Some((position, result.approval_id.clone()?)));
+            let waiting = waiting.collect();
+            let open = self.still_open(waiting).await?;
+            return Ok(self.make_calls(open).await);
         }
         match transcript.messages().last() {
             None => Err(Error::setup("there is nothing to resume; `send` a prompt first")),
@@ -123,6 +132,23 @@ impl<'a> Driver<'a> {
             }
             Some(_) => Ok(None),
         }
+    }
+
+    /// The calls whose approvals are still to be used. Another run of the same transcript may have used one.
+    async fn still_open(&mut self, waiting: Vec<(usize, String)>) -> Result<Vec<usize>, Error> {
+        let (session, mut open) = (self.conversation.session.clone(), Vec::new());
+        for (position, id) in waiting {
+            let unreadable = |cause| Error::setup(format!("the approval {id} cannot be read: {cause}"));
+            match session.registry().approvals().get(&id).await.map_err(unreadable)? {
+                Some(approval) if approval.caller_id() == session.caller().id() => open.push(position),
+                Some(_) => {
+                    let message = "a call waits for an approval of the transcript's own caller; load it with the registry, and not with a new session";
+                    return Err(Error::new(ErrorKind::Transcript, message));
+                }
+                None => self.record(position, &spent_approval()),
+            }
+        }
+        Ok(open)
     }
 
     fn interruption(&self) -> Option<Stop> {
@@ -145,7 +171,9 @@ impl<'a> Driver<'a> {
     async fn ask(&mut self) -> Result<Option<Turn>, Error> {
         let Conversation { agent, transcript, .. } = &*self.conversation;
         // A demand that held for every turn would never let the model answer.
-        let has_called = !self.calls.is_empty();
+        let mut since_prompt =
+            transcript.messages().iter().rev().take_while(|message| !matches!(message, Message::Prompt(_)));
+        let has_called = since_prompt.any(|message| matches!(message, Message::Results(_)));
         let query = Query {
             instructions: self.instructions.as_deref(),
             messages: transcript.messages(),
@@ -232,12 +260,16 @@ impl<'a> Driver<'a> {
         let is_final = |position: &usize| {
             self.finisher.as_ref().is_some_and(|finisher| finisher.is_called(calls[*position].tool()))
         };
-        let (finals, ordinary): (Vec<_>, Vec<_>) = positions.iter().copied().partition(is_final);
+        let (finals, mut ordinary): (Vec<_>, Vec<_>) = positions.iter().copied().partition(is_final);
         for &position in &positions {
             self.record(position, &interrupted());
             self.options.events.emit(|| Event::CallStarted(calls[position].clone()));
         }
         let mut ended = Vec::new();
+        // Some servers have no tool choice.
+        if self.conversation.agent.tool_choice == ToolChoice::None {
+            ended.extend(ordinary.drain(..).map(|position| self.end(position, &calls, forbidden())));
+        }
         let mut batch =
             self.conversation.session.send_each(ordinary.iter().map(|&position| self.request(&calls[position])));
         while let Some((index, outcome)) = batch.next().await {

@@ -100,9 +100,9 @@ impl<'a, T: Send + 'static> IntoFuture for Run<'a, T> {
                 }
             };
             let finisher = self.wanted.as_ref().map(|wanted| wanted.finisher(&conversation.session)).transpose()?;
-            let Answer { text, stop, usage, calls, transcript, .. } =
+            let Answer { text, stop, usage, calls, transcript, session, .. } =
                 Driver::new(conversation, self.options, finisher).run(self.prompt).await?;
-            Ok(Answer { text, stop, usage, calls, transcript, value: self.wanted.and_then(Wanted::take) })
+            Ok(Answer { text, stop, usage, calls, transcript, session, value: self.wanted.and_then(Wanted::take) })
         })
     }
 }

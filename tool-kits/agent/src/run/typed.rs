@@ -100,9 +100,14 @@ impl Finisher {
 
     /// Takes an answer that came as text, if that is all the text is.
     pub(super) async fn accepts_text(&self, text: &str) -> bool {
-        let wrapped = self.is_wrapped.then(|| json!({"answer": text.trim()}).to_string());
-        for arguments in [text.to_owned()].into_iter().chain(wrapped).filter(|_| !text.trim().is_empty()) {
-            if !self.registry.call(self.name(), arguments).await.is_error() {
+        let text = text.trim();
+        if text.is_empty() || !self.registry.call(self.name(), text).await.is_error() {
+            return !text.is_empty();
+        }
+        // A repair would make a list of one out of "I cannot say".
+        let Ok(strict) = self.registry.to_builder().strict().build() else { return false };
+        for answer in serde_json::from_str(text).into_iter().chain([json!(text)]).filter(|_| self.is_wrapped) {
+            if !strict.call(self.name(), json!({"answer": answer})).await.is_error() {
                 return true;
             }
         }

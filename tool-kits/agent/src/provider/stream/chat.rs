@@ -94,6 +94,12 @@ impl Chat {
             !name.is_empty() && (is_other || (arguments.trim_start().starts_with('{') && is_whole()))
         };
         let known = self.calls.iter().rposition(|call| is_at_index(call) && is_same(call));
+        // Some servers end a call's fragments with the whole of it.
+        let is_repeat =
+            |call: &Call| !id.is_empty() && (&call.name, &call.arguments) == (&name, &arguments) && follows_whole(call);
+        if known.is_some_and(|position| is_repeat(&self.calls[position])) {
+            return Ok(());
+        }
         let position = known.filter(|&position| !follows_whole(&self.calls[position])).unwrap_or(self.calls.len());
         if position == MOST_ITEMS {
             return Err(too_many_items());
