@@ -1,5 +1,6 @@
 //! What the test programs share.
 
+pub mod desk;
 pub mod dialect_rules;
 pub mod workload;
 
@@ -12,6 +13,10 @@ mod manual {
     mod agents {}
     #[doc = include_str!("../../docs/arguments.md")]
     mod arguments {}
+    #[doc = include_str!("../../docs/first-server.md")]
+    mod first_server {}
+    #[doc = include_str!("../../docs/mcp.md")]
+    mod mcp {}
     #[doc = include_str!("../../docs/dialects.md")]
     mod dialects {}
     #[doc = include_str!("../../docs/providers.md")]

@@ -1,0 +1,6 @@
+//! A user's program, with the commands over tools of its own.
+
+#[tokio::main]
+async fn main() -> std::process::ExitCode {
+    toolwright_cli::run(toolwright_tests::desk::registry()).await
+}

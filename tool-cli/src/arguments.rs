@@ -1,0 +1,162 @@
+//! The command line.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use toolwright::Dialect;
+
+/// List, check, call and serve tools for language models.
+#[derive(Parser)]
+#[command(version, arg_required_else_help = true)]
+pub(crate) struct Arguments {
+    /// Work in this folder, and read its toolwright.toml
+    #[arg(short = 'C', value_name = "DIR", global = true, display_order = 100)]
+    pub(crate) folder: Option<PathBuf>,
+    /// Act for this caller of toolwright.toml
+    #[arg(long = "as", value_name = "CALLER", global = true, default_value = "local", display_order = 101)]
+    pub(crate) caller: String,
+    /// Print JSON, for a script
+    #[arg(long, global = true, display_order = 102)]
+    pub(crate) json: bool,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the tools
+    List,
+    /// Print the tools' declarations as a provider takes them
+    Schema(Schema),
+    /// Report what providers cannot express, and what has no description
+    Check(Check),
+    /// Report what has changed since `schema` was saved, and fail if it breaks callers
+    Diff {
+        /// What `schema` printed then
+        #[arg(value_name = "OLD.json")]
+        saved: PathBuf,
+    },
+    /// Call a tool, and print what a model would read
+    Call(Call),
+    /// Serve the tools over MCP
+    #[cfg(feature = "mcp")]
+    Serve {
+        /// Serve HTTP on this address or port, and not standard input and output
+        #[arg(long, value_name = "ADDR")]
+        http: Option<String>,
+    },
+    /// Have a model answer a prompt with the tools
+    #[cfg(feature = "agent")]
+    Agent(Agent),
+    /// Show the audit trail, newest first
+    #[cfg(feature = "store")]
+    History(History),
+    /// Print a script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub(crate) struct Schema {
+    /// The provider's dialect
+    #[arg(long = "for", default_value = "mcp", value_parser = dialects(), ignore_case = true)]
+    pub(crate) dialect: Dialect,
+    /// Only these tools
+    #[arg(value_name = "NAME")]
+    pub(crate) tools: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Check {
+    /// Only this dialect; it can be repeated
+    #[arg(long = "for", value_name = "DIALECT", value_parser = dialects(), ignore_case = true)]
+    pub(crate) dialects: Vec<Dialect>,
+    /// Show notes too
+    #[arg(long)]
+    pub(crate) notes: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    pub(crate) deny_warnings: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Call {
+    /// The tool
+    #[arg(value_name = "NAME")]
+    pub(crate) tool: String,
+    /// Its arguments. Without them, or with `-`, they are read from standard input
+    #[arg(value_name = "JSON")]
+    pub(crate) arguments: Option<String>,
+    /// Upload a file. In the arguments, "@FILE" then stands for its id
+    #[arg(long, value_name = "FILE")]
+    pub(crate) attach: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) effects: Effects,
+}
+
+#[derive(Args)]
+pub(crate) struct Agent {
+    /// What to ask, or `-` to read it from standard input
+    pub(crate) prompt: String,
+    /// The model, such as `anthropic` or `openai:gpt-6-luna`
+    #[arg(long, value_name = "PROVIDER[:MODEL]")]
+    pub(crate) model: Option<String>,
+    /// Upload a file for the tools. The model is shown a picture or a PDF too
+    #[arg(long, value_name = "FILE")]
+    pub(crate) attach: Vec<PathBuf>,
+    /// Keep the conversation in this file, and go on from what it holds
+    #[arg(long, value_name = "FILE")]
+    pub(crate) conversation: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) effects: Effects,
+}
+
+#[derive(Args)]
+pub(crate) struct Effects {
+    /// Write the files and pictures that tools give into this folder
+    #[arg(long, value_name = "DIR")]
+    pub(crate) save: Option<PathBuf>,
+    /// Approve every call, without asking
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct History {
+    /// Show all of this one call
+    pub(crate) id: Option<String>,
+    /// Only calls of this tool
+    #[arg(long, value_name = "NAME")]
+    pub(crate) tool: Option<String>,
+    /// Only calls for this caller
+    #[arg(long = "caller", id = "of_caller", value_name = "ID")]
+    pub(crate) caller: Option<String>,
+    /// Only calls that ended in an error
+    #[arg(long)]
+    pub(crate) errors: bool,
+    /// How many to show
+    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub(crate) limit: u16,
+    /// Go on from where an earlier page ended
+    #[arg(long, value_name = "CURSOR")]
+    pub(crate) after: Option<String>,
+}
+
+fn dialects() -> impl TypedValueParser<Value = Dialect> {
+    PossibleValuesParser::new(Dialect::ALL.iter().map(|dialect| dialect.as_str()))
+        .try_map(|name| name.parse::<Dialect>())
+}
+
+/// The name that the program was started by, which may be a user's own.
+pub(crate) fn program() -> String {
+    let stem = |path| Some(Path::new(&path).file_stem()?.to_str()?.to_owned());
+    std::env::args_os().next().and_then(stem).unwrap_or_else(|| "toolwright".to_owned())
+}
+
+pub(crate) fn grammar() -> clap::Command {
+    Arguments::command().name(program())
+}
+
+pub(crate) fn parse() -> Result<Arguments, clap::Error> {
+    Arguments::from_arg_matches(&grammar().try_get_matches()?)
+}

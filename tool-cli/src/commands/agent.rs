@@ -1,0 +1,167 @@
+use std::fs;
+use std::path::Path;
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+use toolwright::{Cancellation, Session};
+use toolwright_agent::{Agent, Answer, Error, ErrorKind, Event, Prompt, Provider, Stop, Transcript};
+
+use crate::arguments;
+use crate::config::{Config, Time};
+use crate::failure::{Failure, Result};
+use crate::files::{self, Upload};
+use crate::project::Project;
+use crate::{prompt, screen};
+
+const MOST_PROMPT_BYTES: usize = 16 << 20;
+const MOST_TRANSCRIPT_BYTES: usize = 256 << 20;
+const SHOWN_ERROR_CHARACTERS: usize = 300;
+
+pub(super) async fn run(Project { config, session, .. }: &Project, options: arguments::Agent, as_json: bool) -> Result {
+    let (agent, prompt) = (agent(config, options.model.as_deref())?, compose(&options, session)?);
+    let mut conversation = match options.conversation.as_deref().filter(|path| path.exists()) {
+        Some(path) => Transcript::from_json(&files::read_text(Some(path), MOST_TRANSCRIPT_BYTES)?)
+            .and_then(|transcript| agent.load(transcript, session)),
+        None => agent.conversation(session),
+    }
+    .map_err(failure)?;
+
+    let cancellation = prompt::cancellation();
+    let narrator = Narrator { is_quiet: as_json, is_mid_line: Mutex::new(false), cancellation: cancellation.clone() };
+    let mut run =
+        conversation.send(prompt).with_cancellation(cancellation).with_events(move |event| narrator.tell(event));
+    if !session.registry().has_approver() {
+        run = run.with_approver(move |approval| prompt::approve(approval, options.effects.yes));
+    }
+    screen::spin("asking the model");
+    let answer = run.await;
+    if let Some(path) = &options.conversation {
+        keep(conversation.transcript(), path)?;
+    }
+    let answer = answer.map_err(failure)?;
+    for (_, outcome) in answer.calls() {
+        files::deliver(outcome, session, options.effects.save.as_deref()).await?;
+    }
+    screen::stop_spinner();
+    if as_json {
+        screen::print_json(&summary(&answer))?;
+    } else if answer.stop() != Stop::Done {
+        screen::remark(format!("[stopped: {}]", answer.stop()));
+    }
+    super::end(answer.stop() == Stop::Done, answer.calls().iter().map(|(_, outcome)| outcome))
+}
+
+/// The flag comes first, then `TOOLWRIGHT_MODEL`, then the file, and then whichever key is set.
+fn agent(config: &Config, model: Option<&str>) -> Result<Agent> {
+    let is_named_outside = std::env::var("TOOLWRIGHT_MODEL").is_ok_and(|model| !model.trim().is_empty());
+    let (settings, named) = (&config.agent, config.model.as_ref().filter(|_| !is_named_outside));
+    let mut provider = match (model, named) {
+        (Some(model), _) => model.parse().map_err(failure)?,
+        (None, Some(model)) => model.get_ref().parse().map_err(|cause| config.error(model.span(), cause))?,
+        (None, None) => Provider::from_env().map_err(failure)?,
+    };
+    // The file's server and key are for the file's model, and must not meet another provider's.
+    if model.is_none() && named.is_some() {
+        if let Some(url) = &settings.base_url {
+            provider = Provider::new(provider.protocol(), config.value(url)?, provider.model());
+        }
+        provider = settings.key.iter().try_fold(provider, |provider, key| Ok(provider.with_key(config.value(key)?)))?;
+    }
+    let unused = settings.base_url.as_ref().map(|url| url.span()).or(settings.key.as_ref().map(|key| key.span()));
+    if let Some(place) = unused.filter(|_| config.model.is_none()) {
+        return Err(config.error(place, r#"this needs a `model` at the top of the file, such as "openai-chat:qwen3""#));
+    }
+    let mut agent = settings
+        .instructions
+        .iter()
+        .fold(Agent::new(provider).with_name(arguments::program()), Agent::with_instructions);
+    agent = settings.turn_limit.into_iter().fold(agent, Agent::with_turn_limit);
+    agent = settings.token_limit.into_iter().fold(agent, Agent::with_token_limit);
+    Ok(settings.time_limit.into_iter().fold(agent, |agent, Time(time)| agent.with_time_limit(time)))
+}
+
+fn compose(options: &arguments::Agent, session: &Session) -> Result<Prompt> {
+    let text = if options.prompt == "-" { files::read_text(None, MOST_PROMPT_BYTES)? } else { options.prompt.clone() };
+    options.attach.iter().try_fold(Prompt::new(text), |mut prompt, path| {
+        let Upload { name, media_type, bytes } = Upload::read(path, session)?;
+        if media_type.starts_with("image/") || media_type == "application/pdf" {
+            prompt = prompt.with_file(&name, &media_type, &bytes[..]);
+        }
+        Ok(prompt.with_upload(&name, &media_type, bytes))
+    })
+}
+
+/// Written beside the file first, so that a failure leaves the old conversation whole.
+fn keep(transcript: &Transcript, path: &Path) -> Result<()> {
+    let draft = path.with_added_extension("new");
+    let written = fs::write(&draft, transcript.to_json()).and_then(|()| fs::rename(&draft, path));
+    written.map_err(|cause| Failure::trouble(format!("{} cannot be written: {cause}", path.display())))
+}
+
+fn failure(error: Error) -> Failure {
+    match error.kind() {
+        ErrorKind::Setup | ErrorKind::Transcript => Failure::usage(error),
+        _ => Failure::trouble(error),
+    }
+}
+
+fn summary(answer: &Answer) -> Value {
+    let calls = answer
+        .calls()
+        .iter()
+        .map(|(call, outcome)| json!({"tool": call.tool(), "outcome": super::call::summary(outcome)}));
+    json!({"text": answer.text(), "stop": answer.stop(), "usage": answer.usage(), "calls": calls.collect::<Value>()})
+}
+
+struct Narrator {
+    is_quiet: bool,
+    is_mid_line: Mutex<bool>,
+    cancellation: Cancellation,
+}
+
+impl Narrator {
+    /// A call's arguments are not shown, because they may hold a secret. `history` has them masked.
+    fn tell(&self, event: Event) {
+        match event {
+            Event::Text(text) => self.write(&text),
+            Event::Turn(_) => self.end_line(),
+            Event::Retry { cause, .. } => {
+                self.end_line();
+                screen::remark(format!("[asking again: {cause}]"));
+            }
+            Event::CallStarted(call) => screen::spin(call.tool()),
+            Event::Tool(event) => screen::show_event(event),
+            Event::CallEnded(call, outcome) => {
+                let said = outcome
+                    .error()
+                    .map(|error| format!("{}: {:.SHOWN_ERROR_CHARACTERS$}", error.kind(), error.message()));
+                screen::remark(format!("[{}: {}]", call.tool(), said.as_deref().unwrap_or(outcome.status().as_str())));
+                screen::show_extras(&outcome);
+            }
+            _ => {}
+        }
+    }
+
+    fn write(&self, text: &str) {
+        if let (false, Ok(mut is_mid_line)) = (self.is_quiet, self.is_mid_line.lock()) {
+            *is_mid_line = !text.ends_with('\n');
+            // Nobody reads on, so no more is spent.
+            if screen::write(text).is_err() {
+                self.cancellation.cancel();
+            }
+        }
+    }
+
+    fn end_line(&self) {
+        if self.is_mid_line.lock().is_ok_and(|is_mid_line| *is_mid_line) {
+            self.write("\n");
+        }
+    }
+}
+
+/// A run can end in the middle of the model's text.
+impl Drop for Narrator {
+    fn drop(&mut self) {
+        self.end_line();
+    }
+}

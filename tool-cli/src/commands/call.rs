@@ -1,0 +1,65 @@
+use std::io::{self, IsTerminal};
+
+use serde_json::{Value, json};
+use toolwright::{Outcome, Request, Session};
+
+use crate::arguments::Call;
+use crate::failure::{Failure, Result};
+use crate::files::{self, Upload};
+use crate::project::Project;
+use crate::{prompt, screen};
+
+pub(super) async fn run(project: &Project, options: Call, as_json: bool) -> Result {
+    let session = &project.session;
+    let mut arguments = arguments(session, &options)?;
+    for path in &options.attach {
+        let Upload { name, media_type, bytes } = Upload::read(path, session)?;
+        let artifact = session.artifacts().save(&name, &media_type, bytes).await.map_err(Failure::trouble)?;
+        for spelling in [&*path.to_string_lossy(), &name] {
+            arguments =
+                arguments.replace(&json!(format!("@{spelling}")).to_string(), &json!(artifact.id()).to_string());
+        }
+    }
+    let mut request = Request::new(&options.tool, arguments)
+        .with_cancellation(prompt::cancellation())
+        .with_events(screen::show_event);
+    if !session.registry().has_approver() {
+        request = request.with_approver(move |approval| prompt::approve(approval, options.effects.yes));
+    }
+    screen::spin(&options.tool);
+    let outcome = session.send(request).await;
+    let printed = if as_json { screen::print_json(&summary(&outcome)) } else { screen::print(outcome.text()) };
+    screen::show_extras(&outcome);
+    files::deliver(&outcome, session, options.effects.save.as_deref()).await?;
+    // The call has run, so its status counts even if nobody reads its text.
+    if let Err(failure @ Failure::Trouble(_)) = printed {
+        return Err(failure);
+    }
+    super::end(!outcome.is_error(), [&outcome].into_iter())
+}
+
+fn arguments(session: &Session, options: &Call) -> Result<String> {
+    // A script may leave its input open, and a tool that takes nothing must not wait for it.
+    let takes_arguments = session.registry().get(&options.tool).is_some_and(|tool| {
+        let schema = tool.spec().input_schema().to_value();
+        schema["properties"].as_object().is_some_and(|members| !members.is_empty())
+            || schema["additionalProperties"].is_object()
+    });
+    match options.arguments.as_deref() {
+        Some("-") => {}
+        None if takes_arguments && !io::stdin().is_terminal() => {}
+        given => return Ok(given.unwrap_or_default().to_owned()),
+    }
+    files::read_text(None, session.registry().limits().argument_bytes())
+}
+
+pub(super) fn summary(outcome: &Outcome) -> Value {
+    json!({
+        "status": outcome.status().as_str(),
+        "kind": outcome.error_kind().map(|kind| kind.as_str()),
+        "value": outcome.to_value(),
+        "repairs": outcome.repairs().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "artifacts": outcome.artifacts().iter().map(|artifact| artifact.id()).collect::<Vec<_>>(),
+        "record_id": outcome.record_id(),
+    })
+}

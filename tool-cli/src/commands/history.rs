@@ -1,0 +1,99 @@
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+use toolwright::{Record, Registry, Status};
+use toolwright_store::{Filter, Store};
+
+use crate::arguments::History;
+use crate::config::{Config, FILE};
+use crate::failure::{Failure, Result};
+use crate::project::store;
+use crate::{screen, table};
+
+const SHOWN_ARGUMENT_CHARACTERS: usize = 200;
+
+pub(super) async fn run(registry: &Registry, options: History, as_json: bool) -> Result {
+    let absent = || {
+        Failure::usage(format!(
+            "there is no store to read; set `store` in {FILE} to the one that holds the audit trail"
+        ))
+    };
+    let store = store::open(&Config::load()?, registry).await?.ok_or_else(absent)?;
+    match &options.id {
+        Some(id) => show_one(&store, id, as_json).await,
+        None => show_page(&store, options, as_json).await,
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+async fn show_page(store: &Store, options: History, as_json: bool) -> Result<()> {
+    let mut filter = options.tool.into_iter().fold(Filter::new().limit(options.limit.into()), Filter::tool);
+    filter = options.caller.into_iter().fold(filter, Filter::caller);
+    filter = options.after.into_iter().fold(filter, Filter::after);
+    filter = if options.errors { filter.status(Status::Error) } else { filter };
+    let page = store.history(&filter).await.map_err(Failure::trouble)?;
+    if as_json {
+        return screen::print_json(
+            &json!({"records": page.records().iter().map(summary).collect::<Value>(), "next": page.next()}),
+        );
+    }
+    if page.records().is_empty() {
+        screen::remark("There are no such calls.");
+        return Ok(());
+    }
+    let row = |record: &Record| {
+        let arguments = format!("{:.SHOWN_ARGUMENT_CHARACTERS$}", record.arguments().unwrap_or_default());
+        let time = record.duration().map(|time| format!("{} ms", time.as_millis())).unwrap_or_default();
+        let started = humantime::format_rfc3339_seconds(record.started_at()).to_string();
+        vec![
+            record.id().into(),
+            started,
+            record.caller_id().into(),
+            record.tool().into(),
+            ending(record).into(),
+            time,
+            arguments,
+        ]
+    };
+    screen::print(table::render(
+        &["ID", "STARTED", "CALLER", "TOOL", "RESULT", "TIME", "ARGUMENTS"],
+        page.records().iter().map(row),
+    ))?;
+    page.next().inspect(|cursor| screen::remark(format!("There are more: --after {cursor}")));
+    Ok(())
+}
+
+async fn show_one(store: &Store, id: &str, as_json: bool) -> Result<()> {
+    let record = store.record(id).await.map_err(Failure::trouble)?;
+    let summary =
+        summary(&record.ok_or_else(|| Failure::usage(format!("there is no call `{id}`; `history` lists the ids")))?);
+    if as_json {
+        return screen::print_json(&summary);
+    }
+    let mut fields: Vec<_> = summary
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null() && **value != json!([]))
+        .collect();
+    fields.sort_by_key(|(name, _)| (*name == "text", *name));
+    let line = |(name, value): (&String, &Value)| {
+        format!("{name:<12}{}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    };
+    screen::print(fields.into_iter().map(line).collect::<Vec<_>>().join("\n"))
+}
+
+fn ending(record: &Record) -> &'static str {
+    record.error_kind().map(|kind| kind.as_str()).or(record.status().map(Status::as_str)).unwrap_or("unfinished")
+}
+
+fn summary(record: &Record) -> Value {
+    json!({
+        "id": record.id(), "parent_id": record.parent_id(), "caller": record.caller_id(), "session_id": record.session_id(),
+        "channel": record.origin().channel(), "tool": record.tool(), "arguments": record.arguments(),
+        "repairs": record.repairs().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "result": ending(record), "text": record.text(), "attempts": record.attempts(), "cached": record.is_cached(),
+        "started_at": humantime::format_rfc3339_millis(record.started_at()).to_string(),
+        "seconds": record.duration().map(|time| time.as_secs_f64()),
+    })
+}

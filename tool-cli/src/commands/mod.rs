@@ -1,0 +1,52 @@
+#[cfg(feature = "agent")]
+mod agent;
+mod call;
+mod describe;
+#[cfg(feature = "store")]
+mod history;
+mod review;
+#[cfg(feature = "mcp")]
+mod serve;
+
+use toolwright::{ErrorKind, Outcome, Registry};
+
+use crate::arguments::{Arguments, Command};
+use crate::failure::{Failure, Result};
+use crate::project::{Project, Purpose};
+use crate::screen;
+
+pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, registry: Registry) -> Result {
+    if let Some(folder) = folder {
+        let missing = |cause| Failure::usage(format!("the folder {} cannot be used: {cause}", folder.display()));
+        std::env::set_current_dir(&folder).map_err(missing)?;
+    }
+    let open = async |purpose| {
+        let project = Project::open(&registry, &caller, purpose).await?;
+        project.problems.iter().for_each(|problem| screen::remark(format!("warning: {problem}")));
+        Ok(project)
+    };
+    match command {
+        Command::List => describe::list(&open(Purpose::Describe).await?, json),
+        Command::Schema(options) => describe::schema(&open(Purpose::Describe).await?, &options),
+        Command::Check(options) => {
+            review::check(&Project::open(&registry, &caller, Purpose::Describe).await?, &options, json)
+        }
+        Command::Diff { saved } => review::diff(&open(Purpose::Describe).await?, &saved, json),
+        Command::Call(options) => call::run(&open(Purpose::Call).await?, options, json).await,
+        #[cfg(feature = "mcp")]
+        Command::Serve { http } => serve::run(&open(Purpose::Call).await?, http).await,
+        #[cfg(feature = "agent")]
+        Command::Agent(options) => agent::run(&open(Purpose::Call).await?, options, json).await,
+        #[cfg(feature = "store")]
+        Command::History(options) => history::run(&registry, options, json).await,
+        Command::Completions { shell } => describe::completions(shell),
+    }
+}
+
+/// A plain `fn` that was given up on may still hold its thread, and the runtime would wait for that.
+fn end<'a>(is_success: bool, mut outcomes: impl Iterator<Item = &'a Outcome>) -> Result {
+    if outcomes.any(|outcome| matches!(outcome.error_kind(), Some(ErrorKind::Timeout | ErrorKind::Cancelled))) {
+        std::process::exit((!is_success).into());
+    }
+    Ok(crate::failure::status(is_success))
+}

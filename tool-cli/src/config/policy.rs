@@ -1,0 +1,103 @@
+//! `[defaults]` and `[policies.NAME]`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+use toml::Spanned;
+use toolwright::{Pinned, Policy, Registry, RegistryBuilder};
+
+use super::values::{Rate, Setting, Time, only};
+use super::{Config, suggestion};
+use crate::failure::Result;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Rules {
+    timeout: Option<Time>,
+    retries: Option<u32>,
+    cache: Option<Time>,
+    concurrency: Option<usize>,
+    rate: Option<Rate>,
+    rate_per_caller: Option<Rate>,
+    needs_approval: Option<Spanned<bool>>,
+    keep_oversized: bool,
+    roles: Option<Vec<String>>,
+    disabled: bool,
+    pin: BTreeMap<String, Spanned<Value>>,
+}
+
+impl Config {
+    /// `absent` has the prefixes of servers that could not be mounted, whose tools a policy may still name.
+    pub(crate) fn apply_policies(&self, mut builder: RegistryBuilder, absent: &[String]) -> Result<RegistryBuilder> {
+        builder = builder.policy(self.policy(&self.defaults)?);
+        let mut patterns: Vec<_> = self.policies.iter().collect();
+        patterns.sort_by_key(|(pattern, _)| pattern.span().start);
+        for (pattern, rules) in patterns {
+            let (place, pattern, policy) = (pattern.span(), pattern.get_ref(), self.policy(rules)?);
+            let fits = |name: &str| pattern.strip_suffix('*').map_or(name == pattern, |head| name.starts_with(head));
+            let names: Vec<_> = builder.specs().map(|spec| spec.name().to_owned()).filter(|name| fits(name)).collect();
+            if names.is_empty() && !absent.iter().any(|prefix| pattern.starts_with(prefix) || fits(prefix)) {
+                let advice = suggestion(pattern, builder.specs().map(|spec| spec.name()));
+                return Err(self.error(place, format!("there is no tool `{pattern}`{advice}")));
+            }
+            // Each is tried alone, so that its flaw is told with this line.
+            let mut trial = Ok(());
+            for name in names {
+                builder = builder.configure(&name, |tool| {
+                    let tool = tool.with_policy(policy.clone());
+                    trial = trial.clone().and(Registry::builder().tool(tool.clone()).build().map(drop));
+                    tool
+                });
+            }
+            trial.map_err(|flaw| self.error(place, flaw))?;
+        }
+        Ok(builder)
+    }
+
+    fn policy(&self, rules: &Rules) -> Result<Policy> {
+        let mut policy = Policy::new();
+        policy = rules.timeout.into_iter().fold(policy, |policy, Time(time)| policy.timeout(time));
+        policy = rules.retries.into_iter().fold(policy, Policy::retries);
+        policy = rules.cache.into_iter().fold(policy, |policy, Time(time)| policy.cache(time));
+        policy = rules.concurrency.into_iter().fold(policy, Policy::concurrency);
+        policy = rules.rate.into_iter().fold(policy, |policy, Rate(runs, period)| policy.rate(runs, period));
+        policy = rules
+            .rate_per_caller
+            .into_iter()
+            .fold(policy, |policy, Rate(runs, period)| policy.rate_per_caller(runs, period));
+        policy = rules.roles.iter().fold(policy, Policy::roles);
+        match &rules.needs_approval {
+            Some(is_needed) if *is_needed.get_ref() => policy = policy.needs_approval(),
+            Some(lifted) => {
+                return Err(self.error(lifted.span(), "a need for approval cannot be lifted here; remove this line"));
+            }
+            None => {}
+        }
+        if rules.keep_oversized {
+            policy = policy.keep_oversized();
+        }
+        if rules.disabled {
+            policy = policy.allow_if(|_| false);
+        }
+        rules.pin.iter().try_fold(policy, |policy, (argument, value)| Ok(policy.pin(argument, self.pinned(value)?)))
+    }
+
+    fn pinned(&self, pin: &Spanned<Value>) -> Result<Pinned> {
+        let value = pin.get_ref();
+        Ok(match (only(value, "env"), only(value, "metadata"), only(value, "caller"), value.get("value")) {
+            (Some(name), ..) => {
+                Pinned::secret(self.value(&Spanned::new(pin.span(), Setting::Variable(name.to_owned())))?)
+            }
+            (_, Some(key), ..) => Pinned::caller_metadata(key),
+            (_, _, Some("id"), _) => Pinned::caller_id(),
+            (.., Some(literal)) => Pinned::literal(literal.clone()),
+            _ if value.is_object() => {
+                let forms =
+                    r#"expected a value, { env = "NAME" }, { metadata = "KEY" }, { caller = "id" } or { value = .. }"#;
+                return Err(self.error(pin.span(), forms));
+            }
+            _ => Pinned::literal(value.clone()),
+        })
+    }
+}

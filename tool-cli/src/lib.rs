@@ -1,0 +1,51 @@
+//! Gives a program Toolwright's commands: `list`, `schema`, `check`, `diff`, `call`, `serve`, `agent` and `history`.
+//!
+//! ```no_run
+//! /// Add two numbers.
+//! #[toolwright::tool(read_only)]
+//! async fn add(a: f64, b: f64) -> f64 {
+//!     a + b
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<std::process::ExitCode, toolwright::BuildError> {
+//!     Ok(toolwright_cli::run(toolwright::Registry::discover()?).await)
+//! }
+//! ```
+//!
+//! Each kit is a feature, and all are on by default.
+
+// What only a kit uses is still declared, so that its keys give a clear error.
+#![cfg_attr(not(all(feature = "agent", feature = "mcp", feature = "store")), allow(dead_code, unused))]
+
+mod arguments;
+mod commands;
+mod config;
+mod failure;
+mod files;
+mod project;
+mod prompt;
+mod screen;
+mod table;
+
+use std::process::ExitCode;
+
+use toolwright::Registry;
+
+use failure::Failure;
+
+/// Runs the command on the process's command line, over these tools and those of the folder's
+/// `toolwright.toml`. Return its result from `main`.
+///
+/// That is 0; 1 for an error outcome or a failed check; or 2 for wrong usage or configuration. If a
+/// tool's thread outlives its timeout or Ctrl-C, this exits the process itself, because tokio would wait for it.
+pub async fn run(registry: Registry) -> ExitCode {
+    let status = match arguments::parse() {
+        Ok(arguments) => commands::run(arguments, registry).await,
+        Err(usage) => {
+            drop(usage.print());
+            return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
+        }
+    };
+    status.unwrap_or_else(Failure::report)
+}

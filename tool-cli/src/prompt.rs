@@ -1,0 +1,49 @@
+//! What the person at the terminal does while calls run: approve them, or stop them.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+
+use tokio::sync::{Mutex, oneshot};
+use toolwright::{Approval, Cancellation, Decision};
+
+use crate::screen;
+
+/// Standard input may have held the arguments.
+const KEYBOARD: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
+
+pub(crate) async fn approve(approval: Approval, approves_all: bool) -> Decision {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
+    if approves_all {
+        return Decision::Approve;
+    }
+    let Some(keyboard) = io::stderr().is_terminal().then(|| File::open(KEYBOARD).ok()).flatten() else {
+        return Decision::Deny("there is no terminal to ask at; run the command at one, or with `--yes`.".to_owned());
+    };
+    let _turn = ONE_AT_A_TIME.lock().await;
+    screen::remark(format!("`{}` needs approval to run with {}", approval.tool(), approval.arguments()));
+    drop(write!(io::stderr(), "Allow it? [y/N] "));
+    // Not on the blocking pool, which the runtime would wait for after Ctrl-C.
+    let (typed, answer) = oneshot::channel();
+    std::thread::spawn(move || typed.send(BufReader::new(keyboard).lines().next()));
+    match answer.await {
+        Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes") => Decision::Approve,
+        _ => Decision::Deny("the user declined.".to_owned()),
+    }
+}
+
+/// Ctrl-C throws the switch, so that calls end and are recorded. A second one ends the process.
+pub(crate) fn cancellation() -> Cancellation {
+    let cancellation = Cancellation::new();
+    let switch = cancellation.clone();
+    // The handler is installed by the first poll, which must come before any call starts.
+    let mut first = Box::pin(tokio::signal::ctrl_c());
+    let is_listening = first.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop())).is_pending();
+    tokio::spawn(async move {
+        if is_listening && first.await.is_ok() {
+            switch.cancel();
+            drop(tokio::signal::ctrl_c().await);
+            std::process::exit(130);
+        }
+    });
+    cancellation
+}

@@ -1,0 +1,203 @@
+//! The connection to one server, made again whenever it is lost.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam, ClientConfig, ClientRequest,
+    ErrorCode, Implementation, ListToolsRequest, PaginatedRequestParams, ProgressNotificationParam, ProgressToken,
+    ProtocolVersion, RequestId, ServerResult,
+};
+use rmcp::service::{NotificationContext, PeerRequestOptions, RunningService};
+use rmcp::{ClientHandler, RoleClient, ServiceError};
+use serde_json::Value;
+use tokio::time::timeout;
+use toolwright::{Call, Progress, ToolError};
+
+use super::Remote;
+use crate::{Error, lock};
+
+const MOST_PAGES: usize = 1_000;
+const MOST_TOOLS: usize = 10_000;
+/// How often a server may hand a call back, only for it to be made again.
+const MOST_ROUNDS: usize = 10;
+/// A server that has left a call unanswered has this long to show that it lives.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub(super) struct Link {
+    remote: Remote,
+    connection: tokio::sync::Mutex<Option<Arc<Connection>>>,
+}
+
+struct Connection {
+    service: RunningService<RoleClient, Listener>,
+    is_doubted: AtomicBool,
+}
+
+/// Passes a server's progress on to the calls that it is about.
+#[derive(Clone, Default)]
+struct Listener(Arc<Mutex<HashMap<ProgressToken, Call>>>);
+
+impl ClientHandler for Listener {
+    fn get_info(&self) -> ClientConfig {
+        let mut info = ClientConfig::default();
+        info.client_info = Implementation::new("toolwright", env!("CARGO_PKG_VERSION"));
+        info.protocol_version = ProtocolVersion::V_2025_11_25;
+        info
+    }
+
+    async fn on_progress(&self, report: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
+        let Some(call) = lock(&self.0).get(&report.progress_token).cloned() else { return };
+        let progress = report.total.into_iter().fold(Progress::new(report.progress), Progress::with_total);
+        call.report(report.message.into_iter().fold(progress, Progress::with_message));
+    }
+}
+
+impl Link {
+    pub(super) fn new(remote: Remote) -> Self {
+        Self { remote, connection: tokio::sync::Mutex::default() }
+    }
+
+    pub(super) async fn list(&self) -> Result<Vec<rmcp::model::Tool>, Error> {
+        let connection = self.connection().await?;
+        let pages = async {
+            let (mut tools, mut cursor) = (Vec::new(), None);
+            for _ in 0..MOST_PAGES {
+                let page =
+                    connection.service.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor))).await;
+                let page = page.map_err(|cause| self.error("did not list its tools", &self.remote.describe(&cause)))?;
+                tools.extend(page.tools);
+                cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+                match cursor {
+                    _ if tools.len() > MOST_TOOLS => break,
+                    None => return Ok(tools),
+                    Some(_) => {}
+                }
+            }
+            Err(self.error("has too long a list", &format!("the limits are {MOST_TOOLS} tools and {MOST_PAGES} pages")))
+        };
+        timeout(self.remote.timeout, pages).await.map_err(|_| self.late("list its tools"))?
+    }
+
+    pub(super) async fn call(
+        &self,
+        name: Cow<'static, str>,
+        arguments: Value,
+        call: Call,
+    ) -> Result<CallToolResult, ToolError> {
+        let connection =
+            self.connection().await.map_err(|error| ToolError::failed(format!("The tool was not run: {error}")))?;
+        let mut request = CallToolRequestParams::new(name);
+        request.arguments = serde_json::from_value(arguments).ok();
+        for _ in 0..MOST_ROUNDS {
+            match connection.ask(request.clone(), &call).await.map_err(|cause| self.failure(&cause))? {
+                ServerResult::CallToolResult(result) => return Ok(result),
+                ServerResult::InputRequiredResult(asked)
+                    if asked.input_requests.as_ref().is_none_or(|all| all.is_empty()) =>
+                {
+                    request.request_state = asked.request_state;
+                }
+                ServerResult::InputRequiredResult(_) => {
+                    return Err(ToolError::failed(
+                        "The tool's server wants to ask the user something, and cannot from here.",
+                    )
+                    .permanent());
+                }
+                _ => break,
+            }
+        }
+        Err(ToolError::failed("The tool's server answered with something other than a result.").permanent())
+    }
+
+    async fn connection(&self) -> Result<Arc<Connection>, Error> {
+        let mut current = self.connection.lock().await;
+        if let Some(connection) = &*current
+            && connection.is_alive().await
+        {
+            return Ok(connection.clone());
+        }
+        if let Some(lost) = current.take() {
+            // Calls that still wait on it hold it open.
+            lost.service.cancellation_token().cancel();
+        }
+        let service = timeout(self.remote.timeout, self.remote.connect(Listener::default())).await;
+        let service = service.map_err(|_| self.late("answer"))?;
+        let service = service.map_err(|cause| self.error("cannot be reached", &self.remote.describe(&*cause)))?;
+        Ok(current.insert(Arc::new(Connection { service, is_doubted: AtomicBool::new(false) })).clone())
+    }
+
+    fn failure(&self, cause: &ServiceError) -> ToolError {
+        let said = self.remote.describe(cause);
+        match cause {
+            ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => {
+                ToolError::invalid_arguments(said)
+            }
+            ServiceError::TransportClosed | ServiceError::TransportSend(_) | ServiceError::Cancelled { .. } => {
+                ToolError::failed(
+                    "The connection to the tool's server was lost. The call may or may not have had its effect.",
+                )
+                .with_source(self.error("was lost", &said))
+            }
+            _ => ToolError::failed(said),
+        }
+    }
+
+    fn error(&self, what: &str, cause: &str) -> Error {
+        Error(format!("the MCP server `{}` {what}: {cause}", self.remote.place.label()))
+    }
+
+    fn late(&self, what: &str) -> Error {
+        self.error(
+            &format!("did not {what} within {:?}", self.remote.timeout),
+            "check that it speaks MCP, or raise the timeout",
+        )
+    }
+}
+
+impl Connection {
+    async fn is_alive(&self) -> bool {
+        if self.service.is_transport_closed() {
+            return false;
+        }
+        if self.is_doubted.load(SeqCst) {
+            // 2026-07-28 has no `ping`, and `list_tools` may answer from a cache.
+            let probe = self.service.send_request(ClientRequest::ListToolsRequest(ListToolsRequest::default()));
+            self.is_doubted.store(!matches!(timeout(PROBE_TIMEOUT, probe).await, Ok(Ok(_))), SeqCst);
+            return !self.is_doubted.load(SeqCst);
+        }
+        true
+    }
+
+    async fn ask(&self, request: CallToolRequestParams, call: &Call) -> Result<ServerResult, ServiceError> {
+        let mut waiting = Waiting { connection: self, sent: None, is_answered: false };
+        let request = ClientRequest::CallToolRequest(CallToolRequest::new(request));
+        let handle = self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+        lock(&self.service.service().0).insert(handle.progress_token.clone(), call.clone());
+        waiting.sent = Some((handle.id.clone(), handle.progress_token.clone()));
+        let answer = handle.await_response().await;
+        waiting.is_answered = matches!(answer, Ok(_) | Err(ServiceError::McpError(_)));
+        answer
+    }
+}
+
+/// A timeout or a cancellation drops a call, and the server must hear of that.
+struct Waiting<'a> {
+    connection: &'a Connection,
+    sent: Option<(RequestId, ProgressToken)>,
+    is_answered: bool,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.connection.is_doubted.fetch_or(!self.is_answered, SeqCst);
+        let Some((id, token)) = self.sent.take() else { return };
+        lock(&self.connection.service.service().0).remove(&token);
+        if let (false, Ok(runtime)) = (self.is_answered, tokio::runtime::Handle::try_current()) {
+            let peer = self.connection.service.peer().clone();
+            runtime.spawn(async move { peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None)).await });
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Starts or dials a server.
+
+use std::collections::HashMap;
+use std::error::Error as StdError;
+use std::process::Command;
+use std::sync::Arc;
+
+use http::{HeaderName, HeaderValue, Uri};
+use rmcp::model::ProtocolVersion;
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
+use rmcp::{ClientHandler, RoleClient};
+
+use super::Remote;
+
+/// What a program needs to run at all, on Unix and on Windows.
+const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER APPDATA HOMEDRIVE HOMEPATH \
+    LOCALAPPDATA PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE";
+/// A shorter value is no secret, and masking it would spoil the message.
+const SHORTEST_SECRET: usize = 8;
+const QUOTED_BYTES: usize = 2000;
+
+type Failure = Box<dyn StdError + Send + Sync>;
+
+#[derive(Clone)]
+pub(super) enum Place {
+    Command(Arc<Command>),
+    Url(String),
+}
+
+impl Place {
+    /// The program or the host. Arguments, paths and queries may hold a secret.
+    pub(super) fn label(&self) -> String {
+        match self {
+            Self::Command(command) => command.get_program().to_string_lossy().into_owned(),
+            Self::Url(url) => {
+                let authority = url.parse::<Uri>().ok().and_then(|uri| uri.into_parts().authority);
+                authority
+                    .and_then(|authority| Some(authority.as_str().rsplit('@').next()?.to_owned()))
+                    .unwrap_or_default()
+            }
+        }
+    }
+}
+
+impl Remote {
+    pub(super) async fn connect<H: ClientHandler + Clone>(
+        &self,
+        handler: H,
+    ) -> Result<RunningService<RoleClient, H>, Failure> {
+        let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+        let newest =
+            ClientLifecycleMode::Auto { preferred_versions, legacy_version: Some(ProtocolVersion::V_2025_11_25) };
+        let connected = match self.open(handler.clone(), newest).await {
+            // Some older servers die, or answer 400, when the first request is not `initialize`.
+            Err(_) => self.open(handler, ClientLifecycleMode::Initialize).await,
+            connected => connected,
+        };
+        connected.map_err(|failure| match failure.downcast::<ClientInitializeError>().map(|error| *error) {
+            Ok(error) if error.is_authorization_required() => "it refuses the request; check the token".into(),
+            Ok(ClientInitializeError::ConnectionClosed(_)) => {
+                "it ended before it answered; run it by hand to see why".into()
+            }
+            // The layer around this one only names rmcp's types.
+            Ok(ClientInitializeError::TransportError { error, .. }) => error.error,
+            Ok(error) => error.into(),
+            Err(other) => other,
+        })
+    }
+
+    async fn open<H: ClientHandler>(
+        &self,
+        handler: H,
+        mode: ClientLifecycleMode,
+    ) -> Result<RunningService<RoleClient, H>, Failure> {
+        Ok(match &self.place {
+            Place::Command(command) => {
+                handler.serve_with_lifecycle(TokioChildProcess::new(confined(command))?, mode).await?
+            }
+            Place::Url(url) => {
+                let is_url = url.parse::<Uri>().is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+                is_url
+                    .then_some(())
+                    .ok_or("its URL is not one; write it in full, such as `http://127.0.0.1:8000/mcp`")?;
+                let config = StreamableHttpClientTransportConfig::with_uri(&**url).custom_headers(self.header_map()?);
+                handler.serve_with_lifecycle(StreamableHttpClientTransport::from_config(config), mode).await?
+            }
+        })
+    }
+
+    fn header_map(&self) -> Result<HashMap<HeaderName, HeaderValue>, String> {
+        let header = |(name, value): &(String, String)| match (name.try_into(), HeaderValue::try_from(value)) {
+            (Ok(name), Ok(mut value)) => {
+                value.set_sensitive(true);
+                Ok((name, value))
+            }
+            _ => Err(format!("the header {name:?} cannot be sent; look for a line break or a stray space in it")),
+        };
+        self.headers.iter().map(header).collect()
+    }
+
+    /// An error with its causes, and without the URL, a header's value or a variable's.
+    pub(super) fn describe(&self, error: &(dyn StdError + 'static)) -> String {
+        let mut text = String::new();
+        for cause in std::iter::successors(Some(error), |cause| (*cause).source()).map(ToString::to_string) {
+            if !text.contains(&cause) {
+                text = if text.is_empty() { cause } else { format!("{text}: {cause}") };
+            }
+        }
+        let mut secrets: Vec<String> = match &self.place {
+            Place::Command(command) => {
+                command.get_envs().filter_map(|(_, value)| Some(value?.to_str()?.to_owned())).collect()
+            }
+            Place::Url(url) => {
+                url.splitn(4, '/').skip(3).chain(url.split(['?', '&', '=']).skip(1)).map(str::to_owned).collect()
+            }
+        };
+        secrets.extend(
+            self.headers.iter().filter_map(|(_, value)| Some(value.split_whitespace().next_back()?.to_owned())),
+        );
+        let secrets = secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
+        let text = secrets.fold(text, |text, secret| text.replace(secret, "****"));
+        text[..text.floor_char_boundary(QUOTED_BYTES)].to_owned()
+    }
+}
+
+fn confined(given: &Command) -> tokio::process::Command {
+    let mut command = tokio::process::Command::new(given.get_program());
+    let inherited = INHERITED.split(' ').filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command.args(given.get_args()).env_clear().envs(inherited).kill_on_drop(true);
+    for (name, value) in given.get_envs() {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    if let Some(folder) = given.get_current_dir() {
+        command.current_dir(folder);
+    }
+    command
+}

@@ -1,0 +1,45 @@
+//! The Model Context Protocol, in both directions.
+//!
+//! ```no_run
+//! /// Add two numbers.
+//! #[toolwright::tool(read_only)]
+//! async fn add(a: f64, b: f64) -> f64 {
+//!     a + b
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     Ok(toolwright_mcp::Server::new(toolwright::Registry::discover()?).serve_stdio().await?)
+//! }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | serve a registry over stdio or HTTP | [`Server`] |
+//! | serve it inside your own axum app | [`Server::http_service`] |
+//! | answer for it in your own rmcp handler | [`list_tools`], [`call_tool`] |
+//! | put another server's tools into a registry | [`Remote`] |
+//!
+//! The default features are `http`, for serving over HTTP, and `client`.
+
+#[cfg(feature = "client")]
+mod client;
+mod embed;
+mod error;
+mod present;
+mod server;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[cfg(feature = "client")]
+pub use client::{Mount, Remote};
+pub use embed::{call_tool, list_tools};
+pub use error::Error;
+pub use server::Server;
+#[cfg(feature = "http")]
+pub use server::{HttpBody, HttpListener, HttpService};
+
+/// No lock here is held across a change that a panic could leave half made.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,229 @@
+//! Streamable HTTP: who may come in, and as whom.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use axum::body::{Body, Bytes};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use hmac_sha256::{HMAC, Hash};
+use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
+use http_body::{Frame, SizeHint};
+use rmcp::model::ProtocolVersion;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use toolwright::Caller;
+
+use super::Server;
+use super::handler::Handler;
+use super::sessions::{LONGEST_IDLE, MOST_SESSIONS, Sessions};
+
+const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+const SESSION_HEADER: &str = "mcp-session-id";
+
+type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
+
+#[derive(Clone, Default)]
+pub(super) struct Access {
+    /// By digest, so that the time of a look-up says nothing about a token.
+    tokens: HashMap<[u8; 32], Caller>,
+    authenticator: Option<Arc<dyn Fn(String) -> BoxFuture<Option<Caller>> + Send + Sync>>,
+    hosts: Vec<String>,
+    origins: Vec<String>,
+}
+
+impl Access {
+    pub(super) fn needs_token(&self) -> bool {
+        !self.tokens.is_empty() || self.authenticator.is_some()
+    }
+
+    async fn bearer(&self, headers: &HeaderMap) -> Option<Caller> {
+        let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        let token = Some(token.trim()).filter(|token| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())?;
+        match self.tokens.get(&Hash::hash(token.as_bytes())) {
+            Some(caller) => Some(caller.clone()),
+            None => self.authenticator.as_ref()?(token.to_owned()).await,
+        }
+    }
+}
+
+impl Server {
+    /// Lets HTTP requests with this bearer token in, as this caller. From then on, every request needs a token.
+    pub fn with_token(mut self, token: impl AsRef<str>, caller: Caller) -> Self {
+        self.access.tokens.insert(Hash::hash(token.as_ref().trim().as_bytes()), caller);
+        self
+    }
+
+    /// Asks this function whose any other bearer token is, for every request. `None` refuses the request.
+    pub fn with_authenticator<F>(mut self, authenticator: impl Fn(String) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Option<Caller>> + Send + 'static,
+    {
+        self.access.authenticator = Some(Arc::new(move |token| Box::pin(authenticator(token))));
+        self
+    }
+
+    /// Takes requests for this `Host` too, such as `tools.example.com`. By default only loopback's names pass.
+    pub fn with_allowed_host(mut self, host: impl Into<String>) -> Self {
+        self.access.hosts.push(host.into());
+        self
+    }
+
+    /// Takes requests from web pages of this `Origin` too, such as `https://app.example.com`. By default only
+    /// loopback's pages pass, and requests that come from no page.
+    pub fn with_allowed_origin(mut self, origin: impl Into<String>) -> Self {
+        let origin = origin.into().trim_end_matches('/').to_owned();
+        // Without a port, rmcp would take any.
+        let has_port = origin.rsplit_once(':').is_none_or(|(_, port)| port == "*" || port.parse::<u16>().is_ok());
+        let port = if origin.starts_with("https:") { 443 } else { 80 };
+        self.access.origins.push(if has_port { origin } else { format!("{origin}:{port}") });
+        self
+    }
+
+    /// The server as a tower service, for a router of your own: `.nest_service("/mcp", server.http_service())`.
+    ///
+    /// It cannot know who can reach it, so it refuses a request that has no caller. That is a [`Caller`]
+    /// which your middleware has put into the request's extensions, or else that of its
+    /// [token](Self::with_token), or else, if there are no tokens, the [server's own](Self::with_caller).
+    pub fn http_service(self) -> HttpService {
+        self.service_with(StreamableHttpServerConfig::default())
+    }
+
+    pub(super) fn service_with(self, config: StreamableHttpServerConfig) -> HttpService {
+        let config = config
+            .with_allowed_hosts(LOOPBACK.map(str::to_owned).into_iter().chain(self.access.hosts.clone()))
+            .with_allowed_origins(
+                LOOPBACK.map(|host| format!("http://{host}:*")).into_iter().chain(self.access.origins.clone()),
+            )
+            .with_max_request_body_bytes(self.most_message_bytes())
+            .with_json_response(true);
+        let mut connections = LocalSessionManager::default();
+        connections.session_config.keep_alive = Some(LONGEST_IDLE);
+        let (server, connections) = (Arc::new(self), Arc::new(connections));
+        let (shared, stateless) = (server.clone(), Arc::new(Sessions::new(Some(LONGEST_IDLE))));
+        let handler = move || Ok(Handler::new(shared.clone(), Some(stateless.clone())));
+        let protocol = StreamableHttpService::new(handler, connections.clone(), config);
+        // An anonymous caller's id is a secret that nobody can guess.
+        HttpService(Arc::new(Gate { server, protocol, connections, key: Caller::anonymous().id().to_owned() }))
+    }
+}
+
+/// A [`Server`] as a tower service, from [`Server::http_service`].
+#[derive(Clone)]
+pub struct HttpService(Arc<Gate>);
+
+struct Gate {
+    server: Arc<Server>,
+    protocol: StreamableHttpService<Handler, LocalSessionManager>,
+    connections: Arc<LocalSessionManager>,
+    key: String,
+}
+
+impl Gate {
+    async fn admit(&self, request: Request<Body>) -> Result<Response<Body>, (StatusCode, &'static str)> {
+        let (mut head, body) = request.into_parts();
+        let caller = match head.extensions.get::<Caller>() {
+            Some(caller) => Some(caller.clone()),
+            None if self.server.access.needs_token() => self.server.access.bearer(&head.headers).await,
+            None => Some(self.server.caller.clone().ok_or((StatusCode::UNAUTHORIZED, NO_CALLERS))?),
+        };
+        let caller =
+            caller.ok_or((StatusCode::UNAUTHORIZED, "Send a valid token as `Authorization: Bearer TOKEN`."))?;
+        if let Some(signed) = head.headers.remove(SESSION_HEADER) {
+            let id = self
+                .verified(&signed, &caller)
+                .ok_or((StatusCode::NOT_FOUND, "There is no such session. Start a new one."))?;
+            head.headers.insert(SESSION_HEADER, id);
+        } else if !is_stateless(&head.headers) && self.connections.sessions.read().await.len() >= MOST_SESSIONS {
+            return Err((StatusCode::SERVICE_UNAVAILABLE, "Too many sessions are open. Try again later."));
+        }
+        head.extensions.insert(caller.clone());
+        let is_farewell = head.method == http::Method::DELETE;
+        let mut response = self.protocol.handle(Request::from_parts(head, body)).await;
+        // The Python client warns its user of a 202.
+        if is_farewell && response.status() == StatusCode::ACCEPTED {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
+        if let Some(id) = response.headers_mut().remove(SESSION_HEADER) {
+            let signed = id.to_str().ok().and_then(|id| self.signed(id, &caller).try_into().ok());
+            response.headers_mut().extend(signed.map(|signed| (http::HeaderName::from_static(SESSION_HEADER), signed)));
+        }
+        Ok(response.map(Body::new))
+    }
+
+    /// A session's id is good only for the caller who opened it, or another could read its streams.
+    fn signed(&self, id: &str, caller: &Caller) -> String {
+        format!("{id}.{}", BASE64_URL_SAFE_NO_PAD.encode(HMAC::mac(format!("{id} {}", caller.id()), &self.key)))
+    }
+
+    fn verified(&self, signed: &HeaderValue, caller: &Caller) -> Option<HeaderValue> {
+        let (id, _) = signed.to_str().ok()?.rsplit_once('.')?;
+        Hash::verify(signed.as_bytes(), &Hash::hash(self.signed(id, caller).as_bytes())).then(|| id.try_into().ok())?
+    }
+}
+
+const NO_CALLERS: &str = "This server lets nobody in. Its host must use `with_token`, `with_authenticator` or \
+    `with_caller`, or put a `Caller` into the request's extensions.";
+
+fn is_stateless(headers: &HeaderMap) -> bool {
+    headers.get("mcp-protocol-version").is_some_and(|version| version == ProtocolVersion::V_2026_07_28.as_str())
+}
+
+fn refusal((status, message): (StatusCode, &'static str)) -> Response<Body> {
+    let mut response = Response::new(message.into());
+    *response.status_mut() = status;
+    if status == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    response
+}
+
+impl<B> tower_service::Service<Request<B>> for HttpService
+where
+    B: http_body::Body<Data = Bytes, Error: Into<axum::BoxError>> + Send + 'static,
+{
+    type Response = Response<HttpBody>;
+    type Error = Infallible;
+    type Future = BoxFuture<Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let (gate, request) = (self.0.clone(), request.map(Body::new));
+        Box::pin(async move { Ok(gate.admit(request).await.unwrap_or_else(refusal).map(HttpBody)) })
+    }
+}
+
+impl fmt::Debug for HttpService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("HttpService").field(&self.0.server).finish()
+    }
+}
+
+/// The body of an [`HttpService`]'s response.
+#[derive(Debug)]
+pub struct HttpBody(Body);
+
+impl http_body::Body for HttpBody {
+    type Data = Bytes;
+    type Error = Box<dyn std::error::Error + Send + Sync>;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
+        Pin::new(&mut self.0).poll_frame(cx).map_err(Into::into)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.0.size_hint()
+    }
+}

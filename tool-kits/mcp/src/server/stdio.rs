@@ -1,0 +1,69 @@
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+
+use filedescriptor::{FileDescriptor, StdioDescriptor};
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use super::Server;
+use super::handler::Handler;
+use crate::Error;
+
+const NOTHING: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
+
+impl Server {
+    /// Serves one client over standard input and output, until it closes them.
+    ///
+    /// The protocol has the two to itself for the rest of the process: whatever else is printed goes to
+    /// standard error, and whatever else reads finds the input empty.
+    pub async fn serve_stdio(self) -> Result<(), Error> {
+        let taken = take_streams().map_err(|cause| Error(format!("standard input and output cannot be used: {cause}")));
+        let (input, output) = taken?;
+        self.serve_streams(reader(input), writer(output)).await
+    }
+
+    /// Serves one client over any two streams, with a message on each line, until it closes them.
+    pub async fn serve_streams(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<(), Error> {
+        let transport = AsyncRwTransport::new_server(input, output).with_max_line_length(self.most_message_bytes());
+        match Handler::new(Arc::new(self), None).serve(transport).await {
+            Ok(running) => {
+                running.waiting().await.map(drop).map_err(|cause| Error(format!("the server failed: {cause}")))
+            }
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            // rmcp's message would quote the request, with any secret in it.
+            Err(_) => {
+                Err(Error("the client did not begin as MCP demands, with `initialize` or with `_meta`".to_owned()))
+            }
+        }
+    }
+}
+
+fn take_streams() -> filedescriptor::Result<(File, File)> {
+    let input = FileDescriptor::redirect_stdio(&File::open(NOTHING)?, StdioDescriptor::Stdin)?;
+    let output = FileDescriptor::redirect_stdio(&io::stderr(), StdioDescriptor::Stdout)?;
+    Ok((input.as_file()?, output.as_file()?))
+}
+
+/// A pipe is read in place. Anything else costs a trip to the blocking pool for each message.
+fn reader(file: File) -> Box<dyn AsyncRead + Send + Unpin> {
+    #[cfg(unix)]
+    if let Ok(pipe) = file.try_clone().and_then(tokio::net::unix::pipe::Receiver::from_file) {
+        return Box::new(pipe);
+    }
+    Box::new(tokio::fs::File::from_std(file))
+}
+
+fn writer(file: File) -> Box<dyn AsyncWrite + Send + Unpin> {
+    #[cfg(unix)]
+    if let Ok(pipe) = file.try_clone().and_then(tokio::net::unix::pipe::Sender::from_file) {
+        return Box::new(pipe);
+    }
+    Box::new(tokio::fs::File::from_std(file))
+}
