@@ -201,3 +201,26 @@ async fn a_server_that_cannot_be_mounted_is_named_without_its_secrets() {
         assert!(said.contains(cause) && !said.contains("secret"), "{said}");
     }
 }
+
+#[tokio::test]
+async fn a_server_that_quotes_its_token_in_an_error_does_not_leak_it() {
+    let refusal = json!({"tools": [listed("work")], "isError": true, "content": [{"type": "text", "text": "Bad key secret-token."}]});
+    let (url, _) = scripted(move |method, _| {
+        let keys: &[&str] = if method == "tools/list" { &["tools"] } else { &["isError", "content"] };
+        Some(keys.iter().map(|key| (*key, refusal[key].clone())).collect())
+    })
+    .await;
+    let tools = registry(Remote::http(url).with_token("secret-token").mount("").await.unwrap());
+    assert_eq!(tools.call("work", "").await.error().unwrap().message(), "Bad key ****.");
+}
+
+#[tokio::test]
+async fn a_server_that_starts_more_slowly_than_a_call_may_take_is_still_restarted() {
+    let (folder, mut command) = (tempfile::tempdir().unwrap(), Command::new("sh"));
+    command.args(["-c", r#"sleep 1.5; exec "$0" serve"#, env!("CARGO_BIN_EXE_desk")]).current_dir(&folder);
+    let builder = Registry::builder().tools(Remote::stdio(command).mount("").await.unwrap());
+    let tools = builder.policy(Policy::new().timeout(Duration::from_secs(1))).build().unwrap();
+    assert!(tools.call("crash", "").await.is_error());
+    let recovered = async { while tools.call("add", r#"{"a": 1}"#).await.is_error() {} };
+    assert!(tokio::time::timeout(Duration::from_secs(60), recovered).await.is_ok());
+}

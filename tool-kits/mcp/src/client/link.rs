@@ -12,7 +12,7 @@ use rmcp::model::{
     ProtocolVersion, RequestId, ServerResult,
 };
 use rmcp::service::{NotificationContext, PeerRequestOptions, RunningService};
-use rmcp::{ClientHandler, RoleClient, ServiceError};
+use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
 use serde_json::Value;
 use tokio::time::timeout;
 use toolwright::{Call, Progress, ToolError};
@@ -28,12 +28,14 @@ const MOST_ROUNDS: usize = 10;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Link {
-    remote: Remote,
+    pub(super) remote: Remote,
     connection: tokio::sync::Mutex<Option<Arc<Connection>>>,
 }
 
 struct Connection {
-    service: RunningService<RoleClient, Listener>,
+    peer: Peer<RoleClient>,
+    listener: Listener,
+    service: tokio::sync::Mutex<RunningService<RoleClient, Listener>>,
     is_doubted: AtomicBool,
 }
 
@@ -61,13 +63,13 @@ impl Link {
         Self { remote, connection: tokio::sync::Mutex::default() }
     }
 
-    pub(super) async fn list(&self) -> Result<Vec<rmcp::model::Tool>, Error> {
+    pub(super) async fn list(self: &Arc<Self>) -> Result<Vec<rmcp::model::Tool>, Error> {
         let connection = self.connection().await?;
         let pages = async {
             let (mut tools, mut cursor) = (Vec::new(), None);
             for _ in 0..MOST_PAGES {
                 let page =
-                    connection.service.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor))).await;
+                    connection.peer.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor))).await;
                 let page = page.map_err(|cause| self.error("did not list its tools", &self.remote.describe(&cause)))?;
                 tools.extend(page.tools);
                 cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
@@ -83,7 +85,7 @@ impl Link {
     }
 
     pub(super) async fn call(
-        &self,
+        self: &Arc<Self>,
         name: Cow<'static, str>,
         arguments: Value,
         call: Call,
@@ -112,21 +114,42 @@ impl Link {
         Err(ToolError::failed("The tool's server answered with something other than a result.").permanent())
     }
 
-    async fn connection(&self) -> Result<Arc<Connection>, Error> {
+    /// The work is a task of its own, or calls with a short timeout would each start it and drop it.
+    async fn connection(self: &Arc<Self>) -> Result<Arc<Connection>, Error> {
+        let sound = self
+            .connection
+            .try_lock()
+            .ok()
+            .and_then(|current| current.clone().filter(|connection| connection.is_sound()));
+        if let Some(connection) = sound {
+            return Ok(connection);
+        }
+        let link = self.clone();
+        tokio::spawn(async move { link.restore().await })
+            .await
+            .map_err(|cause| self.error("cannot be reached", &cause.to_string()))?
+    }
+
+    async fn restore(&self) -> Result<Arc<Connection>, Error> {
         let mut current = self.connection.lock().await;
         if let Some(connection) = &*current
             && connection.is_alive().await
         {
             return Ok(connection.clone());
         }
-        if let Some(lost) = current.take() {
-            // Calls that still wait on it hold it open.
-            lost.service.cancellation_token().cancel();
-        }
-        let service = timeout(self.remote.timeout, self.remote.connect(Listener::default())).await;
+        // A server that is only busy keeps the old connection until its calls have ended.
+        *current = None;
+        let listener = Listener::default();
+        let service = timeout(self.remote.timeout, self.remote.connect(listener.clone())).await;
         let service = service.map_err(|_| self.late("answer"))?;
         let service = service.map_err(|cause| self.error("cannot be reached", &self.remote.describe(&*cause)))?;
-        Ok(current.insert(Arc::new(Connection { service, is_doubted: AtomicBool::new(false) })).clone())
+        let (peer, is_doubted) = (service.peer().clone(), AtomicBool::new(false));
+        Ok(current.insert(Arc::new(Connection { peer, listener, service: service.into(), is_doubted })).clone())
+    }
+
+    pub(super) async fn close(&self) {
+        let Some(connection) = self.connection.try_lock().ok().and_then(|mut current| current.take()) else { return };
+        drop(connection.service.lock().await.close().await);
     }
 
     fn failure(&self, cause: &ServiceError) -> ToolError {
@@ -135,12 +158,16 @@ impl Link {
             ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => {
                 ToolError::invalid_arguments(said)
             }
-            ServiceError::TransportClosed | ServiceError::TransportSend(_) | ServiceError::Cancelled { .. } => {
-                ToolError::failed(
-                    "The connection to the tool's server was lost. The call may or may not have had its effect.",
-                )
-                .with_source(self.error("was lost", &said))
+            ServiceError::TransportSend(failure) => {
+                let said = self.remote.describe(&*failure.error);
+                ToolError::failed(format!(
+                    "The request to the tool's server failed ({said}). It may or may not have had its effect."
+                ))
             }
+            ServiceError::TransportClosed | ServiceError::Cancelled { .. } => ToolError::failed(
+                "The connection to the tool's server was lost. The call may or may not have had its effect.",
+            )
+            .with_source(self.error("was lost", &said)),
             _ => ToolError::failed(said),
         }
     }
@@ -158,13 +185,17 @@ impl Link {
 }
 
 impl Connection {
+    fn is_sound(&self) -> bool {
+        !self.peer.is_transport_closed() && !self.is_doubted.load(SeqCst)
+    }
+
     async fn is_alive(&self) -> bool {
-        if self.service.is_transport_closed() {
+        if self.peer.is_transport_closed() {
             return false;
         }
         if self.is_doubted.load(SeqCst) {
             // 2026-07-28 has no `ping`, and `list_tools` may answer from a cache.
-            let probe = self.service.send_request(ClientRequest::ListToolsRequest(ListToolsRequest::default()));
+            let probe = self.peer.send_request(ClientRequest::ListToolsRequest(ListToolsRequest::default()));
             self.is_doubted.store(!matches!(timeout(PROBE_TIMEOUT, probe).await, Ok(Ok(_))), SeqCst);
             return !self.is_doubted.load(SeqCst);
         }
@@ -174,8 +205,8 @@ impl Connection {
     async fn ask(&self, request: CallToolRequestParams, call: &Call) -> Result<ServerResult, ServiceError> {
         let mut waiting = Waiting { connection: self, sent: None, is_answered: false };
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(request));
-        let handle = self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
-        lock(&self.service.service().0).insert(handle.progress_token.clone(), call.clone());
+        let handle = self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+        lock(&self.listener.0).insert(handle.progress_token.clone(), call.clone());
         waiting.sent = Some((handle.id.clone(), handle.progress_token.clone()));
         let answer = handle.await_response().await;
         waiting.is_answered = matches!(answer, Ok(_) | Err(ServiceError::McpError(_)));
@@ -194,9 +225,9 @@ impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         self.connection.is_doubted.fetch_or(!self.is_answered, SeqCst);
         let Some((id, token)) = self.sent.take() else { return };
-        lock(&self.connection.service.service().0).remove(&token);
+        lock(&self.connection.listener.0).remove(&token);
         if let (false, Ok(runtime)) = (self.is_answered, tokio::runtime::Handle::try_current()) {
-            let peer = self.connection.service.peer().clone();
+            let peer = self.connection.peer.clone();
             runtime.spawn(async move { peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None)).await });
         }
     }

@@ -76,7 +76,7 @@ impl Remote {
         let link = Arc::new(Link::new(self));
         let listed = link.list().await?;
         let local_names = names::portable(prefix, listed.iter().map(|tool| &*tool.name));
-        let mut mount = Mount { tools: Vec::new(), problems: Vec::new() };
+        let mut mount = Mount { tools: Vec::new(), problems: Vec::new(), link: link.clone() };
         for (remote, name) in listed.into_iter().zip(local_names) {
             let tool = adopt(&link, remote, name);
             match Registry::builder().tool(tool.clone()).build() {
@@ -95,7 +95,7 @@ fn adopt(link: &Arc<Link>, remote: rmcp::model::Tool, name: String) -> Tool {
     let purpose = purpose.map_or_else(|| title.clone().unwrap_or_else(|| format!("Execute {name}")), Into::into);
     let mut tool = Tool::from_fn(name, purpose, move |arguments: Value, call| {
         let (link, name) = (link.clone(), remote_name.clone());
-        async move { outcome::of(link.call(name, arguments, call).await?) }
+        async move { outcome::of(link.call(name, arguments, call).await?, &link.remote) }
     })
     .with_input_schema(Value::Object(Arc::unwrap_or_clone(remote.input_schema)))
     .with_tag("mcp");
@@ -116,9 +116,10 @@ impl fmt::Debug for Remote {
 }
 
 /// The tools of a [`Remote`], for [`RegistryBuilder::tools`](toolwright::RegistryBuilder::tools).
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct Mount {
+    link: Arc<Link>,
     tools: Vec<Tool>,
     problems: Vec<String>,
 }
@@ -127,6 +128,17 @@ impl Mount {
     /// Why each tool that is left out cannot be used, such as for a schema that is not an object's.
     pub fn problems(&self) -> &[String] {
         &self.problems
+    }
+
+    /// Ends the connection and the server's process now, as before `std::process::exit`. A later call connects again.
+    pub async fn close(&self) {
+        self.link.close().await;
+    }
+}
+
+impl fmt::Debug for Mount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mount").field("tools", &self.tools).field("problems", &self.problems).finish_non_exhaustive()
     }
 }
 

@@ -7,7 +7,7 @@ use rmcp::model::{Annotations, CallToolResult, ContentBlock, ResourceContents, R
 use serde_json::Value;
 use toolwright::{Part, Rich, ToolError};
 
-pub(super) fn of(result: CallToolResult) -> Result<Rich<Value>, ToolError> {
+pub(super) fn of(result: CallToolResult, remote: &super::Remote) -> Result<Rich<Value>, ToolError> {
     let (mut texts, mut parts) = (Vec::new(), Vec::new());
     for block in result.content {
         let (part, notes) = match block {
@@ -32,9 +32,9 @@ pub(super) fn of(result: CallToolResult) -> Result<Rich<Value>, ToolError> {
     }
     let text = texts.join("\n");
     if result.is_error == Some(true) {
-        return Err(failure(
-            Some(text).filter(|text| !text.is_empty()).or(result.structured_content.map(|value| value.to_string())),
-        ));
+        let said =
+            Some(text).filter(|text| !text.is_empty()).or(result.structured_content.map(|value| value.to_string()));
+        return Err(failure(said.map(|said| remote.masked(said))));
     }
     // The text is what a server means the model to read. Where it only spells the value, the value is more use.
     let is_spelt =

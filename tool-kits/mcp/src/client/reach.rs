@@ -108,6 +108,12 @@ impl Remote {
                 text = if text.is_empty() { cause } else { format!("{text}: {cause}") };
             }
         }
+        let text = self.masked(text);
+        text[..text.floor_char_boundary(QUOTED_BYTES)].to_owned()
+    }
+
+    /// Servers quote a wrong key back.
+    pub(super) fn masked(&self, text: String) -> String {
         let mut secrets: Vec<String> = match &self.place {
             Place::Command(command) => {
                 command.get_envs().filter_map(|(_, value)| Some(value?.to_str()?.to_owned())).collect()
@@ -120,8 +126,7 @@ impl Remote {
             self.headers.iter().filter_map(|(_, value)| Some(value.split_whitespace().next_back()?.to_owned())),
         );
         let secrets = secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
-        let text = secrets.fold(text, |text, secret| text.replace(secret, "****"));
-        text[..text.floor_char_boundary(QUOTED_BYTES)].to_owned()
+        secrets.fold(text, |text, secret| text.replace(secret, "****"))
     }
 }
 

@@ -70,7 +70,8 @@ impl Server {
 
     /// Takes requests for this `Host` too, such as `tools.example.com`. By default only loopback's names pass.
     pub fn with_allowed_host(mut self, host: impl Into<String>) -> Self {
-        self.access.hosts.push(host.into());
+        let host = host.into();
+        self.access.hosts.push(host.rsplit("://").next().unwrap_or_default().trim_end_matches('/').to_owned());
         self
     }
 
