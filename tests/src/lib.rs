@@ -15,6 +15,10 @@ mod manual {
     mod arguments {}
     #[doc = include_str!("../../docs/first-server.md")]
     mod first_server {}
+    #[doc = include_str!("../../docs/lookups.md")]
+    mod lookups {}
+    #[doc = include_str!("../../docs/sql.md")]
+    mod sql {}
     #[doc = include_str!("../../docs/mcp.md")]
     mod mcp {}
     #[doc = include_str!("../../docs/dialects.md")]

@@ -16,7 +16,10 @@
 //! Each kit is a feature, and all are on by default.
 
 // What only a kit uses is still declared, so that its keys give a clear error.
-#![cfg_attr(not(all(feature = "agent", feature = "mcp", feature = "store")), allow(dead_code, unused))]
+#![cfg_attr(
+    not(all(feature = "agent", feature = "lookup", feature = "mcp", feature = "store")),
+    allow(dead_code, unused)
+)]
 
 mod arguments;
 mod commands;

@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 
+#[cfg(unix)]
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, oneshot};
 use toolwright::{Approval, Cancellation, Decision};
 
@@ -31,19 +33,24 @@ pub(crate) async fn approve(approval: Approval, approves_all: bool) -> Decision 
     }
 }
 
-/// Ctrl-C throws the switch, so that calls end and are recorded. A second one ends the process.
+/// Ctrl-C or SIGTERM throws the switch, so that calls end and are recorded. A second Ctrl-C ends the process.
 pub(crate) fn cancellation() -> Cancellation {
     let cancellation = Cancellation::new();
     let switch = cancellation.clone();
-    // The handler is installed by the first poll, which must come before any call starts.
-    let mut first = Box::pin(tokio::signal::ctrl_c());
-    let is_listening = first.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop())).is_pending();
-    tokio::spawn(async move {
-        if is_listening && first.await.is_ok() {
-            switch.cancel();
-            drop(tokio::signal::ctrl_c().await);
+    // Made before the task, so that the handlers are in place before any call starts.
+    #[cfg(unix)]
+    let signals = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()));
+    #[cfg(windows)]
+    let signals = (tokio::signal::windows::ctrl_c(), tokio::signal::windows::ctrl_close());
+    if let (Ok(mut interrupt), Ok(mut terminate)) = signals {
+        tokio::spawn(async move {
+            tokio::select! {
+                _ = interrupt.recv() => switch.cancel(),
+                _ = terminate.recv() => switch.cancel(),
+            }
+            interrupt.recv().await;
             std::process::exit(130);
-        }
-    });
+        });
+    }
     cancellation
 }

@@ -21,6 +21,7 @@ pub struct SpecFields {
     pub read_only: bool,
     pub idempotent: bool,
     pub tags: Vec<String>,
+    pub deferred: bool,
     pub location: &'static Location<'static>,
 }
 
@@ -44,6 +45,11 @@ impl ToolSpec {
     /// The name that a model calls it by.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// Whether an agent leaves it out of its declarations, for the model to find by search.
+    pub fn is_deferred(&self) -> bool {
+        self.0.deferred
     }
 
     /// A name for people.

@@ -34,6 +34,11 @@ impl Call {
         self.entry.tool.spec()
     }
 
+    /// The tools that the caller may use.
+    pub fn tools(&self) -> impl Iterator<Item = &crate::Tool> {
+        self.passage.session.tools()
+    }
+
     /// Whom the call is for.
     pub fn caller(&self) -> &Caller {
         self.passage.session.caller()

@@ -140,6 +140,7 @@ impl Tool {
             read_only: false,
             idempotent: false,
             tags: Vec::new(),
+            deferred: false,
             location: Location::caller(),
         };
         Self(Arc::new(Definition {
@@ -179,6 +180,11 @@ impl Tool {
     /// Adds a label for choosing among tools.
     pub fn with_tag(self, tag: impl Into<String>) -> Self {
         self.edit_spec(|spec| spec.tags.push(tag.into()))
+    }
+
+    /// Has agents leave it out of their declarations. A model can still call it, once a search has found it.
+    pub fn deferred(self) -> Self {
+        self.edit_spec(|spec| spec.deferred = true)
     }
 
     /// Says that it changes nothing.

@@ -17,7 +17,8 @@ const MOST_PROMPT_BYTES: usize = 16 << 20;
 const MOST_TRANSCRIPT_BYTES: usize = 256 << 20;
 const SHOWN_ERROR_CHARACTERS: usize = 300;
 
-pub(super) async fn run(Project { config, session, .. }: &Project, options: arguments::Agent, as_json: bool) -> Result {
+pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: bool) -> Result {
+    let Project { config, session, .. } = project;
     let (agent, prompt) = (agent(config, options.model.as_deref())?, compose(&options, session)?);
     let mut conversation = match options.conversation.as_deref().filter(|path| path.exists()) {
         Some(path) => Transcript::from_json(&files::read_text(Some(path), MOST_TRANSCRIPT_BYTES)?)
@@ -48,7 +49,8 @@ pub(super) async fn run(Project { config, session, .. }: &Project, options: argu
     } else if answer.stop() != Stop::Done {
         screen::remark(format!("[stopped: {}]", answer.stop()));
     }
-    super::end(answer.stop() == Stop::Done, answer.calls().iter().map(|(_, outcome)| outcome))
+    let outcomes: Vec<_> = answer.calls().iter().map(|(_, outcome)| outcome).collect();
+    super::end(project, answer.stop() == Stop::Done, &outcomes).await
 }
 
 /// The flag comes first, then `TOOLWRIGHT_MODEL`, then the file, and then whichever key is set.

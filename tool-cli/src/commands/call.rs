@@ -35,15 +35,17 @@ pub(super) async fn run(project: &Project, options: Call, as_json: bool) -> Resu
     if let Err(failure @ Failure::Trouble(_)) = printed {
         return Err(failure);
     }
-    super::end(!outcome.is_error(), [&outcome].into_iter())
+    super::end(project, !outcome.is_error(), &[&outcome]).await
 }
 
 fn arguments(session: &Session, options: &Call) -> Result<String> {
     // A script may leave its input open, and a tool that takes nothing must not wait for it.
     let takes_arguments = session.registry().get(&options.tool).is_some_and(|tool| {
         let schema = tool.spec().input_schema().to_value();
-        schema["properties"].as_object().is_some_and(|members| !members.is_empty())
-            || schema["additionalProperties"].is_object()
+        let is_closed = schema.get("additionalProperties").is_none_or(|others| *others == false);
+        !(is_closed
+            && schema["properties"] == json!({})
+            && ["anyOf", "oneOf", "allOf", "patternProperties"].iter().all(|key| schema[key].is_null()))
     });
     match options.arguments.as_deref() {
         Some("-") => {}

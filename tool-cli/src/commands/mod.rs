@@ -29,7 +29,7 @@ pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, 
         Command::List => describe::list(&open(Purpose::Describe).await?, json),
         Command::Schema(options) => describe::schema(&open(Purpose::Describe).await?, &options),
         Command::Check(options) => {
-            review::check(&Project::open(&registry, &caller, Purpose::Describe).await?, &options, json)
+            review::check(&Project::open(&registry, &caller, Purpose::Check).await?, &options, json).await
         }
         Command::Diff { saved } => review::diff(&open(Purpose::Describe).await?, &saved, json),
         Command::Call(options) => call::run(&open(Purpose::Call).await?, options, json).await,
@@ -44,9 +44,9 @@ pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, 
 }
 
 /// A plain `fn` that was given up on may still hold its thread, and the runtime would wait for that.
-fn end<'a>(is_success: bool, mut outcomes: impl Iterator<Item = &'a Outcome>) -> Result {
-    if outcomes.any(|outcome| matches!(outcome.error_kind(), Some(ErrorKind::Timeout | ErrorKind::Cancelled))) {
-        std::process::exit((!is_success).into());
+async fn end(project: &Project, is_success: bool, outcomes: &[&Outcome]) -> Result {
+    if outcomes.iter().any(|outcome| matches!(outcome.error_kind(), Some(ErrorKind::Timeout | ErrorKind::Cancelled))) {
+        project.exit((!is_success).into()).await;
     }
     Ok(crate::failure::status(is_success))
 }

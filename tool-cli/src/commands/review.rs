@@ -13,21 +13,27 @@ use crate::{screen, table};
 
 const MOST_SAVED_BYTES: usize = 64 << 20;
 
-pub(super) fn check(project: &Project, options: &Check, as_json: bool) -> Result {
+pub(super) async fn check(project: &Project, options: &Check, as_json: bool) -> Result {
     let dialects = if options.dialects.is_empty() { Dialect::ALL } else { &options.dialects };
     let tools = || project.session.registry().tools();
     let report = toolwright::check(tools(), dialects);
-    let passes = project.problems.is_empty() && if options.deny_warnings { report.is_clean() } else { report.is_ok() };
+    #[cfg(feature = "lookup")]
+    let cautions = crate::project::data::passing_writes(&project.session).await?;
+    #[cfg(not(feature = "lookup"))]
+    let cautions = Vec::<String>::new();
+    let passes = project.problems.is_empty()
+        && if options.deny_warnings { report.is_clean() && cautions.is_empty() } else { report.is_ok() };
     let tokens = dialects.iter().map(|&dialect| (dialect.to_string(), report.estimated_tokens(dialect).unwrap_or(0)));
     if as_json {
         let tokens: Map<_, _> = tokens.map(|(dialect, tokens)| (dialect, tokens.into())).collect();
         screen::print_json(
-            &json!({"ok": passes, "problems": project.problems, "findings": report.findings(), "tokens": tokens}),
+            &json!({"ok": passes, "problems": project.problems, "cautions": cautions, "findings": report.findings(), "tokens": tokens}),
         )?;
         return Ok(status(passes));
     }
     let shown = report.findings().iter().filter(|finding| options.notes || finding.severity() > Severity::Note);
     let mut lines: Vec<_> = project.problems.iter().map(|problem| format!("error: {problem}")).collect();
+    lines.extend(cautions.iter().map(|caution| format!("warning: {caution}")));
     lines.extend(shown.map(ToString::to_string));
     lines.extend((!lines.is_empty()).then(String::new));
     lines.push(table::render(
@@ -36,8 +42,9 @@ pub(super) fn check(project: &Project, options: &Check, as_json: bool) -> Result
     ));
     let (errors, notes) = (count(&report, Severity::Error) + project.problems.len(), count(&report, Severity::Note));
     let hint = if notes > 0 && !options.notes { " (see --notes)" } else { "" };
-    let counts =
-        [(errors, "error"), (count(&report, Severity::Warning), "warning"), (notes, "note")].map(counted).join(", ");
+    let counts = [(errors, "error"), (count(&report, Severity::Warning) + cautions.len(), "warning"), (notes, "note")]
+        .map(counted)
+        .join(", ");
     lines.push(format!("\n{}: {counts}{hint}", counted((tools().len(), "tool"))));
     screen::print(lines.join("\n")).map(|()| status(passes))
 }

@@ -31,7 +31,7 @@ pub(super) async fn run(project: &Project, address: Option<String>) -> Result {
     }
     tokio::time::sleep(PARTING_TIME).await;
     // The runtime would wait for a read of standard input, or for a tool's thread.
-    std::process::exit(0)
+    project.exit(0).await
 }
 
 async fn over_http(Project { config, .. }: &Project, mut server: Server, address: String) -> Result<()> {

@@ -24,6 +24,13 @@ const MOST_BYTES: usize = 1 << 20;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
+    pub(crate) database: Option<Spanned<Setting>>,
+    pub(crate) tables: Option<Spanned<Vec<Spanned<String>>>>,
+    pub(crate) day_first: Option<bool>,
+    pub(crate) decimal_comma: Option<bool>,
+    pub(crate) descriptions: BTreeMap<String, String>,
+    pub(crate) documents: Option<Spanned<Vec<Spanned<String>>>>,
+    pub(crate) lookup: Lookup,
     pub(crate) store: Option<Spanned<StoreChoice>>,
     pub(crate) model: Option<Spanned<String>>,
     pub(crate) agent: Agent,
@@ -34,6 +41,17 @@ pub(crate) struct Config {
     policies: BTreeMap<Spanned<String>, Rules>,
     #[serde(skip)]
     text: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Lookup {
+    pub(crate) run_sql: bool,
+    pub(crate) search_tools: bool,
+    pub(crate) always_declared: Vec<String>,
+    pub(crate) embedder: Option<Spanned<String>>,
+    pub(crate) embedder_url: Option<Spanned<Setting>>,
+    pub(crate) embedder_key: Option<Spanned<Secret>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -124,6 +142,13 @@ pub(crate) fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a st
 
 /// serde's message lists the keys that there are, between backticks.
 fn advised(message: &str) -> String {
+    // The first half quotes the value.
+    if let (true, Some((_, wanted))) = (message.starts_with("invalid "), message.rsplit_once(", expected ")) {
+        return format!(
+            "expected {}",
+            wanted.trim().replace("a map", "a table, as in { name = .. }").replace("a sequence", "a list, as in [..]")
+        );
+    }
     let mut quoted = message.split('`').skip(1).step_by(2);
     let (true, Some(key)) = (message.starts_with("unknown field"), quoted.next()) else {
         return message.trim().to_owned();

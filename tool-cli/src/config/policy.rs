@@ -23,7 +23,7 @@ pub(super) struct Rules {
     needs_approval: Option<Spanned<bool>>,
     keep_oversized: bool,
     roles: Option<Vec<String>>,
-    disabled: bool,
+    disabled: Option<Spanned<bool>>,
     pin: BTreeMap<String, Spanned<Value>>,
 }
 
@@ -67,17 +67,18 @@ impl Config {
             .into_iter()
             .fold(policy, |policy, Rate(runs, period)| policy.rate_per_caller(runs, period));
         policy = rules.roles.iter().fold(policy, Policy::roles);
-        match &rules.needs_approval {
-            Some(is_needed) if *is_needed.get_ref() => policy = policy.needs_approval(),
-            Some(lifted) => {
-                return Err(self.error(lifted.span(), "a need for approval cannot be lifted here; remove this line"));
-            }
-            None => {}
+        if let Some(lifted) = rules.needs_approval.iter().chain(&rules.disabled).find(|flag| !flag.get_ref()) {
+            return Err(
+                self.error(lifted.span(), "a policy can only narrow access, so this cannot be false; remove this line")
+            );
+        }
+        if rules.needs_approval.is_some() {
+            policy = policy.needs_approval();
         }
         if rules.keep_oversized {
             policy = policy.keep_oversized();
         }
-        if rules.disabled {
+        if rules.disabled.is_some() {
             policy = policy.allow_if(|_| false);
         }
         rules.pin.iter().try_fold(policy, |policy, (argument, value)| Ok(policy.pin(argument, self.pinned(value)?)))

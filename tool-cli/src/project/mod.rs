@@ -1,26 +1,38 @@
 //! The program's own tools, joined with all that the folder's configuration adds.
 
+#[cfg(feature = "lookup")]
+pub(crate) mod data;
 #[cfg(feature = "mcp")]
 mod mounts;
+#[cfg(feature = "lookup")]
+mod patterns;
 #[cfg(feature = "store")]
 pub(crate) mod store;
+
+use std::{fs, io};
 
 use toolwright::{Registry, Session};
 
 use crate::config::Config;
 use crate::failure::{Failure, Result};
 
+const OWN_FOLDER: &str = ".toolwright";
+
 pub(crate) struct Project {
     pub(crate) config: Config,
     pub(crate) session: Session,
     /// Why each tool or server that is left out cannot be used. The rest work without it.
     pub(crate) problems: Vec<String>,
+    #[cfg(feature = "mcp")]
+    mounts: Vec<toolwright_mcp::Mount>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
-    /// Nothing is called, so no store is opened or made.
+    /// Nothing is loaded or called.
     Describe,
+    /// The data is loaded, to find what is wrong with it.
+    Check,
     Call,
 }
 
@@ -31,8 +43,14 @@ impl Project {
         refuse_absent_kits(&config)?;
         let (mut builder, mut problems, mut absent) = (registry.to_builder(), Vec::new(), Vec::new());
         #[cfg(feature = "mcp")]
+        let mounts = mounts::mount_all(&config, &mut problems, &mut absent).await?;
+        #[cfg(feature = "mcp")]
         {
-            builder = builder.tools(mounts::mount_all(&config, &mut problems, &mut absent).await?);
+            builder = builder.tools(mounts.iter().cloned().flatten());
+        }
+        #[cfg(feature = "lookup")]
+        {
+            builder = data::attach(&config, registry, builder, purpose, &mut problems).await?;
         }
         builder = config.apply_policies(builder, &absent)?;
         #[cfg(feature = "store")]
@@ -41,13 +59,32 @@ impl Project {
         {
             builder = store.attach(builder);
         }
-        Ok(Self { session: builder.build().map_err(Failure::usage)?.session_for(caller), config, problems })
+        Ok(Self {
+            session: builder.build().map_err(Failure::usage)?.session_for(caller),
+            config,
+            problems,
+            #[cfg(feature = "mcp")]
+            mounts,
+        })
+    }
+
+    /// Ends the process without waiting for its threads, but not before the servers that it started.
+    pub(crate) async fn exit(&self, status: i32) -> ! {
+        #[cfg(feature = "mcp")]
+        futures_util::future::join_all(self.mounts.iter().map(toolwright_mcp::Mount::close)).await;
+        std::process::exit(status)
     }
 }
 
 fn refuse_absent_kits(config: &Config) -> Result<()> {
     let store = config.store.iter().find(|store| !matches!(store.get_ref(), crate::config::StoreChoice::Off));
+    let data = config.tables.iter().chain(&config.documents).map(|patterns| patterns.span());
     let keys = [
+        (
+            "lookup",
+            cfg!(feature = "lookup"),
+            data.chain(config.database.as_ref().map(|location| location.span())).next(),
+        ),
         ("mcp", cfg!(feature = "mcp"), config.mcp.keys().next().map(|name| name.span())),
         ("store", cfg!(feature = "store"), store.map(|store| store.span())),
     ];
@@ -56,5 +93,16 @@ fn refuse_absent_kits(config: &Config) -> Result<()> {
             Err(config.error(place, format!("this needs a program built with the feature `{feature}`")))
         }
         None => Ok(()),
+    }
+}
+
+/// It holds what callers sent and received, so it is for this user alone, and not for git.
+fn make_own_folder() -> io::Result<()> {
+    let mut folder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    match folder.create(OWN_FOLDER) {
+        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        made => made.and_then(|()| fs::write(format!("{OWN_FOLDER}/.gitignore"), "*\n")),
     }
 }

@@ -3,8 +3,7 @@
 use std::process::Command;
 
 use toml::Spanned;
-use toolwright::Tool;
-use toolwright_mcp::Remote;
+use toolwright_mcp::{Mount, Remote};
 
 use crate::config::{Config, Mounted, Time};
 use crate::failure::Result;
@@ -15,7 +14,7 @@ pub(super) async fn mount_all(
     config: &Config,
     problems: &mut Vec<String>,
     absent: &mut Vec<String>,
-) -> Result<Vec<Tool>> {
+) -> Result<Vec<Mount>> {
     let mut mounting = Vec::new();
     for (name, entry) in &config.mcp {
         let (remote, prefix) =
@@ -23,12 +22,12 @@ pub(super) async fn mount_all(
         screen::spin("starting MCP servers");
         mounting.push(async move { (config.line_of(name.span()), remote.mount(&prefix).await, prefix) });
     }
-    let mut tools = Vec::new();
+    let mut mounts = Vec::new();
     for (line, mount, prefix) in futures_util::future::join_all(mounting).await {
         match mount {
             Ok(mount) => {
                 problems.extend(mount.problems().iter().map(|problem| format!("{line}: {problem}")));
-                tools.extend(mount);
+                mounts.push(mount);
             }
             Err(cause) => {
                 problems.push(format!("{line}: {cause}"));
@@ -37,7 +36,7 @@ pub(super) async fn mount_all(
         }
     }
     screen::stop_spinner();
-    Ok(tools)
+    Ok(mounts)
 }
 
 fn remote(config: &Config, name: &Spanned<String>, entry: &Mounted) -> Result<Remote> {

@@ -1,11 +1,10 @@
 //! `store`.
 
-use std::{fs, io};
-
 use toml::Spanned;
 use toolwright::Registry;
 use toolwright_store::Store;
 
+use super::make_own_folder;
 use crate::config::{Config, FILE, StoreChoice};
 use crate::failure::{Failure, Result};
 
@@ -30,16 +29,5 @@ pub(crate) async fn open(config: &Config, registry: &Registry) -> Result<Option<
             make_own_folder().map_err(|cause| unusable(&cause))?;
             Store::open(USUAL_PLACE).await.map(Some).map_err(|cause| unusable(&cause))
         }
-    }
-}
-
-/// It holds what callers sent and received, so it is for this user alone, and not for git.
-fn make_own_folder() -> io::Result<()> {
-    let mut folder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    match folder.create(".toolwright") {
-        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        made => made.and_then(|()| fs::write(".toolwright/.gitignore", "*\n")),
     }
 }

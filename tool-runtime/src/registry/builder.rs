@@ -137,15 +137,19 @@ impl RegistryBuilder {
     }
 
     /// Puts `prefix` before the name of each tool so far.
-    pub fn prefix(mut self, prefix: &str) -> Self {
-        let rename = |tool: Tool| tool.edit_spec(|spec| spec.name.insert_str(0, prefix));
-        self.tools = self.tools.into_iter().map(rename).collect();
-        self
+    pub fn prefix(self, prefix: &str) -> Self {
+        self.map(|tool| tool.edit_spec(|spec| spec.name.insert_str(0, prefix)))
     }
 
     /// Keeps, of the tools so far, those for which `keep` holds.
     pub fn filter(mut self, mut keep: impl FnMut(&ToolSpec) -> bool) -> Self {
         self.tools.retain(|tool| keep(tool.spec()));
+        self
+    }
+
+    /// Changes each tool so far.
+    pub fn map(mut self, change: impl FnMut(Tool) -> Tool) -> Self {
+        self.tools = self.tools.into_iter().map(change).collect();
         self
     }
 

@@ -1,5 +1,6 @@
 //! The loop: ask the model, make its calls, and give it their results, until something stops it.
 
+use std::collections::HashMap;
 use std::future::pending;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -8,6 +9,7 @@ use tokio::time::{Instant, sleep_until};
 use toolwright::{Outcome, Request, Tool};
 
 use super::Options;
+use super::relay::Relay;
 use super::typed::Finisher;
 use crate::result::{forbidden, interrupted, spent_approval, withheld};
 use crate::{
@@ -23,6 +25,7 @@ pub(super) struct Driver<'a> {
     conversation: &'a mut Conversation,
     options: Options,
     finisher: Option<Finisher>,
+    relay: Option<Relay>,
     instructions: Option<String>,
     /// Also those that lack their context now: a list that changed would void caches and signatures.
     tools: Vec<Tool>,
@@ -39,14 +42,12 @@ impl<'a> Driver<'a> {
     pub(super) fn new(conversation: &'a mut Conversation, options: Options, finisher: Option<Finisher>) -> Self {
         let agent = &conversation.agent;
         let instructions = agent.instructions.clone().into_iter().chain(finisher.as_ref().map(Finisher::demand));
+        let relay = Relay::of(&conversation.session);
+        let own = relay.iter().map(|relay| &relay.0).chain(finisher.as_ref().map(|finisher| &finisher.tool));
         Self {
             instructions: instructions.reduce(|own, demand| format!("{own}\n\n{demand}")),
-            tools: conversation
-                .session
-                .tools()
-                .chain(finisher.as_ref().map(|finisher| &finisher.tool))
-                .cloned()
-                .collect(),
+            tools: conversation.session.tools().filter(|tool| !tool.spec().is_deferred()).chain(own).cloned().collect(),
+            relay,
             deadline: agent.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
             turns: 0,
             garbled_turns: 0,
@@ -256,7 +257,14 @@ impl<'a> Driver<'a> {
 
     /// Makes the calls at these positions of the last turn, all at once.
     async fn make_calls(&mut self, positions: Vec<usize>) -> Option<Stop> {
-        let calls = self.conversation.transcript.open_turn()?.0.calls.clone();
+        let (mut calls, mut refusals) = (self.conversation.transcript.open_turn()?.0.calls.clone(), HashMap::new());
+        for &position in &positions {
+            match self.relay.as_ref().map(|relay| relay.unwrap(&calls[position])) {
+                Some(Ok(inner)) => calls[position] = inner,
+                Some(Err(refusal)) => drop(refusals.insert(position, Outcome::from(refusal))),
+                None => {}
+            }
+        }
         let is_final = |position: &usize| {
             self.finisher.as_ref().is_some_and(|finisher| finisher.is_called(calls[*position].tool()))
         };
@@ -267,8 +275,9 @@ impl<'a> Driver<'a> {
         }
         let mut ended = Vec::new();
         // Some servers have no tool choice.
-        if self.conversation.agent.tool_choice == ToolChoice::None {
-            ended.extend(ordinary.drain(..).map(|position| self.end(position, &calls, forbidden())));
+        let is_banned = self.conversation.agent.tool_choice == ToolChoice::None;
+        for position in ordinary.extract_if(.., |position| is_banned || refusals.contains_key(position)) {
+            ended.push(self.end(position, &calls, refusals.get(&position).cloned().unwrap_or_else(forbidden)));
         }
         let mut batch =
             self.conversation.session.send_each(ordinary.iter().map(|&position| self.request(&calls[position])));

@@ -1,4 +1,5 @@
 mod driver;
+mod relay;
 mod typed;
 
 use std::fmt;

@@ -1,0 +1,29 @@
+use lopdf::{Document, LoadOptions};
+
+use super::Outline;
+use crate::Error;
+
+const MOST_STREAM_BYTES: usize = 16 << 20;
+const MOST_PAGES: usize = 10_000;
+
+pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
+    let unreadable =
+        |cause| Error::new(format!("it cannot be read as a PDF ({cause}); save it again, without a password"));
+    let options = LoadOptions { max_decompressed_size: Some(MOST_STREAM_BYTES), ..LoadOptions::default() };
+    let document = Document::load_mem_with_options(bytes, options).map_err(unreadable)?;
+    let (pages, mut has_text) = (document.get_pages(), false);
+    if pages.len() > MOST_PAGES {
+        return Err(Error::new(format!("it has over {MOST_PAGES} pages; split it")));
+    }
+    for &number in pages.keys() {
+        let text = document.extract_text_with_limit(&[number], MOST_STREAM_BYTES).map_err(unreadable)?;
+        has_text |= !text.trim().is_empty();
+        outline.page(number)?;
+        outline.push(&text.replace('\0', ""))?;
+    }
+    if has_text {
+        Ok(())
+    } else {
+        Err(Error::new("it has no text that can be read; run OCR on a scan, and remove any password"))
+    }
+}

@@ -1,0 +1,91 @@
+#[cfg(feature = "minilm")]
+mod minilm;
+#[cfg(feature = "service")]
+mod service;
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use crate::Error;
+
+#[cfg(feature = "minilm")]
+pub use minilm::MiniLm;
+#[cfg(feature = "service")]
+pub use service::EmbeddingService;
+
+const BATCH: usize = 64;
+
+/// What [`Embedder::embed`] returns.
+pub type EmbedFuture<'a> = Pin<Box<dyn Future<Output = Result<Vec<Vec<f32>>, Error>> + Send + 'a>>;
+
+/// Turns texts into vectors that are near each other when the texts mean the same.
+pub trait Embedder: Send + Sync + 'static {
+    /// The model's name. An index keeps it, because two models' vectors cannot be compared.
+    fn name(&self) -> &str;
+
+    /// One vector for each of up to 64 texts, all of one length.
+    fn embed<'a>(&'a self, texts: &'a [String]) -> EmbedFuture<'a>;
+}
+
+/// How an index ranks. The default is BM25 alone, which needs no model.
+#[derive(Clone, Default)]
+pub struct Ranking(Option<Arc<dyn Embedder>>);
+
+impl Ranking {
+    /// A blend of BM25 and the nearness of this embedder's vectors.
+    pub fn blended(embedder: impl Embedder) -> Self {
+        Self(Some(Arc::new(embedder)))
+    }
+
+    /// Its embedder's name, if it has one.
+    pub fn embedder(&self) -> Option<&str> {
+        self.0.as_ref().map(|embedder| embedder.name())
+    }
+
+    /// Vectors of length one, or none at all without an embedder.
+    pub(crate) async fn vectors(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, Error> {
+        let (Some(embedder), mut all) = (&self.0, Vec::new()) else { return Ok(Vec::new()) };
+        for batch in texts.chunks(BATCH) {
+            let vectors = embedder.embed(batch).await?;
+            let is_sound = |vector: &Vec<f32>| !vector.is_empty() && vector.iter().all(|part| part.is_finite());
+            if vectors.len() != batch.len() || !vectors.iter().all(is_sound) {
+                return Err(Error::new(format!(
+                    "`{}` did not give one vector of numbers for each text",
+                    embedder.name()
+                )));
+            }
+            all.extend(vectors.into_iter().map(|vector| {
+                let length = vector.iter().map(|part| part * part).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+                vector.into_iter().map(|part| part / length).collect()
+            }));
+        }
+        Ok(all)
+    }
+}
+
+impl fmt::Debug for Ranking {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Ranking").field(&self.embedder()).finish()
+    }
+}
+
+/// A URL may hold a key.
+#[cfg(any(feature = "minilm", feature = "service"))]
+fn described(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+#[cfg(any(feature = "minilm", feature = "service"))]
+async fn body(mut reply: reqwest::Response, most_bytes: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = reply.chunk().await.map_err(described)? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > most_bytes {
+            return Err(format!("the reply is over {} MiB", most_bytes >> 20));
+        }
+    }
+    Ok(bytes)
+}

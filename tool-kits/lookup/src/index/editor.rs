@@ -1,0 +1,112 @@
+use std::fmt;
+use std::time::Duration;
+
+use tantivy::directory::error::LockError;
+use tantivy::{IndexWriter, TantivyDocument, TantivyError, Term};
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::Instant;
+
+use super::{Entry, Index, Manifest, label_term, manifest, words};
+use crate::{Error, blocking};
+
+const WRITER_BYTES: usize = 48 << 20;
+const LONGEST_WAIT: Duration = Duration::from_secs(600);
+const WAIT_STEP: Duration = Duration::from_millis(50);
+/// Entries of several sources are embedded together, up to this many.
+const MOST_WAITING: usize = 256;
+/// tantivy passes over a longer term, and such a source could never be removed.
+const MOST_SOURCE_BYTES: usize = 60_000;
+
+/// Changes to an [`Index`], of which none shows until they are committed.
+#[must_use = "nothing changes until `commit`"]
+pub struct Editor {
+    index: Index,
+    writer: IndexWriter,
+    manifest: Manifest,
+    waiting: Vec<(String, Entry)>,
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl Index {
+    /// Starts changing it, once any other editor is done, in this process or another.
+    pub async fn edit(&self) -> Result<Editor, Error> {
+        let (turn, start) = (self.0.editing.clone().lock_owned().await, Instant::now());
+        let writer = loop {
+            // One thread keeps entries in their order.
+            match self.0.index.writer_with_num_threads(1, WRITER_BYTES) {
+                Err(TantivyError::LockFailure(LockError::LockBusy, _)) if start.elapsed() < LONGEST_WAIT => {
+                    tokio::time::sleep(WAIT_STEP).await
+                }
+                writer => break writer.map_err(Error::of_index)?,
+            }
+        };
+        let manifest = manifest(&self.0.index, &self.0.ranking)?;
+        Ok(Editor { index: self.clone(), writer, manifest, waiting: Vec::new(), _turn: turn })
+    }
+}
+
+impl Editor {
+    /// Adds a source's entries, in place of any that it had. The stamp is yours, to know later whether it has changed.
+    pub async fn replace(
+        &mut self,
+        source: &str,
+        stamp: &str,
+        entries: impl IntoIterator<Item = Entry>,
+    ) -> Result<(), Error> {
+        if source.len() > MOST_SOURCE_BYTES {
+            return Err(Error::new(format!("a source's name may have {MOST_SOURCE_BYTES} bytes")));
+        }
+        self.remove(source);
+        self.manifest.stamps.insert(source.to_owned(), stamp.to_owned());
+        self.waiting.extend(entries.into_iter().map(|entry| (source.to_owned(), entry)));
+        if self.waiting.len() < MOST_WAITING { Ok(()) } else { self.write().await }
+    }
+
+    /// Removes a source's entries.
+    pub fn remove(&mut self, source: &str) {
+        if self.manifest.stamps.remove(source).is_some() {
+            self.waiting.retain(|(other, _)| other != source);
+            self.writer.delete_term(Term::from_field_text(self.index.0.fields.source, source));
+        }
+    }
+
+    /// Makes the changes, all at once.
+    pub async fn commit(mut self) -> Result<(), Error> {
+        self.write().await?;
+        blocking(move || {
+            let Self { index, mut writer, manifest, _turn, .. } = self;
+            let mut commit = writer.prepare_commit().map_err(Error::of_index)?;
+            commit.set_payload(&serde_json::to_string(&manifest).map_err(Error::of_index)?);
+            commit.commit().and_then(|_| writer.wait_merging_threads()).map_err(Error::of_index)?;
+            index.refresh()
+        })
+        .await
+    }
+
+    async fn write(&mut self) -> Result<(), Error> {
+        let (fields, ranking) = (self.index.0.fields, &self.index.0.ranking);
+        let meant =
+            |(_, entry): &(String, Entry)| format!("{}: {}", words::apart(&entry.title).replace('_', " "), entry.text);
+        let texts: Vec<_> = self.waiting.iter().filter(|_| ranking.embedder().is_some()).map(meant).collect();
+        let mut vectors = ranking.vectors(&texts).await?.into_iter();
+        for (source, entry) in self.waiting.drain(..) {
+            let mut document = TantivyDocument::new();
+            document.add_text(fields.source, source);
+            document.add_text(fields.words, words::spaced(&entry.title));
+            document.add_text(fields.words, words::spaced(&entry.text));
+            document.add_text(fields.entry, serde_json::to_string(&entry).map_err(Error::of_index)?);
+            entry.labels.iter().for_each(|(key, value)| document.add_text(fields.labels, label_term(key, value)));
+            if let Some(vector) = vectors.next() {
+                document.add_bytes(fields.vector, &vector.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<_>>());
+            }
+            self.writer.add_document(document).map_err(Error::of_index)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Editor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Editor").field("sources", &self.manifest.stamps.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,39 @@
+//! Tools that get your data to a model. Each goes into a registry with its `attach`.
+//!
+//! | Type | Tools | In every session's context |
+//! |---|---|---|
+//! | [`Tables`] | `table_lookup`, and on request `run_sql` | `database`: a [`Database`](toolwright_sql::Database) |
+//! | [`Documents`] | `document_lookup` | `documents`: itself |
+//! | [`ToolSearch`] | `search_tools` | |
+//!
+//! All rank with an [`Index`]: by BM25, or by a blend of that and an [`Embedder`]. The features `minilm` and
+//! `service` each have one.
+
+mod documents;
+mod embed;
+mod error;
+mod index;
+mod tables;
+mod tool_search;
+mod uploads;
+
+pub use documents::{Documents, Passage};
+#[cfg(feature = "service")]
+pub use embed::EmbeddingService;
+#[cfg(feature = "minilm")]
+pub use embed::MiniLm;
+pub use embed::{EmbedFuture, Embedder, Ranking};
+pub use error::Error;
+pub use index::{Editor, Entry, Hit, Index, Search};
+pub use tables::Tables;
+pub use tool_search::ToolSearch;
+
+/// Runs work that would hold up the runtime.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| Error::new("its reader failed; the file may be damaged"))?
+}
+
+/// No lock here is held across a change that a panic could leave half made.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

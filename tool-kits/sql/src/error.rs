@@ -1,0 +1,80 @@
+use std::fmt;
+
+use toolwright::ToolError;
+
+const QUOTED_BYTES: usize = 2000;
+
+/// Why a database or a file could not be used. It never holds the database's URL.
+#[derive(Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The database cannot be opened or reached, or is busy.
+    Connection,
+    /// The database refused the statement.
+    Statement,
+    /// A query tried to do more than read.
+    ReadOnly,
+    /// The statement did not end in time, and was stopped.
+    Timeout,
+    /// A file is no table, or has two readings. The message names the file and the line.
+    File,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        let mut message = message.to_string();
+        message.truncate(message.floor_char_boundary(QUOTED_BYTES));
+        Self { kind, message }
+    }
+
+    pub(crate) fn connection(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Connection, format!("the database cannot be used: {cause}"))
+    }
+
+    pub(crate) fn read_only() -> Self {
+        Self::new(
+            ErrorKind::ReadOnly,
+            "the connection is read-only; send one statement that only reads, such as a SELECT",
+        )
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The error as a tool that takes SQL from a model should give it: a wrong statement is the model's to mend.
+    pub fn for_model(self) -> ToolError {
+        let kind = match self.kind {
+            ErrorKind::Statement | ErrorKind::ReadOnly => toolwright::ErrorKind::InvalidArguments,
+            ErrorKind::Timeout => toolwright::ErrorKind::Timeout,
+            ErrorKind::File => toolwright::ErrorKind::Failed,
+            ErrorKind::Connection => {
+                return ToolError::failed("The database is not available. Try again later.").with_source(self);
+            }
+        };
+        ToolError::new(kind, self.message)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// This is what `unwrap` and a failing `main` print, so it is readable.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind)
+    }
+}
+
+impl std::error::Error for Error {}

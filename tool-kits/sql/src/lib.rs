@@ -1,0 +1,34 @@
+//! One small interface over SQLite and, with the feature `postgres`, PostgreSQL.
+//!
+//! ```
+//! use toolwright_sql::{Database, Statement, TableFile};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), toolwright_sql::Error> {
+//! let database = Database::temporary()?;
+//! database.load(TableFile::from_bytes("teas.csv", "name;price\nSencha;4,50\nAssam;3,20")).await?;
+//! let rows = database.query(Statement::new("SELECT name FROM teas WHERE price > $1").bind(4)).await?;
+//! assert_eq!(rows.rows(), [["Sencha".into()]]);
+//! # Ok(()) }
+//! ```
+
+mod catalogue;
+mod database;
+mod engine;
+mod error;
+mod files;
+mod statement;
+mod transaction;
+mod value;
+
+pub use catalogue::{Column, Table};
+pub use database::{Database, Engine};
+pub use error::{Error, ErrorKind};
+pub use files::TableFile;
+pub use statement::{Rows, Statement};
+pub use transaction::Transaction;
+pub use value::Value;
+
+/// A name as an identifier of SQL, in either engine, whatever characters it has.
+pub fn quote(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
