@@ -56,6 +56,8 @@ async fn every_way_of_saving_gives_the_same_table() {
         format!("Teas\n{CLEAN}"),
         format!("Teas, by region\nExported:,2024-03-01,,,\n,,,,\n{CLEAN}"),
         format!("Teas,by,region,,\n\n{CLEAN}"),
+        format!("{CLEAN}Total:,,1237.5,,\n\n"),
+        format!("{german}Summe;;1.237,50;;\n"),
         format!("sep=|\n{}", separated("|")),
         format!("Tee, nach Region\n\n{german}"),
         german,
@@ -67,6 +69,14 @@ async fn every_way_of_saving_gives_the_same_table() {
             "{}",
             String::from_utf8_lossy(&bytes)
         );
+    }
+}
+
+#[tokio::test]
+async fn a_row_named_total_is_data_unless_it_is_last_and_adds_up() {
+    for rows in ["Shell,2\nBP,3\nTotal,4\n", "Shell,2\nBP,3\nTotal,5\nEni,1\n", "Shell,2\nTotal,2\n"] {
+        let table = read(csv(format!("company,wells\n{rows}"))).await.unwrap();
+        assert_eq!(table["rows"].as_array().unwrap().len(), rows.lines().count(), "{rows}");
     }
 }
 
@@ -91,7 +101,7 @@ async fn json_lines_and_workbooks_give_it_too() {
         [(3, ["00501", "NA"], 1234.5, "2024-01-31", true), (5, ["10001", "Asia, East"], 3.0, "2024-02-01", false)]
     {
         sheet.write_row(row, 1, texts).unwrap().write(row, 3, price).unwrap().write(row, 5, organic).unwrap();
-        sheet.write_with_format(row, 4, &ExcelDateTime::parse_from_str(sold).unwrap(), &day).unwrap();
+        sheet.write_with_format(row, 4, ExcelDateTime::parse_from_str(sold).unwrap(), &day).unwrap();
     }
     book.add_worksheet();
     assert_eq!(read(TableFile::from_bytes("teas.xlsx", book.save_to_buffer().unwrap())).await.unwrap(), clean());

@@ -27,12 +27,13 @@ const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 const SESSION_HEADER: &str = "mcp-session-id";
 
 type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
+type Authenticator = dyn Fn(String) -> BoxFuture<Option<Caller>> + Send + Sync;
 
 #[derive(Clone, Default)]
 pub(super) struct Access {
     /// By digest, so that the time of a look-up says nothing about a token.
     tokens: HashMap<[u8; 32], Caller>,
-    authenticator: Option<Arc<dyn Fn(String) -> BoxFuture<Option<Caller>> + Send + Sync>>,
+    authenticator: Option<Arc<Authenticator>>,
     hosts: Vec<String>,
     origins: Vec<String>,
 }

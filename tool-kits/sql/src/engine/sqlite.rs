@@ -182,7 +182,7 @@ fn step_through(connection: &Connection, statement: &Statement, mode: Mode) -> R
     }
     let is_boolean = |declared: Option<&str>| declared.is_some_and(|name| name.to_lowercase().starts_with("bool"));
     let booleans: Vec<_> = prepared.columns().map(|column| is_boolean(column.decl_type())).collect();
-    let mut rows = Rows::named(prepared.column_names().into_iter().map(str::to_owned).collect());
+    let mut rows = Rows::named(prepared.column_names().map(str::to_owned).collect());
     let (before, mut cursor) = (connection.total_changes(), prepared.raw_query());
     while !(rows.is_cut && mode == Mode::Read)
         && let Some(row) = cursor.next().map_err(failure)?

@@ -75,7 +75,8 @@ fn sample(file: &TableFile, separator: u8) -> Result<Vec<Sampled>, Error> {
     let (mut rows, mut bytes) = (Vec::<Sampled>::new(), 0);
     let read = each_record(file, separator, &mut |line, record| {
         // Excel reads a first line of `sep=;` as a hint.
-        if !is_blank(record) && !(rows.is_empty() && record.as_slice().starts_with("sep=")) {
+        let is_hint = rows.is_empty() && record.as_slice().starts_with("sep=");
+        if !is_blank(record) && !is_hint {
             let follows_gap =
                 rows.last().is_some_and(|last| line > last.line + 1 + last.cells.concat().matches('\n').count() as u64);
             rows.push(Sampled {

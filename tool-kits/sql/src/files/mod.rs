@@ -7,6 +7,7 @@ mod header;
 mod infer;
 mod json_lines;
 mod numbers;
+mod totals;
 mod workbook;
 
 use std::fmt::{self, Display};
@@ -140,6 +141,7 @@ pub(crate) struct Plan {
     /// One for each of the sheet's. A column with neither a name nor a value is left out.
     columns: Vec<Option<(String, Kind)>>,
     width: usize,
+    line_of_totals: Option<u64>,
 }
 
 pub(crate) fn plan(file: &TableFile) -> Result<Vec<Plan>, Error> {
@@ -174,8 +176,8 @@ fn distinct(name: String, taken: &mut Vec<String>) -> String {
 
 impl Plan {
     fn new(file: &TableFile, name: String, sheet: Box<dyn Sheet>) -> Result<Self, Error> {
-        let mut evidence = Vec::<Evidence>::new();
-        let header = sheet.scan(&mut |line, cells| {
+        let (mut evidence, mut held) = (Vec::<Evidence>::new(), None::<totals::Candidate>);
+        let mut weigh = |line, cells: Cells<'_, '_>| {
             for (column, (text, form)) in cells.enumerate() {
                 if column == evidence.len() {
                     evidence.push(Evidence::default());
@@ -186,7 +188,21 @@ impl Plan {
                 evidence[column].add(text.trim(), form, line);
             }
             Ok(())
+        };
+        let header = sheet.scan(&mut |line, cells| {
+            held.take().map_or(Ok(()), |row| weigh(row.line, &mut row.cells()))?;
+            let mut cells = cells.peekable();
+            if cells.peek().is_some_and(|(first, _)| totals::is_label(first)) {
+                held = Some(totals::Candidate::new(line, &mut cells));
+                return Ok(());
+            }
+            weigh(line, &mut cells)
         })?;
+        let line_of_totals = match held {
+            Some(row) if row.adds_up(&*sheet)? => Some(row.line),
+            Some(row) => weigh(row.line, &mut row.cells()).map(|()| None)?,
+            None => None,
+        };
         evidence.resize_with(header.len(), Evidence::default);
         let (kinds, mut taken) = (infer::kinds(file, &evidence, sheet.suggests_decimal_point())?, Vec::new());
         let column = |(index, (name, kind)): (usize, (&String, Kind))| {
@@ -205,7 +221,7 @@ impl Plan {
         let columns: Vec<_> = header.iter().zip(kinds).enumerate().map(column).collect();
         match taken.len() {
             0 => Err(file.error(None, "it is empty; a table needs at least a row of column names")),
-            width => Ok(Self { name, sheet, columns, width }),
+            width => Ok(Self { name, sheet, columns, width, line_of_totals }),
         }
     }
 
@@ -228,6 +244,9 @@ impl Plan {
             )
         };
         self.sheet.scan(&mut |line, cells| {
+            if self.line_of_totals == Some(line) {
+                return Ok(());
+            }
             let cells = self.columns.iter().zip(cells.chain(std::iter::repeat(("", Form::Free))));
             for (column, (kind, (text, form))) in
                 cells.filter_map(|(column, cell)| Some((column.as_ref()?.1, cell))).enumerate()

@@ -20,8 +20,10 @@ struct Worksheet {
     header_line: u64,
 }
 
-/// The visible sheets that are not empty, with their titles.
-pub(super) fn sheets(file: &TableFile) -> Result<Vec<(String, Box<dyn Sheet>)>, Error> {
+type Titled = (String, Box<dyn Sheet>);
+
+/// The visible sheets that are not empty.
+pub(super) fn sheets(file: &TableFile) -> Result<Vec<Titled>, Error> {
     check_size(file)?;
     let (mut book, mut sheets) = (open(file)?, Vec::new());
     let shown = book

@@ -68,7 +68,7 @@ fn body(bytes: &[u8], outline: &mut Outline) -> Result<(), Failure> {
                 "noBreakHyphen" => paragraph.push('-'),
                 "tc" => cells += 1,
                 // A text box is there twice, the second time for old programs.
-                "Fallback" => drop(reader.read_to_end(tag.name())?),
+                "Fallback" => _ = reader.read_to_end(tag.name())?,
                 _ => {}
             },
             Event::Text(text) if is_in_text => paragraph.push_str(&text),
