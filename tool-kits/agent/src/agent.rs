@@ -116,7 +116,7 @@ impl fmt::Debug for Agent {
     }
 }
 
-/// The tools of a conversation: a [`Session`], a [`Registry`], or an array or `Vec` of [`Tool`]s.
+/// The tools of a conversation: a [`Session`], a [`Registry`], or an array or `Vec` of [`struct@Tool`]s.
 ///
 /// With a session, calls are made for its caller and share its context. With the others, the
 /// conversation has a session and an anonymous caller of its own.

@@ -80,6 +80,7 @@ impl<'a> History<'a> {
         Self { writer, source, room_for_media, written: Vec::new(), pieces: Vec::new(), calls: Vec::new() }
     }
 
+    #[cfg_attr(not(feature = "transport"), expect(dead_code, reason = "only a provider sends a whole history"))]
     pub(crate) fn add(&mut self, message: &'a Message) {
         match message {
             Message::Prompt(prompt) => {

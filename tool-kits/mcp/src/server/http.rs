@@ -6,6 +6,7 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use base64::Engine;
@@ -21,9 +22,10 @@ use toolwright::Caller;
 
 use super::Server;
 use super::handler::Handler;
-use super::sessions::{LONGEST_IDLE, MOST_SESSIONS, Sessions};
+use super::sessions::{MOST_SESSIONS, Sessions};
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+const LONGEST_IDLE: Duration = Duration::from_secs(60 * 60);
 const SESSION_HEADER: &str = "mcp-session-id";
 
 type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;

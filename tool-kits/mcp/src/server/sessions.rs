@@ -11,7 +11,6 @@ use toolwright::{Caller, Registry, Session};
 use crate::lock;
 
 pub(super) const MOST_SESSIONS: usize = 10_000;
-pub(super) const LONGEST_IDLE: Duration = Duration::from_secs(60 * 60);
 
 /// One session for each caller: of one connection, or of all requests that have none.
 pub(super) struct Sessions {
