@@ -26,6 +26,11 @@ fn penguins() {
 }
 
 #[test]
+fn shop() {
+    assert_eq!(output(env!("CARGO_BIN_EXE_shop")), include_str!("shop.txt"));
+}
+
+#[test]
 fn own_handler() {
     let mut server = Command::new(env!("CARGO_BIN_EXE_own_handler"));
     let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

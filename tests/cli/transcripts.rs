@@ -59,7 +59,7 @@ macro_rules! transcripts {
     )*};
 }
 
-transcripts!(describing, calling, configuring, mounting, history, data);
+transcripts!(describing, calling, configuring, metrics, mounting, history, data);
 
 #[test]
 fn the_manuals_configuration_is_read() {

@@ -19,6 +19,10 @@ mod manual {
     mod lookups {}
     #[doc = include_str!("../../docs/sql.md")]
     mod sql {}
+    #[doc = include_str!("../../docs/metrics.md")]
+    mod metrics {}
+    #[doc = include_str!("../../docs/semantic-models.md")]
+    mod semantic_models {}
     #[doc = include_str!("../../docs/mcp.md")]
     mod mcp {}
     #[doc = include_str!("../../docs/dialects.md")]

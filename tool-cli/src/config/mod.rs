@@ -31,6 +31,8 @@ pub(crate) struct Config {
     pub(crate) descriptions: BTreeMap<String, String>,
     pub(crate) documents: Option<Spanned<Vec<Spanned<String>>>>,
     pub(crate) lookup: Lookup,
+    pub(crate) metrics: Option<Spanned<Vec<Spanned<String>>>>,
+    pub(crate) semantic: Semantic,
     pub(crate) store: Option<Spanned<StoreChoice>>,
     pub(crate) model: Option<Spanned<String>>,
     pub(crate) agent: Agent,
@@ -52,6 +54,15 @@ pub(crate) struct Lookup {
     pub(crate) embedder: Option<Spanned<String>>,
     pub(crate) embedder_url: Option<Spanned<Setting>>,
     pub(crate) embedder_key: Option<Spanned<Secret>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Semantic {
+    pub(crate) show_sql: bool,
+    pub(crate) environment_id: Option<Spanned<u64>>,
+    pub(crate) token: Option<Spanned<Secret>>,
+    pub(crate) host: Option<Spanned<Setting>>,
 }
 
 #[derive(Default, Deserialize)]

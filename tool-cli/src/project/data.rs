@@ -21,9 +21,18 @@ pub(super) async fn attach(
     // To describe the tools, their data is not needed.
     let is_needed = purpose != Purpose::Describe;
     let ranking = if is_needed { ranking(config).await? } else { Ranking::default() };
-    if config.database.is_some() || config.tables.is_some() || config.lookup.run_sql {
-        let tables = Tables::new(database(config, registry, is_needed, problems).await?).with_ranking(ranking.clone());
+    let has_tables = config.database.is_some() || config.tables.is_some() || config.lookup.run_sql;
+    let database = if has_tables { Some(database(config, registry, is_needed, problems).await?) } else { None };
+    if let Some(database) = &database {
+        let tables = Tables::new(database.clone()).with_ranking(ranking.clone());
         builder = if config.lookup.run_sql { tables.with_sql() } else { tables }.attach(builder);
+    }
+    #[cfg(feature = "semantic")]
+    {
+        let database = database.or_else(|| registry.session().get(Database::KEY).as_deref().cloned());
+        if let Some(metrics) = super::metrics::open(config, database, purpose, problems).await? {
+            builder = metrics.with_ranking(ranking.clone()).attach(builder);
+        }
     }
     if let Some(patterns) = &config.documents {
         let files = patterns::expand(config, patterns.get_ref(), |path| Documents::is_supported(path), problems)?;

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "lookup")]
 pub(crate) mod data;
+#[cfg(feature = "semantic")]
+mod metrics;
 #[cfg(feature = "mcp")]
 mod mounts;
 #[cfg(feature = "lookup")]
@@ -11,6 +13,7 @@ pub(crate) mod store;
 
 use std::{fs, io};
 
+use toml::Spanned;
 use toolwright::{Registry, Session};
 
 use crate::config::Config;
@@ -86,6 +89,11 @@ fn refuse_absent_kits(config: &Config) -> Result<()> {
             data.chain(config.database.as_ref().map(|location| location.span())).next(),
         ),
         ("mcp", cfg!(feature = "mcp"), config.mcp.keys().next().map(|name| name.span())),
+        (
+            "semantic",
+            cfg!(feature = "semantic"),
+            config.metrics.as_ref().map(Spanned::span).or(config.semantic.environment_id.as_ref().map(Spanned::span)),
+        ),
         ("store", cfg!(feature = "store"), store.map(|store| store.span())),
     ];
     match keys.into_iter().find_map(|(feature, is_built, place)| Some((feature, place.filter(|_| !is_built)?))) {

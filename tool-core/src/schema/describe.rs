@@ -2,7 +2,14 @@
 
 use super::rules::{Bound, Count, Rule, Rules, Types};
 use crate::json::Json;
-use crate::words::{clip, list, names};
+use crate::words::{clip, list, names, nearest};
+
+const MOST_NEAR: usize = 5;
+
+fn one_of<'a>(values: impl ExactSizeIterator<Item = &'a Json>) -> String {
+    let start = if values.len() > 2 { "one of " } else { "" };
+    format!("{start}{}", list(values.map(|value| clip(&value.to_string()).into_owned()), "or"))
+}
 
 impl Rules {
     /// Such as "an integer from 1 to 100".
@@ -10,11 +17,19 @@ impl Rules {
         self.phrase(rule, 2)
     }
 
+    /// The same, but that the choices nearest to this text come first.
+    pub(crate) fn describe_near(&self, rule: &Rule, given: Option<&str>) -> String {
+        let Some((choices, given)) = rule.choices.as_ref().zip(given) else { return self.describe(rule) };
+        let near = nearest(given, choices.strings.iter(), MOST_NEAR);
+        let mut values: Vec<_> = choices.values.iter().collect();
+        values.sort_by_key(|value| near.iter().position(|name| value.as_str() == Some(name)).unwrap_or(MOST_NEAR));
+        one_of(values.into_iter())
+    }
+
     /// `detail` is how many further levels of rules are spelt out.
     fn phrase(&self, rule: &Rule, detail: usize) -> String {
         if let Some(choices) = &rule.choices {
-            let values = list(choices.values.iter().map(|value| clip(&value.to_string()).into_owned()), "or");
-            return if choices.values.len() > 2 { format!("one of {values}") } else { values };
+            return one_of(choices.values.iter());
         }
         if let (Types::ALL, Some(inner)) = (rule.types, detail.checked_sub(1)) {
             if let Some(union) = rule.unions.first() {

@@ -159,8 +159,8 @@ impl<'a> Walk<'a> {
 
     /// `remark` follows what came, and starts with its own punctuation.
     fn mismatch(&mut self, rule: &Rule, value: &mut Json, path: &Path<'_>, remark: &str) {
-        self.findings
-            .fault(path, || format!("expected {}, got {}{remark}", self.rules.describe(rule), path.show(value)));
+        let wanted = || self.rules.describe_near(rule, value.as_str().filter(|_| !path.is_secret()));
+        self.findings.fault(path, || format!("expected {}, got {}{remark}", wanted(), path.show(value)));
         *value = Json::Faulty;
     }
 }

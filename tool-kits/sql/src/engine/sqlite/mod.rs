@@ -1,5 +1,7 @@
 //! SQLite. Tables from files are in temporary databases of their own, attached to each connection.
 
+mod functions;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -79,6 +81,7 @@ impl Files {
         // Otherwise a misspelt "name" is read as that text.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
         connection.pragma_update(None, "hard_heap_limit", MOST_HEAP_BYTES)?;
+        functions::register(&connection)?;
         for (schema, folder) in &self.attached {
             connection.execute(&format!("ATTACH ?1 AS {schema}"), [folder.path().join(schema).to_string_lossy()])?;
             connection.pragma_update(Some(*schema), "synchronous", "OFF")?;

@@ -1,0 +1,123 @@
+use std::collections::HashSet;
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use toolwright::{ErrorKind, ToolError, nearest};
+
+const MOST_LISTED: usize = 60;
+
+/// Why a layer cannot be used, or a query cannot be answered. A fault in a definition has its file, line and name.
+#[derive(Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    /// It is for the host alone, since it may name a server.
+    unavailable: Option<toolwright_sql::Error>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self { kind, message: message.to_string(), unavailable: None }
+    }
+
+    pub(crate) fn failed(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Failed, message)
+    }
+
+    pub(crate) fn of_query(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::InvalidArguments, message)
+    }
+
+    pub(crate) fn of_database(cause: toolwright_sql::Error) -> Self {
+        match cause.kind() {
+            toolwright_sql::ErrorKind::Connection => Self { unavailable: Some(cause.clone()), ..Self::failed(cause) },
+            toolwright_sql::ErrorKind::Timeout => {
+                Self::new(ErrorKind::Timeout, "the query took too long; filter it, or ask for fewer dimensions")
+            }
+            _ => Self::failed(format!("the database refused the query: {cause}")),
+        }
+    }
+
+    /// `InvalidArguments` if it is the query that needs mending, `Timeout`, or else `Failed`.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The error as a tool should give it.
+    pub fn for_model(self) -> ToolError {
+        self.unavailable.map_or_else(|| ToolError::new(self.kind, self.message), toolwright_sql::Error::for_model)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// This is what `unwrap` and a failing `main` print, so it is as readable as `Display`.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Where something is defined, in YAML or in Rust.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Place {
+    pub(crate) file: Arc<str>,
+    pub(crate) line: u64,
+}
+
+impl Place {
+    #[track_caller]
+    pub(crate) fn of_caller() -> Self {
+        let location = Location::caller();
+        Self { file: location.file().into(), line: location.line().into() }
+    }
+
+    pub(crate) fn error(&self, name: &str, message: impl fmt::Display) -> Error {
+        Error::failed(if name.is_empty() {
+            format!("{self}: {message}")
+        } else {
+            format!("{self}: `{name}`: {message}")
+        })
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// "there is no metric `x`; use one of .."
+pub(crate) fn unknown<'a>(what: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    format!("there is no {what} `{given:.100}`{}", choices(given, known))
+}
+
+/// "; use one of ..", nearest first.
+pub(crate) fn choices<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    // A dimension's own name says more than the entities before it.
+    let ending = |name: &'a str| name.rsplit("__").next().unwrap_or(name);
+    let near_endings = nearest(given, known.iter().copied().map(ending), MOST_LISTED);
+    let mut near: Vec<_> =
+        near_endings.iter().flat_map(|near| known.iter().copied().filter(|name| ending(name) == *near)).collect();
+    near.splice(
+        if given.contains("__") { 0..0 } else { near.len()..near.len() },
+        nearest(given, known.iter().copied(), MOST_LISTED),
+    );
+    let mut seen = HashSet::new();
+    let names = near.iter().chain(&known).filter(|name| seen.insert(**name)).take(MOST_LISTED);
+    let names = names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+    match known.len() {
+        0 => String::new(),
+        1 => format!("; use {names}"),
+        2..=MOST_LISTED => format!("; use one of {names}"),
+        count => format!("; use one of {names}, or of {} more", count - MOST_LISTED),
+    }
+}

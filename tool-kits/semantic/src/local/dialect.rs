@@ -1,0 +1,98 @@
+//! The SQL that differs between SQLite and PostgreSQL.
+//!
+//! In both, a period is its first day, or its first instant if it is shorter than a day.
+
+use toolwright_sql::Engine;
+
+use crate::Grain;
+use crate::time::Length;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+impl Dialect {
+    pub(super) fn of(engine: Engine) -> Self {
+        if engine == Engine::Sqlite { Self::Sqlite } else { Self::Postgres }
+    }
+
+    /// The period that holds a time.
+    pub(super) fn period(self, grain: Grain, time: &str) -> String {
+        match (self, grain) {
+            (Self::Sqlite, _) => format!("date_trunc('{grain}', {time})"),
+            (Self::Postgres, Grain::Day) => format!("CAST({time} AS date)"),
+            (Self::Postgres, _) => self.as_period(grain, &format!("date_trunc('{grain}', CAST({time} AS timestamp))")),
+        }
+    }
+
+    /// A time that is known to start a period, in the form of one.
+    pub(super) fn as_period(self, grain: Grain, time: &str) -> String {
+        match (self, grain < Grain::Day) {
+            (Self::Sqlite, true) => format!("datetime({time})"),
+            (Self::Sqlite, false) => format!("date({time})"),
+            (Self::Postgres, true) => time.to_owned(),
+            (Self::Postgres, false) => format!("CAST({time} AS date)"),
+        }
+    }
+
+    pub(super) fn after(self, grain: Grain, time: &str, length: Length) -> String {
+        self.moved(grain, time, '+', length)
+    }
+
+    pub(super) fn before(self, grain: Grain, time: &str, length: Length) -> String {
+        self.moved(grain, time, '-', length)
+    }
+
+    /// A month before the 31st of March is the last day of February.
+    fn moved(self, grain: Grain, time: &str, sign: char, length: Length) -> String {
+        let (count, unit) = length.plainly();
+        let floor = if unit > Grain::Day { ", 'floor'" } else { "" };
+        self.as_period(
+            grain,
+            &match self {
+                Self::Sqlite => format!("{time}, '{sign}{count} {unit}'{floor}"),
+                Self::Postgres => format!("({time} {sign} INTERVAL '{count} {unit}')"),
+            },
+        )
+    }
+
+    /// The body of the table `name`: the `columns` of each row of `from`, with every `t` from `start` up to but without `end`.
+    pub(super) fn series(
+        self,
+        name: &str,
+        unit: Grain,
+        [start, end]: [&str; 2],
+        column: Option<&str>,
+        from: &str,
+    ) -> String {
+        let (kept, renamed) =
+            column.map_or_else(Default::default, |column| ("anchor, ", format!("{column} AS anchor, ")));
+        let bounds = format!("(SELECT {renamed}{start} AS t, {end} AS stop{from}) AS bounds");
+        match self {
+            Self::Sqlite => {
+                let next = self.after(unit, "t", Length::one(unit));
+                // The year 10000 is null to SQLite.
+                let first = format!(
+                    "SELECT {kept}t, COALESCE(stop, '9999-12-31') AS stop FROM {bounds} WHERE t < COALESCE(stop, '9999-12-31')"
+                );
+                format!("{first}\nUNION ALL\nSELECT {kept}{next}, stop FROM {name} WHERE {next} < stop")
+            }
+            Self::Postgres => {
+                let ((count, step), each) = (Length::one(unit).plainly(), self.as_period(unit, "step"));
+                let steps = format!(
+                    "generate_series(CAST(t AS timestamp), CAST(stop AS timestamp), INTERVAL '{count} {step}')"
+                );
+                format!("SELECT {kept}{each} AS t\nFROM {bounds}, {steps} AS step\nWHERE step < stop")
+            }
+        }
+    }
+
+    pub(super) fn percentile(self, function: &str, fraction: f64, value: &str) -> String {
+        match self {
+            Self::Sqlite => format!("{function}({value}, {fraction:?})"),
+            Self::Postgres => format!("{function}({fraction:?}) WITHIN GROUP (ORDER BY {value})"),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The back end that compiles a query to SQL, for a database of the SQL kit.
+
+mod binding;
+mod dialect;
+mod plan;
+mod translate;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+use toolwright_sql::{Database, Statement, Value};
+
+use crate::request::Request;
+use crate::{Error, Layer, Sql};
+use binding::Binding;
+use plan::Compiled;
+
+/// A division in PostgreSQL gives far more places than this, and an amount of money fewer.
+const MOST_EXACT_PLACES: usize = 9;
+
+pub(crate) struct Local {
+    pub(crate) layer: Layer,
+    database: Database,
+    /// Made when it is first needed, and again after a failure, since the tables may have changed.
+    binding: Mutex<Option<Arc<Binding>>>,
+}
+
+impl Local {
+    pub(crate) fn new(layer: Layer, database: Database) -> Self {
+        Self { layer, database, binding: Mutex::default() }
+    }
+
+    async fn binding(&self) -> Result<Arc<Binding>, Error> {
+        let mut kept = self.binding.lock().await;
+        match &*kept {
+            Some(binding) => Ok(binding.clone()),
+            None => Ok(kept.insert(Arc::new(Binding::new(&self.layer.0, &self.database).await?)).clone()),
+        }
+    }
+
+    async fn compiled(&self, request: &Request) -> Result<Compiled, Error> {
+        self.noting(plan::compile(&self.layer.0, &*self.binding().await?, request)).await
+    }
+
+    async fn noting<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
+        if result.as_ref().is_err_and(|error| error.kind() == toolwright::ErrorKind::Failed) {
+            *self.binding.lock().await = None;
+        }
+        result
+    }
+
+    pub(crate) async fn sql(&self, request: &Request) -> Result<Sql, Error> {
+        Ok(self.compiled(request).await?.sql)
+    }
+
+    pub(crate) async fn run(&self, request: &Request, timeout: Duration) -> Result<(Vec<Vec<Value>>, Sql), Error> {
+        let Compiled { sql, booleans } = self.compiled(request).await?;
+        let statement = Statement::new(&sql.text).with_row_limit(usize::MAX).with_timeout(timeout);
+        let rows = self.database.query(sql.parameters.iter().cloned().fold(statement, Statement::bind)).await;
+        let refusal = |cause: toolwright_sql::Error| match cause.to_string() {
+            // PostgreSQL quotes a value that does not fit its dimension's type.
+            text if request.conditions.iter().any(|condition| condition.is_quoted_in(&text)) => {
+                Error::of_query(format!("a filter's value does not fit its field: {text}"))
+            }
+            _ => Error::of_database(cause),
+        };
+        let rows = self.noting(rows.map_err(refusal)).await?;
+        if rows.is_cut() {
+            return Err(Error::of_query("the result is over 64 MiB; lower `limit`"));
+        }
+        let mut rows = rows.into_rows();
+        for (column, value) in rows.iter_mut().flat_map(|row| row.iter_mut().enumerate()) {
+            let places =
+                |digits: &str| digits.split_once('.').map_or(0, |(_, places)| places.trim_end_matches('0').len());
+            match (&*value, booleans.get(column)) {
+                (Value::Integer(flag @ (0 | 1)), Some(true)) => *value = Value::Bool(*flag == 1),
+                (Value::Decimal(digits), None) if places(digits) > MOST_EXACT_PLACES => *value = value.as_f64().into(),
+                _ => {}
+            }
+        }
+        Ok((rows, sql))
+    }
+
+    pub(crate) async fn check(&self) -> Result<Vec<Error>, Error> {
+        *self.binding.lock().await = None;
+        let (layer, binding) = (&*self.layer.0, self.binding().await?);
+        let mut errors: Vec<_> = binding.errors().cloned().collect();
+        for (name, listing) in &layer.catalogue.metrics {
+            let time = listing.needs_time.then(|| crate::expression::METRIC_TIME.to_owned());
+            let request =
+                Request::new(&time.into_iter().fold(crate::Query::new([name]), crate::Query::by), &layer.catalogue)?;
+            let tried = async {
+                let Sql { text, mut parameters } = plan::compile(layer, &binding, &request)?.sql;
+                // The limit is the last, and with none no row is read.
+                parameters.splice(parameters.len() - 1.., [Value::Integer(0)]);
+                let rows =
+                    self.database.query(parameters.into_iter().fold(Statement::new(text), Statement::bind)).await;
+                rows.map_err(|cause| {
+                    layer.metrics[name].place.error(name, format!("the database refuses its SQL: {cause}"))
+                })
+            };
+            errors.extend(tried.await.err());
+        }
+        errors.extend(binding.repeated_keys(layer, &self.database).await?);
+        Ok(errors)
+    }
+}
