@@ -128,6 +128,13 @@ async fn sql_keeps_its_meaning(database: Database) {
       - {name: euros, agg: sum, expr: cents / 100}
       - {name: per_tin, agg: max, expr: cents / -tins * -1}
       - {name: tins, agg: sum}
+      - {name: quoted, agg: count, expr: 1, filter: "{{ Dimension('order__paid') }} = 'True'"}
+      - {name: midnight, agg: sum_boolean, expr: "\"sold at\" between '2024-01-01' and date '2024-02-01'"}
+      - {name: listed, agg: sum_boolean, expr: "\"sold at\" in ('2024-02-01', '2024-02-02')"}
+      - {name: computed, agg: sum_boolean, expr: "coalesce(cents, 0) > '100'"}
+      - {name: rounded, agg: sum, expr: cast(tins * 1.2 as int)}
+      - {name: tens, agg: sum, expr: "round(cents, -1)"}
+      - {name: months, agg: sum, expr: extract(month from "sold at")}
       - {name: mean, agg: average, expr: tins / 9}
       - {name: latest, agg: max, expr: 'cast("sold at" as date)'}
       - {name: on_the_day, agg: count, expr: 1, filter: "{{ TimeDimension('metric_time', 'day') }} = '2024-01-31 00:00:00'"}
@@ -144,6 +151,11 @@ metrics:
         difference(0, &rows(&metrics, totals).await, &json!([[5, 125, 1.0 / 6.0, "2024-04-02", 2, 3, 1.5, null]])),
         None
     );
+    let names = ["quoted", "midnight", "listed", "computed", "rounded", "tens", "months"];
+    assert_eq!(
+        difference(0, &rows(&metrics, json!({"metrics": names})).await, &json!([[2, 3, 1, 2, 7, 500, 8]])),
+        None
+    );
     let shares = rows(&metrics, json!({"metrics": ["share"], "dimensions": ["paid"]})).await;
     assert_eq!(difference(1, &shares, &json!([[false, 0], [true, 50], [null, 50]])), None);
     let days = rows(&metrics, json!({"metrics": ["two_days"], "dimensions": ["metric_time"], "limit": 3})).await;
@@ -155,7 +167,7 @@ async fn check_finds_what_would_mislead(database: Database) {
       - {name: prices, agg: sum, expr: price}
       - {name: takings, agg: sum, expr: price * tins}
       - {name: typo, agg: sum, expr: cent}
-      - {name: foreign, agg: sum, expr: "iff(paid, 1, 0)"}
+      - {name: foreign, agg: sum, expr: "cast(price as int)"}
       - {name: recent, agg: count, expr: 1, filter: "{{ Dimension('order__zip') }} = nvl(1, 2)"}
   - {name: returns, semantic_model: true, columns: [{name: zip, entity: primary}], metrics: [{name: returns, agg: count, expr: 1}]}
   - {name: twin, semantic_model: true, config: {alias: sales}, columns: [{name: zip, entity: primary}]}
@@ -175,6 +187,7 @@ async fn check_finds_what_would_mislead(database: Database) {
         "{found:#?}"
     );
     assert_eq!(rows(&metrics, json!({"metrics": ["count"]})).await, json!([[4]]));
+    assert!(metrics.query(&Query::new(["recent"])).await.unwrap_err().to_string().starts_with(wanted[4]));
     let error = metrics.query(&Query::new(["returns"])).await.unwrap_err();
     assert!(error.kind() == ErrorKind::Failed && error.to_string().starts_with(wanted[5]), "{error}");
     database.load(TableFile::from_bytes("returns.csv", "zip,reason\n75001,late")).await.unwrap();

@@ -3,16 +3,18 @@
 mod binding;
 mod dialect;
 mod plan;
+mod sqlite;
 mod translate;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
-use toolwright_sql::{Database, Statement, Value};
+use toolwright_sql::{Database, ErrorKind, Statement, Value};
 
+use crate::expression::METRIC_TIME;
 use crate::request::Request;
-use crate::{Error, Layer, Sql};
+use crate::{Error, Layer, Query, Sql};
 use binding::Binding;
 use plan::Compiled;
 
@@ -58,6 +60,11 @@ impl Local {
         let Compiled { sql, booleans } = self.compiled(request).await?;
         let statement = Statement::new(&sql.text).with_row_limit(usize::MAX).with_timeout(timeout);
         let rows = self.database.query(sql.parameters.iter().cloned().fold(statement, Statement::bind)).await;
+        if rows.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::Statement) {
+            for name in &request.metrics {
+                self.noting(self.try_metric(name, &*self.binding().await?).await).await?;
+            }
+        }
         let refusal = |cause: toolwright_sql::Error| match cause.to_string() {
             // PostgreSQL quotes a value that does not fit its dimension's type.
             text if request.conditions.iter().any(|condition| condition.is_quoted_in(&text)) => {
@@ -86,23 +93,27 @@ impl Local {
         *self.binding.lock().await = None;
         let (layer, binding) = (&*self.layer.0, self.binding().await?);
         let mut errors: Vec<_> = binding.errors().cloned().collect();
-        for (name, listing) in &layer.catalogue.metrics {
-            let time = listing.needs_time.then(|| crate::expression::METRIC_TIME.to_owned());
-            let request =
-                Request::new(&time.into_iter().fold(crate::Query::new([name]), crate::Query::by), &layer.catalogue)?;
-            let tried = async {
-                let Sql { text, mut parameters } = plan::compile(layer, &binding, &request)?.sql;
-                // The limit is the last, and with none no row is read.
-                parameters.splice(parameters.len() - 1.., [Value::Integer(0)]);
-                let rows =
-                    self.database.query(parameters.into_iter().fold(Statement::new(text), Statement::bind)).await;
-                rows.map_err(|cause| {
-                    layer.metrics[name].place.error(name, format!("the database refuses its SQL: {cause}"))
-                })
-            };
-            errors.extend(tried.await.err());
+        for name in layer.catalogue.metrics.keys() {
+            errors.extend(self.try_metric(name, &binding).await.err());
         }
         errors.extend(binding.repeated_keys(layer, &self.database).await?);
         Ok(errors)
+    }
+
+    /// Has the database read a metric's SQL, and no row.
+    async fn try_metric(&self, name: &str, binding: &Binding) -> Result<(), Error> {
+        let layer = &*self.layer.0;
+        let time = layer.catalogue.metrics[name].needs_time.then_some(METRIC_TIME);
+        let request = Request::new(&time.into_iter().fold(Query::new([name]), Query::by), &layer.catalogue)?;
+        let Sql { text, mut parameters } = plan::compile(layer, binding, &request)?.sql;
+        // The limit is the last.
+        parameters.splice(parameters.len() - 1.., [Value::Integer(0)]);
+        let rows = self.database.query(parameters.into_iter().fold(Statement::new(text), Statement::bind)).await;
+        rows.map(drop).map_err(|cause| match cause.kind() {
+            ErrorKind::Statement => {
+                layer.metrics[name].place.error(name, format!("the database refuses its SQL: {cause}"))
+            }
+            _ => Error::of_database(cause),
+        })
     }
 }

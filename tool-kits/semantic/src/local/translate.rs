@@ -1,10 +1,10 @@
-//! A definition's SQL as one database must be given it. What SQLite would silently misread is rewritten or refused.
+//! A definition's SQL as one database must be given it.
 
 use toolwright_sql::quote;
 
 use super::dialect::Dialect;
+use super::sqlite;
 use crate::expression::{Expression, KEYWORDS, Token};
-use crate::time::{period, spelt};
 use crate::{Error, Grain};
 
 const ARITHMETIC: [&str; 5] = ["+", "-", "*", "/", "%"];
@@ -44,7 +44,7 @@ pub(super) fn translate(
     division: Division,
     resolve: &mut Resolver<'_>,
 ) -> Result<Term, Error> {
-    let mut translator = Translator { owner, expr, dialect, division, resolve, latest_grain: None };
+    let mut translator = Translator { owner, expr, dialect, division, resolve };
     let term = translator.sequence(expr.tokens())?;
     Ok(if expr.is_boolean() { Term { kind: Kind::Boolean, ..term } } else { term })
 }
@@ -75,8 +75,6 @@ struct Translator<'a, 'r> {
     dialect: Dialect,
     division: Division,
     resolve: &'a mut Resolver<'r>,
-    /// Of the time that was last named, which the dates that follow are compared with.
-    latest_grain: Option<Grain>,
 }
 
 impl Translator<'_, '_> {
@@ -89,14 +87,16 @@ impl Translator<'_, '_> {
         if terms.len() == 1 {
             return Ok(terms.remove(0));
         }
-        for place in (0..tokens.len()).filter(|place| tokens[*place].is_symbol(&ARITHMETIC)) {
-            for operand in [place.checked_sub(1), Some(place + 1)].into_iter().filter_map(|place| terms.get(place?)) {
-                self.check_operand(operand)?;
-            }
-            if self.division == Division::Exact && tokens[place].is_symbol(&["/"]) {
-                terms[place].sql = "* 1.0 / NULLIF(".to_owned();
-                terms[operand_end(tokens, place)].sql += ", 0)";
-            }
+        let operators = || (0..tokens.len()).filter(|place| tokens[*place].is_symbol(&ARITHMETIC));
+        if self.dialect == Dialect::Sqlite {
+            let mut operands =
+                operators().flat_map(|place| [place.wrapping_sub(1), place + 1]).filter_map(|place| terms.get(place));
+            operands.try_for_each(sqlite::check_operand).map_err(|message| self.refusal(message))?;
+            sqlite::align_comparisons(tokens, &mut terms).map_err(|message| self.refusal(message))?;
+        }
+        for place in operators().filter(|place| self.division == Division::Exact && tokens[*place].is_symbol(&["/"])) {
+            terms[place].sql = "* 1.0 / NULLIF(".to_owned();
+            terms[operand_end(tokens, place)].sql += ", 0)";
         }
         let mut sql = String::new();
         for (place, term) in terms.iter().enumerate() {
@@ -106,27 +106,15 @@ impl Translator<'_, '_> {
                 || tokens[place - 1].is_symbol(&["."]);
             sql.extend([if is_tight { "" } else { " " }, &term.sql]);
         }
-        Ok(Term::new(sql, Kind::Unknown))
-    }
-
-    /// SQLite would compute with the digits that the text starts with.
-    fn check_operand(&self, Term { sql, kind }: &Term) -> Result<(), Error> {
-        match (self.dialect, kind) {
-            (Dialect::Sqlite, Kind::Text) => {
-                Err(self.refusal(format!("{sql} is text, and no number; mend the data, or cast it")))
-            }
-            (Dialect::Sqlite, Kind::Time(_)) => {
-                Err(self.refusal(format!("SQLite cannot compute with {sql}; use julianday(x), or date(x, '-30 day')")))
-            }
-            _ => Ok(()),
-        }
+        let is_sum =
+            terms.iter().zip(tokens).all(|(term, token)| term.kind == Kind::Number || token.is_symbol(&ARITHMETIC));
+        Ok(Term::new(sql, if is_sum && !terms.is_empty() { Kind::Number } else { Kind::Unknown }))
     }
 
     fn term(&mut self, token: &Token) -> Result<Term, Error> {
         if !token.is_word(&KEYWORDS)
             && let Some(term) = (self.resolve)(token)?
         {
-            self.latest_grain = if let Kind::Time(grain) = term.kind { grain } else { None };
             return Ok(term);
         }
         let (is_sqlite, plain) = (self.dialect == Dialect::Sqlite, |sql| Term::new(sql, Kind::Unknown));
@@ -138,49 +126,43 @@ impl Translator<'_, '_> {
             Token::Word(text) | Token::Symbol(text) => plain(text.clone()),
             Token::Number(digits) => Term::new(digits, Kind::Number),
             Token::Quoted(name) => plain(quote(name)),
-            // SQLite compares dates as text, so both sides need one form.
-            Token::Text(text) => plain(match (self.latest_grain.filter(|_| is_sqlite), period(text)) {
-                (Some(grain), Some((time, Grain::Second | Grain::Day))) if grain < Grain::Day => {
-                    format!("'{} {}'", time.date(), time.time())
-                }
-                (Some(_), Some((time, Grain::Second | Grain::Day))) => format!("'{}'", spelt(time)),
-                _ => format!("'{text}'"),
-            }),
+            Token::Text(text) => plain(format!("'{text}'")),
             Token::Placeholder(_) => return Err(self.refusal("`{{ .. }}` can stand only in a filter")),
             Token::Brackets(inner) => {
                 let term = self.sequence(inner)?;
                 Term::new(format!("({})", term.sql), term.kind)
             }
-            Token::Call(name, arguments) => {
-                let is_time = ["date", "datetime", "date_trunc"].contains(&&*name.to_lowercase());
-                Term::new(
-                    format!("{name}({})", self.sequence(arguments)?.sql),
-                    if is_time { Kind::Time(None) } else { Kind::Unknown },
-                )
-            }
+            Token::Call(name, arguments) => self.call(name, arguments)?,
             Token::Case(inner) => plain(format!("CASE {} END", self.sequence(inner)?.sql)),
             Token::Cast(inner, name) => {
-                let (sql, kind) = (self.sequence(inner)?.sql, Kind::of_type(name));
-                Term::new(
-                    if is_sqlite { self.sqlite_cast(&sql, name, kind)? } else { format!("({sql})::{name}") },
-                    kind,
-                )
+                let term = self.sequence(inner)?;
+                let sql = if is_sqlite { sqlite::cast(&term, name) } else { Ok(format!("({})::{name}", term.sql)) };
+                Term::new(sql.map_err(|message| self.refusal(message))?, Kind::of_type(name))
             }
         })
     }
 
-    /// To SQLite, a type that it does not know is a number, so that a date would become its year.
-    fn sqlite_cast(&self, sql: &str, name: &str, kind: Kind) -> Result<String, Error> {
-        let scale = name.split_once(',').map(|(_, scale)| scale.trim_matches([' ', ')']));
-        Ok(match (kind, scale) {
-            (Kind::Time(_), _) => self.dialect.period(if name == "date" { Grain::Day } else { Grain::Second }, sql),
-            (Kind::Text, _) => format!("CAST({sql} AS TEXT)"),
-            (Kind::Boolean, _) => format!("(lower({sql}) IN ('1', 't', 'true', 'y', 'yes', 'on'))"),
-            (Kind::Number, Some(scale)) => format!("round({sql}, {scale})"),
-            (Kind::Number, None) if name.contains("int") => format!("CAST({sql} AS INTEGER)"),
-            (Kind::Number, None) => format!("CAST({sql} AS REAL)"),
-            (Kind::Unknown, _) => return Err(self.refusal(format!("SQLite has no type `{name}`"))),
-        })
+    fn call(&mut self, name: &str, arguments: &[Token]) -> Result<Term, Error> {
+        if self.dialect == Dialect::Sqlite
+            && let Some(term) = sqlite::call(name, arguments, |tokens| Ok(self.sequence(tokens)?.sql))?
+        {
+            return Ok(term);
+        }
+        let terms = arguments
+            .split(|token| token.is_symbol(&[","]))
+            .map(|tokens| self.sequence(tokens))
+            .collect::<Result<Vec<_>, _>>()?;
+        let kind = match &*name.to_lowercase() {
+            "date" | "datetime" | "date_trunc" => Kind::Time(None),
+            "abs" | "ceil" | "floor" | "julianday" | "length" | "power" | "round" => Kind::Number,
+            "coalesce" | "ifnull" | "nullif" if matches!(terms[0].kind, Kind::Time(_)) => Kind::Time(None),
+            "coalesce" | "ifnull" | "nullif" => terms[0].kind,
+            _ => Kind::Unknown,
+        };
+        Ok(Term::new(
+            format!("{name}({})", terms.into_iter().map(|term| term.sql).collect::<Vec<_>>().join(", ")),
+            kind,
+        ))
     }
 }
 

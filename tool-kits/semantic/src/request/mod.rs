@@ -80,6 +80,7 @@ impl Request {
             Condition::new(key, offer, filter)
         };
         let conditions = filters.iter().map(condition).collect::<Result<_, _>>().map_err(Error::of_query)?;
+        let order = order.or((query.descending == Some(true)).then_some(0));
         let order = order.map(|column| (column, query.descending.unwrap_or(true)));
         Ok(Self { metrics, keys, conditions, columns, order, limit: limit as usize })
     }
@@ -89,6 +90,9 @@ impl<'a> Names<'a> {
     fn new(metrics: &[String], catalogue: &'a Catalogue) -> Result<Self, Error> {
         let (known, mut listings) =
             (|| catalogue.metrics.keys().map(String::as_str), Vec::<(&String, &Listing)>::new());
+        if catalogue.metrics.is_empty() && catalogue.refused.is_empty() {
+            return Err(Error::failed("no metrics are defined; check the files that were loaded"));
+        }
         for given in metrics {
             let name = name_of(given);
             if let Some(refusal) = catalogue.refused.get(&name) {
@@ -138,6 +142,9 @@ impl<'a> Names<'a> {
             |name: &str| full_names(name, &self.offers).iter().any(|name| self.offers[*name].finest.is_some());
         Err(match whole.name.rsplit_once("__") {
             Some((stem, grain)) if is_time(stem) => unknown("grain", grain, Grain::QUERIED.map(Grain::name)),
+            _ if Grain::parse(given).is_ok() => {
+                format!("`{given}` is a grain; ask for `{METRIC_TIME}`, and set `time_grain`")
+            }
             _ if self.catalogue.metrics.contains_key(&whole.name) => {
                 format!("`{given}` is a metric, and a dimension is needed here{}", choices(given, known))
             }

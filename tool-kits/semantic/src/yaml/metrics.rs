@@ -88,7 +88,11 @@ fn aggregation(node: &Node<'_>) -> Result<Aggregation, Error> {
     let is_discrete = parameters.get("use_discrete_percentile").flag()? == Some(true)
         || node.get("percentile_type").choice(&[("discrete", true), ("continuous", false)])? == Some(true);
     let fraction = match (aggregation, fraction.number()?) {
-        (Aggregation::DiscretePercentile(_), given) => given.ok_or_else(|| fraction.missing())?,
+        (Aggregation::DiscretePercentile(_), given) => match given.ok_or_else(|| fraction.missing())? {
+            // dbt's own examples of the latest form say `95.0`.
+            percent if percent > 1.0 && !parameters.is_present() => percent / 100.0,
+            fraction => fraction,
+        },
         (Aggregation::Percentile(half), None | Some(0.5)) => half,
         (_, None) => return Ok(aggregation),
         _ => return Err(fraction.error("a `percentile` needs `agg: percentile`")),

@@ -74,20 +74,19 @@ impl Parameters {
 
     fn value(&mut self, dialect: Dialect, field: &str, kind: Kind, given: &Json) -> Result<String, Error> {
         let text = text_of(given);
-        let wrong = |wanted| {
-            Error::of_query(format!("`{field}` has {wanted}, and `{text:.100}` is none; change the filter's value"))
-        };
+        let wrong = |wanted| Error::of_query(format!("the filter on `{field}` needs {wanted}, and not `{text:.100}`"));
         let value = match (kind, given) {
             (Kind::Boolean, _) | (Kind::Unknown, Json::Bool(_)) => match &*text.trim().to_lowercase() {
                 "true" | "1" => Value::Bool(true),
                 "false" | "0" => Value::Bool(false),
                 _ => return Err(wrong("true or false")),
             },
+            (Kind::Number, Json::Bool(flag)) => Value::Integer((*flag).into()),
             (Kind::Number, _) | (Kind::Unknown, Json::Number(_)) => {
                 match (text.trim().parse(), text.trim().parse::<f64>()) {
                     (Ok(whole), _) => Value::Integer(whole),
                     (_, Ok(number)) if number.is_finite() => Value::Float(number),
-                    _ => return Err(wrong("numbers")),
+                    _ => return Err(wrong("a number")),
                 }
             }
             _ => Value::Text(text),

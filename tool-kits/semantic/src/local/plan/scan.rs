@@ -180,7 +180,7 @@ impl<'a> Planner<'a> {
                     (self.by_entity[&(metric, entity)].clone(), Key { name: entity.to_owned(), grain: None });
                 let own = sources.key(Operand::Key(&key), &key)?.sql;
                 sources.join(format!("LEFT JOIN {table} ON {table}.{} = {own}", column(&key)));
-                Ok(Term::new(value, Kind::Unknown))
+                Ok(Term::new(value, Kind::Number))
             }
         };
         filters.iter().map(|filter| filter.sql(self.dialect, &mut self.parameters, &mut resolve)).collect()

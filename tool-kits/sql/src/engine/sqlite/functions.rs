@@ -23,12 +23,33 @@ pub(super) fn register(connection: &Connection) -> Result<()> {
     connection.create_scalar_function("power", 2, flags, |context| {
         Ok(context.get::<Option<f64>>(0)?.zip(context.get(1)?).map(|(base, exponent)| base.powf(exponent)))
     })?;
+    connection.create_scalar_function("to_real", 1, flags, |context| number(context.get_raw(0)))?;
+    connection.create_scalar_function("to_integer", 1, flags, |context| match context.get_raw(0) {
+        ValueRef::Integer(whole) => Ok(Some(whole)),
+        value => {
+            let whole = value.as_str().ok().and_then(|text| text.trim().parse().ok());
+            Ok(whole.or(number(value)?.map(|number| number.round() as i64)))
+        }
+    })?;
     connection.create_aggregate_function("percentile_cont", 2, flags, Percentile { interpolates: true })?;
     connection.create_aggregate_function("percentile_disc", 2, flags, Percentile { interpolates: false })
 }
 
 fn refusal(message: impl Into<String>) -> Error {
     Error::UserFunctionError(message.into().into())
+}
+
+/// SQLite's own casts take the digits that a text starts with, or else zero.
+fn number(value: ValueRef<'_>) -> Result<Option<f64>> {
+    match value {
+        ValueRef::Null | ValueRef::Text([]) => Ok(None),
+        ValueRef::Integer(whole) => Ok(Some(whole as f64)),
+        ValueRef::Real(number) => Ok(Some(number)),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
+            let text = String::from_utf8_lossy(bytes);
+            text.trim().parse().map(Some).map_err(|_| refusal(format!("`{text:.40}` is not a number")))
+        }
+    }
 }
 
 /// SQLite's own functions give null for a date that they cannot read, and its row would then go uncounted.
