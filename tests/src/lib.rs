@@ -19,6 +19,9 @@ mod manual {
     mod lookups {}
     #[doc = include_str!("../../docs/sql.md")]
     mod sql {}
+    #[cfg(target_os = "linux")]
+    #[doc = include_str!("../../docs/lambdas.md")]
+    mod lambdas {}
     #[doc = include_str!("../../docs/metrics.md")]
     mod metrics {}
     #[doc = include_str!("../../docs/semantic-models.md")]

@@ -52,8 +52,28 @@ pub(crate) enum Command {
     /// Show the audit trail, newest first
     #[cfg(feature = "store")]
     History(History),
+    /// Set up and test Python tools
+    #[cfg(all(feature = "lambda", target_os = "linux"))]
+    #[command(subcommand)]
+    Lambda(Lambda),
     /// Print a script that completes commands in a shell
     Completions { shell: clap_complete::Shell },
+}
+
+#[cfg(all(feature = "lambda", target_os = "linux"))]
+#[derive(Subcommand)]
+pub(crate) enum Lambda {
+    /// Install Python and its packages, and make sure that the sandbox starts
+    Setup,
+    /// Show a file's schemas, and call it with no artifacts
+    Test {
+        /// The file, which need not be among the tools
+        #[arg(value_name = "FILE.py")]
+        file: PathBuf,
+        /// Its arguments. Without them it is only checked
+        #[arg(value_name = "JSON")]
+        input: Option<String>,
+    },
 }
 
 #[derive(Args)]

@@ -1,4 +1,4 @@
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io;
 use std::process::ExitCode;
 
@@ -33,13 +33,22 @@ impl Failure {
     }
 
     pub(crate) fn report(self) -> ExitCode {
-        let (message, status) = match self {
-            Self::Usage(message) => (message, 2),
-            Self::Trouble(message) => (message, 1),
+        let status = match self {
+            Self::Usage(_) => 2,
+            Self::Trouble(_) => 1,
             Self::OutputClosed => return ExitCode::SUCCESS,
         };
-        screen::remark(format!("error: {message}"));
+        screen::remark(format!("error: {self}"));
         ExitCode::from(status)
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Usage(message) | Self::Trouble(message) => f.write_str(message),
+            Self::OutputClosed => f.write_str("the output is closed"),
+        }
     }
 }
 

@@ -88,6 +88,9 @@ pub(crate) fn show_progress(what: &str, progress: &Progress) {
 /// What an outcome has for the person, beside its text.
 pub(crate) fn show_extras(outcome: &Outcome) {
     outcome.repairs().iter().for_each(|repair| remark(format!("repaired: {repair}")));
+    for note in ["printed", "traceback"].into_iter().filter_map(|key| outcome.note(key)) {
+        remark(note.trim_end());
+    }
     for part in outcome.parts().iter().filter(|part| part.is_for_person()) {
         match part.content() {
             Content::Markdown { text, .. } => remark(text),

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,8 @@ pub struct Record {
     pub(crate) status: Option<Status>,
     pub(crate) error_kind: Option<ErrorKind>,
     pub(crate) text: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) notes: BTreeMap<String, String>,
     pub(crate) attempts: u32,
     pub(crate) cached: bool,
     pub(crate) started_at: SystemTime,
@@ -106,6 +109,11 @@ impl Record {
     /// The text of its outcome.
     pub fn text(&self) -> Option<&str> {
         self.text.as_deref()
+    }
+
+    /// What the tool [noted](crate::Call::note), by key.
+    pub fn notes(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.notes.iter().map(|(key, text)| (key.as_str(), text.as_str()))
     }
 
     /// How many times the tool was started. It is 0 for a call that was refused or cached.

@@ -97,6 +97,23 @@ impl Call {
         });
     }
 
+    /// Keeps a text for the host, such as a log, on the outcome and in the audit record, however the call ends.
+    ///
+    /// It replaces an earlier one under that key. Secrets are masked in it, and it is cut as a result is.
+    pub fn note(&self, key: &str, text: impl Into<String>) {
+        self.passage.note(key, text.into());
+    }
+
+    /// How many tool calls this one is inside.
+    pub fn depth(&self) -> usize {
+        self.passage.depth
+    }
+
+    /// The limits of its registry.
+    pub fn limits(&self) -> &crate::Limits {
+        &self.passage.settings().limits
+    }
+
     /// A context value that the tool [requires](crate::Tool::requires), as it was when the call came in.
     pub fn get<T: Send + Sync + 'static>(&self, key: &str) -> Result<Arc<T>, ToolError> {
         let held = self.passage.context().iter().find(|held| held.key.name() == key);

@@ -80,7 +80,11 @@ async fn show_one(store: &Store, id: &str, as_json: bool) -> Result<()> {
     let line = |(name, value): (&String, &Value)| {
         format!("{name:<12}{}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     };
-    screen::print(fields.into_iter().map(line).collect::<Vec<_>>().join("\n"))
+    fields.retain(|(name, _)| *name != "notes");
+    let notes = summary["notes"].as_object().into_iter().flatten();
+    let notes = notes
+        .map(|(key, text)| format!("\n{key}:\n{}", screen::harmless(text.as_str().unwrap_or_default().trim_end())));
+    screen::print(fields.into_iter().map(line).chain(notes).collect::<Vec<_>>().join("\n"))
 }
 
 fn ending(record: &Record) -> &'static str {
@@ -88,12 +92,16 @@ fn ending(record: &Record) -> &'static str {
 }
 
 fn summary(record: &Record) -> Value {
-    json!({
+    let mut summary = json!({
         "id": record.id(), "parent_id": record.parent_id(), "caller": record.caller_id(), "session_id": record.session_id(),
         "channel": record.origin().channel(), "tool": record.tool(), "arguments": record.arguments(),
         "repairs": record.repairs().iter().map(ToString::to_string).collect::<Vec<_>>(),
         "result": ending(record), "text": record.text(), "attempts": record.attempts(), "cached": record.is_cached(),
         "started_at": humantime::format_rfc3339_millis(record.started_at()).to_string(),
         "seconds": record.duration().map(|time| time.as_secs_f64()),
-    })
+    });
+    if record.notes().next().is_some() {
+        summary["notes"] = record.notes().collect();
+    }
+    summary
 }

@@ -4,6 +4,8 @@ mod call;
 mod describe;
 #[cfg(feature = "store")]
 mod history;
+#[cfg(all(feature = "lambda", target_os = "linux"))]
+mod lambda;
 mod review;
 #[cfg(feature = "mcp")]
 mod serve;
@@ -34,11 +36,17 @@ pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, 
         Command::Diff { saved } => review::diff(&open(Purpose::Describe).await?, &saved, json),
         Command::Call(options) => call::run(&open(Purpose::Call).await?, options, json).await,
         #[cfg(feature = "mcp")]
-        Command::Serve { http } => serve::run(&open(Purpose::Call).await?, http).await,
+        Command::Serve { http } => serve::run(&open(Purpose::Serve).await?, http).await,
         #[cfg(feature = "agent")]
-        Command::Agent(options) => agent::run(&open(Purpose::Call).await?, options, json).await,
+        Command::Agent(options) => agent::run(&open(Purpose::Serve).await?, options, json).await,
         #[cfg(feature = "store")]
         Command::History(options) => history::run(&registry, options, json).await,
+        #[cfg(all(feature = "lambda", target_os = "linux"))]
+        Command::Lambda(crate::arguments::Lambda::Setup) => lambda::set_up().await,
+        #[cfg(all(feature = "lambda", target_os = "linux"))]
+        Command::Lambda(crate::arguments::Lambda::Test { file, input }) => {
+            lambda::test(&Project::open(&registry, &caller, Purpose::Call).await?, &file, input, json).await
+        }
         Command::Completions { shell } => describe::completions(shell),
     }
 }

@@ -19,6 +19,8 @@ pub(super) async fn run(project: &Project, address: Option<String>) -> Result {
     let server =
         settings.instructions.iter().fold(server.with_caller(session.caller().clone()), Server::with_instructions);
     let cancellation = prompt::cancellation();
+    let follower = server.clone();
+    let following = project.follow(|registry| follower.replace_registry(registry));
     let serving = async {
         match address {
             Some(address) => over_http(project, server, address).await,
@@ -27,6 +29,7 @@ pub(super) async fn run(project: &Project, address: Option<String>) -> Result {
     };
     tokio::select! {
         served = serving => return served.map(|()| ExitCode::SUCCESS),
+        () = following => {}
         () = cancellation.cancelled() => {}
     }
     tokio::time::sleep(PARTING_TIME).await;

@@ -6,8 +6,9 @@ mod values;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use bytesize::ByteSize;
 use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
@@ -24,6 +25,8 @@ const MOST_BYTES: usize = 1 << 20;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
+    pub(crate) tools: Vec<Spanned<String>>,
+    pub(crate) lambda: Lambda,
     pub(crate) database: Option<Spanned<Setting>>,
     pub(crate) tables: Option<Spanned<Vec<Spanned<String>>>>,
     pub(crate) day_first: Option<bool>,
@@ -43,6 +46,21 @@ pub(crate) struct Config {
     policies: BTreeMap<Spanned<String>, Rules>,
     #[serde(skip)]
     text: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Lambda {
+    pub(crate) sandbox: Option<Spanned<String>>,
+    pub(crate) gvisor_platform: Option<String>,
+    pub(crate) python: Option<PathBuf>,
+    pub(crate) memory: Option<Spanned<ByteSize>>,
+    pub(crate) disk: Option<Spanned<ByteSize>>,
+    pub(crate) output: Option<Spanned<ByteSize>>,
+    pub(crate) processes: Option<u32>,
+    pub(crate) spares: Option<usize>,
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) grants: BTreeMap<Spanned<String>, Vec<Spanned<String>>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
-use toolwright::{Pinned, Policy, Registry, RegistryBuilder};
+use toolwright::{Pinned, Policy, Registry, RegistryBuilder, Tool};
 
 use super::values::{Rate, Setting, Time, only};
 use super::{Config, suggestion};
@@ -28,16 +28,14 @@ pub(super) struct Rules {
 }
 
 impl Config {
-    /// `absent` has the prefixes of servers that could not be mounted, whose tools a policy may still name.
+    /// `absent` has the names of tools that are not there yet, each of which may end in `*`. A policy may still name them.
     pub(crate) fn apply_policies(&self, mut builder: RegistryBuilder, absent: &[String]) -> Result<RegistryBuilder> {
         builder = builder.policy(self.policy(&self.defaults)?);
-        let mut patterns: Vec<_> = self.policies.iter().collect();
-        patterns.sort_by_key(|(pattern, _)| pattern.span().start);
-        for (pattern, rules) in patterns {
+        for (pattern, rules) in self.policies_in_order() {
             let (place, pattern, policy) = (pattern.span(), pattern.get_ref(), self.policy(rules)?);
-            let fits = |name: &str| pattern.strip_suffix('*').map_or(name == pattern, |head| name.starts_with(head));
-            let names: Vec<_> = builder.specs().map(|spec| spec.name().to_owned()).filter(|name| fits(name)).collect();
-            if names.is_empty() && !absent.iter().any(|prefix| pattern.starts_with(prefix) || fits(prefix)) {
+            let names: Vec<_> =
+                builder.specs().map(|spec| spec.name().to_owned()).filter(|name| fits(pattern, name)).collect();
+            if names.is_empty() && !absent.iter().any(|name| fits(name, pattern) || fits(pattern, name)) {
                 let advice = suggestion(pattern, builder.specs().map(|spec| spec.name()));
                 return Err(self.error(place, format!("there is no tool `{pattern}`{advice}")));
             }
@@ -53,6 +51,19 @@ impl Config {
             trial.map_err(|flaw| self.error(place, flaw))?;
         }
         Ok(builder)
+    }
+
+    /// For a tool that comes after the registry was built.
+    pub(crate) fn with_policies(&self, tool: Tool) -> Result<Tool> {
+        let name = tool.spec().name().to_owned();
+        let mut fitting = self.policies_in_order().into_iter().filter(|(pattern, _)| fits(pattern.get_ref(), &name));
+        fitting.try_fold(tool, |tool, (_, rules)| Ok(tool.with_policy(self.policy(rules)?)))
+    }
+
+    fn policies_in_order(&self) -> Vec<(&Spanned<String>, &Rules)> {
+        let mut policies: Vec<_> = self.policies.iter().collect();
+        policies.sort_by_key(|(pattern, _)| pattern.span().start);
+        policies
     }
 
     fn policy(&self, rules: &Rules) -> Result<Policy> {
@@ -101,4 +112,8 @@ impl Config {
             _ => Pinned::literal(value.clone()),
         })
     }
+}
+
+fn fits(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(name == pattern, |head| name.starts_with(head))
 }

@@ -45,7 +45,9 @@ pub(super) async fn attach(
         builder = documents.attach(builder);
     }
     if config.lookup.search_tools {
-        builder = ToolSearch::new().with_ranking(ranking).keeping(&config.lookup.always_declared).attach(builder);
+        let of_files = super::ToolFiles::names(config)?;
+        let kept = config.lookup.always_declared.iter().filter(|name| !of_files.contains(name));
+        builder = ToolSearch::new().with_ranking(ranking).keeping(kept).attach(builder);
     }
     screen::stop_spinner();
     Ok(builder)

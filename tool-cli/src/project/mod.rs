@@ -2,14 +2,16 @@
 
 #[cfg(feature = "lookup")]
 pub(crate) mod data;
+#[cfg_attr(not(all(feature = "lambda", target_os = "linux")), path = "no_lambdas.rs")]
+pub(crate) mod lambdas;
 #[cfg(feature = "semantic")]
 mod metrics;
 #[cfg(feature = "mcp")]
 mod mounts;
-#[cfg(feature = "lookup")]
 mod patterns;
 #[cfg(feature = "store")]
 pub(crate) mod store;
+mod tool_files;
 
 use std::{fs, io};
 
@@ -18,6 +20,7 @@ use toolwright::{Registry, Session};
 
 use crate::config::Config;
 use crate::failure::{Failure, Result};
+pub(crate) use tool_files::ToolFiles;
 
 const OWN_FOLDER: &str = ".toolwright";
 
@@ -26,6 +29,7 @@ pub(crate) struct Project {
     pub(crate) session: Session,
     /// Why each tool or server that is left out cannot be used. The rest work without it.
     pub(crate) problems: Vec<String>,
+    pub(crate) tool_files: ToolFiles,
     #[cfg(feature = "mcp")]
     mounts: Vec<toolwright_mcp::Mount>,
 }
@@ -37,6 +41,8 @@ pub(crate) enum Purpose {
     /// The data is loaded, to find what is wrong with it.
     Check,
     Call,
+    /// Many calls are to come.
+    Serve,
 }
 
 impl Project {
@@ -44,7 +50,7 @@ impl Project {
         let config = Config::load()?;
         let caller = config.caller(caller)?;
         refuse_absent_kits(&config)?;
-        let (mut builder, mut problems, mut absent) = (registry.to_builder(), Vec::new(), Vec::new());
+        let (mut builder, mut problems, mut absent) = (registry.to_builder(), Vec::new(), ToolFiles::names(&config)?);
         #[cfg(feature = "mcp")]
         let mounts = mounts::mount_all(&config, &mut problems, &mut absent).await?;
         #[cfg(feature = "mcp")]
@@ -57,13 +63,16 @@ impl Project {
         }
         builder = config.apply_policies(builder, &absent)?;
         #[cfg(feature = "store")]
-        if purpose == Purpose::Call
+        if matches!(purpose, Purpose::Call | Purpose::Serve)
             && let Some(store) = store::open(&config, registry).await?
         {
             builder = store.attach(builder);
         }
+        let tool_files = ToolFiles::new(purpose);
+        let registry = tool_files.load(&config, &builder.build().map_err(Failure::usage)?, &mut problems).await?;
         Ok(Self {
-            session: builder.build().map_err(Failure::usage)?.session_for(caller),
+            session: registry.session_for(caller),
+            tool_files,
             config,
             problems,
             #[cfg(feature = "mcp")]
@@ -75,6 +84,7 @@ impl Project {
     pub(crate) async fn exit(&self, status: i32) -> ! {
         #[cfg(feature = "mcp")]
         futures_util::future::join_all(self.mounts.iter().map(toolwright_mcp::Mount::close)).await;
+        self.tool_files.close().await;
         std::process::exit(status)
     }
 }

@@ -9,7 +9,7 @@ use crate::config::{Config, Mounted, Time};
 use crate::failure::Result;
 use crate::screen;
 
-/// Starts all servers at once. One that fails is a problem, and its prefix is `absent`.
+/// Starts all servers at once. One that fails is a problem, and its tools are `absent`.
 pub(super) async fn mount_all(
     config: &Config,
     problems: &mut Vec<String>,
@@ -31,7 +31,7 @@ pub(super) async fn mount_all(
             }
             Err(cause) => {
                 problems.push(format!("{line}: {cause}"));
-                absent.push(prefix);
+                absent.push(format!("{prefix}*"));
             }
         }
     }

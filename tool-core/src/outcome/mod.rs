@@ -2,6 +2,7 @@
 pub(crate) mod edit;
 pub(crate) mod secrets;
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::sync::Arc;
 
@@ -70,6 +71,7 @@ pub struct Extra {
     pub attachments: Attachments,
     pub repairs: Vec<Repair>,
     pub artifacts: Vec<Artifact>,
+    pub notes: BTreeMap<String, String>,
     pub record_id: Option<String>,
     pub approval_id: Option<String>,
     pub cached: bool,
@@ -166,6 +168,11 @@ impl Outcome {
     /// The artifacts saved during the call, among them an oversized result that was kept.
     pub fn artifacts(&self) -> &[Artifact] {
         self.extra.as_ref().map_or(&[], |extra| &extra.artifacts)
+    }
+
+    /// What the tool noted for the host under this key. No model reads it.
+    pub fn note(&self, key: &str) -> Option<&str> {
+        self.extra.as_ref()?.notes.get(key).map(String::as_str)
     }
 
     /// The approval that an `approval_required` outcome waits for.

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock};
 use std::time::SystemTime;
 
@@ -40,6 +41,7 @@ struct Known {
 #[derive(Default)]
 struct Tally {
     repairs: Vec<Repair>,
+    notes: BTreeMap<String, String>,
     attempts: u32,
     provided: Vec<Held>,
 }
@@ -99,6 +101,15 @@ impl Passage {
 
     pub(super) fn note_context(&self, context: Vec<Held>) {
         self.context.get_or_init(|| context);
+    }
+
+    pub(crate) fn note(&self, key: &str, text: String) {
+        let text = self.for_record(text);
+        lock(&self.tally).notes.insert(key.to_owned(), text);
+    }
+
+    pub(super) fn notes(&self) -> BTreeMap<String, String> {
+        lock(&self.tally).notes.clone()
     }
 
     pub(super) fn note_attempt(&self) {
@@ -164,6 +175,7 @@ impl Passage {
             status: outcome.map(Outcome::status),
             error_kind: outcome.and_then(Outcome::error_kind),
             text: outcome.map(|outcome| self.text_for_record(outcome)),
+            notes: tally.notes.clone(),
             attempts: tally.attempts,
             cached: outcome.is_some_and(Outcome::is_cached),
             started_at: self.started.0,

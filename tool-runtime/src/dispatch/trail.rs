@@ -19,6 +19,9 @@ impl<'a> Trail<'a> {
     pub(super) async fn close(mut self, mut outcome: Outcome) -> Outcome {
         self.is_closed = true;
         self.passage.over.cancel();
+        if let Some(notes) = Some(self.passage.notes()).filter(|notes| !notes.is_empty()) {
+            extra(&mut outcome).notes = notes;
+        }
         if let Some(sink) = &self.passage.settings().audit {
             let failure = wait(|| sink.end(self.passage.record(Some(&outcome)))).await.err();
             extra(&mut outcome).record_id = Some(self.passage.id.clone());

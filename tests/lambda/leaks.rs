@@ -1,0 +1,54 @@
+//! It counts what the whole process holds, so it runs alone. `LAMBDA_CALLS` sets how many calls it makes.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use toolwright::{Registry, Request};
+
+use crate::{arguments, builder, interpreter};
+
+/// Processes of any sandbox, wherever they have ended up, then open files, then folders.
+fn counts() -> [usize; 3] {
+    let entries = |folder: &std::path::Path| fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path());
+    let is_sandbox = |process: &std::path::PathBuf| {
+        let [name, command] =
+            ["comm", "cmdline"].map(|file| fs::read_to_string(process.join(file)).unwrap_or_default());
+        ["bwrap\n", "runsc\n", "exe\n"].contains(&&*name) || command.contains("_toolwright")
+    };
+    let folders = entries(&std::env::temp_dir()).filter(|path| path.to_string_lossy().contains("toolwright-sandbox"));
+    [entries("/proc".as_ref()).filter(is_sandbox).count(), entries("/proc/self/fd".as_ref()).count(), folders.count()]
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+async fn calls_leave_nothing_behind() {
+    builder().start().await.unwrap().close().await;
+    let before = counts();
+    let lambdas = builder().spares(1).start().await.unwrap();
+    let session = Registry::builder().tool(interpreter(&lambdas, "run").await).build().unwrap().session();
+    lambdas.warm().await;
+    let (with_spare, calls) = (counts(), std::env::var("LAMBDA_CALLS").map_or(50, |count| count.parse().unwrap()));
+    assert!(with_spare[0] > before[0] && with_spare[1] > before[1]);
+    let orphans =
+        "import contextlib\nwith contextlib.suppress(OSError): os.fork(); os.setsid(); os.fork()\ntime.sleep(600)";
+    let failing = ["while True: pass", "1 / 0", orphans, "os._exit(1)", "os.kill(1, 19); os.kill(os.getpid(), 19)"];
+    let call = async |n: usize| {
+        let request = match n % 10 {
+            0 => Request::new("run", arguments(failing[n / 10 % 5]))
+                .with_deadline(Instant::now() + Duration::from_millis(1_500)),
+            _ => Request::new("run", arguments("open('file', 'w').write('x')")),
+        };
+        let outcome = session.send(request).await;
+        assert_eq!(outcome.is_error(), n.is_multiple_of(10), "{}", outcome.text());
+    };
+    futures_util::stream::iter(0..calls).for_each_concurrent(2, call).await;
+    lambdas.warm().await;
+    let start = Instant::now();
+    while counts() != with_spare && start.elapsed() < Duration::from_secs(30) {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    assert_eq!(counts(), with_spare);
+    lambdas.close().await;
+    assert_eq!(counts(), before);
+}

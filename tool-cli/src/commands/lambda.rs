@@ -1,0 +1,51 @@
+use std::path::Path;
+use std::process::ExitCode;
+
+use bytesize::ByteSize;
+use toolwright_lambda::Trial;
+
+use crate::config::Config;
+use crate::failure::{Result, status};
+use crate::project::Project;
+use crate::project::lambdas::Starter;
+use crate::{files, screen};
+
+/// The kit says what is too long for a lambda.
+const MOST_READ_BYTES: usize = 16 << 20;
+
+pub(super) async fn set_up() -> Result {
+    let starter = Starter::new(false);
+    starter.get(&Config::load()?).await?;
+    starter.close().await;
+    screen::remark("Python and its sandbox are ready.");
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(super) async fn test(project: &Project, file: &Path, input: Option<String>, as_json: bool) -> Result {
+    let (session, code) = (&project.session, files::read_text(Some(file), MOST_READ_BYTES)?);
+    let trial = Trial::new().with_caller(session.caller().clone()).with_registry(session.registry().clone());
+    let (lambdas, name) =
+        (project.tool_files.lambdas.get(&project.config).await?, file.file_stem().unwrap_or_default());
+    let report = lambdas.test(&name.to_string_lossy(), &code, input.into_iter().fold(trial, Trial::with_input)).await;
+    let passes = report.error().is_none() && report.outcome().is_none_or(|outcome| !outcome.is_error());
+    if as_json {
+        return screen::print_json(&report).map(|()| status(passes));
+    }
+    let lines = [
+        ("error", report.error().map(ToString::to_string)),
+        ("input", report.input_schema().map(ToString::to_string)),
+        ("output", report.output_schema().map(ToString::to_string)),
+        ("result", report.outcome().map(|outcome| outcome.text().to_owned())),
+        ("time", report.latency().map(|time| format!("{} ms", time.as_millis()))),
+        ("memory", report.peak_memory().map(|bytes| ByteSize(bytes).to_string())),
+    ];
+    let lines = lines.into_iter().chain(report.warnings().iter().map(|warning| ("warning", Some(warning.clone()))));
+    screen::print(
+        lines
+            .filter_map(|(label, text)| Some(format!("{label:<9}{}", screen::harmless(&text?))))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )?;
+    report.outcome().into_iter().for_each(screen::show_extras);
+    Ok(status(passes))
+}

@@ -1,0 +1,129 @@
+//! `tools`: the files that are each a tool, and that a server follows as they change.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use futures_util::future::try_join_all;
+use tokio::sync::Mutex;
+use toolwright::{Registry, Tool};
+
+use super::lambdas::{self, Starter};
+use super::{Purpose, patterns};
+use crate::config::Config;
+use crate::failure::Result;
+
+pub(crate) struct ToolFiles {
+    pub(crate) lambdas: Starter,
+    loaded: Mutex<BTreeMap<PathBuf, Loaded>>,
+}
+
+struct Loaded {
+    stamp: Option<(SystemTime, u64)>,
+    has_tool: bool,
+}
+
+/// What a file gives, and what is wrong with it. It can have both.
+pub(super) type Reading = (Option<Tool>, Vec<String>);
+
+impl ToolFiles {
+    pub(super) fn new(purpose: Purpose) -> Self {
+        Self { lambdas: Starter::new(purpose == Purpose::Serve), loaded: Mutex::default() }
+    }
+
+    /// Whether or not each turns out to be usable.
+    pub(super) fn names(config: &Config) -> Result<Vec<String>> {
+        Ok(paths(config, &mut Vec::new())?.iter().map(|path| name(path)).collect())
+    }
+
+    /// The registry with the files' tools as they are now, and the problems of those that have changed.
+    pub(super) async fn load(
+        &self,
+        config: &Config,
+        registry: &Registry,
+        problems: &mut Vec<String>,
+    ) -> Result<Registry> {
+        let (mut loaded, mut registry, mut of_patterns) = (self.loaded.lock().await, registry.clone(), Vec::new());
+        let stamp = |path: &Path| path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok();
+        let found: BTreeMap<_, _> = paths(config, &mut of_patterns)?
+            .into_iter()
+            .map(|path| (stamp(&path), path))
+            .map(|(stamp, path)| (path, stamp))
+            .collect();
+        let is_current = |path: &PathBuf, known: &Loaded| found.get(path) == Some(&known.stamp);
+        let changed: Vec<_> =
+            found.keys().filter(|path| loaded.get(*path).is_none_or(|known| !is_current(path, known))).collect();
+        let readings = try_join_all(changed.iter().map(|path| self.lambdas.read(config, path))).await?;
+        crate::screen::stop_spinner();
+        for (path, _) in
+            loaded.extract_if(.., |path, known| !is_current(path, known)).filter(|(_, known)| known.has_tool)
+        {
+            registry = registry.without_tool(&name(&path));
+        }
+        for (path, (tool, mut faults)) in changed.into_iter().zip(readings) {
+            let added =
+                tool.map(|tool| add(config, &registry, tool).map_err(|cause| format!("{}: {cause}", path.display())));
+            let added = added.and_then(|added| added.map_err(|fault| faults.push(fault)).ok());
+            loaded.insert(path.clone(), Loaded { stamp: found[path], has_tool: added.is_some() });
+            registry = added.unwrap_or(registry);
+            problems.append(&mut faults);
+        }
+        problems.extend(of_patterns.into_iter().chain(lambdas::idle_grants(
+            config,
+            &registry,
+            &found.keys().map(|path| name(path)).collect::<Vec<_>>(),
+        )));
+        Ok(registry)
+    }
+
+    pub(super) async fn close(&self) {
+        self.lambdas.close().await;
+    }
+}
+
+#[cfg(feature = "mcp")]
+impl super::Project {
+    /// Hands over a new registry whenever a tool's file has changed, for ever.
+    pub(crate) async fn follow(&self, mut hand_over: impl FnMut(Registry)) {
+        let (mut registry, mut shown) = (self.session.registry().clone(), self.problems.clone());
+        loop {
+            tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+            let mut problems = Vec::new();
+            match self.tool_files.load(&self.config, &registry, &mut problems).await {
+                Ok(next) if next == registry => {}
+                Ok(next) => {
+                    hand_over(next.clone());
+                    registry = next;
+                }
+                Err(failure) => problems.push(failure.to_string()),
+            }
+            // Those that are not of one file are found in every look.
+            let new = problems.iter().filter(|problem| !shown.contains(problem));
+            new.for_each(|problem| crate::screen::remark(format!("warning: {problem}")));
+            shown = problems;
+        }
+    }
+}
+
+fn add(config: &Config, registry: &Registry, tool: Tool) -> std::result::Result<Registry, String> {
+    let (name, lookup) = (tool.spec().name().to_owned(), &config.lookup);
+    if registry.get(&name).is_some() {
+        return Err(format!("there is a tool `{name}` already; rename the file"));
+    }
+    let tool = if lookup.search_tools && !lookup.always_declared.contains(&name) { tool.deferred() } else { tool };
+    registry
+        .with_tool(config.with_policies(tool).map_err(|failure| failure.to_string())?)
+        .map_err(|flaw| flaw.to_string())
+}
+
+/// A file such as `__init__.py` is no tool.
+fn paths(config: &Config, problems: &mut Vec<String>) -> Result<Vec<PathBuf>> {
+    let is_tool = |path: &Path| {
+        path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("py")) && !name(path).starts_with('_')
+    };
+    patterns::expand(config, &config.tools, is_tool, problems)
+}
+
+fn name(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,144 @@
+"""Takes on the limits, loads the packages, and then runs one piece of code."""
+
+import ast
+import contextlib
+import ctypes
+import errno
+import gc
+import importlib
+import inspect
+import linecache
+import os
+import resource
+import struct
+import sys
+import traceback
+import types
+from typing import Any
+
+from .channel import Channel, Message
+from .discovery import Flaw, describe, parameters
+from .host import install
+from .values import ResultError, reader, written
+
+PACKAGES = ("numpy", "pandas", "python_calamine", "openpyxl", "xlrd", "xlsxwriter", "pptx", "docx")
+PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2
+MOST_MESSAGE_CHARACTERS, MOST_TRACEBACK_CHARACTERS = 4_000, 30_000
+
+
+def restrict(settings: Message) -> None:
+    for name, limit in settings["rlimits"].items():
+        resource.setrlimit(getattr(resource, name), (limit, limit))
+    prctl, zero = ctypes.CDLL(None, use_errno=True).prctl, ctypes.c_ulong(0)
+    failed = prctl(PR_SET_NO_NEW_PRIVS, ctypes.c_ulong(1), zero, zero, zero)
+    for instructions in settings["filters"]:
+        code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in instructions))
+        program = struct.pack("HP", len(instructions), ctypes.addressof(code))
+        failed = failed or prctl(PR_SET_SECCOMP, ctypes.c_ulong(SECCOMP_MODE_FILTER), program, zero, zero)
+    if failed:
+        sys.exit(f"seccomp is not available: {os.strerror(ctypes.get_errno())}")
+
+
+def preload() -> None:
+    for package in PACKAGES:
+        # An environment of the user's own may lack some, and a low limit on memory may not hold them.
+        with contextlib.suppress(Exception):
+            importlib.import_module(package)
+    with contextlib.suppress(Exception):
+        # pandas loads much of itself only when it is first used.
+        frame = sys.modules["pandas"].DataFrame({"key": ["a", "b"], "value": [1, 2.5]})
+        written([frame.groupby("key").sum(), frame.describe(), frame.to_csv()])
+    gc.freeze()
+
+
+def run(job: Message, module: types.ModuleType, file: str) -> bytes:
+    linecache.cache[file] = (len(job["code"]), None, job["code"].splitlines(keepends=True), file)
+    exec(compile(job["code"], file, "exec", dont_inherit=True), module.__dict__)
+    if "arguments" not in job:
+        return written(describe(module, ast.parse(job["code"])))
+    arguments = job["arguments"]
+    known: dict[Any, Any] = {}
+    for name, (annotation, default) in parameters(module.process, {}).items():
+        if name in arguments or default is inspect.Parameter.empty:
+            try:
+                arguments[name] = reader(annotation, known)(arguments.get(name))
+            except (ValueError, OverflowError) as error:
+                raise ArgumentError(f"`{name}`: {error}") from None
+    result = module.process(**arguments)
+    if inspect.iscoroutine(result):
+        result = importlib.import_module("asyncio").run(result)
+    return written(result)
+
+
+class ArgumentError(Exception):
+    """A text has the schema's type, but is not the date or the like that is wanted."""
+
+
+def cause_of(error: BaseException) -> str:
+    """The limit that the error comes from, or else what kind of failure it is."""
+    seen: BaseException | None = error
+    for _ in range(10):
+        code = seen.errno if isinstance(seen, OSError) else None
+        if isinstance(seen, MemoryError) or code == errno.ENOMEM or "failed to map segment" in str(seen):
+            return "memory"
+        if code in (errno.ENOSPC, errno.EFBIG):
+            return "disk"
+        if code == errno.EAGAIN or (isinstance(seen, RuntimeError) and "start new thread" in str(seen)):
+            return "processes"
+        if code == errno.ENETUNREACH or type(seen).__name__ == "gaierror":
+            return "network"
+        if (seen := seen and (seen.__cause__ or seen.__context__)) is None:
+            break
+    kinds = {SystemExit: "exit", ArgumentError: "argument", ResultError: "result", Flaw: "flaw"}
+    return kinds.get(type(error), "exception")
+
+
+def failure(error: BaseException, file: str) -> Message:
+    report = traceback.TracebackException.from_exception(error)
+    part: traceback.TracebackException | None = report
+    while part:
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith("<_toolwright")]
+        part = part.__cause__ or part.__context__
+    line = next((frame.lineno for frame in reversed(report.stack) if frame.filename == file), None)
+    cause, message = cause_of(error), str(error)
+    if isinstance(error, SyntaxError) and error.filename == file:
+        line, message = error.lineno, error.msg
+    if cause not in ("exit", "argument", "result", "flaw"):
+        message = f"{type(error).__name__}: {message}".removesuffix(": ")
+    return {
+        "op": "failed",
+        "cause": cause,
+        "message": message[:MOST_MESSAGE_CHARACTERS],
+        "line": error.line if isinstance(error, Flaw) else line,
+        "traceback": "".join(report.format())[-MOST_TRACEBACK_CHARACTERS:],
+    }
+
+
+def main(settings: Message) -> None:
+    channel = Channel(settings["most_waiting"])
+    # One stream keeps the lines in order.
+    sys.stdout = sys.stderr = printed = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
+    restrict(settings)
+    if settings["preloads"]:
+        preload()
+    channel.send({"op": "ready"})
+    job, _ = channel.receive()
+    module = sys.modules["lambda"] = types.ModuleType("lambda")
+    module.__dict__.update(install(channel, job["most_artifact_bytes"]))
+    # Code that has used all its memory would leave none to say so.
+    file, data, reserve = f"{job['name']}.py", b"", bytes(4 << 20)
+    try:
+        data, message = run(job, module, file), {"op": "done"}
+        if not channel.is_in_child():
+            channel.settle()
+    except BaseException as error:
+        del reserve
+        try:
+            message = failure(error, file)
+        except Exception:
+            message = {"op": "failed", "cause": "exception", "message": type(error).__name__, "traceback": ""}
+    with contextlib.suppress(Exception):
+        printed.flush()
+    if not channel.is_in_child():
+        channel.send({**message, "peak_kibibytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}, data)
+    os._exit(0)

@@ -1,0 +1,62 @@
+//! A lambda's purpose and schemas, which its code is loaded in a sandbox to give.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tempfile::NamedTempFile;
+use tokio::time::timeout;
+
+use crate::execution::{Failure, Printed, execute};
+use crate::pool::Pool;
+use crate::sandbox::MODULES;
+use crate::{Error, Lambda, sha256};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MOST_BYTES: usize = 256 << 10;
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Description {
+    pub(crate) purpose: String,
+    pub(crate) input_schema: String,
+    pub(crate) output_schema: Option<String>,
+}
+
+/// What is found about a file's code is kept, so that a command does not import pandas just to list its tools.
+pub(crate) async fn describe(pool: &Pool, lambda: &Lambda, keeps: bool) -> Result<Description, Error> {
+    let launcher = &pool.launcher;
+    let key = sha256(&MODULES.map(|(_, source)| source).into_iter().chain([lambda.code()]).collect::<Vec<_>>());
+    let path = launcher.environment.cache.as_ref().map(|cache| cache.join("schemas").join(key));
+    if let Some(known) = path.as_ref().and_then(|path| serde_json::from_slice(&fs::read(path).ok()?).ok()) {
+        return Ok(known);
+    }
+    let refusal = |line, message: &str| Error::of_code(&lambda.file, line, message);
+    let (process, job) = (pool.take(0, false).await?, json!({"name": lambda.name(), "code": lambda.code()}));
+    let json = match timeout(TIMEOUT, execute(process, job, None, &launcher.settings, &mut Printed::default())).await {
+        Ok(Ok(finished)) if finished.result.len() <= MOST_BYTES => finished.result,
+        Ok(Ok(_)) => return Err(refusal(None, "its description and schemas are over 256 KiB; shorten them")),
+        Ok(Err(failure)) => {
+            let line = if let Failure::Raised(raised) = &failure { raised.line } else { None };
+            return Err(refusal(line, &failure.message(&launcher.settings)));
+        }
+        Err(_) => {
+            return Err(refusal(None, &format!("it takes over {TIMEOUT:?} to load; move its work into `process`")));
+        }
+    };
+    let description =
+        serde_json::from_slice(&json).map_err(|_| refusal(None, &Failure::Garbled.message(&launcher.settings)))?;
+    // Without the cache it is only slower.
+    let _ = path.filter(|_| keeps).map(|path| keep(&path, &json));
+    Ok(description)
+}
+
+fn keep(path: &Path, json: &[u8]) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(json)?;
+    Ok(file.persist(path).map(drop)?)
+}

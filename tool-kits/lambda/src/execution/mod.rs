@@ -1,0 +1,97 @@
+//! One piece of code in one sandbox, from its start to its end.
+
+mod failure;
+pub(crate) mod frames;
+mod printed;
+mod requests;
+
+use std::io;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::{FuturesUnordered, unfold};
+use serde_json::Value;
+use tokio::io::AsyncReadExt;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
+
+use crate::sandbox::{Excess, Process, excess};
+use crate::settings::Settings;
+pub(crate) use failure::{Failure, size};
+use frames::Message;
+pub(crate) use printed::Printed;
+pub(crate) use requests::Host;
+
+pub(crate) const MOST_WAITING_REQUESTS: usize = 8;
+pub(crate) const MOST_DEPTH: usize = 3;
+const WATCH_PERIOD: Duration = Duration::from_millis(100);
+const WAIT_FOR_STATUS: Duration = Duration::from_secs(1);
+
+pub(crate) struct Finished {
+    /// JSON, if the worker is still honest.
+    pub(crate) result: Vec<u8>,
+    pub(crate) peak_kibibytes: u64,
+}
+
+/// Dropping the future ends the sandbox, and the calls that it has made.
+pub(crate) async fn execute(
+    process: Process,
+    mut job: Value,
+    host: Option<&Host<'_>>,
+    settings: &Settings,
+    printed: &mut Printed,
+) -> Result<Finished, Failure> {
+    let Process { input, output, printed: mut prints, mut life } = process;
+    let most_artifact_bytes = host.map_or(0, |host| host.call.limits().artifact_bytes());
+    job["most_artifact_bytes"] = most_artifact_bytes.into();
+    let (input, most_bytes) = (Mutex::new(input), most_artifact_bytes.max(settings.output));
+    let mut messages =
+        pin!(unfold(output, async |mut output| Some((frames::read(&mut output, most_bytes).await, output))));
+    let (mut answers, mut tally, mut buffer) = (FuturesUnordered::new(), requests::Tally::default(), vec![0; 64 << 10]);
+    let (mut watch, sandbox, mut can_print) =
+        (interval_at(Instant::now() + WATCH_PERIOD, WATCH_PERIOD), life.id(), true);
+    watch.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    // If it has died, its status will say so.
+    let _ = frames::write(&mut *input.lock().await, &job, &[]).await;
+    let ending = loop {
+        tokio::select! {
+            Some(message) = messages.next(), if answers.len() < MOST_WAITING_REQUESTS => match message {
+                Ok((Message::Done { .. }, result)) if result.len() > settings.output => break Err(Failure::Result),
+                Ok((Message::Done { peak_kibibytes }, result)) => break Ok(Finished { result, peak_kibibytes }),
+                Ok((Message::Failed(raised), _)) => break Err(Failure::Raised(raised)),
+                Ok((request @ (Message::Call { id, .. } | Message::List { id } | Message::Download { id, .. } | Message::Save { id, .. }), data)) => {
+                    let (request, input) = (tally.admit(&request, data.len(), settings.disk).map(|()| request), &input);
+                    answers.push(async move {
+                        let (reply, data) = requests::answer(host, id, request, data).await;
+                        frames::write(&mut *input.lock().await, &reply, &data).await
+                    });
+                }
+                Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => break Err(Failure::Result),
+                Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
+                    break Err(Failure::Ended(timeout(WAIT_FOR_STATUS, life.ended()).await.ok().flatten()));
+                }
+                Ok((Message::Ready, _)) | Err(_) => break Err(Failure::Garbled),
+            },
+            Some(_) = answers.next() => {}
+            read = prints.read(&mut buffer), if can_print => {
+                let count = read.unwrap_or(0);
+                printed.push(&buffer[..count]);
+                can_print = count > 0;
+                if printed.bytes > settings.output {
+                    break Err(Failure::Printed);
+                }
+            }
+            _ = watch.tick() => match sandbox.and_then(|sandbox| excess(sandbox, settings)) {
+                Some(Excess::Memory) => break Err(Failure::Memory),
+                Some(Excess::Files) => break Err(Failure::Files),
+                None => {}
+            },
+        }
+    };
+    // All that it printed before its last message is in the pipe, though the runtime may not have noticed yet.
+    while let (true, Ok(count @ 1..)) = (printed.bytes <= settings.output, rustix::io::read(&prints, &mut buffer[..])) {
+        printed.push(&buffer[..count]);
+    }
+    if printed.bytes > settings.output { Err(Failure::Printed) } else { ending }
+}

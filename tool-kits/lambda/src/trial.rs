@@ -1,0 +1,153 @@
+//! Trying code out, saved or not.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use toolwright::{Caller, Outcome, Registry, Request, Schema, Tool};
+
+use crate::lambdas::{PEAK_MEMORY, PRINTED, TRACEBACK};
+use crate::{Error, Lambda, Lambdas};
+
+/// Sample input, and what stands in for a real call's context. There are no artifacts to download, and none is kept.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Trial {
+    input: Option<String>,
+    caller: Option<Caller>,
+    registry: Option<Registry>,
+}
+
+/// What a [`Trial`] found.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    error: Option<Error>,
+    warnings: Vec<String>,
+    input_schema: Option<Schema>,
+    output_schema: Option<Schema>,
+    #[serde(serialize_with = "as_json", rename = "execution")]
+    run: Option<(Outcome, Duration)>,
+}
+
+impl Trial {
+    /// Only checks the code, and finds its schemas.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Also calls it, with these arguments as JSON.
+    pub fn with_input(self, arguments: impl ToString) -> Self {
+        Self { input: Some(arguments.to_string()), ..self }
+    }
+
+    /// Calls it for this caller, and not for an anonymous one.
+    pub fn with_caller(self, caller: Caller) -> Self {
+        Self { caller: Some(caller), ..self }
+    }
+
+    /// Calls it among these tools, real or stand-ins, of which it can call those that it is granted.
+    pub fn with_registry(self, registry: Registry) -> Self {
+        Self { registry: Some(registry), ..self }
+    }
+}
+
+impl Lambdas {
+    /// Checks the code and calls it, on the same road as any call. The name decides its grants.
+    pub async fn test(&self, name: &str, code: &str, trial: Trial) -> Report {
+        let mut report = Report::default();
+        report.error = self.try_out(name, code, trial, &mut report).await.err();
+        report
+    }
+
+    async fn try_out(&self, name: &str, code: &str, trial: Trial, report: &mut Report) -> Result<(), Error> {
+        let lambda = Lambda::new(name, code)?;
+        let tool = self.make_tool(&lambda, true).await?;
+        report.warnings.extend(
+            self.ungranted(&lambda).iter().map(|name| format!("it asks for `{name}`, which the host has not granted")),
+        );
+        (report.input_schema, report.output_schema) =
+            (Some(tool.spec().input_schema().clone()), tool.spec().output_schema().cloned());
+        let Some(input) = trial.input else { return Ok(()) };
+        let registry = match trial.registry {
+            Some(registry) => registry.without_tool(name).with_tool(tool),
+            None => Registry::builder().tool(tool).build(),
+        };
+        let registry = registry.map_err(|cause| Error::of_code(&lambda.file, None, cause))?;
+        let start = Instant::now();
+        let outcome =
+            registry.session_for(trial.caller.unwrap_or_else(Caller::anonymous)).send(Request::new(name, input)).await;
+        let latency = start.elapsed();
+        if let Some(schema) = report.output_schema.as_ref().filter(|_| !outcome.is_error() && !outcome.is_cut()) {
+            report.warnings.extend(misfits(schema.to_value(), outcome.to_value()).await);
+        }
+        report.run = Some((outcome, latency));
+        Ok(())
+    }
+}
+
+/// The runtime judges only arguments, so the result is made one.
+async fn misfits(mut schema: Value, result: Value) -> Vec<String> {
+    let definitions = schema.as_object_mut().and_then(|schema| schema.remove("$defs")).unwrap_or_else(|| json!({}));
+    let schema =
+        json!({"type": "object", "properties": {"result": schema}, "required": ["result"], "$defs": definitions});
+    let judge = Tool::from_fn("judge", "", async |_: Map<String, Value>, _| Ok(())).with_input_schema(schema);
+    let Ok(registry) = Registry::builder().tool(judge).strict().build() else { return Vec::new() };
+    let outcome = registry.call("judge", json!({"result": result})).await;
+    let faults = outcome.error().into_iter().flat_map(|error| error.faults());
+    faults
+        .map(|fault| {
+            format!("the result does not fit the return annotation at `{}`: {}", fault.path(), fault.message())
+        })
+        .collect()
+}
+
+impl Report {
+    /// Why the code cannot be a tool.
+    pub fn error(&self) -> Option<&Error> {
+        self.error.as_ref()
+    }
+
+    /// Tools that it asks for in vain, and where its result does not fit its return annotation.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The schema of its arguments.
+    pub fn input_schema(&self) -> Option<&Schema> {
+        self.input_schema.as_ref()
+    }
+
+    /// The schema of its result, if its annotation gives one.
+    pub fn output_schema(&self) -> Option<&Schema> {
+        self.output_schema.as_ref()
+    }
+
+    /// How the call ended, with the notes `printed` and `traceback`.
+    pub fn outcome(&self) -> Option<&Outcome> {
+        self.run.as_ref().map(|(outcome, _)| outcome)
+    }
+
+    /// How long the call took.
+    pub fn latency(&self) -> Option<Duration> {
+        self.run.as_ref().map(|(_, latency)| *latency)
+    }
+
+    /// The most bytes of memory that its process held, the loaded packages included.
+    pub fn peak_memory(&self) -> Option<u64> {
+        peak_memory(self.outcome()?)
+    }
+}
+
+fn peak_memory(outcome: &Outcome) -> Option<u64> {
+    outcome.note(PEAK_MEMORY)?.parse().ok()
+}
+
+fn as_json<S: serde::Serializer>(run: &Option<(Outcome, Duration)>, serializer: S) -> Result<S::Ok, S::Error> {
+    let described = |(outcome, latency): &(Outcome, Duration)| {
+        json!({
+            "status": outcome.status().as_str(), "output": outcome.to_value(), "seconds": latency.as_secs_f64(),
+            PRINTED: outcome.note(PRINTED), TRACEBACK: outcome.note(TRACEBACK), PEAK_MEMORY: peak_memory(outcome),
+        })
+    };
+    run.as_ref().map(described).serialize(serializer)
+}
