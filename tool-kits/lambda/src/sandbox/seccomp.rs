@@ -23,8 +23,11 @@ const EAGAIN: u32 = 11;
 const ENOSYS: u32 = 38;
 const ENETUNREACH: u32 = 101;
 
-/// Each a program of BPF. A refusal has the error that Python's message, and ours, can explain.
-pub(super) fn filters(allows_processes: bool) -> Result<Vec<Vec<(u16, u8, u8, u32)>>, String> {
+/// BPF's instructions: each a code, two jumps and an operand.
+type Program = Vec<(u16, u8, u8, u32)>;
+
+/// A refusal has the error that Python's message, and ours, can explain.
+pub(super) fn filters(allows_processes: bool) -> Result<Vec<Program>, String> {
     let architecture = ARCH.try_into().map_err(|_| format!("the sandbox has no seccomp filter for {ARCH}"))?;
     let names = ALLOWED
         .split_whitespace()
