@@ -22,6 +22,7 @@ fn a_faulty_header_names_its_line() {
     assert!(Lambda::new("../f", "").is_err() && Lambda::new("f", &"#".repeat(2 << 20)).is_err());
     let plain = "# -*- coding: utf-8 -*-\n# author: sales\n# See https://example.com\n# timeout: 21600\nx = 1\n# enabled: false";
     assert!(Lambda::new("f", plain).unwrap().is_enabled());
+    assert!(!Lambda::new("f", "\"\"\"Doc.\n# memory: none\n\"\"\"\n# enabled: false  # for now").unwrap().is_enabled());
     assert!(!Lambda::new("f", "#Enabled = No\r\n").unwrap().is_enabled());
 }
 

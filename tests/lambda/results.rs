@@ -26,6 +26,9 @@ result = [
     let expected = r#"[{"z":1,"a":0.5,"3":true},[[0,1],[2,3]],[{"tea":"a","tins":1.0,"on":"2024-05-17T00:00:00"},{"tea":"b","tins":null,"on":null}],{"a":1.0,"b":0.0},[{"tea":"a","tins":1.0}],[1.0,null],["tea","tins","on"],"2024-05-17T09:30:00","2024-05-17","0.10",[1],[2],1180591620717411303424,"é",{"x":1}]"#;
     assert_eq!(run(&lambdas, code).await.text(), expected);
     assert_eq!(run(&lambdas, "result = 'a \"b\"'").await.text(), "a \"b\"");
+    let labelled = "import pandas as pd; frame = pd.DataFrame({'g': [7, 7]})
+result = [pd.Series([2020, 2020]).value_counts(), frame.groupby('g').agg({'g': 'count'}), frame.groupby('g').agg({'g': ['min']})]";
+    assert_eq!(run(&lambdas, labelled).await.text(), r#"[{"2020":2},[{"g_index":7,"g":2}],[{"g":7,"g_min":7}]]"#);
     assert_eq!(run(&lambdas, "result = []").await.status(), Status::NoData);
     for (value, cause) in [
         ("float('nan')", "nan"),
@@ -98,6 +101,7 @@ async fn every_package_works() {
     let code = "
 import asyncio, docx, openpyxl, pandas, pptx, python_calamine, xlrd, xlsxwriter, zoneinfo
 pandas.DataFrame({'n': [1, 2]}).to_excel('a.xlsx', index=False, engine='xlsxwriter')
+import getpass, locale, shutil; shutil.copy2('a.xlsx', 'b'); os.remove('b'); getpass.getuser(); locale.setlocale(locale.LC_ALL, '')
 docx.Document().save('a.docx'); pptx.Presentation().save('a.pptx')
 sums = [pandas.read_excel('a.xlsx', engine=engine)['n'].sum() for engine in ('calamine', 'openpyxl')]
 result = [sys.version_info[:2], sums, sorted(os.listdir()), asyncio.run(asyncio.sleep(0, 1)), str(zoneinfo.ZoneInfo('Asia/Tokyo'))]";

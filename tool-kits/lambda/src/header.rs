@@ -24,11 +24,24 @@ pub(crate) struct Entry {
     pub(crate) lines: std::ops::Range<usize>,
 }
 
+/// The numbered lines before the first statement, but for those of a docstring.
+fn before_code(code: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut open_quote = None;
+    code.lines().map(str::trim).enumerate().map_while(move |(number, line)| {
+        let opener = ["\"\"\"", "'''"].into_iter().find(|quote| line.starts_with(quote));
+        match (open_quote, opener) {
+            (Some(quote), _) => open_quote = open_quote.filter(|_| !line.contains(quote)),
+            (None, Some(quote)) => open_quote = opener.filter(|_| !line[quote.len()..].contains(quote)),
+            (None, None) => return (line.is_empty() || line.starts_with('#')).then_some((number, line)),
+        }
+        Some((number, ""))
+    })
+}
+
 /// A value goes on in the lines after it that are indented further.
 pub(crate) fn entries(code: &str) -> Vec<Entry> {
     let (mut entries, mut margin) = (Vec::<Entry>::new(), 0);
-    let comments =
-        code.lines().map(str::trim).enumerate().take_while(|(_, line)| line.is_empty() || line.starts_with('#'));
+    let comments = before_code(code);
     for (number, comment) in comments.filter_map(|(number, line)| Some((number, line.strip_prefix('#')?))) {
         let indent = comment.len() - comment.trim_start().len();
         if let Some(entry) = entries.last_mut().filter(|entry| entry.lines.end == number && indent > margin) {
@@ -69,6 +82,8 @@ impl Header {
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+        let is_prose = key == "title" || key == "description";
+        let value = value.split_once('#').filter(|_| !is_prose).map_or(value, |(before, _)| before.trim());
         match (key, &*value.to_lowercase()) {
             ("title", _) => self.title = Some(value.to_owned()).filter(|title| !title.is_empty()),
             ("description", _) => self.description = Some(value.to_owned()).filter(|text| !text.is_empty()),

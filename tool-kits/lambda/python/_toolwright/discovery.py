@@ -145,8 +145,8 @@ def parameters(function: Any, lines: collections.abc.Mapping[str, int]) -> dict[
         if parameter.kind is parameter.VAR_KEYWORD:
             continue
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.POSITIONAL_ONLY):
-            raise Flaw(line, f"`{name}` cannot be passed by name; make it an ordinary parameter")
-        if written is parameter.empty and type(default) not in (str, bool, int, float):
+            raise Flaw(line, f"`{name}` cannot be passed by name; list each parameter, or use `functools.wraps`")
+        if written is parameter.empty and type(default) not in (str, bool, int, float, list, dict):
             raise Flaw(line, f"`{name}` has no annotation; give it one, such as `{name}: str`")
         try:
             found[name] = (
@@ -189,7 +189,5 @@ def output_schema(function: Any, tree: ast.Module) -> Schema:
     written, schemas = inspect.signature(function).return_annotation, Schemas(tree, is_input=False)
     try:
         return schemas.whole(schemas.of(annotation_of(function, "return", written), "return", 1))
-    except Flaw:
+    except (Flaw, NameError):
         return {}
-    except NameError as error:
-        raise Flaw(function.__code__.co_firstlineno, f"the return annotation cannot be read: {error}") from None

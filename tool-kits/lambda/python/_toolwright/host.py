@@ -35,7 +35,7 @@ class Artifacts(types.ModuleType):
         """Copies an artifact into the scratch folder, under its id unless a path is given, and gives the full path."""
         path = os.path.realpath(os.path.join(SCRATCH, dest_path or str(artifact_id)))
         if not path.startswith(SCRATCH + "/"):
-            raise ArtifactError(f"`{dest_path or artifact_id}` is outside the scratch folder; use a relative path")
+            raise ArtifactError(f"`{dest_path or artifact_id}` is outside the scratch folder; give a file's name")
         _, data = self._ask({"op": "download", "artifact": str(artifact_id)})
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -53,6 +53,8 @@ class Artifacts(types.ModuleType):
                     data = file.read(self._most_bytes + 1)
             except OSError as error:
                 raise ArtifactError(f"`{name}` cannot be read: {error.strerror}") from error
+        if not isinstance(data, str | bytes | bytearray | memoryview):
+            raise ArtifactError(f"the data must be text or bytes, and not a `{type(data).__name__}`")
         content = data.encode() if isinstance(data, str) else bytes(data)
         if len(content) > self._most_bytes:
             raise ArtifactError(f"`{name}` is over the limit of {self._most_bytes >> 20} MiB for an artifact")
@@ -84,10 +86,12 @@ class HostTool:
     def __init__(self, channel: Channel, name: str) -> None:
         self._channel, self._name = channel, name
 
-    def __call__(self, /, **arguments: Any) -> Any:
-        return self.submit(**arguments).result()
+    def __call__(self, /, *unnamed: Any, **arguments: Any) -> Any:
+        return self.submit(*unnamed, **arguments).result()
 
-    def submit(self, /, **arguments: Any) -> Pending:
+    def submit(self, /, *unnamed: Any, **arguments: Any) -> Pending:
+        if unnamed:
+            raise TypeError(f"`tool.{self._name}` takes its arguments by name")
         return Pending(self._channel, {"op": "call", "tool": self._name}, written(arguments))
 
 

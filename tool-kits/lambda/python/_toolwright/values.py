@@ -113,7 +113,9 @@ def plain(value: Any, depth: int = 0, is_cell: bool = False) -> Any:
     if isinstance(value, float):
         if math.isfinite(value) or (is_cell and math.isnan(value)):
             return None if math.isnan(value) else float(value)
-        raise ResultError(f"it holds {value}, which JSON has no number for; use None")
+        raise ResultError(
+            f"it holds {value}, which JSON has no number for; use None, or return a pandas frame as it is"
+        )
     if isinstance(value, collections.abc.Mapping):
         members = {_key(key, depth): plain(item, depth + 1, is_cell) for key, item in value.items()}
         if len(members) < len(value):
@@ -154,13 +156,21 @@ def _key(key: Any, depth: int) -> str:
 
 
 def _from_pandas(value: Any, pandas: Any) -> Any:
-    """An index is kept if it has a name or holds more than row numbers."""
+    """A frame's index of integers with no name is taken for row numbers, as filtering and sorting leave it."""
     if isinstance(value, pandas.Index):
         return list(value)
-    is_labelled = any(name is not None for name in value.index.names) or value.index.dtype.kind not in "iu"
-    if isinstance(value, pandas.Series) and (not is_labelled or value.index.is_unique):
-        return value.to_dict() if is_labelled else list(value)
-    frame = value.reset_index() if is_labelled else value
-    if not frame.columns.is_unique:
+    is_named = any(name is not None for name in value.index.names)
+    if isinstance(value, pandas.Series):
+        if not is_named and value.index.equals(pandas.RangeIndex(len(value))):
+            return list(value)
+        if value.index.is_unique:
+            return value.to_dict()
+        value = value.to_frame(value.name or "value")
+    if value.columns.nlevels > 1:
+        value = value.set_axis(["_".join(str(part) for part in parts if part != "") for parts in value.columns], axis=1)
+    if is_named or value.index.dtype.kind not in "iu":
+        names = [f"{name}_index" if name in value.columns else name for name in value.index.names]
+        value = value.rename_axis(names).reset_index()
+    if not value.columns.is_unique:
         raise ResultError("two columns of a frame have one name")
-    return frame.to_dict("records")
+    return value.to_dict("records")

@@ -18,7 +18,7 @@ from typing import Any
 
 from .channel import Channel, Message
 from .discovery import Flaw, describe, parameters
-from .host import install
+from .host import SCRATCH, install
 from .values import ResultError, reader, written
 
 PACKAGES = ("numpy", "pandas", "python_calamine", "openpyxl", "xlrd", "xlsxwriter", "pptx", "docx")
@@ -124,7 +124,7 @@ def main(settings: Message) -> None:
     channel.send({"op": "ready"})
     job, _ = channel.receive()
     module = sys.modules["lambda"] = types.ModuleType("lambda")
-    module.__dict__.update(install(channel, job["most_artifact_bytes"]))
+    module.__dict__.update(install(channel, job["most_artifact_bytes"]), __file__=f"{SCRATCH}/{job['name']}.py")
     # Code that has used all its memory would leave none to say so.
     file, data, reserve = f"{job['name']}.py", b"", bytes(4 << 20)
     try:

@@ -37,11 +37,11 @@ pub(crate) const MODULES: [(&str, &str); 7] = [
 /// Each thread, and each of its arenas, would count against the limits.
 const VARIABLES: [(&str, &str); 6] = [
     ("HOME", SCRATCH),
-    ("LANG", "C.UTF-8"),
     ("MALLOC_ARENA_MAX", "1"),
     ("OMP_NUM_THREADS", "1"),
     ("OPENBLAS_NUM_THREADS", "1"),
     ("TZ", "UTC"),
+    ("USER", "nobody"),
 ];
 
 /// What keeps the code from the host.

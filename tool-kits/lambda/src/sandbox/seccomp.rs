@@ -9,7 +9,7 @@ const ALLOWED: &str = "brk chdir clock_getres clock_gettime clock_nanosleep clon
     dup3 epoll_create1 epoll_ctl epoll_pwait eventfd2 execve exit exit_group faccessat faccessat2 fadvise64 fchdir fchmod \
     fchmodat fcntl fdatasync flock fstat fstatfs fsync ftruncate futex getcwd getdents64 getegid geteuid getgid getgroups \
     getitimer getpeername getpgid getpid getppid getpriority getrandom getresgid getresuid getrlimit getrusage getsid \
-    getsockname getsockopt gettid gettimeofday getuid ioctl kill linkat lseek madvise mkdirat mmap mprotect mremap msync \
+    getsockname getsockopt gettid gettimeofday getuid ioctl kill linkat listxattr llistxattr lseek madvise mkdirat mmap mprotect mremap msync \
     munmap nanosleep openat pipe2 ppoll pread64 preadv prlimit64 pselect6 pwrite64 pwritev read readlinkat readv recvfrom \
     renameat renameat2 restart_syscall rseq rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn rt_sigsuspend \
     rt_sigtimedwait sched_getaffinity sched_yield sendfile sendto set_robust_list set_tid_address setitimer setpgid \
@@ -21,6 +21,7 @@ const ALLOWED_ELSEWHERE: &str = "newfstatat";
 const ALL_NEW_NAMESPACES: u64 = 0x7E02_0000;
 const EAGAIN: u32 = 11;
 const ENOSYS: u32 = 38;
+const ENOTSUP: u32 = 95;
 const ENETUNREACH: u32 = 101;
 
 /// BPF's instructions: each a code, two jumps and an operand.
@@ -41,7 +42,7 @@ pub(super) fn filters(allows_processes: bool) -> Result<Vec<Program>, String> {
     };
     let rules: Value = names.chain(forks.iter().copied()).map(rule).collect();
     // The list comes last, since it refuses the call that takes a filter on.
-    let mut all = vec![refusing(&["socket"], ENETUNREACH)];
+    let mut all = vec![refusing(&["socket"], ENETUNREACH), refusing(&["listxattr", "llistxattr"], ENOTSUP)];
     all.extend((!allows_processes).then(|| refusing(&[forks, &["clone"]].concat(), EAGAIN)));
     all.push(json!({"mismatch_action": {"errno": ENOSYS}, "match_action": "allow", "filter": rules}));
     let compiled = |filter: Value| {
