@@ -19,6 +19,8 @@ mod manual {
     mod lookups {}
     #[doc = include_str!("../../docs/sql.md")]
     mod sql {}
+    #[doc = include_str!("../../docs/lava.md")]
+    mod lava {}
     #[cfg(target_os = "linux")]
     #[doc = include_str!("../../docs/lambdas.md")]
     mod lambdas {}

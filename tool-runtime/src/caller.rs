@@ -73,6 +73,11 @@ impl Caller {
         self.0.metadata.get(key)
     }
 
+    /// Every fact, by key.
+    pub fn all_metadata(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.metadata.iter().map(|(key, value)| (key.as_str(), value))
+    }
+
     /// All that a tool could tell two callers apart by.
     pub(crate) fn fingerprint(&self) -> Vec<u8> {
         serde_json::to_vec(&*self.0).unwrap_or_else(|_| self.0.id.clone().into_bytes())

@@ -27,6 +27,7 @@ const MOST_BYTES: usize = 1 << 20;
 pub(crate) struct Config {
     pub(crate) tools: Vec<Spanned<String>>,
     pub(crate) lambda: Lambda,
+    pub(crate) lava: Lava,
     pub(crate) database: Option<Spanned<Setting>>,
     pub(crate) tables: Option<Spanned<Vec<Spanned<String>>>>,
     pub(crate) day_first: Option<bool>,
@@ -61,6 +62,15 @@ pub(crate) struct Lambda {
     pub(crate) spares: Option<usize>,
     pub(crate) concurrency: Option<usize>,
     pub(crate) grants: BTreeMap<Spanned<String>, Vec<Spanned<String>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Lava {
+    pub(crate) tables: Option<Vec<String>>,
+    pub(crate) read_only: bool,
+    pub(crate) salt: Option<Spanned<Secret>>,
+    pub(crate) site: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

@@ -18,11 +18,15 @@ pub(super) async fn attach(
     purpose: Purpose,
     problems: &mut Vec<String>,
 ) -> Result<RegistryBuilder> {
-    // To describe the tools, their data is not needed.
+    // To describe the tools, their data is not needed, but a Lava tool's commands are checked against the tables.
     let is_needed = purpose != Purpose::Describe;
     let ranking = if is_needed { ranking(config).await? } else { Ranking::default() };
     let has_tables = config.database.is_some() || config.tables.is_some() || config.lookup.run_sql;
-    let database = if has_tables { Some(database(config, registry, is_needed, problems).await?) } else { None };
+    let database = if has_tables {
+        Some(database(config, registry, is_needed || super::ToolFiles::has_lava(config)?, problems).await?)
+    } else {
+        None
+    };
     if let Some(database) = &database {
         let tables = Tables::new(database.clone()).with_ranking(ranking.clone());
         builder = if config.lookup.run_sql { tables.with_sql() } else { tables }.attach(builder);

@@ -4,6 +4,8 @@
 pub(crate) mod data;
 #[cfg_attr(not(all(feature = "lambda", target_os = "linux")), path = "no_lambdas.rs")]
 pub(crate) mod lambdas;
+#[cfg(feature = "lava")]
+mod lava;
 #[cfg(feature = "semantic")]
 mod metrics;
 #[cfg(feature = "mcp")]

@@ -53,7 +53,7 @@ impl ToolFiles {
         let is_current = |path: &PathBuf, known: &Loaded| found.get(path) == Some(&known.stamp);
         let changed: Vec<_> =
             found.keys().filter(|path| loaded.get(*path).is_none_or(|known| !is_current(path, known))).collect();
-        let readings = try_join_all(changed.iter().map(|path| self.lambdas.read(config, path))).await?;
+        let readings = try_join_all(changed.iter().map(|path| self.read(config, &registry, path))).await?;
         crate::screen::stop_spinner();
         for (path, _) in
             loaded.extract_if(.., |path, known| !is_current(path, known)).filter(|(_, known)| known.has_tool)
@@ -74,6 +74,22 @@ impl ToolFiles {
             &found.keys().map(|path| name(path)).collect::<Vec<_>>(),
         )));
         Ok(registry)
+    }
+
+    #[cfg(feature = "lookup")]
+    pub(super) fn has_lava(config: &Config) -> Result<bool> {
+        Ok(paths(config, &mut Vec::new())?.iter().any(|path| ends_in(path, "lava")))
+    }
+
+    #[cfg_attr(not(feature = "lava"), allow(unused_variables))]
+    async fn read(&self, config: &Config, registry: &Registry, path: &Path) -> Result<Reading> {
+        if !ends_in(path, "lava") {
+            return self.lambdas.read(config, path).await;
+        }
+        #[cfg(feature = "lava")]
+        return super::lava::read(config, registry, path).await;
+        #[cfg(not(feature = "lava"))]
+        Ok((None, vec![format!("{}: this needs a program built with the feature `lava`", path.display())]))
     }
 
     pub(super) async fn close(&self) {
@@ -118,12 +134,14 @@ fn add(config: &Config, registry: &Registry, tool: Tool) -> std::result::Result<
 
 /// A file such as `__init__.py` is no tool.
 fn paths(config: &Config, problems: &mut Vec<String>) -> Result<Vec<PathBuf>> {
-    let is_tool = |path: &Path| {
-        path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("py")) && !name(path).starts_with('_')
-    };
+    let is_tool = |path: &Path| (ends_in(path, "py") || ends_in(path, "lava")) && !name(path).starts_with('_');
     patterns::expand(config, &config.tools, is_tool, problems)
 }
 
 fn name(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn ends_in(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
 }

@@ -1,0 +1,233 @@
+//! The body of `sql` as a statement.
+//!
+//! Only characters that the author wrote reach the SQL, so no misreading here can let a value change the statement.
+
+use std::collections::VecDeque;
+
+use toolwright_sql::Value as Cell;
+
+use super::Bound;
+use super::pieces::{Atom, NOT_OWN, data, spliced, without_wildcards};
+use crate::error::{Result, unknown};
+use crate::value::{Origin, Value};
+
+/// What follows one of these is a value.
+const BEFORE_VALUE: [&str; 16] = [
+    "=", "<", ">", "|", "+", "like", "ilike", "between", "limit", "offset", "then", "else", "when", "in", "values",
+    "is",
+];
+/// What follows one of these is a name or a keyword.
+const BEFORE_NAME: [&str; 10] = [".", "by", "from", "join", "into", "update", "set", "table", "as", "returning"];
+const TYPED_LITERALS: [&str; 4] = ["date", "time", "timestamp", "interval"];
+
+struct Builder<'a> {
+    atoms: VecDeque<Atom>,
+    bound: Bound,
+    attributes: &'a [(&'a str, Value)],
+    /// The last word or mark, in lower case.
+    last: String,
+    /// For each bracket that is open, the keyword that decides what its commas part.
+    lists: Vec<String>,
+}
+
+pub(super) fn statement(atoms: Vec<Atom>, bound: Bound, attributes: &[(&str, Value)]) -> Result<Bound> {
+    let mut builder =
+        Builder { atoms: atoms.into(), bound, attributes, last: String::new(), lists: vec![String::new()] };
+    while let Some(atom) = builder.atoms.pop_front() {
+        match atom {
+            Atom::Value(value) => builder.output(&value)?,
+            Atom::Char(character) => builder.character(character)?,
+        }
+    }
+    Ok(builder.bound)
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+impl Builder<'_> {
+    fn peek(&self) -> Option<char> {
+        if let Some(Atom::Char(next)) = self.atoms.front() { Some(*next) } else { None }
+    }
+
+    fn eat(&mut self, character: char) -> bool {
+        self.peek() == Some(character) && self.atoms.pop_front().is_some()
+    }
+
+    fn word(&mut self, start: &str) -> String {
+        let mut word = start.to_owned();
+        while let Some(next) = self.peek().filter(|next| is_in_word(*next)) {
+            word.push(next);
+            self.atoms.pop_front();
+        }
+        word
+    }
+
+    fn splice(&mut self, atoms: Vec<Atom>) {
+        atoms.into_iter().rev().for_each(|atom| self.atoms.push_front(atom));
+    }
+
+    fn character(&mut self, character: char) -> Result<()> {
+        match character {
+            '\'' => return self.literal(),
+            '"' | '`' => return self.quoted_name(character),
+            '-' if self.eat('-') => {
+                while self.atoms.pop_front().is_some_and(|atom| !matches!(atom, Atom::Char('\n'))) {}
+            }
+            '/' if self.eat('*') => {
+                while self.atoms.pop_front().is_some_and(|atom| !(matches!(atom, Atom::Char('*')) && self.eat('/'))) {}
+            }
+            '@' if self.peek().is_some_and(char::is_alphabetic) => {
+                let (name, attributes) = (self.word("").to_lowercase(), self.attributes);
+                let found = attributes.iter().find(|(own, _)| *own == name);
+                return self.bind(
+                    &found.ok_or_else(|| unknown("attribute", &name, attributes.iter().map(|(name, _)| *name)))?.1,
+                );
+            }
+            _ if is_in_word(character) => {
+                let word = self.word(&character.to_string());
+                let is_comparison = self.last == "distinct" && word.eq_ignore_ascii_case("from");
+                self.last = if is_comparison { "=".to_owned() } else { word.to_lowercase() };
+                if let (Some(list), "select" | "by" | "where" | "having" | "limit" | "set" | "from" | "values") =
+                    (self.lists.last_mut(), &*self.last)
+                {
+                    list.clone_from(&self.last);
+                }
+                self.bound.sql += &word;
+                return Ok(());
+            }
+            _ if character.is_whitespace() => {}
+            _ => {
+                match character {
+                    '(' => self.lists.push(if self.last == "," {
+                        self.lists.last().cloned().unwrap_or_default()
+                    } else {
+                        self.last.clone()
+                    }),
+                    ')' if self.lists.len() > 1 => drop(self.lists.pop()),
+                    _ => {}
+                }
+                self.last = character.to_string();
+                self.bound.sql.push(character);
+                return Ok(());
+            }
+        }
+        self.bound.sql.push(' ');
+        Ok(())
+    }
+
+    fn output(&mut self, value: &Value) -> Result<()> {
+        let place = if self.last == "," || self.last == "(" {
+            self.lists.last().map_or("", String::as_str)
+        } else {
+            &self.last
+        };
+        let is_joined = self.bound.sql.ends_with(is_in_word) && self.last != "$"
+            || self.peek().is_some_and(|next| next == '.' || is_in_word(next));
+        let is_value = BEFORE_VALUE.contains(&place) && !is_joined;
+        // The template's own text is SQL, unless it stands where a value does and is not spelt as one.
+        let is_bare = matches!(value, Value::Text(text) if text.origin() == Origin::Own
+            && !text.trim_start().starts_with(|c: char| c.is_ascii_digit() || "'(-".contains(c)) && !text.eq_ignore_ascii_case("null"));
+        let is_name = BEFORE_NAME.contains(&place) && !(self.last == "(" && place != "by");
+        let is_direction = self.lists.last().is_some_and(|list| list == "by")
+            && !is_value
+            && self.last.chars().all(|c| is_in_word(c) || "\")".contains(c));
+        match spliced(value).filter(|_| !(is_value && is_bare)) {
+            Some(atoms) => self.splice(atoms),
+            None if is_direction && value.is_empty() => {}
+            None if is_name || is_joined || is_direction => {
+                return Err(format!("a value cannot stand after `{}`; a name or a keyword {NOT_OWN}", self.last).into());
+            }
+            None => self.bind(value)?,
+        }
+        Ok(())
+    }
+
+    /// A list is a value for each item, as `IN (..)` takes them.
+    fn bind(&mut self, value: &Value) -> Result<()> {
+        let items = match value {
+            Value::List(items) if items.is_empty() => &[Value::Null],
+            Value::List(items) => &items[..],
+            value => std::slice::from_ref(value),
+        };
+        let places = items.iter().map(|item| self.bound.typed_place(item.to_cell())).collect::<Result<Vec<_>>>()?;
+        self.bound.sql += &format!("{} ", places.join(", "));
+        self.last = "$".to_owned();
+        Ok(())
+    }
+
+    /// A string that holds any output is bound whole.
+    fn literal(&mut self) -> Result<()> {
+        let (mut text, mut pattern, mut has_output, mut has_wildcard) = (String::new(), String::new(), false, false);
+        loop {
+            match self.atoms.pop_front().ok_or("a string in the SQL is never closed")? {
+                Atom::Char('\'') if !self.eat('\'') => break,
+                Atom::Char(character) => {
+                    has_wildcard |= character == '%';
+                    text.push(character);
+                    pattern.push(character);
+                }
+                Atom::Value(value) => {
+                    // Such as a list that was joined with `','`. A lone quote in it is an apostrophe.
+                    let is_paired =
+                        |(part, origin): &(&str, Origin)| *origin != Origin::Own || part.matches('\'').count() % 2 == 0;
+                    match spliced(&value).filter(
+                        |_| matches!(&value, Value::Text(own) if own.is_mixed() && own.parts().iter().all(is_paired)),
+                    ) {
+                        Some(atoms) => self.splice(atoms),
+                        None => {
+                            has_output = true;
+                            text += &data(&value);
+                            pattern += &without_wildcards(&data(&value));
+                        }
+                    }
+                }
+            }
+        }
+        let prefix = std::mem::replace(&mut self.last, "$".to_owned());
+        let is_typed = TYPED_LITERALS.contains(&&*prefix);
+        if has_output && is_typed || prefix == "n" && self.bound.sql.ends_with(['n', 'N']) {
+            self.bound.sql.truncate(self.bound.sql.trim_end().trim_end_matches(is_in_word).len());
+        }
+        let following: String = self
+            .atoms
+            .iter()
+            .map_while(|atom| if let Atom::Char(c) = atom { Some(*c) } else { None })
+            .skip_while(|c| c.is_whitespace())
+            .take(6)
+            .collect();
+        // Where the author has put the wildcards, those in a value are only characters.
+        let is_pattern = prefix.ends_with("like")
+            && has_wildcard
+            && !following.eq_ignore_ascii_case("escape")
+            && !following.starts_with(['|', ':']);
+        let sql = match () {
+            () if !has_output => format!("'{}'", text.replace('\'', "''")),
+            () if is_pattern => format!(r"{} ESCAPE '\' ", self.bound.place(pattern.into())?),
+            () if is_typed && self.bound.is_postgres => format!("CAST({} AS {prefix})", self.bound.place(text.into())?),
+            () => format!("{} ", self.bound.place(Cell::Text(text))?),
+        };
+        self.bound.sql += &sql;
+        Ok(())
+    }
+
+    fn quoted_name(&mut self, quote: char) -> Result<()> {
+        self.bound.sql.push(quote);
+        loop {
+            match self.atoms.pop_front().ok_or("a quoted name in the SQL is never closed")? {
+                Atom::Char(character) => {
+                    self.bound.sql.push(character);
+                    if character == quote {
+                        self.last = "\"".to_owned();
+                        return Ok(());
+                    }
+                }
+                Atom::Value(value) => self.splice(
+                    spliced(&value)
+                        .ok_or_else(|| format!("a name in quotes {NOT_OWN}; for a value, use single quotes"))?,
+                ),
+            }
+        }
+    }
+}

@@ -1,0 +1,239 @@
+use std::fmt::Write;
+
+use regex_lite::{Regex, RegexBuilder};
+
+use super::{Filter, size, window};
+use crate::error::Result;
+use crate::run::budget::{check_bytes, check_text};
+use crate::value::{Joiner, Origin, Text, Value};
+
+/// A match costs the text's length times the pattern's, and cannot be stopped.
+const MOST_MATCHING_WORK: usize = 20_000_000;
+const MOST_PATTERN_BYTES: usize = 64 << 10;
+
+pub(super) const FILTERS: &[Filter] = &[
+    Filter::new("Append", 1, 1, |_, text, [more, ..]| Ok(join([&text, more]))),
+    Filter::new("Prepend", 1, 1, |_, text, [more, ..]| Ok(join([more, &text]))),
+    Filter::new("AsString", 0, 0, |_, value, _| Ok(if value.is_null() { value } else { Value::Text(text_of(value)) })),
+    Filter::new("Default", 1, 1, |_, value, [other, ..]| Ok(if value.is_empty() { other.clone() } else { value })),
+    Filter::new("WithFallback", 2, 3, |_, text, [more, other, order]| {
+        Ok(if text.is_empty() {
+            other.clone()
+        } else if order.as_text() == "append" {
+            join([&text, more])
+        } else {
+            join([more, &text])
+        })
+    }),
+    Filter::new("Trim", 0, 1, |_, text, [part, ..]| Ok(trim(text, part, true, true))),
+    Filter::new("TrimStart", 0, 1, |_, text, [part, ..]| Ok(trim(text, part, true, false))),
+    Filter::new("TrimEnd", 0, 1, |_, text, [part, ..]| Ok(trim(text, part, false, true))),
+    Filter::new("SanitizeSql", 0, 0, |_, text, _| Ok(sanitized(text))),
+    Filter::new("Replace", 1, 2, |_, text, [old, new, _]| {
+        let is_sanitizing = old.as_text() == "'" && new.as_text() == "''";
+        if is_sanitizing { Ok(sanitized(text)) } else { replace(&text, old, new, usize::MAX) }
+    })
+    .deriving(),
+    Filter::new("ReplaceFirst", 1, 2, |_, text, [old, new, _]| replace(&text, old, new, 1)).deriving(),
+    Filter::new("Remove", 1, 1, |_, text, [old, none, _]| replace(&text, old, none, usize::MAX)).deriving(),
+    Filter::new("RemoveFirst", 1, 1, |_, text, [old, none, _]| replace(&text, old, none, 1)).deriving(),
+    Filter::new("ReplaceLast", 2, 2, |_, text, [old, new, _]| {
+        let (text, old) = (text.as_text(), old.as_text());
+        Ok(Value::text(
+            text.rsplit_once(&*old).map_or(text.to_string(), |(before, after)| format!("{before}{new}{after}")),
+        ))
+    })
+    .deriving(),
+    Filter::new("Upcase", 0, 0, |_, text, _| Ok(Value::text(text.as_text().to_uppercase()))).deriving(),
+    Filter::new("Downcase", 0, 0, |_, text, _| Ok(Value::text(text.as_text().to_lowercase()))).deriving(),
+    Filter::new("Capitalize", 0, 0, |_, text, _| {
+        Ok(Value::text(text.as_text().split_inclusive(' ').map(capital).collect::<String>()))
+    })
+    .deriving(),
+    Filter::new("TitleCase", 0, 0, |_, text, _| {
+        Ok(Value::text(text.as_text().to_lowercase().split_inclusive([' ', '-']).map(capital).collect::<String>()))
+    })
+    .deriving(),
+    Filter::new("SentenceCase", 0, 0, |_, text, _| Ok(Value::text(capital(&text.as_text().to_lowercase())))).deriving(),
+    Filter::new("Left", 1, 1, |_, text, [count, ..]| Ok(characters(&text, 0, size(count, 0)))).deriving(),
+    Filter::new("Right", 1, 1, |_, text, [count, ..]| {
+        Ok(characters(&text, text.as_text().chars().count().saturating_sub(size(count, 0)), usize::MAX))
+    })
+    .deriving(),
+    Filter::new("Slice", 1, 2, |_, value, arguments| {
+        let Value::List(list) = &value else {
+            let kept = window(value.as_text().chars().count(), arguments);
+            return Ok(Value::Text(Text::new(
+                characters(&value, kept.start, kept.len()).to_string(),
+                text_of(value).origin().max(Origin::Data),
+            )));
+        };
+        Ok(Value::list(list[window(list.len(), arguments)].iter().cloned()))
+    }),
+    Filter::new("Truncate", 0, 2, |_, text, [length, ending, _]| {
+        let (length, ending) = (size(length, 50), if ending.is_null() { "...".into() } else { ending.as_text() });
+        let is_short = text.as_text().chars().count() <= length;
+        Ok(if is_short {
+            text
+        } else {
+            Value::text(format!("{}{ending}", characters(&text, 0, length.saturating_sub(ending.chars().count()))))
+        })
+    })
+    .deriving(),
+    Filter::new("TruncateWords", 0, 2, |_, text, [count, ending, _]| {
+        let (whole, count) = (text.as_text().into_owned(), size(count, 15).max(1));
+        let (mut words, ending) =
+            (whole.split_whitespace(), if ending.is_null() { "...".into() } else { ending.as_text() });
+        let kept = words.by_ref().take(count).collect::<Vec<_>>().join(" ");
+        Ok(if words.next().is_some() { Value::text(kept + &ending) } else { text })
+    })
+    .deriving(),
+    Filter::new("Split", 1, 2, |_, text, [separator, drops_empty, _]| {
+        let (text, separator) = (text.as_text(), separator.as_text());
+        check_bytes(text.matches(&*separator).count().saturating_mul(size_of::<Value>()))?;
+        let is_kept = |part: &&str| !part.is_empty() || drops_empty.as_flag() == Some(false) && !separator.is_empty();
+        Ok(Value::list(text.split(&*separator).filter(is_kept).map(Value::text)))
+    })
+    .deriving(),
+    Filter::new("StripNewlines", 0, 0, |_, text, _| Ok(Value::text(text.as_text().replace(['\r', '\n'], ""))))
+        .deriving(),
+    Filter::new("NewlineToBr", 0, 0, |_, text, _| {
+        Ok(Value::text(text.as_text().replace("\r\n", "\n").replace('\n', "<br />\n")))
+    }),
+    Filter::new("StripHtml", 0, 0, |_, text, _| {
+        let text = text.as_text();
+        let parts = text
+            .split_inclusive('>')
+            .map(|part| part.split_once('<').filter(|_| part.ends_with('>')).map_or(part, |(before, _)| before));
+        Ok(Value::text(parts.collect::<String>()))
+    }),
+    Filter::new("Escape", 0, 0, |_, text, _| {
+        let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
+        Ok(Value::text(entities.iter().fold(text.to_string(), |text, (mark, entity)| text.replace(*mark, entity))))
+    }),
+    Filter::new("UrlEncode", 0, 0, |_, text, _| Ok(percent_encoded(&text))),
+    Filter::new("EscapeDataString", 0, 0, |_, text, _| Ok(percent_encoded(&text))),
+    Filter::new("Possessive", 0, 0, |_, name, _| {
+        Ok(Value::text(format!("{name}{}", if name.as_text().ends_with('s') { "'" } else { "'s" })))
+    }),
+    Filter::new("Pluralize", 0, 0, |_, word, _| Ok(Value::text(plural(&word.as_text(), None)))),
+    Filter::new("PluralizeForQuantity", 1, 1, |_, word, [count, ..]| {
+        Ok(Value::text(plural(&word.as_text(), Some(count))))
+    }),
+    Filter::new("ToQuantity", 1, 1, |_, word, [count, ..]| {
+        Ok(Value::text(format!("{count} {}", plural(&word.as_text(), Some(count)))))
+    }),
+    Filter::new("RegExMatch", 1, 1, |run, text, [pattern, ..]| {
+        run.budget.check()?;
+        Ok(Value::Bool(regex(pattern, &text)?.is_match(&text.as_text())))
+    }),
+    Filter::new("RegExMatchValue", 1, 1, |run, text, [pattern, ..]| {
+        run.budget.check()?;
+        Ok(regex(pattern, &text)?.find(&text.as_text()).map_or(Value::Null, |found| Value::text(found.as_str())))
+    }),
+    Filter::new("RegExReplace", 2, 2, |run, value, [pattern, new, _]| {
+        let (text, new, mut result, mut end) = (value.as_text(), new.as_text(), String::new(), 0);
+        for found in regex(pattern, &value)?.captures_iter(&text) {
+            let whole = found.get(0).map_or(end..end, |whole| whole.range());
+            run.budget.work(text.len())?;
+            check_text(result.len() + new.len() + new.matches('$').count().saturating_mul(whole.len()))?;
+            result += &text[std::mem::replace(&mut end, whole.end)..whole.start];
+            found.expand(&new, &mut result);
+        }
+        Ok(Value::text(result + &text[end..]))
+    }),
+];
+
+fn join<'a>(values: impl IntoIterator<Item = &'a Value>) -> Value {
+    let mut joiner = Joiner::default();
+    values.into_iter().for_each(|value| joiner.push(value));
+    joiner.finish()
+}
+
+fn text_of(value: Value) -> Text {
+    if let Value::Text(text) = value { text } else { Text::new(value.to_string(), Origin::Data) }
+}
+
+/// The doubling is undone where the text is bound, so that it is not escaped twice.
+fn sanitized(value: Value) -> Value {
+    match &value {
+        Value::Text(text) if text.contains('\'') => {
+            Value::Text(Text::new(text.unescaped().replace('\'', "''"), Origin::Escaped))
+        }
+        _ => value,
+    }
+}
+
+fn trim(value: Value, part: &Value, start: bool, end: bool) -> Value {
+    let (text, spelt) = (text_of(value), part.as_text());
+    let rest = if !start {
+        &text
+    } else if spelt.is_empty() {
+        text.trim_start()
+    } else {
+        text.trim_start_matches(&*spelt)
+    };
+    let kept = if !end {
+        rest
+    } else if spelt.is_empty() {
+        rest.trim_end()
+    } else {
+        rest.trim_end_matches(&*spelt)
+    };
+    let trimmed = text.slice(text.len() - rest.len()..text.len() - rest.len() + kept.len());
+    // Data that chooses what is cut has a say in what is left.
+    let is_chosen = matches!(part, Value::Text(part) if part.origin() != Origin::Own);
+    Value::Text(if is_chosen { Text::new(&*trimmed, trimmed.origin().max(Origin::Data)) } else { trimmed })
+}
+
+fn replace(text: &Value, old: &Value, new: &Value, most: usize) -> Result<Value> {
+    let (text, old, new) = (text.as_text(), old.as_text(), new.as_text());
+    check_text(text.len().saturating_add(text.matches(&*old).take(most).count().saturating_mul(new.len())))?;
+    Ok(Value::text(text.replacen(&*old, &new, most)))
+}
+
+fn characters(text: &Value, skipped: usize, count: usize) -> Value {
+    Value::text(text.as_text().chars().skip(skipped).take(count).collect::<String>())
+}
+
+fn capital(word: &str) -> String {
+    let mut letters = word.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+fn percent_encoded(text: &Value) -> Value {
+    Value::text(text.as_text().bytes().fold(String::new(), |mut all, byte| {
+        let _ = if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+            all.write_char(byte.into())
+        } else {
+            write!(all, "%{byte:02X}")
+        };
+        all
+    }))
+}
+
+/// By English's regular rules, and for a few words that break them.
+fn plural(word: &str, count: Option<&Value>) -> String {
+    let irregular = [("erson", "eople"), ("hild", "hildren"), ("oman", "omen")].into_iter();
+    let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
+    match irregular.into_iter().find_map(|(one, many)| Some(format!("{}{many}", word.strip_suffix(one)?))) {
+        _ if word.is_empty() || count.is_some_and(|count| count.equals(&Value::Integer(1))) => word.to_owned(),
+        Some(irregular) => irregular,
+        None if ends(&["s", "x", "z", "ch", "sh"]) => format!("{word}es"),
+        None if ends(&["y"]) && !ends(&["ay", "ey", "oy", "uy"]) => format!("{}ies", &word[..word.len() - 1]),
+        None => format!("{word}s"),
+    }
+}
+
+fn regex(pattern: &Value, text: &Value) -> Result<Regex> {
+    let (pattern, length) = (pattern.as_text(), text.as_text().len());
+    if length.saturating_mul(pattern.len()) > MOST_MATCHING_WORK {
+        return Err("the text and the pattern pass the limit for one match; shorten either".into());
+    }
+    // The longer the text, the less a pattern may grow by its counted repeats.
+    let size = MOST_PATTERN_BYTES.min(32 * MOST_MATCHING_WORK / length.max(1));
+    RegexBuilder::new(&pattern)
+        .size_limit(size)
+        .build()
+        .map_err(|cause| format!("the pattern cannot be used: {cause}").into())
+}

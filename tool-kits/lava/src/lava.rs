@@ -1,0 +1,187 @@
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Map, Value as Json};
+use toolwright::{Audience, Call, Channel, Registry, Reply, Rich, Schema, Tool, ToolError};
+use toolwright_sql::Database;
+
+use crate::Error;
+use crate::commands::{Access, Session};
+use crate::error::Fault;
+use crate::header::Header;
+use crate::keys::Keys;
+use crate::run::Run;
+use crate::run::budget::Budget;
+use crate::syntax::{Tree, parse};
+use crate::value::Value;
+
+const MOST_FILE_BYTES: u64 = 4 << 20;
+
+/// Makes tools of Lava files, with the host's settings for all of them. Clones are cheap.
+#[derive(Clone)]
+#[must_use]
+pub struct Lava {
+    database: Option<Database>,
+    tables: Option<Arc<[String]>>,
+    may_write: bool,
+    keys: Arc<Keys>,
+    site: Arc<str>,
+}
+
+impl Default for Lava {
+    fn default() -> Self {
+        Self {
+            database: None,
+            tables: None,
+            may_write: true,
+            keys: Arc::new(Keys::in_file(".toolwright/lava-salt".into())),
+            site: "".into(),
+        }
+    }
+}
+
+impl Lava {
+    /// With no database. A salt for keys is made when one is first needed, and kept in `.toolwright/lava-salt`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives templates the commands, over the tables that the database has when each is loaded.
+    pub fn with_database(self, database: Database) -> Self {
+        Self { database: Some(database), ..self }
+    }
+
+    /// Lets templates use only these tables. `sql` is then refused, since a statement could name any.
+    pub fn with_tables(self, tables: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { tables: Some(tables.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Refuses every template that could write.
+    pub fn without_writes(self) -> Self {
+        Self { may_write: false, ..self }
+    }
+
+    /// Sets the secret that keys are made with. A key is valid only with the salt that made it.
+    pub fn with_salt(self, salt: &str) -> Self {
+        Self { keys: Arc::new(Keys::with_salt(salt)), ..self }
+    }
+
+    /// Keeps the salt that it makes in this file.
+    pub fn with_salt_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { keys: Arc::new(Keys::in_file(path.into())), ..self }
+    }
+
+    /// Sets the URL that `AgentToolReferenceRoute` puts before a route.
+    pub fn with_site(self, url: &str) -> Self {
+        Self { site: url.into(), ..self }
+    }
+
+    /// The tool of `NAME.lava`.
+    pub async fn read(&self, path: impl AsRef<Path>) -> Result<Tool, Error> {
+        let (path, mut bytes) = (path.as_ref(), Vec::new());
+        let (file, name) = (path.display().to_string(), path.file_stem().unwrap_or_default().to_string_lossy());
+        let failure = |message: String| Error::new(&file, "", &message.into());
+        File::open(path)
+            .and_then(|opened| opened.take(MOST_FILE_BYTES).read_to_end(&mut bytes))
+            .map_err(|cause| failure(cause.to_string()))?;
+        match encoding_rs::UTF_8.decode(&bytes) {
+            _ if bytes.len() as u64 == MOST_FILE_BYTES => Err(failure("it passes the limit of 4 MiB".to_owned())),
+            (_, _, true) => Err(failure("it is not UTF-8 text; save it as that".to_owned())),
+            (text, ..) => self.load(&file, &name, &text.replace("\r\n", "\n")).await,
+        }
+    }
+
+    /// The tool of a file's text, with its header. It is read-only unless its template has a command that writes.
+    pub async fn tool(&self, name: &str, text: &str) -> Result<Tool, Error> {
+        self.load(&format!("{name}.lava"), name, text).await
+    }
+
+    async fn load(&self, file: &str, name: &str, text: &str) -> Result<Tool, Error> {
+        let failure = |fault: Fault| Error::new(file, text, &fault);
+        let (header, template) = Header::parse(text).map_err(failure)?;
+        let access = match self.database.as_ref().filter(|_| !header.is_prompt) {
+            Some(database) => Access::new(
+                database.tables().await.map_err(|cause| failure(cause.into()))?,
+                self.tables.as_deref(),
+                self.may_write,
+            ),
+            None => Access::none(),
+        };
+        let tree = parse(text, template, &access).map_err(failure)?;
+        let (title, purpose, writes) = (header.title.clone(), header.description.clone(), tree.writes);
+        let schema = header.schema().parse::<Schema>().map_err(|cause| failure(cause.to_string().into()))?;
+        let loaded = Loaded { lava: self.clone(), file: format!("{name}.lava"), text: text.to_owned(), header, tree };
+        let tool = Tool::from_blocking_fn(name, purpose, move |arguments, call| loaded.run(&arguments, &call));
+        let tool = title.into_iter().fold(tool.with_input_schema(schema).with_tag("lava"), Tool::with_title);
+        let tool = if writes { tool } else { tool.read_only() };
+        Registry::builder().tool(tool.clone()).build().map(|_| tool).map_err(|cause| failure(cause.to_string().into()))
+    }
+}
+
+impl fmt::Debug for Lava {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lava").field("tables", &self.tables).field("may_write", &self.may_write).finish_non_exhaustive()
+    }
+}
+
+struct Loaded {
+    lava: Lava,
+    file: String,
+    text: String,
+    header: Header,
+    tree: Tree,
+}
+
+impl Loaded {
+    fn run(&self, arguments: &Map<String, Json>, call: &Call) -> Result<Rich<Reply>, ToolError> {
+        let variables = self.header.variables(arguments).map_err(ToolError::invalid_arguments)?;
+        let field = |name: &str| match name {
+            "AgentContext" if !self.header.is_prompt => agent_context(call),
+            "CurrentPerson" if !self.header.is_prompt => current_person(call),
+            _ => variables.iter().find(|(own, _)| *own == name).map(|(_, value)| value.clone()).unwrap_or_default(),
+        };
+        let finished = Run::new(&self.tree, field, Budget::new(Some(call))).and_then(|mut run| {
+            (run.keys, run.session) =
+                (Some(&*self.lava.keys), self.lava.database.as_ref().map(|database| Session::new(database, call)));
+            run.block(&self.tree.nodes).map(|_| run)
+        });
+        let run = finished.map_err(|fault| match &fault.cause {
+            Some(cause) if cause.kind() == toolwright_sql::ErrorKind::Connection => cause.clone().for_model(),
+            _ => ToolError::failed(Error::new(&self.file, &self.text, &fault).to_string()).permanent(),
+        })?;
+        if self.header.is_prompt {
+            return Ok(Rich::new(Reply::success("Follow these instructions now.").with_instruction(run.output.trim())));
+        }
+        Ok(run.draft.finish(&run.output, &self.lava.site, call.origin().audience()))
+    }
+}
+
+fn agent_context(call: &Call) -> Value {
+    let origin = call.origin();
+    let kind = match origin.channel() {
+        Channel::Chat => "Chat",
+        Channel::Mcp => "MCP",
+        _ => "Direct",
+    };
+    let audience = if origin.audience() == Audience::Internal { "Internal" } else { "Public" };
+    Value::map([
+        ("AgentType", Value::text(kind)),
+        ("AudienceType", Value::text(audience)),
+        ("AgentName", origin.agent().map_or(Value::Null, Value::text)),
+    ])
+}
+
+/// Null for an anonymous caller, as for a visitor who has not signed in.
+fn current_person(call: &Call) -> Value {
+    let caller = call.caller();
+    let own = [("Id", Value::text(caller.id())), ("Roles", Value::list(caller.roles().map(Value::text)))];
+    let metadata = caller.all_metadata().map(|(key, value)| (key, Value::from_json(value)));
+    if caller.is_anonymous() {
+        Value::Null
+    } else {
+        Value::row(metadata.chain(own).map(|(key, value)| (key.into(), value)))
+    }
+}
