@@ -1,6 +1,7 @@
 //! It counts what the whole process holds, so it runs alone. `LAMBDA_CALLS` sets how many calls it makes.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
@@ -8,21 +9,31 @@ use toolwright::{Registry, Request};
 
 use crate::{arguments, builder, interpreter};
 
-/// Processes of any sandbox, wherever they have ended up, then open files, then folders.
-fn counts() -> [usize; 3] {
-    let entries = |folder: &std::path::Path| fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path());
-    let is_sandbox = |process: &std::path::PathBuf| {
+fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path())
+}
+
+/// Of any sandbox, wherever they have ended up.
+fn processes() -> impl Iterator<Item = PathBuf> {
+    entries("/proc").filter(|process| {
         let [name, command] =
             ["comm", "cmdline"].map(|file| fs::read_to_string(process.join(file)).unwrap_or_default());
         ["bwrap\n", "runsc\n", "exe\n"].contains(&&*name) || command.contains("_toolwright")
-    };
-    let folders = entries(&std::env::temp_dir()).filter(|path| path.to_string_lossy().contains("toolwright-sandbox"));
-    [entries("/proc".as_ref()).filter(is_sandbox).count(), entries("/proc/self/fd".as_ref()).count(), folders.count()]
+    })
+}
+
+fn folders() -> impl Iterator<Item = PathBuf> {
+    entries(std::env::temp_dir()).filter(|path| path.to_string_lossy().contains("toolwright-sandbox"))
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn calls_leave_nothing_behind() {
+    // Those of an earlier program may be just ending.
+    let earlier: Vec<_> = processes().chain(folders()).collect();
+    let is_new = |path: &PathBuf| !earlier.contains(path);
+    let counts =
+        || [processes().filter(is_new).count(), entries("/proc/self/fd").count(), folders().filter(is_new).count()];
     builder().start().await.unwrap().close().await;
     let before = counts();
     let lambdas = builder().spares(1).start().await.unwrap();

@@ -102,6 +102,13 @@ async fn rows_are_read(lava: Lava, _: Database) {
         (members("ids:'3,{{ 1 | ToIdHash }}'"), "Ada,100%"),
         (members("count:'true'"), "3"),
         (
+            "{% capture w %}AND name IN ({% for i in many %}{{ i }},{% endfor %})\n{% endcapture %}".to_owned()
+                + &select("WHERE {{ w | ReplaceLast:',','' | RemoveFirst:'AND' | StripNewlines }} ORDER BY 1"),
+            "Ada,O'Neil",
+        ),
+        (select("WHERE {{ 'age > ?' | Replace:'?',n }} AND age + 0 > '{{ n }}'"), "O'Neil"),
+        (select("WHERE age NOT IN ({{ many | Take:0 }}) AND (age = 36 OR age IN ({{ many | Take:0 }}))"), "Ada"),
+        (
             "{% groupnote id:'4' iterator:'all' %}{{ groupnote.Text }}{{ all | Size }}{% endgroupnote %}".to_owned(),
             "first1",
         ),
@@ -119,6 +126,10 @@ async fn nothing_is_dropped_or_guessed(lava: Lava, database: Database) {
     let (before, allowed) = (all_rows(&database).await, "`allowed` values");
     let cases = [
         (select("ORDER BY {{ a }}"), allowed),
+        (select("WHERE {{ 'name = ' | Append:a | Upcase }}"), "blended"),
+        (select("WHERE {{ 'x = ' | Append:a | Remove:'n' }}"), "blended"),
+        (select("WHERE age NOT IN ({{ '1,2' | Escape }})"), "needs a list"),
+        ("{% sql %}SELECT name, name FROM member{% endsql %}".to_owned(), "two columns"),
         (select("ORDER BY age {{ a }}"), allowed),
         (select("WHERE \"{{ a }}\" = 1"), allowed),
         (select("WHERE member.{{ a | Upcase }} = 1"), allowed),
@@ -130,7 +141,7 @@ async fn nothing_is_dropped_or_guessed(lava: Lava, database: Database) {
         (members("where:'Age > {{ a }}'"), "holds numbers"),
         (members("where:'Age > {{ missing }}'"), "compared with nothing"),
         (members("where:'Name == Ada Lee'"), "double quotes"),
-        (members("id:'{{ missing }}'"), "is not an id"),
+        (members("id:'{{ missing }}'"), "the id is empty"),
         (members("ids:'1,{{ a }}'"), "is not an id"),
         (members("limit:'{{ a }}'"), "whole number"),
         (
@@ -198,6 +209,7 @@ async fn a_transaction_is_all_or_nothing(lava: Lava, database: Database) {
         );
         assert!(call(&lava, &within(failing), json!({})).await.is_error());
     }
+    assert!(call(&lava, &within("{% assign r = 'Error' | AgentToolResult %}{% return %}"), json!({})).await.is_error());
     let endless = within(
         "{% sql %}WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n{% endsql %}",
     );

@@ -214,6 +214,7 @@ async fn output_and_keys_are_those_of_the_judges() {
         .await;
         assert_eq!(outcome.to_value()["content"], format!("{} {id}", verdict["keys"][place].as_str().unwrap()));
     }
+    assert_eq!(verdict["outputs"].as_array().unwrap().len(), templates.len());
     let ours =
         templates.iter().map(|template| render(&in_lava(template), &fields).unwrap_or_else(|error| error.to_string()));
     let mut faults: Vec<_> = plain

@@ -16,6 +16,10 @@ fn templates_render() {
         ("{% assign d = '2024-05-17' | AsDateTime %}{% if d < '2024-05-17 09:00' %}y{% endif %}", "y"),
         ("a//- it's {{ gone\nb/- {% gone\n -/c {{ '//- kept' }} x/-1", "a\nbc //- kept x/-1"),
         ("{% lava\n //- it's a comment\n assign x = 2\n /- more\n -/\n if x == 2\n echo x | Plus:1\n endif\n%}", "3"),
+        (
+            "x.org/-/a /- note -/{% for k in people[1] %}{{ k.Key }}={{ k.Value | Size }}{% break %}{% endfor %}",
+            "x.org/-/a Age=0",
+        ),
         ("a{% for n in (1..9) %}{% if n == 2 %}{% return %}{% endif %}{{ n }}{% endfor %}b", "a1"),
         (
             "{{ 0.1 | Plus:0.2 }} {{ 7 | DividedBy:2 }} {{ 6 | DividedBy:2 }} {{ 2 | DividedBy:3,2 }} {{ '4.9' | AsInteger }}",

@@ -10,6 +10,7 @@ mod review;
 #[cfg(feature = "mcp")]
 mod serve;
 
+use tokio::sync::OnceCell;
 use toolwright::{ErrorKind, Outcome, Registry};
 
 use crate::arguments::{Arguments, Command};
@@ -22,33 +23,38 @@ pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, 
         let missing = |cause| Failure::usage(format!("the folder {} cannot be used: {cause}", folder.display()));
         std::env::set_current_dir(&folder).map_err(missing)?;
     }
+    let opened = OnceCell::new();
+    let open_quietly = async |purpose| opened.get_or_try_init(|| Project::open(&registry, &caller, purpose)).await;
     let open = async |purpose| {
-        let project = Project::open(&registry, &caller, purpose).await?;
+        let project = open_quietly(purpose).await?;
         project.problems.iter().for_each(|problem| screen::remark(format!("warning: {problem}")));
         Ok(project)
     };
-    match command {
-        Command::List => describe::list(&open(Purpose::Describe).await?, json),
-        Command::Schema(options) => describe::schema(&open(Purpose::Describe).await?, &options),
-        Command::Check(options) => {
-            review::check(&Project::open(&registry, &caller, Purpose::Check).await?, &options, json).await
-        }
-        Command::Diff { saved } => review::diff(&open(Purpose::Describe).await?, &saved, json),
-        Command::Call(options) => call::run(&open(Purpose::Call).await?, options, json).await,
+    let status = match command {
+        Command::List => describe::list(open(Purpose::Describe).await?, json),
+        Command::Schema(options) => describe::schema(open(Purpose::Describe).await?, &options),
+        Command::Check(options) => review::check(open_quietly(Purpose::Check).await?, &options, json).await,
+        Command::Diff { saved } => review::diff(open(Purpose::Describe).await?, &saved, json),
+        Command::Call(options) => call::run(open(Purpose::Call).await?, options, json).await,
         #[cfg(feature = "mcp")]
-        Command::Serve { http } => serve::run(&open(Purpose::Serve).await?, http).await,
+        Command::Serve { http } => serve::run(open(Purpose::Serve).await?, http).await,
         #[cfg(feature = "agent")]
-        Command::Agent(options) => agent::run(&open(Purpose::Serve).await?, options, json).await,
+        Command::Agent(options) => agent::run(open(Purpose::Serve).await?, options, json).await,
         #[cfg(feature = "store")]
         Command::History(options) => history::run(&registry, options, json).await,
         #[cfg(all(feature = "lambda", target_os = "linux"))]
         Command::Lambda(crate::arguments::Lambda::Setup) => lambda::set_up().await,
         #[cfg(all(feature = "lambda", target_os = "linux"))]
         Command::Lambda(crate::arguments::Lambda::Test { file, input }) => {
-            lambda::test(&Project::open(&registry, &caller, Purpose::Call).await?, &file, input, json).await
+            lambda::test(open_quietly(Purpose::Call).await?, &file, input, json).await
         }
         Command::Completions { shell } => describe::completions(shell),
+    };
+    // A sandbox that outlived the process would be left for `init`, which a container may not have.
+    if let Some(project) = opened.get() {
+        project.tool_files.close().await;
     }
+    status
 }
 
 /// A plain `fn` that was given up on may still hold its thread, and the runtime would wait for that.

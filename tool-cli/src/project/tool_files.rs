@@ -92,7 +92,7 @@ impl ToolFiles {
         Ok((None, vec![format!("{}: this needs a program built with the feature `lava`", path.display())]))
     }
 
-    pub(super) async fn close(&self) {
+    pub(crate) async fn close(&self) {
         self.lambdas.close().await;
     }
 }

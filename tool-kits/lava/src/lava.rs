@@ -90,7 +90,7 @@ impl Lava {
         match encoding_rs::UTF_8.decode(&bytes) {
             _ if bytes.len() as u64 == MOST_FILE_BYTES => Err(failure("it passes the limit of 4 MiB".to_owned())),
             (_, _, true) => Err(failure("it is not UTF-8 text; save it as that".to_owned())),
-            (text, ..) => self.load(&file, &name, &text.replace("\r\n", "\n")).await,
+            (text, ..) => self.load(&file, &name, &text.replace("\r\n", "\n").replace('\r', "\n")).await,
         }
     }
 

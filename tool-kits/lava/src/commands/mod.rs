@@ -195,7 +195,8 @@ impl<'a> Run<'a> {
             .filter(|seconds| *seconds > 0)
             .map(|seconds| Duration::from_secs(seconds.into()));
         for (name, _) in command.attributes.iter().filter(|(name, _)| name != "timeout") {
-            let value = self.attribute(command, name)?.unwrap_or_default();
+            // As in Rock, one that renders as nothing is an empty text.
+            let value = self.attribute(command, name)?.filter(|value| !value.is_null()).unwrap_or(Value::text(""));
             self.budget.hold(value.weight())?;
             attributes.push((name.as_str(), value));
         }
@@ -203,6 +204,10 @@ impl<'a> Run<'a> {
         self.budget.release(attributes.iter().map(|(_, value)| value.weight()).sum());
         let (body, Flow::Next) = body? else { return Err("the body of `sql` was left before its end".into()) };
         let rows = self.session()?.send(sql::statement(atoms(&body)?, bound, &attributes)?, writes)?;
+        let mut names = std::collections::HashSet::new();
+        if let Some(name) = rows.columns().iter().find(|name| !writes && !names.insert(*name)) {
+            return Err(format!("two columns are called `{name}`; give one another name with `AS`").into());
+        }
         self.set(result, if writes { Value::Integer(rows.changed() as i64) } else { values(rows) }).map(|_| Flow::Next)
     }
 }

@@ -70,7 +70,10 @@ impl<'a> Run<'a> {
     pub(super) fn id(&self, entity: &Entity, given: &Value) -> Result<Cell> {
         let (key, text) = (entity.key()?, data(given));
         let id = match (type_of(key), text.trim().parse::<i64>()) {
-            _ if given.is_blank() || given.depth() > 0 => None,
+            _ if given.is_blank() => {
+                return Err("the id is empty; `FromIdHash` gives null for text that is no key".into());
+            }
+            _ if given.depth() > 0 => None,
             (Type::Integer | Type::Number, Ok(id)) if text.len() < 10 || matches!(given, Value::Integer(_)) => {
                 Some(id.into())
             }

@@ -12,9 +12,9 @@ use crate::error::{Result, unknown};
 use crate::value::{Origin, Value};
 
 /// What follows one of these is a value.
-const BEFORE_VALUE: [&str; 16] = [
-    "=", "<", ">", "|", "+", "like", "ilike", "between", "limit", "offset", "then", "else", "when", "in", "values",
-    "is",
+const BEFORE_VALUE: [&str; 17] = [
+    "=", "<", ">", "|", "+", "like", "ilike", "between", "limit", "offset", "then", "else", "case", "when", "in",
+    "values", "is",
 ];
 /// What follows one of these is a name or a keyword.
 const BEFORE_NAME: [&str; 10] = [".", "by", "from", "join", "into", "update", "set", "table", "as", "returning"];
@@ -44,6 +44,11 @@ pub(super) fn statement(atoms: Vec<Atom>, bound: Bound, attributes: &[(&str, Val
 
 fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
+}
+
+fn without_ending<'a>(sql: &'a str, ending: &str) -> Option<&'a str> {
+    let (before, end) = sql.trim_end().split_at_checked(sql.trim_end().len().checked_sub(ending.len())?)?;
+    end.eq_ignore_ascii_case(ending).then_some(before)
 }
 
 impl Builder<'_> {
@@ -135,6 +140,17 @@ impl Builder<'_> {
             && self.last.chars().all(|c| is_in_word(c) || "\")".contains(c));
         match spliced(value).filter(|_| !(is_value && is_bare)) {
             Some(atoms) => self.splice(atoms),
+            None if matches!(value, Value::Text(text) if text.origin() == Origin::Blended) => {
+                return Err("a filter has blended the template's SQL with a value; filter the value first, or put the whole in quotes".into());
+            }
+            None if place == "in"
+                && matches!(value, Value::Text(text) if text.contains(',') && text.split(',').all(|item| item.trim().parse::<i64>().is_ok())) =>
+            {
+                return Err(
+                    "a text is one value, and `IN` needs a list; use `Split:','`, or a parameter that is a collection"
+                        .into(),
+                );
+            }
             None if is_direction && value.is_empty() => {}
             None if is_name || is_joined || is_direction => {
                 return Err(format!("a value cannot stand after `{}`; a name or a keyword {NOT_OWN}", self.last).into());
@@ -146,11 +162,15 @@ impl Builder<'_> {
 
     /// A list is a value for each item, as `IN (..)` takes them.
     fn bind(&mut self, value: &Value) -> Result<()> {
-        let items = match value {
-            Value::List(items) if items.is_empty() => &[Value::Null],
-            Value::List(items) => &items[..],
-            value => std::slice::from_ref(value),
-        };
+        let items = if let Value::List(items) = value { &items[..] } else { std::slice::from_ref(value) };
+        // PostgreSQL has no empty list, and `NOT IN (NULL)` would let no row through.
+        if items.is_empty()
+            && self.bound.is_postgres
+            && let Some(before) = without_ending(&self.bound.sql, "(").and_then(|sql| without_ending(sql, "in"))
+        {
+            let (before, test) = without_ending(before, " not").map_or((before, "= ANY"), |before| (before, "<> ALL"));
+            self.bound.sql = format!("{before} {test}('{{}}'");
+        }
         let places = items.iter().map(|item| self.bound.typed_place(item.to_cell())).collect::<Result<Vec<_>>>()?;
         self.bound.sql += &format!("{} ", places.join(", "));
         self.last = "$".to_owned();
@@ -159,6 +179,15 @@ impl Builder<'_> {
 
     /// A string that holds any output is bound whole.
     fn literal(&mut self) -> Result<()> {
+        // Other databases would read the string as a number or a boolean where one is due.
+        if let (Some(Atom::Value(value @ (Value::Integer(_) | Value::Bool(_)))), Some(Atom::Char('\'')), false) =
+            (self.atoms.front().cloned(), self.atoms.get(1), self.bound.is_postgres)
+            && ["=", "<", ">"].contains(&&*self.last)
+            && !matches!(self.atoms.get(2), Some(Atom::Char('\'')))
+        {
+            self.atoms.drain(..2);
+            return self.bind(&value);
+        }
         let (mut text, mut pattern, mut has_output, mut has_wildcard) = (String::new(), String::new(), false, false);
         loop {
             match self.atoms.pop_front().ok_or("a string in the SQL is never closed")? {

@@ -133,9 +133,11 @@ impl<'a> Run<'a> {
         }
         session.transaction = Some(wait(session.call, session.database.begin())?);
         let flow = self.block(&command.body);
+        let reported =
+            (self.draft.is_error() && !draft.is_error()).then(|| "the template reported an error".to_owned());
         let session = self.session()?;
         let (transaction, failure) =
-            (session.transaction.take().ok_or("the transaction is gone")?, session.failure.take());
+            (session.transaction.take().ok_or("the transaction is gone")?, session.failure.take().or(reported));
         let ending = match (flow, failure) {
             (Err(fault), _) if !fault.is_refusal() => return Err(fault),
             (Err(Fault { message, .. }), _) => {

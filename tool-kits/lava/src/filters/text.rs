@@ -31,19 +31,12 @@ pub(super) const FILTERS: &[Filter] = &[
     Filter::new("SanitizeSql", 0, 0, |_, text, _| Ok(sanitized(text))),
     Filter::new("Replace", 1, 2, |_, text, [old, new, _]| {
         let is_sanitizing = old.as_text() == "'" && new.as_text() == "''";
-        if is_sanitizing { Ok(sanitized(text)) } else { replace(&text, old, new, usize::MAX) }
-    })
-    .deriving(),
-    Filter::new("ReplaceFirst", 1, 2, |_, text, [old, new, _]| replace(&text, old, new, 1)).deriving(),
-    Filter::new("Remove", 1, 1, |_, text, [old, none, _]| replace(&text, old, none, usize::MAX)).deriving(),
-    Filter::new("RemoveFirst", 1, 1, |_, text, [old, none, _]| replace(&text, old, none, 1)).deriving(),
-    Filter::new("ReplaceLast", 2, 2, |_, text, [old, new, _]| {
-        let (text, old) = (text.as_text(), old.as_text());
-        Ok(Value::text(
-            text.rsplit_once(&*old).map_or(text.to_string(), |(before, after)| format!("{before}{new}{after}")),
-        ))
-    })
-    .deriving(),
+        if is_sanitizing { Ok(sanitized(text)) } else { replace(text, old, new, Which::All) }
+    }),
+    Filter::new("ReplaceFirst", 1, 2, |_, text, [old, new, _]| replace(text, old, new, Which::First)),
+    Filter::new("ReplaceLast", 2, 2, |_, text, [old, new, _]| replace(text, old, new, Which::Last)),
+    Filter::new("Remove", 1, 1, |_, text, [old, none, _]| replace(text, old, none, Which::All)),
+    Filter::new("RemoveFirst", 1, 1, |_, text, [old, none, _]| replace(text, old, none, Which::First)),
     Filter::new("Upcase", 0, 0, |_, text, _| Ok(Value::text(text.as_text().to_uppercase()))).deriving(),
     Filter::new("Downcase", 0, 0, |_, text, _| Ok(Value::text(text.as_text().to_lowercase()))).deriving(),
     Filter::new("Capitalize", 0, 0, |_, text, _| {
@@ -65,7 +58,7 @@ pub(super) const FILTERS: &[Filter] = &[
             let kept = window(value.as_text().chars().count(), arguments);
             return Ok(Value::Text(Text::new(
                 characters(&value, kept.start, kept.len()).to_string(),
-                text_of(value).origin().max(Origin::Data),
+                text_of(value).derived_origin().max(Origin::Data),
             )));
         };
         Ok(Value::list(list[window(list.len(), arguments)].iter().cloned()))
@@ -95,8 +88,9 @@ pub(super) const FILTERS: &[Filter] = &[
         Ok(Value::list(text.split(&*separator).filter(is_kept).map(Value::text)))
     })
     .deriving(),
-    Filter::new("StripNewlines", 0, 0, |_, text, _| Ok(Value::text(text.as_text().replace(['\r', '\n'], ""))))
-        .deriving(),
+    Filter::new("StripNewlines", 0, 0, |_, text, [none, ..]| {
+        ["\r", "\n"].into_iter().try_fold(text, |text, end| replace(text, &Value::own(end), none, Which::All))
+    }),
     Filter::new("NewlineToBr", 0, 0, |_, text, _| {
         Ok(Value::text(text.as_text().replace("\r\n", "\n").replace('\n', "<br />\n")))
     }),
@@ -183,13 +177,49 @@ fn trim(value: Value, part: &Value, start: bool, end: bool) -> Value {
     let trimmed = text.slice(text.len() - rest.len()..text.len() - rest.len() + kept.len());
     // Data that chooses what is cut has a say in what is left.
     let is_chosen = matches!(part, Value::Text(part) if part.origin() != Origin::Own);
-    Value::Text(if is_chosen { Text::new(&*trimmed, trimmed.origin().max(Origin::Data)) } else { trimmed })
+    Value::Text(if is_chosen { Text::new(&*trimmed, trimmed.derived_origin().max(Origin::Data)) } else { trimmed })
 }
 
-fn replace(text: &Value, old: &Value, new: &Value, most: usize) -> Result<Value> {
-    let (text, old, new) = (text.as_text(), old.as_text(), new.as_text());
-    check_text(text.len().saturating_add(text.matches(&*old).take(most).count().saturating_mul(new.len())))?;
-    Ok(Value::text(text.replacen(&*old, &new, most)))
+#[derive(Clone, Copy)]
+enum Which {
+    First,
+    Last,
+    All,
+}
+
+/// A fragment of SQL stays one if only its own text is replaced. Otherwise data would have a say in its shape.
+fn replace(text: Value, old: &Value, new: &Value, which: Which) -> Result<Value> {
+    let (text, spelt) = (text_of(text), old.as_text());
+    let starts = || -> Box<dyn Iterator<Item = usize> + '_> {
+        match which {
+            Which::First => Box::new(text.find(&*spelt).into_iter()),
+            Which::Last => Box::new(text.rfind(&*spelt).into_iter()),
+            Which::All => Box::new(text.match_indices(&*spelt).map(|(start, _)| start)),
+        }
+    };
+    let (count, added) = (starts().count(), new.as_text());
+    check_text(text.len().saturating_add(count.saturating_mul(added.len())))?;
+    let is_own = |text: &Text| text.parts().iter().all(|(_, origin)| *origin == Origin::Own);
+    let is_fragment =
+        (text.is_mixed() || text.origin() == Origin::Own) && count.saturating_mul(text.weight()) <= MOST_MATCHING_WORK;
+    let keeps_parts = is_fragment
+        && matches!(old, Value::Text(old) if is_own(old) && !old.is_empty())
+        && starts().all(|start| {
+            text.slice(start..start + spelt.len())
+                .parts()
+                .iter()
+                .all(|(part, origin)| *origin == Origin::Own || part.is_empty())
+        });
+    let ends = [0].into_iter().chain(starts().map(|start| start + spelt.len()));
+    let kept = ends.zip(starts().chain([text.len()])).map(|(start, end)| start..end);
+    if keeps_parts {
+        let kept: Vec<_> = kept.map(|range| Value::Text(text.slice(range))).collect();
+        return Ok(join(kept.iter().flat_map(|part| [new, part]).skip(1)));
+    }
+    let origin =
+        text.derived_origin().max(if let Value::Text(new) = new { new.derived_origin() } else { Origin::Data });
+    let result: String = kept.flat_map(|range| [&*added, &text[range]]).skip(1).collect();
+    Ok(Value::Text(Text::new(result, origin.max(Origin::Data))))
 }
 
 fn characters(text: &Value, skipped: usize, count: usize) -> Value {

@@ -66,8 +66,7 @@ impl Run<'_> {
             value = applied
                 .and_then(|value| self.budget.admit(&value).map(|()| value))
                 .map_err(|fault| fault.at(*offset))?;
-            let is_escaped = matches!(&value, Value::Text(text) if text.origin() == Origin::Escaped);
-            if let (Some(origin @ (Origin::Own | Origin::Escaped)), false) = (origin, is_escaped) {
+            if let Some(origin @ (Origin::Own | Origin::Blended | Origin::Escaped)) = origin {
                 value = with_origin(value, origin);
             }
         }
@@ -96,13 +95,16 @@ impl Run<'_> {
 
 /// Even a number is data, since it could choose which part of a text is kept.
 fn origin_of(value: &Value) -> Origin {
-    if let Value::Text(text) = value { text.origin() } else { Origin::Data }
+    if let Value::Text(text) = value { text.derived_origin() } else { Origin::Data }
 }
 
 fn with_origin(value: Value, origin: Origin) -> Value {
     match value {
         Value::Text(text) => Value::Text(text.with_origin(origin)),
-        Value::List(list) => Value::list(list.iter().map(|item| with_origin(item.clone(), origin))),
+        // The items of a list are values, whatever text they were split from.
+        Value::List(list) if origin != Origin::Blended => {
+            Value::list(list.iter().map(|item| with_origin(item.clone(), origin)))
+        }
         other => other,
     }
 }

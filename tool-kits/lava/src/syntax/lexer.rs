@@ -44,8 +44,11 @@ impl<'a> Lexer<'a> {
     }
 
     fn starts_markup(&self, text: &str) -> bool {
+        // As in a URL, or in `a/-1`.
+        let is_in_word = self.file[..offset(self.file, text)].ends_with(char::is_alphanumeric)
+            && text.chars().nth(2).is_some_and(|next| next == '/' || next.is_alphanumeric());
         ["{{", "{%", "{[", "//-"].iter().any(|start| text.starts_with(start))
-            || text.starts_with("/-") && offset(self.file, text) + 2 <= self.last_comment_end
+            || text.starts_with("/-") && !is_in_word && offset(self.file, text) + 2 <= self.last_comment_end
             || self.reads_properties && text.starts_with("[[")
     }
 

@@ -159,8 +159,9 @@ impl Value {
             (Self::Row(row), _) => row
                 .get(name)
                 .or_else(|| row.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)),
-            (Self::List(list), "first") => list.first(),
-            (Self::List(list), "last") => list.last(),
+            // A loop over a dictionary gives pairs.
+            (Self::List(list), "first" | "Key") => list.first(),
+            (Self::List(list), "last" | "Value") => list.last(),
             _ => None,
         };
         found.map_or_else(

@@ -13,6 +13,8 @@ pub(crate) enum Origin {
     /// A number or a boolean, written out.
     Scalar,
     Data,
+    /// Own text and data, which a filter has made one. It can be a string, and is surely not meant as a bare value.
+    Blended,
     /// Data whose quotes `SanitizeSql` has doubled.
     Escaped,
 }
@@ -50,6 +52,11 @@ impl Text {
         }
     }
 
+    /// That of a text which is made from this one, with no regard to its parts.
+    pub(crate) fn derived_origin(&self) -> Origin {
+        self.origin().max(if self.is_mixed() { Origin::Blended } else { Origin::Own })
+    }
+
     pub(crate) fn with_origin(self, origin: Origin) -> Self {
         Self { parts: Parts::Whole(origin), ..self }
     }
@@ -85,7 +92,12 @@ impl Text {
     pub(crate) fn slice(&self, kept: Range<usize>) -> Self {
         let Parts::Mixed(foreign) = &self.parts else { return Self::new(&self[kept], self.origin()) };
         let place = |offset: usize| offset.clamp(kept.start, kept.end) - kept.start;
-        let foreign = foreign.iter().map(|(range, origin)| (place(range.start)..place(range.end), *origin));
+        let touches = |(range, _): &&(Range<usize>, Origin)| {
+            range.start < kept.end && kept.start < range.end
+                || range.is_empty() && (kept.start..=kept.end).contains(&range.start)
+        };
+        let foreign =
+            foreign.iter().filter(touches).map(|(range, origin)| (place(range.start)..place(range.end), *origin));
         Self { parts: Parts::Mixed(foreign.collect()), text: self[kept].into() }
     }
 }
