@@ -195,7 +195,8 @@ async fn output_and_keys_are_those_of_the_judges() {
         .collect();
 
     let mut judge = Command::new(std::env::var("LIQUID_PYTHON").expect("run `scripts/test lava`"));
-    let mut judge = judge.arg("../scripts/lava/judge.py").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut judge =
+        judge.arg("../scripts/lava/judge_templates.py").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let plain: Vec<_> = templates.iter().map(|template| template.replace('@', "").replace("ceil_", "ceil")).collect();
     judge
         .stdin
