@@ -23,6 +23,7 @@ pub struct SpecFields {
     pub tags: Vec<String>,
     pub deferred: bool,
     pub location: &'static Location<'static>,
+    pub source: Option<String>,
 }
 
 impl SpecFields {
@@ -102,9 +103,13 @@ impl ToolSpec {
         &self.0.tags
     }
 
-    /// Where in the source it is defined.
-    pub fn location(&self) -> &'static Location<'static> {
-        self.0.location
+    /// Where it is defined, for people: a place such as `src/shop.rs:12:1`, a file, or another server.
+    pub fn source(&self) -> String {
+        self.0.source.clone().unwrap_or_else(|| self.0.location.to_string())
+    }
+
+    pub(crate) fn is_in_rust(&self) -> bool {
+        self.0.source.is_none()
     }
 }
 

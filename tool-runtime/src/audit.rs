@@ -3,7 +3,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, Origin, Repair, Status, StoreFuture};
+use crate::{ErrorKind, Fault, Origin, Repair, Status, StoreFuture};
 
 /// Hears of every call, refused and nested ones too. The `toolwright-store` crate keeps them in a
 /// database.
@@ -36,6 +36,8 @@ pub struct Record {
     pub(crate) tool: String,
     pub(crate) arguments: Option<String>,
     pub(crate) repairs: Vec<Repair>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) faults: Vec<Fault>,
     pub(crate) status: Option<Status>,
     pub(crate) error_kind: Option<ErrorKind>,
     pub(crate) text: Option<String>,
@@ -94,6 +96,11 @@ impl Record {
     /// What was mended in the call.
     pub fn repairs(&self) -> &[Repair] {
         &self.repairs
+    }
+
+    /// What was wrong with its arguments, if they were refused.
+    pub fn faults(&self) -> &[Fault] {
+        &self.faults
     }
 
     /// How it ended. `None` means that it is running, or that its process died while it ran.

@@ -65,7 +65,7 @@ pub use call::Call;
 pub use caller::{Audience, Caller, Channel, Origin};
 pub use cancellation::Cancellation;
 pub use policy::{Pinned, Policy};
-pub use registry::{BuildError, Registry, RegistryBuilder, run_tool};
+pub use registry::{BuildError, PolicySummary, Registry, RegistryBuilder, run_tool};
 pub use request::{Arguments, Event, Progress, Request};
 pub use session::Session;
 pub use step::{Next, Step};

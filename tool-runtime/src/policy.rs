@@ -29,6 +29,8 @@ pub struct Policy {
     pub(crate) needs_approval: bool,
     pub(crate) keep_oversized: bool,
     pub(crate) conditions: Vec<Condition>,
+    /// The conditions that are lists of roles, which can be told.
+    pub(crate) roles: Vec<Vec<String>>,
     pub(crate) pinned: Vec<(String, Pinned)>,
 }
 
@@ -97,8 +99,9 @@ impl Policy {
     }
 
     /// Is for callers with at least one of these roles. See [`allow_if`](Self::allow_if).
-    pub fn roles(self, roles: impl IntoIterator<Item: Into<String>>) -> Self {
+    pub fn roles(mut self, roles: impl IntoIterator<Item: Into<String>>) -> Self {
         let roles: Vec<String> = roles.into_iter().map(Into::into).collect();
+        self.roles.push(roles.clone());
         self.allow_if(move |caller| roles.iter().any(|role| caller.has_role(role)))
     }
 
@@ -130,6 +133,7 @@ impl Policy {
             needs_approval: self.needs_approval || later.needs_approval,
             keep_oversized: self.keep_oversized || later.keep_oversized,
             conditions: [self.conditions, later.conditions].concat(),
+            roles: [self.roles, later.roles].concat(),
             pinned: self.pinned,
         };
         later.pinned.into_iter().fold(merged, |policy, (argument, value)| policy.pin(argument, value))

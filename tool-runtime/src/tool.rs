@@ -142,6 +142,7 @@ impl Tool {
             tags: Vec::new(),
             deferred: false,
             location: Location::caller(),
+            source: None,
         };
         Self(Arc::new(Definition {
             spec: spec.into_spec(),
@@ -175,6 +176,11 @@ impl Tool {
     /// Gives it another purpose.
     pub fn with_purpose(self, purpose: impl Into<String>) -> Self {
         self.edit_spec(|spec| spec.purpose = purpose.into())
+    }
+
+    /// Says where it is defined, if that is not in Rust. A tool of a file gives the file's path.
+    pub fn with_source(self, source: impl Into<String>) -> Self {
+        self.edit_spec(|spec| spec.source = Some(source.into()))
     }
 
     /// Adds a label for choosing among tools.

@@ -9,7 +9,7 @@ use crate::{Limits, ToolError};
 const MOST_REPAIRS_LISTED: usize = 1000;
 
 /// One thing that is wrong with a call's arguments.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fault {
     pub(crate) path: String,
     pub(crate) message: String,

@@ -26,7 +26,12 @@ impl Decoder {
 
     /// Whether the model itself sends a secret.
     pub fn takes_secrets(&self) -> bool {
-        self.secrets.iter().any(|name| !self.pinned.contains(name))
+        self.sent_secrets().next().is_some()
+    }
+
+    /// The names of the secrets that the model sends.
+    pub fn sent_secrets(&self) -> impl Iterator<Item = &String> {
+        self.secrets.iter().filter(|name| !self.pinned.contains(name))
     }
 
     /// Keeps the member's value out of every message.

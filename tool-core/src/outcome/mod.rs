@@ -175,6 +175,11 @@ impl Outcome {
         self.extra.as_ref()?.notes.get(key).map(String::as_str)
     }
 
+    /// All of its [notes](Self::note), by key.
+    pub fn notes(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.extra.iter().flat_map(|extra| &extra.notes).map(|(key, text)| (key.as_str(), text.as_str()))
+    }
+
     /// The approval that an `approval_required` outcome waits for.
     pub fn approval_id(&self) -> Option<&str> {
         self.extra.as_ref()?.approval_id.as_deref()

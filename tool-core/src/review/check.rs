@@ -62,7 +62,8 @@ fn undescribed(spec: &ToolSpec) -> Vec<String> {
     // The macro's stand-in has the function's name, which may since have been changed or prefixed.
     let is_stand_in = |name: &str| !name.contains(char::is_whitespace) && !name.ends_with('.');
     if spec.purpose().trim().is_empty() || spec.purpose().strip_prefix("Execute ").is_some_and(is_stand_in) {
-        messages.push("it has no purpose; say in its doc comment what it does and when to use it".to_owned());
+        let place = if spec.is_in_rust() { " in its doc comment" } else { "" };
+        messages.push(format!("it has no purpose; say{place} what it does and when to use it"));
     }
     let root = spec.input_schema().normal(Recursion::Refer).map(|normal| plain_root(normal.schema)).unwrap_or_default();
     let is_described =
@@ -70,7 +71,8 @@ fn undescribed(spec: &ToolSpec) -> Vec<String> {
     let bare: Vec<_> = root.members("properties").iter().filter(|(_, member)| !is_described(member)).collect();
     if !bare.is_empty() {
         let bare = names(bare.iter().map(|(name, _)| name.as_str()), "or");
-        messages.push(format!("there is no description of {bare}; put `///` on each parameter"));
+        let mend = if spec.is_in_rust() { "put `///` on" } else { "describe" };
+        messages.push(format!("there is no description of {bare}; {mend} each parameter"));
     }
     messages
 }

@@ -26,7 +26,7 @@ pub(crate) struct Description {
 }
 
 /// What is found about a file's code is kept, so that a command does not import pandas just to list its tools.
-pub(crate) async fn describe(pool: &Pool, lambda: &Lambda, keeps: bool) -> Result<Description, Error> {
+pub(crate) async fn describe(pool: &Pool, lambda: &Lambda) -> Result<Description, Error> {
     let launcher = &pool.launcher;
     let key = sha256(&MODULES.map(|(_, source)| source).into_iter().chain([lambda.code()]).collect::<Vec<_>>());
     let path = launcher.environment.cache.as_ref().map(|cache| cache.join("schemas").join(key));
@@ -49,7 +49,7 @@ pub(crate) async fn describe(pool: &Pool, lambda: &Lambda, keeps: bool) -> Resul
     let description =
         serde_json::from_slice(&json).map_err(|_| refusal(None, &Failure::Garbled.message(&launcher.settings)))?;
     // Without the cache it is only slower.
-    let _ = path.filter(|_| keeps).map(|path| keep(&path, &json));
+    let _ = path.filter(|_| lambda.is_saved).map(|path| keep(&path, &json));
     Ok(description)
 }
 

@@ -18,6 +18,7 @@ pub struct Lambda {
     hash: String,
     /// What errors call it.
     pub(crate) file: String,
+    pub(crate) is_saved: bool,
     pub(crate) header: Header,
 }
 
@@ -32,6 +33,7 @@ impl Lambda {
         let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         Self::from_file(path.display().to_string(), &name, &read_code(path)?)
+            .map(|lambda| Self { is_saved: true, ..lambda })
     }
 
     fn from_file(file: String, name: &str, code: &str) -> Result<Self, Error> {
@@ -41,7 +43,7 @@ impl Lambda {
         }
         let header =
             Header::parse(code).map_err(|(line, message)| Error::of_code(&file, line.try_into().ok(), message))?;
-        Ok(Self { name: name.to_owned(), code: code.into(), hash: sha256(&[code]), file, header })
+        Ok(Self { name: name.to_owned(), code: code.into(), hash: sha256(&[code]), file, is_saved: false, header })
     }
 
     /// The name of its tool.

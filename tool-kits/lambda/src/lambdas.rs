@@ -53,7 +53,7 @@ impl Lambdas {
     }
 
     pub(crate) async fn make_tool(&self, lambda: &Lambda, is_trial: bool) -> Result<Tool, Error> {
-        let (description, header) = (describe(&self.0, lambda, !is_trial).await?, &lambda.header);
+        let (description, header) = (describe(&self.0, lambda).await?, &lambda.header);
         let refusal = |cause: &dyn fmt::Display| Error::of_code(&lambda.file, None, cause);
         let schema = |text: &str| text.parse::<Schema>().map_err(|cause| refusal(&cause));
         let written = header.description.clone().or(Some(description.purpose)).filter(|purpose| !purpose.is_empty());
@@ -64,6 +64,7 @@ impl Lambdas {
         let mut tool =
             Tool::from_fn(lambda.name(), purpose, move |arguments, call| runner.clone().run(arguments, call))
                 .with_input_schema(schema(&description.input_schema)?)
+                .with_source(&lambda.file)
                 .with_tag("lambda");
         tool = description
             .output_schema

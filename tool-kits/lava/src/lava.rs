@@ -115,7 +115,8 @@ impl Lava {
         let schema = header.schema().parse::<Schema>().map_err(|cause| failure(cause.to_string().into()))?;
         let loaded = Loaded { lava: self.clone(), file: format!("{name}.lava"), text: text.to_owned(), header, tree };
         let tool = Tool::from_blocking_fn(name, purpose, move |arguments, call| loaded.run(&arguments, &call));
-        let tool = title.into_iter().fold(tool.with_input_schema(schema).with_tag("lava"), Tool::with_title);
+        let tool =
+            title.into_iter().fold(tool.with_input_schema(schema).with_source(file).with_tag("lava"), Tool::with_title);
         let tool = if writes { tool } else { tool.read_only() };
         Registry::builder().tool(tool.clone()).build().map(|_| tool).map_err(|cause| failure(cause.to_string().into()))
     }

@@ -1,5 +1,6 @@
 //! Reading and pruning the audit trail.
 
+use std::collections::HashMap;
 use std::time::SystemTime;
 
 use toolwright::{ErrorKind, Record, Status};
@@ -9,6 +10,7 @@ use crate::{Error, Store};
 
 const DEFAULT_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 1000;
+const MOST_TALLIES: usize = 10_000;
 /// Pruning goes in steps, so that calls are recorded in between.
 const RECORDS_A_STEP: usize = 2000;
 
@@ -19,7 +21,8 @@ pub struct Filter {
     caller_id: Option<String>,
     session_id: Option<String>,
     tool: Option<String>,
-    parent_id: Option<String>,
+    /// `Some(None)` asks for calls that no tool made.
+    parent_id: Option<Option<String>>,
     /// `Some(None)` asks for calls without an outcome.
     status: Option<Option<Status>>,
     error_kind: Option<ErrorKind>,
@@ -52,7 +55,12 @@ impl Filter {
 
     /// Only the calls that this call made.
     pub fn parent(self, id: impl Into<String>) -> Self {
-        Self { parent_id: Some(id.into()), ..self }
+        Self { parent_id: Some(Some(id.into())), ..self }
+    }
+
+    /// Only the calls that no other call made.
+    pub fn top_level(self) -> Self {
+        Self { parent_id: Some(None), ..self }
     }
 
     /// Only those that ended so. `None` gives those that are running, or whose process died.
@@ -93,7 +101,7 @@ impl Filter {
             ("caller_id =", key(&self.caller_id)),
             ("session_id =", key(&self.session_id)),
             ("tool =", key(&self.tool)),
-            ("parent_id =", key(&self.parent_id)),
+            ("parent_id =", self.parent_id.as_ref().and_then(key)),
             ("status =", self.status.flatten().map(Status::as_str).map(Value::text)),
             ("error_kind =", self.error_kind.map(ErrorKind::as_str).map(Value::text)),
             ("started_at >=", self.since.map(Value::time)),
@@ -102,6 +110,9 @@ impl Filter {
             let Some(value) = value else { continue };
             parameters.push(value);
             clause.push_str(&format!(" AND {test} ${}", parameters.len()));
+        }
+        if self.parent_id == Some(None) {
+            clause.push_str(" AND parent_id IS NULL");
         }
         if self.status == Some(None) {
             clause.push_str(" AND status IS NULL");
@@ -137,6 +148,31 @@ impl Page {
     }
 }
 
+/// How often one tool was called.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tally {
+    tool: String,
+    calls: u64,
+    errors: u64,
+}
+
+impl Tally {
+    /// The tool's name, or a name that was asked for in vain.
+    pub fn tool(&self) -> &str {
+        &self.tool
+    }
+
+    /// All of its calls.
+    pub fn calls(&self) -> u64 {
+        self.calls
+    }
+
+    /// Those that ended in an error.
+    pub fn errors(&self) -> u64 {
+        self.errors
+    }
+}
+
 impl Store {
     /// One page of the records that have been committed.
     pub async fn history(&self, filter: &Filter) -> Result<Page, Error> {
@@ -152,6 +188,28 @@ impl Store {
             _ => None,
         };
         Ok(Page { records: rows.iter().take(limit).map(|row| row[2].parse()).collect::<Result<_, _>>()?, next })
+    }
+
+    /// Counts the records for each tool, the most called first. The filter's limit does not apply, and ours is 10,000 tools.
+    pub async fn tally(&self, filter: &Filter) -> Result<Vec<Tally>, Error> {
+        // Apart, each count reads an index that fits it, and not every record's body.
+        let count = async |filter: &Filter| {
+            let (conditions, parameters) = filter.conditions()?;
+            let sql = format!(
+                "SELECT tool, COUNT(*) FROM toolwright_records WHERE {conditions}
+                 GROUP BY tool ORDER BY 2 DESC, 1 LIMIT {MOST_TALLIES}"
+            );
+            let rows = self.select(sql, parameters).await?;
+            rows.iter().map(|row| Ok((row[0].as_text()?.to_owned(), row[1].integer()?.unsigned_abs()))).collect()
+        };
+        let errors: Vec<_> = match filter.status {
+            None | Some(Some(Status::Error)) => count(&filter.clone().status(Status::Error)).await?,
+            Some(_) => Vec::new(),
+        };
+        let (errors, calls): (HashMap<String, u64>, Result<Vec<_>, Error>) =
+            (errors.into_iter().collect(), count(filter).await);
+        let tally = |(tool, calls)| Tally { errors: errors.get(&tool).copied().unwrap_or(0), tool, calls };
+        Ok(calls?.into_iter().map(tally).collect())
     }
 
     /// The record with this id, as from [`Outcome::record_id`](toolwright::Outcome::record_id).

@@ -37,7 +37,7 @@ use database::{Location, Rows, Value};
 use worker::Worker;
 
 pub use error::Error;
-pub use history::{Filter, Page};
+pub use history::{Filter, Page, Tally};
 
 /// An open store. Clones share its connections, which close when the last is dropped.
 ///

@@ -172,6 +172,7 @@ impl Passage {
             tool: self.tool.clone(),
             arguments: arguments.or_else(|| self.sent.clone()),
             repairs: tally.repairs.clone(),
+            faults: outcome.and_then(Outcome::error).map(|error| error.faults().to_vec()).unwrap_or_default(),
             status: outcome.map(Outcome::status),
             error_kind: outcome.and_then(Outcome::error_kind),
             text: outcome.map(|outcome| self.text_for_record(outcome)),

@@ -267,7 +267,7 @@ impl RegistryBuilder {
 fn discovered(wanted: impl Fn(&Registration) -> bool) -> Vec<Tool> {
     let mut tools: Vec<_> =
         inventory::iter::<Registration>().filter(|found| wanted(found)).map(Registration::tool).collect();
-    tools.sort_by(|a, b| (a.spec().name(), a.spec().location()).cmp(&(b.spec().name(), b.spec().location())));
+    tools.sort_by(|a, b| a.spec().name().cmp(b.spec().name()).then_with(|| a.spec().source().cmp(&b.spec().source())));
     tools
 }
 

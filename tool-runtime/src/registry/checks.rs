@@ -41,14 +41,14 @@ impl fmt::Debug for BuildError {
 impl std::error::Error for BuildError {}
 
 pub(super) fn identify(spec: &ToolSpec) -> String {
-    format!("the tool `{}` ({})", spec.name(), spec.location())
+    format!("the tool `{}` ({})", spec.name(), spec.source())
 }
 
 pub(super) fn names_are_unique(entries: &[Arc<Entry>], problems: &mut Vec<String>) {
     let mut places = HashMap::default();
     for spec in entries.iter().map(|entry| entry.tool.spec()) {
-        if let Some(other) = places.insert(spec.name(), spec.location()) {
-            let (name, place) = (spec.name(), spec.location());
+        if let Some(other) = places.insert(spec.name(), spec) {
+            let (name, place, other) = (spec.name(), spec.source(), other.source());
             problems.push(format!(
                 "two tools are named `{name}`, at {other} and at {place}; rename one, or give it a prefix"
             ));

@@ -2,6 +2,7 @@ mod builder;
 mod checks;
 mod entry;
 mod global;
+mod summary;
 
 use std::fmt;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub(crate) use builder::Settings;
 pub use checks::BuildError;
 pub(crate) use entry::Entry;
 pub use global::run_tool;
+pub use summary::PolicySummary;
 
 /// Prefixes that models put before a tool's name. Any other may name another tool altogether.
 const INVENTED_PREFIXES: [&str; 3] = ["functions.", "tools.", "default_api."];

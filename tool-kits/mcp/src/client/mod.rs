@@ -93,11 +93,13 @@ fn adopt(link: &Arc<Link>, remote: rmcp::model::Tool, name: String) -> Tool {
     let title = remote.title.or(hints.title);
     let purpose = remote.description.filter(|text| !text.trim().is_empty());
     let purpose = purpose.map_or_else(|| title.clone().unwrap_or_else(|| format!("Execute {name}")), Into::into);
+    let source = format!("the MCP server {}, as {remote_name}", link.remote.place.label());
     let mut tool = Tool::from_fn(name, purpose, move |arguments: Value, call| {
         let (link, name) = (link.clone(), remote_name.clone());
         async move { outcome::of(link.call(name, arguments, call).await?, &link.remote) }
     })
     .with_input_schema(Value::Object(Arc::unwrap_or_clone(remote.input_schema)))
+    .with_source(source)
     .with_tag("mcp");
     if let Some(title) = title {
         tool = tool.with_title(title);

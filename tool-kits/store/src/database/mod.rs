@@ -125,6 +125,13 @@ impl Value {
         serde_json::from_str(text.as_deref().unwrap_or("null")).map_err(damaged)
     }
 
+    pub(crate) fn as_text(&self) -> Result<&str, Error> {
+        match self {
+            Self::Text(Some(text)) => Ok(text),
+            _ => Err(damaged("it is not text")),
+        }
+    }
+
     pub(crate) fn integer(&self) -> Result<i64, Error> {
         match self {
             Self::Integer(integer) => Ok(*integer),

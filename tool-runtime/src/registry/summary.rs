@@ -1,0 +1,77 @@
+//! A tool's rules, as data to show.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Registry;
+use crate::policy::Rate;
+
+/// The rules that a registry holds one tool's calls to. It serialises for display, and holds no pinned value.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct PolicySummary {
+    /// For each attempt.
+    timeout_seconds: f64,
+    retries: u32,
+    cache_seconds: Option<f64>,
+    /// How many of its calls may run at once.
+    concurrency: Option<usize>,
+    /// How many calls of all tools may run at once.
+    shared_concurrency: Option<usize>,
+    rates: Vec<RateSummary>,
+    needs_approval: bool,
+    keeps_oversized: bool,
+    /// A caller needs one role from each list.
+    roles: Vec<Vec<String>>,
+    /// Whether code decides who may call it.
+    has_conditions: bool,
+    /// The arguments that the host sets.
+    pinned: Vec<String>,
+    /// The arguments that a caller sends, and that are masked in records.
+    secrets: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+struct RateSummary {
+    runs: usize,
+    seconds: f64,
+    per_caller: bool,
+    /// Whether it counts the calls of all tools together.
+    shared: bool,
+}
+
+impl PolicySummary {
+    /// The arguments that a caller sends, and that must not be shown.
+    pub fn secrets(&self) -> &[String] {
+        &self.secrets
+    }
+}
+
+impl Registry {
+    /// The rules for the tool of this name: its own, with the registry's.
+    pub fn policy_of(&self, name: &str) -> Option<PolicySummary> {
+        let entry = self.entry(name)?;
+        let (both, own, shared) = (&entry.policy, &entry.tool.0.policy, &self.settings().policy);
+        let rate = |rate: Option<Rate>, per_caller, shared| {
+            rate.map(|Rate { runs, period }| RateSummary { runs, seconds: period.as_secs_f64(), per_caller, shared })
+        };
+        let rates = [(own, false), (shared, true)].into_iter().flat_map(|(policy, is_shared)| {
+            [rate(policy.rate, false, is_shared), rate(policy.rate_per_caller, true, is_shared)]
+        });
+        Some(PolicySummary {
+            timeout_seconds: entry.timeout.as_secs_f64(),
+            retries: both.retries.unwrap_or(0),
+            cache_seconds: both.cache.as_ref().map(Duration::as_secs_f64),
+            concurrency: own.concurrency,
+            shared_concurrency: shared.concurrency,
+            rates: rates.flatten().collect(),
+            needs_approval: both.needs_approval,
+            keeps_oversized: both.keep_oversized,
+            roles: both.roles.clone(),
+            has_conditions: both.conditions.len() > both.roles.len(),
+            pinned: both.pinned.iter().map(|(name, _)| name.clone()).collect(),
+            secrets: entry.decoder.sent_secrets().cloned().collect(),
+        })
+    }
+}
