@@ -2,6 +2,7 @@
 
 pub mod desk;
 pub mod dialect_rules;
+pub mod showroom;
 pub mod workload;
 
 /// The examples in the manual run as tests. They are linked into one program, so no two tools share a name.
@@ -30,6 +31,8 @@ mod manual {
     mod semantic_models {}
     #[doc = include_str!("../../docs/mcp.md")]
     mod mcp {}
+    #[doc = include_str!("../../docs/console.md")]
+    mod console {}
     #[doc = include_str!("../../docs/dialects.md")]
     mod dialects {}
     #[doc = include_str!("../../docs/providers.md")]

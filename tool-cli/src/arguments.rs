@@ -46,6 +46,9 @@ pub(crate) enum Command {
         #[arg(long, value_name = "ADDR")]
         http: Option<String>,
     },
+    /// See, try, write and watch the tools in a browser
+    #[cfg(feature = "console")]
+    Console(Console),
     /// Have a model answer a prompt with the tools
     #[cfg(feature = "agent")]
     Agent(Agent),
@@ -112,6 +115,19 @@ pub(crate) struct Call {
     pub(crate) attach: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) effects: Effects,
+}
+
+#[derive(Args)]
+pub(crate) struct Console {
+    /// Listen on this address or port [default: 127.0.0.1:7676, or else any free port]
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) http: Option<String>,
+    /// The model for chat, such as `anthropic` or `openai:gpt-6-luna`
+    #[arg(long, value_name = "PROVIDER[:MODEL]")]
+    pub(crate) model: Option<String>,
+    /// Only print the link
+    #[arg(long)]
+    pub(crate) no_open: bool,
 }
 
 #[derive(Args)]

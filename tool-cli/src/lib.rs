@@ -1,4 +1,5 @@
-//! Gives a program Toolwright's commands: `list`, `schema`, `check`, `diff`, `call`, `serve`, `agent` and `history`.
+//! Gives a program Toolwright's commands: `list`, `schema`, `check`, `diff`, `call`, `serve`, `console`, `agent`
+//! and `history`.
 //!
 //! ```no_run
 //! /// Add two numbers.
@@ -16,10 +17,7 @@
 //! Each kit is a feature, and all are on by default.
 
 // What only a kit uses is still declared, so that its keys give a clear error.
-#![cfg_attr(
-    not(all(feature = "agent", feature = "lookup", feature = "mcp", feature = "store")),
-    allow(dead_code, unused)
-)]
+#![cfg_attr(not(all(feature = "console", feature = "lookup", feature = "mcp")), allow(dead_code, unused))]
 
 mod arguments;
 mod commands;

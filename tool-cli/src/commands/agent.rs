@@ -54,7 +54,7 @@ pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: b
 }
 
 /// The flag comes first, then `TOOLWRIGHT_MODEL`, then the file, and then whichever key is set.
-fn agent(config: &Config, model: Option<&str>) -> Result<Agent> {
+pub(super) fn agent(config: &Config, model: Option<&str>) -> Result<Agent> {
     let is_named_outside = std::env::var("TOOLWRIGHT_MODEL").is_ok_and(|model| !model.trim().is_empty());
     let (settings, named) = (&config.agent, config.model.as_ref().filter(|_| !is_named_outside));
     let mut provider = match (model, named) {

@@ -1,6 +1,8 @@
 #[cfg(feature = "agent")]
 mod agent;
 mod call;
+#[cfg(feature = "console")]
+mod console;
 mod describe;
 #[cfg(feature = "store")]
 mod history;
@@ -10,13 +12,19 @@ mod review;
 #[cfg(feature = "mcp")]
 mod serve;
 
+use std::process::ExitCode;
+use std::time::Duration;
+
 use tokio::sync::OnceCell;
 use toolwright::{ErrorKind, Outcome, Registry};
 
 use crate::arguments::{Arguments, Command};
 use crate::failure::{Failure, Result};
 use crate::project::{Project, Purpose};
-use crate::screen;
+use crate::{prompt, screen};
+
+/// Time for the calls that Ctrl-C has dropped to be recorded.
+const PARTING_TIME: Duration = Duration::from_millis(300);
 
 pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, registry: Registry) -> Result {
     if let Some(folder) = folder {
@@ -38,6 +46,8 @@ pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, 
         Command::Call(options) => call::run(open(Purpose::Call).await?, options, json).await,
         #[cfg(feature = "mcp")]
         Command::Serve { http } => serve::run(open(Purpose::Serve).await?, http).await,
+        #[cfg(feature = "console")]
+        Command::Console(options) => console::run(open(Purpose::Console).await?, options, json).await,
         #[cfg(feature = "agent")]
         Command::Agent(options) => agent::run(open(Purpose::Serve).await?, options, json).await,
         #[cfg(feature = "store")]
@@ -55,6 +65,28 @@ pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, 
         project.tool_files.close().await;
     }
     status
+}
+
+/// A port alone means loopback.
+fn with_host(address: &str) -> String {
+    address.trim_start_matches(':').parse::<u16>().map_or(address.to_owned(), |port| format!("127.0.0.1:{port}"))
+}
+
+/// Follows the tools' files while a server runs, until it ends or Ctrl-C comes.
+async fn serve_until_stopped(
+    project: &Project,
+    serving: impl Future<Output = Result<()>>,
+    hand_over: impl FnMut(Registry),
+) -> Result {
+    let cancellation = prompt::cancellation();
+    tokio::select! {
+        served = serving => return served.map(|()| ExitCode::SUCCESS),
+        () = project.follow(hand_over) => {}
+        () = cancellation.cancelled() => {}
+    }
+    tokio::time::sleep(PARTING_TIME).await;
+    // The runtime would wait for a read of standard input, or for a tool's thread.
+    project.exit(0).await
 }
 
 /// A plain `fn` that was given up on may still hold its thread, and the runtime would wait for that.

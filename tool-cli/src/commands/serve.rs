@@ -1,6 +1,4 @@
 use std::collections::HashSet;
-use std::process::ExitCode;
-use std::time::Duration;
 
 use toolwright_mcp::Server;
 
@@ -8,33 +6,21 @@ use crate::arguments::program;
 use crate::config::FILE;
 use crate::failure::{Failure, Result};
 use crate::project::Project;
-use crate::{prompt, screen};
-
-/// Time for the calls that Ctrl-C has dropped to be recorded.
-const PARTING_TIME: Duration = Duration::from_millis(300);
+use crate::screen;
 
 pub(super) async fn run(project: &Project, address: Option<String>) -> Result {
     let (session, settings) = (&project.session, &project.config.serve);
     let server = Server::new(session.registry().clone()).with_name(program(), env!("CARGO_PKG_VERSION"));
     let server =
         settings.instructions.iter().fold(server.with_caller(session.caller().clone()), Server::with_instructions);
-    let cancellation = prompt::cancellation();
     let follower = server.clone();
-    let following = project.follow(|registry| follower.replace_registry(registry));
     let serving = async {
         match address {
             Some(address) => over_http(project, server, address).await,
             None => server.serve_stdio().await.map_err(Failure::trouble),
         }
     };
-    tokio::select! {
-        served = serving => return served.map(|()| ExitCode::SUCCESS),
-        () = following => {}
-        () = cancellation.cancelled() => {}
-    }
-    tokio::time::sleep(PARTING_TIME).await;
-    // The runtime would wait for a read of standard input, or for a tool's thread.
-    project.exit(0).await
+    super::serve_until_stopped(project, serving, |registry| follower.replace_registry(registry)).await
 }
 
 async fn over_http(Project { config, .. }: &Project, mut server: Server, address: String) -> Result<()> {
@@ -48,8 +34,7 @@ async fn over_http(Project { config, .. }: &Project, mut server: Server, address
     }
     server = config.serve.allowed_hosts.iter().fold(server, Server::with_allowed_host);
     server = config.serve.allowed_origins.iter().fold(server, Server::with_allowed_origin);
-    let address =
-        address.trim_start_matches(':').parse::<u16>().map_or(address.clone(), |port| format!("127.0.0.1:{port}"));
+    let address = super::with_host(&address);
     let listener = server.bind(&address).await.map_err(|cause| Failure::usage(format!("{address}: {cause}")))?;
     screen::remark(format!("Serving MCP at {}", listener.url()));
     if config.serve.allowed_hosts.is_empty() && (address.starts_with("0.0.0.0") || address.starts_with("[::]")) {

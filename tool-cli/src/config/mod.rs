@@ -146,6 +146,18 @@ impl Config {
         }
     }
 
+    /// The console needs a folder to write tools in. The pattern has no place in the file.
+    pub(crate) fn assuming_tools(mut self) -> Self {
+        if self.tools.is_empty() {
+            self.tools.push(Spanned::new(0..0, "tools/*".to_owned()));
+        }
+        self
+    }
+
+    pub(crate) fn assumes_tools(&self) -> bool {
+        self.tools.iter().any(|pattern| pattern.span().is_empty())
+    }
+
     /// It names the line and does not quote it, since someone may have put a secret there.
     pub(crate) fn error(&self, place: Range<usize>, message: impl Display) -> Failure {
         Failure::usage(format!("{}: {message}", self.line_of(place)))

@@ -12,6 +12,13 @@ use crate::config::Config;
 use crate::failure::Result;
 
 pub(super) async fn read(config: &Config, registry: &Registry, path: &Path) -> Result<Reading> {
+    Ok(match configured(config, registry)?.read(path).await {
+        Ok(tool) => (Some(tool), Vec::new()),
+        Err(error) => (None, vec![error.to_string()]),
+    })
+}
+
+pub(super) fn configured(config: &Config, registry: &Registry) -> Result<Lava> {
     let (settings, database) = (&config.lava, registry.session().get::<Database>(Database::KEY));
     let mut lava = match &settings.salt {
         Some(salt) => Lava::new().with_salt(&config.value(salt)?),
@@ -24,8 +31,5 @@ pub(super) async fn read(config: &Config, registry: &Registry, path: &Path) -> R
     lava = database.as_deref().cloned().into_iter().fold(lava, Lava::with_database);
     lava = settings.tables.iter().fold(lava, Lava::with_tables);
     lava = settings.site.as_deref().into_iter().fold(lava, Lava::with_site);
-    Ok(match if settings.read_only { lava.without_writes() } else { lava }.read(path).await {
-        Ok(tool) => (Some(tool), Vec::new()),
-        Err(error) => (None, vec![error.to_string()]),
-    })
+    Ok(if settings.read_only { lava.without_writes() } else { lava })
 }

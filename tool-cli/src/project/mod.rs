@@ -2,6 +2,8 @@
 
 #[cfg(feature = "lookup")]
 pub(crate) mod data;
+#[cfg(feature = "console")]
+pub(crate) mod editing;
 #[cfg_attr(not(all(feature = "lambda", target_os = "linux")), path = "no_lambdas.rs")]
 pub(crate) mod lambdas;
 #[cfg(feature = "lava")]
@@ -15,6 +17,7 @@ mod patterns;
 pub(crate) mod store;
 mod tool_files;
 
+use std::sync::Arc;
 use std::{fs, io};
 
 use toml::Spanned;
@@ -24,14 +27,16 @@ use crate::config::Config;
 use crate::failure::{Failure, Result};
 pub(crate) use tool_files::ToolFiles;
 
-const OWN_FOLDER: &str = ".toolwright";
+pub(crate) const OWN_FOLDER: &str = ".toolwright";
 
 pub(crate) struct Project {
-    pub(crate) config: Config,
+    pub(crate) config: Arc<Config>,
     pub(crate) session: Session,
     /// Why each tool or server that is left out cannot be used. The rest work without it.
     pub(crate) problems: Vec<String>,
     pub(crate) tool_files: ToolFiles,
+    #[cfg(feature = "store")]
+    pub(crate) store: Option<toolwright_store::Store>,
     #[cfg(feature = "mcp")]
     mounts: Vec<toolwright_mcp::Mount>,
 }
@@ -45,11 +50,13 @@ pub(crate) enum Purpose {
     Call,
     /// Many calls are to come.
     Serve,
+    /// The same, and tools may be written.
+    Console,
 }
 
 impl Project {
     pub(crate) async fn open(registry: &Registry, caller: &str, purpose: Purpose) -> Result<Self> {
-        let config = Config::load()?;
+        let config = if purpose == Purpose::Console { Config::load()?.assuming_tools() } else { Config::load()? };
         let caller = config.caller(caller)?;
         refuse_absent_kits(&config)?;
         let (mut builder, mut problems, mut absent) = (registry.to_builder(), Vec::new(), ToolFiles::names(&config)?);
@@ -65,9 +72,12 @@ impl Project {
         }
         builder = config.apply_policies(builder, &absent)?;
         #[cfg(feature = "store")]
-        if matches!(purpose, Purpose::Call | Purpose::Serve)
-            && let Some(store) = store::open(&config, registry).await?
-        {
+        let store = match purpose {
+            Purpose::Describe | Purpose::Check => None,
+            _ => store::open(&config, registry).await?,
+        };
+        #[cfg(feature = "store")]
+        if let Some(store) = &store {
             builder = store.attach(builder);
         }
         let tool_files = ToolFiles::new(purpose);
@@ -75,8 +85,10 @@ impl Project {
         Ok(Self {
             session: registry.session_for(caller),
             tool_files,
-            config,
+            config: Arc::new(config),
             problems,
+            #[cfg(feature = "store")]
+            store,
             #[cfg(feature = "mcp")]
             mounts,
         })
@@ -117,7 +129,7 @@ fn refuse_absent_kits(config: &Config) -> Result<()> {
 }
 
 /// It holds what callers sent and received, so it is for this user alone, and not for git.
-fn make_own_folder() -> io::Result<()> {
+pub(crate) fn make_own_folder() -> io::Result<()> {
     let mut folder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use toml::Spanned;
 use walkdir::{DirEntry, WalkDir};
 
@@ -26,14 +26,12 @@ pub(super) fn expand(
             path if path.is_file() => vec![path.to_owned()],
             path if path.is_dir() => walk(path, usize::MAX).filter(|path| is_wanted(path)).collect(),
             path => {
-                let glob = GlobBuilder::new(text).literal_separator(true).case_insensitive(true).build();
-                let glob = glob.map_err(|cause| config.error(place.clone(), cause))?.compile_matcher();
-                let root: PathBuf = path.iter().take_while(|part| !part.to_string_lossy().contains(WILD)).collect();
+                let (glob, root) = (glob(text).map_err(|cause| config.error(place.clone(), cause))?, root(path));
                 let depth = if text.contains("**") { usize::MAX } else { path.iter().count() - root.iter().count() };
                 walk(&root, depth).filter(|path| glob.is_match(path) && is_wanted(path)).collect()
             }
         };
-        if found.is_empty() {
+        if found.is_empty() && !place.is_empty() {
             problems.push(format!(
                 "{}: `{text}` names no file of a kind that is read; check the path",
                 config.line_of(place)
@@ -42,6 +40,26 @@ pub(super) fn expand(
         files.extend(found);
     }
     Ok(files.into_iter().collect())
+}
+
+/// The folder that a pattern looks in, unless it names one file.
+pub(super) fn folder(pattern: &str) -> Option<PathBuf> {
+    let path = Path::new(pattern.trim_start_matches("./"));
+    Some(root(path)).filter(|root| root != path || path.is_dir() || path.extension().is_none())
+}
+
+/// Whether the pattern would find this file, which need not exist.
+pub(super) fn takes(pattern: &str, file: &Path) -> bool {
+    let pattern = pattern.trim_start_matches("./");
+    file.starts_with(pattern) || glob(pattern).is_ok_and(|glob| glob.is_match(file))
+}
+
+fn glob(pattern: &str) -> std::result::Result<GlobMatcher, globset::Error> {
+    Ok(GlobBuilder::new(pattern).literal_separator(true).case_insensitive(true).build()?.compile_matcher())
+}
+
+fn root(pattern: &Path) -> PathBuf {
+    pattern.iter().take_while(|part| !part.to_string_lossy().contains(WILD)).collect()
 }
 
 fn walk(root: &Path, depth: usize) -> impl Iterator<Item = PathBuf> {

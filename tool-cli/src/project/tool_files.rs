@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use futures_util::future::try_join_all;
@@ -14,7 +15,7 @@ use crate::config::Config;
 use crate::failure::Result;
 
 pub(crate) struct ToolFiles {
-    pub(crate) lambdas: Starter,
+    pub(crate) lambdas: Arc<Starter>,
     loaded: Mutex<BTreeMap<PathBuf, Loaded>>,
 }
 
@@ -28,7 +29,10 @@ pub(super) type Reading = (Option<Tool>, Vec<String>);
 
 impl ToolFiles {
     pub(super) fn new(purpose: Purpose) -> Self {
-        Self { lambdas: Starter::new(purpose == Purpose::Serve), loaded: Mutex::default() }
+        Self {
+            lambdas: Arc::new(Starter::new(matches!(purpose, Purpose::Serve | Purpose::Console))),
+            loaded: Mutex::default(),
+        }
     }
 
     /// Whether or not each turns out to be usable.
@@ -97,7 +101,6 @@ impl ToolFiles {
     }
 }
 
-#[cfg(feature = "mcp")]
 impl super::Project {
     /// Hands over a new registry whenever a tool's file has changed, for ever.
     pub(crate) async fn follow(&self, mut hand_over: impl FnMut(Registry)) {
@@ -122,14 +125,17 @@ impl super::Project {
 }
 
 fn add(config: &Config, registry: &Registry, tool: Tool) -> std::result::Result<Registry, String> {
-    let (name, lookup) = (tool.spec().name().to_owned(), &config.lookup);
-    if registry.get(&name).is_some() {
+    let name = tool.spec().name();
+    if registry.get(name).is_some() {
         return Err(format!("there is a tool `{name}` already; rename the file"));
     }
-    let tool = if lookup.search_tools && !lookup.always_declared.contains(&name) { tool.deferred() } else { tool };
-    registry
-        .with_tool(config.with_policies(tool).map_err(|failure| failure.to_string())?)
-        .map_err(|flaw| flaw.to_string())
+    registry.with_tool(configure(config, tool)?).map_err(|flaw| flaw.to_string())
+}
+
+pub(super) fn configure(config: &Config, tool: Tool) -> std::result::Result<Tool, String> {
+    let is_declared = config.lookup.always_declared.iter().any(|name| name == tool.spec().name());
+    let tool = if config.lookup.search_tools && !is_declared { tool.deferred() } else { tool };
+    config.with_policies(tool).map_err(|failure| failure.to_string())
 }
 
 /// A file such as `__init__.py` is no tool.

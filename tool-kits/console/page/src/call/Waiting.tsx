@@ -1,0 +1,56 @@
+// What a running call shows: its progress, and the question whether it may go on.
+
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { path, request } from "../api";
+import { pretty } from "../json";
+import { report } from "../state";
+import type { Progress, Question } from "../types";
+import { Code } from "../ui";
+
+export function ProgressBar({ progress }: { progress?: Progress }): VNode {
+  const count = progress && (progress.total ? `${progress.done} of ${progress.total}` : String(progress.done));
+  return (
+    <div class="row">
+      {progress?.total ? (
+        <progress key="known" aria-label="Progress" value={progress.done} max={progress.total} />
+      ) : (
+        <progress key="unknown" aria-label="Progress" />
+      )}
+      <span class="quiet">{progress ? [progress.message, count].filter(Boolean).join(" · ") : "Running…"}</span>
+    </div>
+  );
+}
+
+export function Approval({ runId, question }: { runId: string; question: Question }): VNode {
+  const [reason, setReason] = useState("");
+  const card = useRef<HTMLDivElement>(null);
+  useEffect(() => card.current?.scrollIntoView({ block: "nearest" }), []);
+  const decide = (approve: boolean) =>
+    request("POST", path`/runs/${runId}/decisions`, { approval_id: question.approval_id, approve, reason }).catch(
+      report,
+    );
+  return (
+    <div class="note warn stack" role="group" aria-label="Approval" ref={card}>
+      <b role="alert">
+        <code>{question.tool}</code> needs your approval to run with:
+      </b>
+      <Code text={pretty(question.arguments)} />
+      <div class="row">
+        <button type="button" class="primary" onClick={() => decide(true)}>
+          Approve
+        </button>
+        <button type="button" onClick={() => decide(false)}>
+          Deny
+        </button>
+        <input
+          class="grow"
+          aria-label="Reason for denying"
+          placeholder="A reason for denying, which the model reads"
+          value={reason}
+          onInput={(event) => setReason(event.currentTarget.value)}
+        />
+      </div>
+    </div>
+  );
+}

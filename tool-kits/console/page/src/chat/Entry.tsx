@@ -1,0 +1,107 @@
+import type { VNode } from "preact";
+import { Approval, ProgressBar } from "../call/Waiting";
+import { clip } from "../format";
+import { pretty } from "../json";
+import { Markdown } from "../result/Markdown";
+import { ForModel, Notes, RecordLink, Repairs } from "../result/Outcome";
+import { ArtifactView, metricsIn, Rendered } from "../result/Parts";
+import { Badge, Code, EndingBadge, Fold, Note } from "../ui";
+import { send, type Entry } from "./conversation";
+
+interface Props {
+  entry: Entry;
+  /** Set if the entry is of the run that goes on now. */
+  runId?: string;
+  isLast: boolean;
+}
+
+export function EntryView({ entry, runId, isLast }: Props): VNode | null {
+  switch (entry.kind) {
+    case "prompt":
+      return (
+        <div class="said stack tight">
+          <span class="unseen">You said:</span>
+          {entry.text && <p class="prose">{entry.text}</p>}
+          {entry.artifacts.map((artifact) => (
+            <ArtifactView artifact={artifact} />
+          ))}
+        </div>
+      );
+    case "text":
+      return <Markdown text={entry.text} />;
+    case "thinking":
+      return (
+        <Fold summary="Reasoning">
+          <p class="prose quiet">{entry.text}</p>
+        </Fold>
+      );
+    case "call":
+      return <CallView call={entry} isRunning={!!runId} />;
+    case "approval":
+      if (entry.approved === undefined && runId) return <Approval runId={runId} question={entry.question} />;
+      return (
+        <p class="quiet small">
+          {entry.approved === undefined ? "No decision on" : entry.approved ? "You approved" : "You denied"}{" "}
+          <code>{entry.question.tool}</code>.
+        </p>
+      );
+    case "remark":
+      return <p class="quiet small">{entry.text}</p>;
+    case "end": {
+      const goOn = entry.canGoOn && isLast && (
+        <button onClick={() => send()}>{entry.isFailure ? "Try again" : "Go on"}</button>
+      );
+      if (entry.isFailure)
+        return (
+          <div class="stack tight">
+            <Note tone="bad">{entry.text}</Note>
+            <div>{goOn}</div>
+          </div>
+        );
+      return entry.text ? (
+        <p class="row quiet small">
+          {entry.text} {goOn}
+        </p>
+      ) : null;
+    }
+  }
+}
+
+function CallView({ call, isRunning }: { call: Entry & { kind: "call" }; isRunning: boolean }): VNode {
+  const { tool, outcome, progress } = call;
+  const summary = (
+    <>
+      <code>{clip(tool, 64)}</code>
+      <span class="quiet preview">{clip(call.arguments ?? "", 200)}</span>
+      {!!outcome?.repairs.length && <Badge tone="warn">repaired</Badge>}
+      {outcome ? <EndingBadge of={outcome} /> : <Badge>{isRunning ? "running" : "unfinished"}</Badge>}
+    </>
+  );
+  return (
+    <>
+      <div class="call">
+        <Fold summary={summary}>
+          <h3>Arguments</h3>
+          {call.arguments === null ? (
+            <p class="quiet">They may hold a secret. History has them, masked.</p>
+          ) : (
+            <Code text={pretty(call.arguments)} />
+          )}
+          {outcome && (
+            <>
+              <Repairs repairs={outcome.repairs} />
+              <h3>As the model reads it</h3>
+              <ForModel outcome={outcome} />
+              <Notes notes={outcome.notes} />
+              <div>
+                <RecordLink outcome={outcome} />
+              </div>
+            </>
+          )}
+        </Fold>
+      </div>
+      {!outcome && progress && isRunning && <ProgressBar progress={progress} />}
+      {outcome && <Rendered outcome={outcome} metrics={metricsIn(tool, call.arguments)} isBrief />}
+    </>
+  );
+}

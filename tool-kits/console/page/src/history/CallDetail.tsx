@@ -1,0 +1,115 @@
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { get, path } from "../api";
+import { benchOf } from "../call/bench";
+import { duration } from "../format";
+import { isObject, pretty, tryParse, write } from "../json";
+import { ErrorNote, ForModel, Notes, Repairs } from "../result/Outcome";
+import { go, href } from "../route";
+import { server } from "../state";
+import { useLoad, useStore } from "../store";
+import type { RecordDetail, Tool } from "../types";
+import { Code, EndingBadge, Facts, Loaded } from "../ui";
+
+const MASK = "****";
+const CHANNELS: Record<string, string> = { direct: "directly", chat: "in a chat", mcp: "over MCP" };
+
+/** Opens the tool's form with the recorded arguments, and runs it unless the person has to look first. */
+function runAgain(record: RecordDetail, tool: Tool): void {
+  const { pinned, secrets } = tool.policy;
+  const given = tryParse(record.arguments ?? "{}");
+  const isOwn = ([name]: [string, unknown]) => !pinned.includes(name) && !secrets.includes(name);
+  const text = isObject(given) ? write(Object.fromEntries(Object.entries(given).filter(isOwn))) : record.arguments!;
+  const hint =
+    secrets.length || text.includes(MASK)
+      ? "A record holds no secret. Fill that in again, and then run it."
+      : !tool.idempotent && !tool.policy.needs_approval
+        ? "This tool can change things, so it has not been run again yet. Look the arguments over, and then run it."
+        : undefined;
+  const bench = benchOf(tool.name);
+  bench.fill(text, hint);
+  if (!bench.value.call?.isRunning) bench.update({ call: undefined });
+  if (!hint) void bench.run(tool.name);
+  go(href(["tools", tool.name]));
+}
+
+export function CallDetail({
+  id,
+  place,
+}: {
+  id: string;
+  place: (change: Record<string, string | null>) => string;
+}): VNode {
+  const [hasEnded, setEnded] = useState(false);
+  const loading = useLoad(id, () => get<RecordDetail>(path`/history/calls/${id}`), 0, hasEnded ? 0 : 1000);
+  useEffect(() => setEnded(!!loading.data?.status), [loading.data]);
+  const tool = useStore(server).tools.find(({ name }) => name === loading.data?.tool);
+  const heading = useRef<HTMLHeadingElement>(null);
+  useEffect(() => heading.current?.focus(), []);
+  return (
+    <aside
+      class="detail stack"
+      aria-label="Call"
+      onKeyDown={(event) => event.key === "Escape" && go(place({ call: null }))}
+    >
+      <header class="row">
+        <h2 class="mono" ref={heading} tabIndex={-1}>
+          {loading.data?.tool || "Call"}
+        </h2>
+        {loading.data && <EndingBadge of={loading.data} />}
+        <span class="grow" />
+        {tool && (
+          <button class="primary" onClick={() => runAgain(loading.data!, tool)}>
+            Run again
+          </button>
+        )}
+        <a class="button" href={place({ call: null })}>
+          Close
+        </a>
+      </header>
+      <Loaded from={loading}>
+        {(record) => (
+          <>
+            <Facts
+              rows={[
+                ["When", new Date(record.started_at).toLocaleString()],
+                ["Took", record.seconds === null ? "It is running, or its process died." : duration(record.seconds)],
+                [
+                  "From",
+                  `${record.caller}, ${CHANNELS[record.channel] ?? record.channel}${record.agent ? ` (${record.agent})` : ""}`,
+                ],
+                [
+                  "Attempts",
+                  record.cached
+                    ? "none: it was cached"
+                    : record.attempts !== 1 && record.status && (record.attempts || "none: it was refused"),
+                ],
+                ["Made by", record.parent_id && <a href={place({ call: record.parent_id })}>another tool's call</a>],
+                [
+                  "Session",
+                  <a href={href(["history", "calls"], { session: record.session_id, call: id })}>its other calls</a>,
+                ],
+                ["Id", <code>{record.id}</code>],
+              ]}
+            />
+            <h3>Arguments</h3>
+            {record.arguments === null ? (
+              <p class="quiet">They were refused and may hold a secret, so they were not recorded.</p>
+            ) : (
+              <Code text={pretty(record.arguments)} />
+            )}
+            <Repairs repairs={record.repairs} />
+            {record.text !== null && (
+              <>
+                {record.status === "error" && <ErrorNote text={record.text} />}
+                <h3>As the model read it</h3>
+                <ForModel outcome={{ text: record.text }} />
+              </>
+            )}
+            <Notes notes={record.notes} />
+          </>
+        )}
+      </Loaded>
+    </aside>
+  );
+}

@@ -1,0 +1,205 @@
+import type { VNode } from "preact";
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import type { Call } from "../call/bench";
+import { Runner } from "../call/Runner";
+import { Parameters } from "../catalogue/About";
+import { FindingList } from "../catalogue/Declarations";
+import { Hints } from "../catalogue/ToolPage";
+import type { Editor } from "../editor/editor";
+import { isObject, tryParse } from "../json";
+import { go, href } from "../route";
+import { report } from "../state";
+import { useStore } from "../store";
+import type { Mistake } from "../types";
+import { Badge, Code, Fold, Note, Ticked } from "../ui";
+import { CodeEditor } from "./CodeEditor";
+import { languageOf, withSetting, type HeaderKey } from "./languages";
+import type { Stored, ToolFile } from "./toolFile";
+
+/** Where a test failed: the innermost line of a traceback that is in this file, or the place in Lava's message. */
+function failureOf(call: Call | undefined, file: string): Mistake | null {
+  const said = call?.outcome?.status === "error" && tryParse(call.outcome.text);
+  if (!isObject(said)) return null;
+  const [message, traceback = ""] = [String(said.error), call!.outcome!.notes.traceback];
+  const place = traceback.split(`${file}", line `).slice(1).at(-1) ?? message.split(`${file}:`)[1];
+  const line = parseInt(place ?? "");
+  return line ? { message, line } : null;
+}
+
+export function Workbench({ file }: { file: ToolFile }): VNode {
+  const { name, code, base, checked, sound, isChecking, isSaving, saved, refusal, conflict } = useStore(file);
+  const { call } = useStore(file.bench);
+  const editor = useRef<Editor>(null);
+  const tested = useMemo(() => ({ code, failure: failureOf(call, file.file) }), [call?.outcome]);
+  const mistake = refusal ?? checked?.mistake ?? (tested.code === code ? tested.failure : null);
+  const save = async (over?: Stored | null) => (await file.save(over)) && go(href(["write", file.key]), true);
+  useEffect(() => {
+    const take = (event: KeyboardEvent) => {
+      const isInEditor = (event.target as Element).matches(".editor");
+      if (!(event.ctrlKey || event.metaKey) || !(event.key === "s" || (event.key === "Enter" && isInEditor))) return;
+      event.preventDefault();
+      void (event.key === "s" ? save() : file.bench.run(file.value.name, { file: file.file, code: file.value.code }));
+    };
+    addEventListener("keydown", take);
+    return () => removeEventListener("keydown", take);
+  }, []);
+  const remove = () => {
+    if (confirm(base ? `Delete ${file.key} and its tool?` : "Discard this code?"))
+      file.delete().then(() => go(href(["write"])), report);
+  };
+  const revert = () => confirm("Discard your changes?") && file.edit({ name: base!.name, code: base!.code });
+  const tool = sound?.tool && { ...sound.tool, name };
+  const findings = checked?.tool?.findings.filter((finding) => finding.severity !== "note") ?? [];
+  return (
+    <div class="page stack wide">
+      <a class="back" href={href(["write"])}>
+        ← All files
+      </a>
+      <header class="row">
+        <h1 class="mono">{file.file}</h1>
+        {file.isChanged && <Badge tone="warn">unsaved</Badge>}
+        <span class="grow" role="status">
+          {saved === "live" && (
+            <>
+              Saved, and live. <a href={href(["tools", name])}>Try it</a>
+            </>
+          )}
+          {saved === "disabled" && "Saved. It is disabled, so it is not live."}
+        </span>
+        {base && file.isChanged && <button onClick={revert}>Revert</button>}
+        <button onClick={remove}>{base ? "Delete" : "Discard"}</button>
+        <button class="primary" title="Ctrl+S" aria-disabled={isSaving} onClick={() => save()}>
+          {isSaving ? "Saving…" : "Save"}
+        </button>
+      </header>
+      {conflict !== undefined && <Conflict file={file} theirs={conflict} onReplace={() => save(conflict)} />}
+      <div class="workbench">
+        <div class="stack">
+          <div class="header-fields">
+            <label>
+              Name
+              <input
+                class="mono"
+                value={name}
+                spellcheck={false}
+                onInput={(event) => file.edit({ name: event.currentTarget.value })}
+              />
+            </label>
+            <Setting file={file} name="title" label="Title" fallback="A name for people" />
+            <Setting
+              file={file}
+              name="description"
+              label="Description"
+              fallback={tool?.purpose ?? "What it does, and when to use it"}
+            />
+          </div>
+          <CodeEditor file={file} mistake={mistake} handle={editor} />
+          <div role="status" class="stack tight">
+            {mistake && (
+              <div class="note bad">
+                {mistake.line && (
+                  <>
+                    <button class="link" onClick={() => editor.current?.goTo(mistake.line!)}>
+                      Line {mistake.line}
+                    </button>
+                    {" · "}
+                  </>
+                )}
+                <Ticked text={mistake.message} />
+              </div>
+            )}
+            {checked?.warnings.map((warning) => (
+              <Note tone="warn">{warning}</Note>
+            ))}
+          </div>
+          <p class="quiet small">Ctrl+S saves, and Ctrl+Enter tests. Escape and then Tab leaves the editor.</p>
+        </div>
+        <div class="stack">
+          <section class="card stack" aria-label="Discovered schema">
+            <div class="row">
+              <h2>Schema</h2>
+              {tool && <Hints tool={tool} />}
+              <span class="grow" />
+              <span class="quiet small">
+                {isChecking ? "Checking…" : checked?.mistake && tool && "From before the mistake"}
+              </span>
+            </div>
+            {tool ? (
+              <Parameters tool={tool} />
+            ) : (
+              <p class="quiet">
+                {checked
+                  ? "It appears once the code is sound."
+                  : file.ending === "py"
+                    ? "Reading the code. If Python has to be set up first, that takes a few minutes."
+                    : "Reading the code."}
+              </p>
+            )}
+            {findings.length > 0 && <FindingList findings={findings} />}
+          </section>
+          {tool && <Runner tool={tool} bench={file.bench} draft={{ file: file.file, code }} />}
+        </div>
+      </div>
+    </div>
+  );
+}
+
+function Setting({
+  file,
+  name,
+  label,
+  fallback,
+}: {
+  file: ToolFile;
+  name: HeaderKey;
+  label: string;
+  fallback: string;
+}): VNode {
+  const place = languageOf(file.ending).find(file.value.code, name);
+  const take = (value: string) => file.edit({ code: withSetting(file.ending, file.value.code, name, value) });
+  return (
+    <label class={name}>
+      {label}
+      <input
+        value={place?.value.replaceAll("\n", " ") ?? ""}
+        disabled={!place}
+        placeholder={fallback}
+        onInput={(event) => take(event.currentTarget.value)}
+      />
+    </label>
+  );
+}
+
+function Conflict({
+  file,
+  theirs,
+  onReplace,
+}: {
+  file: ToolFile;
+  theirs: Stored | null;
+  onReplace: () => void;
+}): VNode {
+  const cause = !theirs
+    ? "was deleted elsewhere"
+    : file.value.base?.name === file.value.name
+      ? "was changed elsewhere since you opened it"
+      : "exists already";
+  const adopt = () => (file.adopt(theirs!), go(href(["write", file.key]), true));
+  return (
+    <div class="note warn stack" role="alert">
+      <b>
+        Nothing was saved: <code>{file.file}</code> {cause}.
+      </b>
+      {theirs && (
+        <Fold summary="Show what the file holds now">
+          <Code text={theirs.code} />
+        </Fold>
+      )}
+      <div class="row">
+        <button onClick={onReplace}>{theirs ? "Replace it with mine" : "Save mine again"}</button>
+        {theirs && <button onClick={adopt}>Drop mine, and load it</button>}
+        <button onClick={() => file.update({ conflict: undefined })}>Keep editing</button>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,182 @@
+// A file that is being written. Unsaved code is kept in the tab's storage, so that loading the page again loses none.
+
+import { get, json, path, Refusal, request } from "../api";
+import { Bench } from "../call/bench";
+import { refreshServer } from "../state";
+import { messageOf, Store } from "../store";
+import type { Checked, Mistake } from "../types";
+import { languageOf } from "./languages";
+
+const IDLE_MS = 600;
+
+export interface Stored {
+  code: string;
+  version: string;
+}
+
+interface Text {
+  name: string;
+  code: string;
+  /** The file as it was when editing began. A new one has none. */
+  base?: Stored & { name: string };
+}
+
+interface State extends Text {
+  isChecking: boolean;
+  checked?: Checked;
+  /** The latest that had a tool, so that the form stays while the code is half typed. */
+  sound?: Checked;
+  isSaving: boolean;
+  saved?: "live" | "disabled";
+  refusal?: Mistake;
+  /** What is in the file now, where a save has found it changed. Null if it is gone. */
+  conflict?: Stored | null;
+}
+
+const storageKey = (key: string): string => `toolwright-draft:${location.pathname}:${key}`;
+const opened = new Map<string, ToolFile>();
+/** Changes whenever a file or its unsaved state does. */
+export const changes = new Store(0);
+
+export const hasUnsaved = (key: string): boolean => sessionStorage.getItem(storageKey(key)) !== null;
+
+addEventListener("beforeunload", (event) => {
+  if ([...opened.values()].some((file) => hasUnsaved(file.key))) event.preventDefault();
+});
+
+async function read(file: string): Promise<Stored | null> {
+  return get<Stored>(path`/files/${file}`).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+}
+
+export class ToolFile extends Store<State> {
+  /** The arguments for Test, which stay with the code when it is renamed. */
+  readonly bench = new Bench();
+  private timer?: number;
+
+  /** The key is the file's name, or just `.ENDING` for a new one. */
+  constructor(
+    public key: string,
+    text: Text,
+  ) {
+    super({ ...text, isChecking: false, isSaving: false });
+  }
+
+  static async open(key: string): Promise<ToolFile> {
+    const [name, ending] = key.split(".");
+    const kept = sessionStorage.getItem(storageKey(key));
+    let text: Text = kept ? JSON.parse(kept) : { name: "new_tool", code: languageOf(ending).starter };
+    if (name && !kept) {
+      const stored = await get<Stored>(path`/files/${key}`);
+      text = { name, code: stored.code, base: { ...stored, name } };
+    }
+    const file = opened.get(key) ?? new ToolFile(key, text);
+    opened.set(key, file);
+    if (!kept) file.update(text);
+    void file.check();
+    return file;
+  }
+
+  get ending(): string {
+    return this.key.split(".")[1];
+  }
+
+  get file(): string {
+    return `${this.value.name}.${this.ending}`;
+  }
+
+  get isChanged(): boolean {
+    const { name, code, base } = this.value;
+    return base ? name !== base.name || code !== base.code : true;
+  }
+
+  edit(change: Partial<Text>): void {
+    const { name, code, base } = { ...this.value, ...change };
+    if (name === this.value.name && code === this.value.code && base === this.value.base) return;
+    this.update({ name, code, base, saved: undefined, refusal: undefined });
+    this.keep();
+    clearTimeout(this.timer);
+    this.timer = window.setTimeout(() => this.check(), IDLE_MS);
+  }
+
+  /** One at a time, since each may start a sandbox. */
+  private async check(): Promise<void> {
+    if (this.value.isChecking) return;
+    const [file, { code }] = [this.file, this.value];
+    this.update({ isChecking: true });
+    const checked = await json<Checked>("POST", "/drafts", { file, code }).catch((error): Checked => ({
+      tool: null,
+      mistake: { message: messageOf(error), line: null },
+      warnings: [],
+    }));
+    this.update({ isChecking: false, checked, sound: checked.tool ? checked : this.value.sound });
+    if (file !== this.file || code !== this.value.code) await this.check();
+  }
+
+  /** Over the version that editing began from, unless the person has seen another and chosen to replace it. */
+  async save(over?: Stored | null): Promise<boolean> {
+    const [file, { name, code, base, isSaving }] = [this.file, this.value];
+    if (isSaving) return false;
+    const version = (over === undefined && base?.name === name ? base.version : over?.version) ?? null;
+    this.update({ isSaving: true, refusal: undefined, conflict: undefined });
+    try {
+      const saved = await json<{ version: string; live: boolean }>("PUT", path`/files/${file}`, { code, version });
+      this.update({ base: { name, code, version: saved.version }, saved: saved.live ? "live" : "disabled" });
+      this.moveTo(file);
+      if (base && base.name !== name) await this.remove(base).catch((error) => this.refuse(error));
+      await refreshServer();
+      return true;
+    } catch (error) {
+      if (error instanceof Refusal && error.status === 409)
+        await read(file).then(
+          (conflict) => this.update({ conflict }),
+          (cause) => this.refuse(cause),
+        );
+      else this.refuse(error);
+      return false;
+    } finally {
+      this.update({ isSaving: false });
+    }
+  }
+
+  /** Drops the unsaved code for what is in the file. */
+  adopt(stored: Stored): void {
+    this.edit({ code: stored.code, base: { ...stored, name: this.value.name } });
+    this.update({ conflict: undefined });
+    this.moveTo(this.file);
+  }
+
+  /** Deletes the file, if there is one, and any unsaved code. */
+  async delete(): Promise<void> {
+    if (this.value.base) await this.remove(this.value.base);
+    this.discard();
+    await refreshServer();
+  }
+
+  discard(): void {
+    sessionStorage.removeItem(storageKey(this.key));
+    opened.delete(this.key);
+    changes.set(changes.value + 1);
+  }
+
+  private remove({ name, version }: Stored & { name: string }): Promise<unknown> {
+    return request("DELETE", path`/files/${name}.${this.ending}?version=${version}`);
+  }
+
+  private refuse(error: unknown): void {
+    this.update({ refusal: { message: messageOf(error), line: error instanceof Refusal ? error.line : null } });
+  }
+
+  private moveTo(key: string): void {
+    this.discard();
+    this.key = key;
+    opened.set(key, this);
+    this.keep();
+  }
+
+  private keep(): void {
+    const [{ name, code, base }, had] = [this.value, hasUnsaved(this.key)];
+    if (this.isChanged) sessionStorage.setItem(storageKey(this.key), JSON.stringify({ name, code, base }));
+    else sessionStorage.removeItem(storageKey(this.key));
+    if (had !== this.isChanged) changes.set(changes.value + 1);
+  }
+}

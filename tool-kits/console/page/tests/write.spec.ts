@@ -1,0 +1,129 @@
+import { existsSync } from "node:fs";
+import type { Page } from "@playwright/test";
+import { button, expect, field, link, modelText, test } from "./fixture";
+
+async function type(page: Page, code: string): Promise<void> {
+  await field(page, "Code").focus();
+  await page.keyboard.press("Control+a");
+  await page.keyboard.insertText(code);
+}
+
+const lava = (template: string) => `+++\ndescription = "Greet."\n+++\n${template}\n`;
+
+test("a lambda is written, tested, saved and called", async ({ page, site }) => {
+  await site.open();
+  await link(page, "Write").click();
+  await link(page, "New Python tool").click();
+  const schema = page.getByRole("region", { name: "Discovered schema" });
+  await expect(schema.getByRole("rowheader")).toHaveText(["text", "times"]);
+  await field(page, "Name").fill("share");
+  await type(
+    page,
+    "def process(total: float, people: int) -> float:\n    print('sharing')\n    return total / people)\n",
+  );
+  await expect(button(page, "Line 3")).toBeVisible();
+  await expect(page.locator(".cm-lintRange-error")).toHaveText("return total / people)");
+  await site.look("write-mistake");
+  await button(page, "Save").click();
+  await button(page, "Line 3").click();
+  await page.keyboard.press("Backspace");
+  await expect(schema.getByRole("rowheader")).toHaveText(["total", "people"]);
+  await field(page, "Title").pressSequentially("Fair share");
+  await field(page, "Description").pressSequentially("Split a bill: evenly.");
+  await expect(field(page, "Code")).toContainText("# title: Fair share# description: Split a bill: evenly.def process");
+
+  await field(page, "total").fill("9");
+  await field(page, "people").fill("0");
+  await button(page, "Test").click();
+  await expect(modelText(page)).toContainText("ZeroDivisionError");
+  await expect(button(page, "Line 5")).toBeVisible();
+  await field(page, "people").fill("2");
+  await button(page, "Test").click();
+  await expect(modelText(page)).toHaveText("4.5");
+  await expect(page.getByRole("region", { name: "Result" })).toContainText("sharing");
+  expect(existsSync(`${site.folder}/tools/share.py`)).toBe(false);
+  await site.look("write-python");
+
+  await button(page, "Save").click();
+  await link(page, "Try it").click();
+  await expect(page.locator(".purpose")).toHaveText("Fair shareSplit a bill: evenly.");
+  await field(page, "total").fill("10");
+  await field(page, "people").fill("4");
+  await button(page, "Run").click();
+  await expect(modelText(page)).toHaveText("2.5");
+  expect(site.read("tools/share.py")).toContain("return total / people\n");
+});
+
+test("a Lava tool is written, tested, saved, called, renamed and deleted", async ({ page, site }) => {
+  await site.open();
+  await site.go("write/.lava");
+  await field(page, "Name").fill("add");
+  await expect(page.getByText("there is a tool add already")).toBeVisible();
+  await field(page, "Name").fill("count_orders");
+  const code = (filter: string) => `+++
+description = "Count."
+[[parameters]]
+name = "channel"
+description = "Where they were placed."
+allowed = ["web", "market"]
++++
+{% sql %}SELECT * FROM orders WHERE channel = {{ channel }}{% endsql %}
+{{ results | ${filter} }} orders
+`;
+  await type(page, code("Sise"));
+  await expect(page.getByText("did you mean Size?")).toContainText("Line 9");
+  await type(page, code("Size"));
+  await field(page, "Description").fill('Count a "channel\'s" orders.');
+  await field(page, "channel").selectOption("web");
+  await field(page, "Code").press("Control+Enter");
+  await expect(modelText(page)).toContainText("3 orders");
+  await site.look("write-lava");
+
+  await page.keyboard.press("Control+s");
+  await link(page, "Try it").click();
+  await expect(page.locator(".purpose")).toHaveText('Count a "channel\'s" orders.');
+  await field(page, "channel").selectOption("market");
+  await button(page, "Run").click();
+  await expect(modelText(page)).toContainText("2 orders");
+
+  await link(page, "Edit").click();
+  await field(page, "Name").fill("tally");
+  await button(page, "Save").click();
+  const files = page.getByRole("navigation", { name: "Files" }).getByRole("listitem");
+  await expect(files).toHaveText(["tally.lava"]);
+  await expect(page).toHaveURL(/write\/tally\.lava$/);
+  await button(page, "Delete").click();
+  await expect(files).toHaveCount(0);
+  await site.go("tools/tally");
+  await expect(page.getByRole("alert")).toContainText("There is no tool");
+});
+
+test("a save overwrites a change from elsewhere only when told to, and a reload loses no code", async ({
+  page,
+  site,
+}) => {
+  await site.open({ files: { "tools/greet.lava": lava("first"), "tools/broken.lava": lava("{% if %}") } });
+  await site.go("write/greet.lava");
+  await expect(page.getByRole("link", { name: /broken\.lava/ })).toContainText("not live");
+  await type(page, lava("mine"));
+  site.write("tools/greet.lava", lava("theirs"));
+  await page.reload();
+  await expect(field(page, "Code")).toContainText("mine");
+  await button(page, "Save").click();
+  await page.getByText("Show what the file holds now").click();
+  await expect(page.getByRole("alert")).toContainText(/changed elsewhere[^]*theirs/);
+  expect(site.read("tools/greet.lava")).toBe(lava("theirs"));
+  await site.look("write-conflict");
+
+  site.write("tools/greet.lava", lava("theirs again"));
+  await button(page, "Replace it with mine").click();
+  await page.getByText("Show what the file holds now").click();
+  await expect(page.getByRole("alert")).toContainText("theirs again");
+  await button(page, "Replace it with mine").click();
+  await expect(link(page, "Try it")).toBeVisible();
+  expect(site.read("tools/greet.lava")).toBe(lava("mine"));
+
+  site.write("tools/later.lava", lava("later"));
+  await link(page, "Tools").click();
+  await expect(page.getByRole("navigation", { name: "Tools" })).toContainText("later");
+});

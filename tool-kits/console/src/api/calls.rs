@@ -1,0 +1,54 @@
+//! Calling a tool directly.
+
+use std::time::Instant;
+
+use axum::Json;
+use axum::extract::{Path, State};
+use axum::response::Response;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use toolwright::Request;
+
+use super::events::Event;
+use super::files::Code;
+use super::{App, Result};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CallRequest {
+    tool: String,
+    /// An object, or a string with the text that a model might write.
+    #[schemars(with = "Option<Value>")]
+    arguments: Option<Box<RawValue>>,
+    /// Unsaved code, whose tool is there for this call alone. It really runs.
+    draft: Option<Code>,
+}
+
+pub(super) async fn make(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    Json(call): Json<CallRequest>,
+) -> Result<Response> {
+    let (mut session, _) = app.session(&id)?;
+    if let Some(Code { file, code }) = call.draft {
+        let file = app.editing()?.file(&file)?;
+        let tool = file.load(&code).await.tool?;
+        session = session.with_registry(file.registry_with(session.registry(), Some(tool))?);
+    }
+    let written = call.arguments.as_deref().map_or("{}", RawValue::get);
+    let request = Request::new(call.tool, serde_json::from_str(written).unwrap_or_else(|_| written.to_owned()));
+    app.start(None, async move |run| {
+        let (sink, asker) = (run.clone(), run.clone());
+        let mut request = request
+            .with_cancellation(run.cancellation())
+            .with_events(move |event| Event::of_tool(event).into_iter().for_each(|event| sink.emit(event)));
+        if !session.registry().has_approver() {
+            request = request.with_approver(move |approval| asker.clone().ask(approval));
+        }
+        let start = Instant::now();
+        let outcome = session.send(request).await;
+        run.emit(Event::Outcome { seconds: start.elapsed().as_secs_f64(), outcome: Box::new((&outcome).into()) });
+    })
+}

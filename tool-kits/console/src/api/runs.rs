@@ -1,0 +1,144 @@
+//! A call or an answer while it runs: its stream, its switch, and the approvals that it waits for.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex};
+
+use axum::Json;
+use axum::body::{Body, Bytes};
+use axum::extract::{Path, State};
+use axum::response::Response;
+use http::StatusCode;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::sync::{mpsc, oneshot};
+use toolwright::{Approval, Cancellation, Decision};
+
+use super::chat::Chat;
+use super::events::{self, Event};
+use super::{App, Refusal, Result};
+use crate::{lock, random_id};
+
+const MOST_RUNS: usize = 32;
+/// A reader that is this far behind hears no progress.
+const MOST_WAITING_PROGRESS: usize = 256;
+/// One that is this far behind is given up.
+const MOST_WAITING_EVENTS: usize = 100_000;
+
+#[derive(Default)]
+pub(super) struct Runs(Mutex<HashMap<String, Arc<Control>>>);
+
+#[derive(Default)]
+struct Control {
+    cancellation: Cancellation,
+    questions: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Run {
+    control: Arc<Control>,
+    /// Weak, so that the stream ends with the run, though a tool's thread may still hold its sink.
+    lines: mpsc::WeakSender<Bytes>,
+    chat: Option<Arc<Chat>>,
+}
+
+impl Run {
+    pub(super) fn emit(&self, event: Event) {
+        let (line, is_progress) = (event.to_line(), matches!(event, Event::Progress { .. }));
+        if let (Some(chat), false) = (&self.chat, is_progress) {
+            chat.remember(line.clone());
+        }
+        let Some(lines) = self.lines.upgrade() else { return };
+        let is_spared = is_progress && lines.max_capacity() - lines.capacity() > MOST_WAITING_PROGRESS;
+        if !is_spared && lines.try_send(line).is_err() {
+            self.control.cancellation.cancel();
+        }
+    }
+
+    pub(super) fn cancellation(&self) -> Cancellation {
+        self.control.cancellation.clone()
+    }
+
+    pub(super) async fn ask(self, approval: Approval) -> Option<Decision> {
+        let ((reply, answer), approval_id) = (oneshot::channel(), approval.id().to_owned());
+        lock(&self.control.questions).insert(approval_id.clone(), reply);
+        let (tool, arguments) = (approval.tool().to_owned(), approval.arguments().to_owned());
+        self.emit(Event::Approval { approval_id: approval_id.clone(), tool, arguments });
+        let decision = answer.await.ok()?;
+        self.emit(Event::Decided { approval_id, approved: decision == Decision::Approve });
+        Some(decision)
+    }
+}
+
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+impl App {
+    /// The work has a task of its own, so that when its reader leaves it is cancelled in good order, and recorded.
+    pub(super) fn start<F>(&self, chat: Option<Arc<Chat>>, work: impl FnOnce(Run) -> F) -> Result<Response>
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let (id, control) = (random_id(), Arc::<Control>::default());
+        let mut runs = lock(&self.runs.0);
+        if runs.len() >= MOST_RUNS {
+            let message = format!("{MOST_RUNS} calls and answers are running already. Wait for one, or cancel it.");
+            return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, message));
+        }
+        runs.insert(id.clone(), control.clone());
+        drop(runs);
+
+        let (lines, mut unread) = mpsc::channel(MOST_WAITING_EVENTS);
+        let run = Run { control: control.clone(), lines: lines.downgrade(), chat };
+        run.emit(Event::Started { run_id: id.clone() });
+        let (app, work) = (self.clone(), work(run));
+        let unlist = OnDrop(move || drop(lock(&app.runs.0).remove(&id)));
+        tokio::spawn(async move {
+            work.await;
+            drop((unlist, lines));
+        });
+        let cancel = OnDrop(move || control.cancellation.cancel());
+        let stream = futures_util::stream::poll_fn(move |cx| {
+            let _until_the_reader_leaves = &cancel;
+            unread.poll_recv(cx).map(|line| line.map(Ok::<_, Infallible>))
+        });
+        Ok(events::respond(Body::from_stream(stream)))
+    }
+
+    fn control(&self, id: &str) -> Result<Arc<Control>> {
+        lock(&self.runs.0).get(id).cloned().ok_or_else(|| Refusal::not_found("That run has ended."))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Verdict {
+    approval_id: String,
+    approve: bool,
+    /// What the model reads with a refusal.
+    #[serde(default)]
+    reason: String,
+}
+
+pub(super) async fn cancel(State(app): State<App>, Path(id): Path<String>) -> Result<StatusCode> {
+    app.control(&id)?.cancellation.cancel();
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub(super) async fn decide(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    Json(verdict): Json<Verdict>,
+) -> Result<StatusCode> {
+    let reply = lock(&app.control(&id)?.questions).remove(&verdict.approval_id);
+    let decision = if verdict.approve { Decision::Approve } else { Decision::Deny(verdict.reason) };
+    match reply.map(|reply| reply.send(decision)) {
+        Some(Ok(())) => Ok(StatusCode::NO_CONTENT),
+        _ => Err(Refusal::not_found("That approval is decided already, or its call has ended.")),
+    }
+}

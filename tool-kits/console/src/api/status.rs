@@ -1,0 +1,44 @@
+use axum::Json;
+use axum::extract::State;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::App;
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Status {
+    /// Of Toolwright.
+    version: &'static str,
+    /// Whom calls are made for.
+    caller: String,
+    /// It changes whenever the tools do.
+    revision: u64,
+    has_chat: bool,
+    has_history: bool,
+    /// Null unless the host has switched it on.
+    editing: Option<EditingStatus>,
+    most_upload_bytes: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct EditingStatus {
+    folder: String,
+    /// Of the files that it takes, such as `py`.
+    endings: Vec<String>,
+}
+
+pub(super) async fn show(State(app): State<App>) -> Json<Status> {
+    let (console, served) = (&app.console, app.console.served.borrow());
+    Json(Status {
+        version: env!("CARGO_PKG_VERSION"),
+        caller: console.caller.id().to_owned(),
+        revision: served.revision,
+        has_chat: console.agent.is_some(),
+        has_history: console.store.is_some(),
+        editing: console.editing.as_ref().map(|editing| EditingStatus {
+            folder: editing.folder.display().to_string(),
+            endings: editing.languages.iter().map(|language| language.ending().to_owned()).collect(),
+        }),
+        most_upload_bytes: served.registry.limits().artifact_bytes(),
+    })
+}

@@ -1,0 +1,51 @@
+//! A page in the browser to see, try, write and watch a registry's tools. Its assets are inside the program.
+//!
+//! ```no_run
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let console = toolwright_console::Console::new(toolwright::Registry::discover()?);
+//! let listener = console.bind("127.0.0.1:7676").await?;
+//! println!("Open {}", listener.url());
+//! listener.serve().await?;
+//! # Ok(()) }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | mount it in a router of your own | [`Console::http_service`] |
+//! | add chat and history | [`Console::with_agent`], [`Console::with_store`] |
+//! | let it write tools | [`Editing`], with the features `lambda` and `lava` |
+
+mod access;
+mod api;
+mod assets;
+mod console;
+mod editing;
+mod error;
+mod service;
+
+use std::pin::Pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use console::Console;
+pub use editing::{Draft, Editing, Language};
+pub use error::Error;
+pub use service::{HttpBody, HttpListener, HttpService};
+
+/// What [`Language::load`] returns.
+pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// No lock here is held across a change that a panic could leave half made.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// 192 bits that nobody can guess.
+fn random_id() -> String {
+    let mut bytes = [0; 24];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    hex(&bytes)
+}

@@ -1,0 +1,111 @@
+//! The console as a tower service, and on a port of its own.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::middleware::from_fn_with_state;
+use axum::serve::ListenerExt;
+use http::{Request, Response};
+use http_body::{Frame, SizeHint};
+use tokio::net::{TcpListener, ToSocketAddrs};
+
+use crate::api::{self, App};
+use crate::{BoxFuture, Console, Error, access, assets};
+
+impl Console {
+    /// The console as a tower service, for a router of your own: `.nest_service("/console", console.http_service())`.
+    ///
+    /// Take its [`token`](Self::token) first, and send the person to `/console/#token=TOKEN`.
+    pub fn http_service(self) -> HttpService {
+        let app = App::new(self);
+        let api = api::router(&app).layer(from_fn_with_state(app.clone(), access::guard_api));
+        let all = assets::router().nest(api::PREFIX, api).layer(from_fn_with_state(app.clone(), access::guard_host));
+        HttpService(all.with_state(app))
+    }
+
+    /// Takes a port, such as `127.0.0.1:7676`. There is no TLS, so beyond loopback put a proxy in front.
+    pub async fn bind(self, address: impl ToSocketAddrs) -> Result<HttpListener, Error> {
+        let unusable =
+            |cause| Error(format!("cannot listen there ({cause}); choose a free address such as 127.0.0.1:7676"));
+        let socket = TcpListener::bind(address).await.map_err(unusable)?;
+        let mut address = socket.local_addr().map_err(unusable)?;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        Ok(HttpListener { console: self.with_allowed_host(address.to_string()), socket, address })
+    }
+}
+
+/// A [`Console`] that has its port, and answers once [`serve`](Self::serve) is awaited.
+#[derive(Debug)]
+pub struct HttpListener {
+    console: Console,
+    socket: TcpListener,
+    address: SocketAddr,
+}
+
+impl HttpListener {
+    /// The link to open. It holds the token, so show it to the person and keep it out of logs.
+    pub fn url(&self) -> String {
+        format!("http://{}/#token={}", self.address, self.console.token())
+    }
+
+    /// Serves until the future is dropped.
+    pub async fn serve(self) -> Result<(), Error> {
+        // A stream's small writes would each wait 40 ms for the last one's acknowledgement.
+        let socket = self.socket.tap_io(|stream| drop(stream.set_nodelay(true)));
+        axum::serve(socket, self.console.http_service().0)
+            .await
+            .map_err(|cause| Error(format!("the console failed: {cause}")))
+    }
+}
+
+/// A [`Console`] as a tower service, from [`Console::http_service`].
+#[derive(Clone)]
+pub struct HttpService(Router);
+
+impl<B> tower_service::Service<Request<B>> for HttpService
+where
+    B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
+{
+    type Response = Response<HttpBody>;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let response = self.0.call(request);
+        Box::pin(async move { Ok(response.await?.map(HttpBody)) })
+    }
+}
+
+impl fmt::Debug for HttpService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpService").finish_non_exhaustive()
+    }
+}
+
+/// The body of an [`HttpService`]'s response.
+#[derive(Debug)]
+pub struct HttpBody(Body);
+
+impl http_body::Body for HttpBody {
+    type Data = Bytes;
+    type Error = Box<dyn std::error::Error + Send + Sync>;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
+        Pin::new(&mut self.0).poll_frame(cx).map_err(Into::into)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.0.size_hint()
+    }
+}
