@@ -1,5 +1,6 @@
 //! What the test programs share.
 
+pub mod depot;
 pub mod desk;
 pub mod dialect_rules;
 pub mod showroom;
@@ -43,6 +44,8 @@ mod manual {
     mod sessions {}
     #[doc = include_str!("../../docs/store.md")]
     mod store {}
+    #[doc = include_str!("../../docs/tasks.md")]
+    mod tasks {}
     #[doc = include_str!("../../docs/tools.md")]
     mod tools {}
 }

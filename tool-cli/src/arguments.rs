@@ -55,6 +55,12 @@ pub(crate) enum Command {
     /// Show the audit trail, newest first
     #[cfg(feature = "store")]
     History(History),
+    /// Run the tasks that callers hand to Temporal
+    #[cfg(feature = "temporal")]
+    Worker(Worker),
+    /// Show a task's state, wait for it, or cancel it
+    #[cfg(feature = "temporal")]
+    Task(Task),
     /// Set up and test Python tools
     #[cfg(all(feature = "lambda", target_os = "linux"))]
     #[command(subcommand)]
@@ -113,8 +119,42 @@ pub(crate) struct Call {
     /// Upload a file. In the arguments, "@FILE" then stands for its id
     #[arg(long, value_name = "FILE")]
     pub(crate) attach: Vec<PathBuf>,
+    /// An idempotency key. A task that is called again with it is joined, and not run twice
+    #[arg(long)]
+    pub(crate) key: Option<String>,
+    /// Start a task, and print its id without waiting
+    #[cfg(feature = "temporal")]
+    #[arg(long, conflicts_with = "save")]
+    pub(crate) detach: bool,
     #[command(flatten)]
     pub(crate) effects: Effects,
+}
+
+#[cfg(feature = "temporal")]
+#[derive(Args)]
+pub(crate) struct Worker {
+    /// The queue to serve [default: toolwright]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) queue: Option<String>,
+    /// How many tasks to run at once [default: 32]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) concurrency: Option<u16>,
+}
+
+#[cfg(feature = "temporal")]
+#[derive(Args)]
+pub(crate) struct Task {
+    /// What `call --detach` printed
+    pub(crate) id: String,
+    /// Wait for its end, and print what a model would read
+    #[arg(long)]
+    pub(crate) wait: bool,
+    /// Stop it
+    #[arg(long)]
+    pub(crate) cancel: bool,
+    /// Write the files and pictures that it gives into this folder
+    #[arg(long, value_name = "DIR", requires = "wait")]
+    pub(crate) save: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -132,13 +172,14 @@ pub(crate) struct Console {
 
 #[derive(Args)]
 pub(crate) struct Agent {
-    /// What to ask, or `-` to read it from standard input
-    pub(crate) prompt: String,
+    /// What to ask, or `-` to read it from standard input. Without it, the conversation goes on from where it stopped
+    #[arg(required_unless_present = "conversation")]
+    pub(crate) prompt: Option<String>,
     /// The model, such as `anthropic` or `openai:gpt-6-luna`
     #[arg(long, value_name = "PROVIDER[:MODEL]")]
     pub(crate) model: Option<String>,
     /// Upload a file for the tools. The model is shown a picture or a PDF too
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", requires = "prompt")]
     pub(crate) attach: Vec<PathBuf>,
     /// Keep the conversation in this file, and go on from what it holds
     #[arg(long, value_name = "FILE")]

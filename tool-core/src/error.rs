@@ -66,14 +66,14 @@ pub struct ToolError(pub(crate) Box<Details>);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Details {
-    kind: ErrorKind,
+    pub(crate) kind: ErrorKind,
     pub(crate) message: String,
     pub(crate) notes: Notes,
     pub(crate) faults: Vec<Fault>,
     pub(crate) source: Option<Arc<dyn Error + Send + Sync>>,
     /// The message is another error's text, which nobody wrote for a model.
     pub(crate) foreign: bool,
-    permanent: bool,
+    pub(crate) permanent: bool,
 }
 
 impl ToolError {

@@ -36,6 +36,7 @@ pub mod __private {
     pub use crate::decode::{Canonical, Decoded, Decoder, PinnedValue, Reading, plain_json};
     pub use crate::error::foreign;
     pub use crate::outcome::edit::*;
+    pub use crate::outcome::packed::Packed;
     pub use crate::outcome::secrets::Secrets;
     pub use crate::output::Attachments;
     pub use crate::spec::SpecFields;

@@ -19,7 +19,8 @@ pub trait AuditSink: Send + Sync + 'static {
     }
 
     /// A call has ended. This comes exactly once for each call, and replaces any record of the same
-    /// id. The call waits for the future, and a failure shows as
+    /// id. A task's comes again from each who [waits](crate::TaskHandle::wait) for it or repeats its key, since its
+    /// caller may have died. The call waits for the future, and a failure shows as
     /// [`Outcome::audit_error`](crate::Outcome::audit_error).
     fn end(&self, record: Record) -> StoreFuture<'static, ()>;
 }

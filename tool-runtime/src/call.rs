@@ -6,6 +6,7 @@ use tokio::time::Instant;
 use crate::context::Held;
 use crate::dispatch::{Attempt, Passage};
 use crate::registry::Entry;
+use crate::task::Errand;
 use crate::{
     Arguments, Artifacts, Caller, ErrorKind, Event, Origin, Outcome, Progress, Request, ToolError, ToolSpec, id,
 };
@@ -57,11 +58,14 @@ impl Call {
     /// A key for a service that must not act twice. Retries share it, as do requests with the same
     /// [key](Request::with_idempotency_key) from the same caller to the same tool.
     pub fn idempotency_key(&self) -> String {
+        if let Some(Errand::Run(task, _) | Errand::Join(task)) = &self.passage.options.errand {
+            return task.id().to_owned();
+        }
         id::hex(&self.scoped_key(self.passage.options.idempotency_key.as_deref().unwrap_or(self.id())))
     }
 
     pub(crate) fn scoped_key(&self, key: &str) -> id::Digest {
-        id::digest(&[self.caller().id().as_bytes(), self.tool().name().as_bytes(), key.as_bytes()])
+        id::scoped_key(self.caller().id(), self.tool().name(), key)
     }
 
     /// Which try this is, from 1. A [`Step`](crate::Step) comes before them all, and sees 0.

@@ -37,6 +37,11 @@ pub(crate) fn digest(parts: &[&[u8]]) -> Digest {
     hash.finalize()
 }
 
+/// An idempotency key belongs to a caller and a tool.
+pub(crate) fn scoped_key(caller_id: &str, tool: &str, key: &str) -> Digest {
+    digest(&[caller_id, tool, key].map(str::as_bytes))
+}
+
 pub(crate) fn hex(digest: &Digest) -> String {
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -23,6 +23,7 @@
 //! | act for someone, and share values between tools | [`Session`], [`Caller`], [`Call`] |
 //! | say more than a value | [`Reply`], [`Rich`], [`ToolError`], [`Artifacts`] |
 //! | limit, approve and record calls | [`Policy`], [`Step`], [`Approvals`], [`AuditSink`] |
+//! | run tools on workers, or without waiting | [`Policy::task`], [`Executor`], [`Session::start`] |
 //! | declare tools to a provider | [`Dialect`] |
 //! | test tools | [`testing`], [`check`], [`diff`] |
 //!
@@ -50,6 +51,7 @@ mod registry;
 mod request;
 mod session;
 mod step;
+mod task;
 pub mod testing;
 mod tool;
 
@@ -69,6 +71,7 @@ pub use registry::{BuildError, PolicySummary, Registry, RegistryBuilder, run_too
 pub use request::{Arguments, Event, Progress, Request};
 pub use session::Session;
 pub use step::{Next, Step};
+pub use task::{Executor, Task, TaskFuture, TaskHandle, TaskResult, TaskState};
 pub use tool::{Tool, Toolset};
 pub use toolwright_core::{
     Artifact, Content, ContextKey, Declarations, Dialect, ErrorKind, Fault, Finding, Limits, Outcome, Part, Repair,

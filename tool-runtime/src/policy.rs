@@ -11,10 +11,10 @@ use crate::Caller;
 ///
 /// | Rule | Set on a registry |
 /// |---|---|
-/// | timeout, backoff | is the default, which a tool's own replaces |
+/// | timeout, backoff, queue | is the default, which a tool's own replaces |
 /// | retries, cache | is the default for the tools where it is safe |
 /// | concurrency, rate | counts the calls of all tools together, beside each tool's own limit |
-/// | roles, `allow_if`, approval, keeping oversized results | holds for every tool |
+/// | roles, `allow_if`, approval, keeping oversized results, being a task | holds for every tool |
 /// | a pinned argument | holds for each tool that has an argument of that name |
 #[derive(Clone, Default)]
 #[must_use]
@@ -28,6 +28,8 @@ pub struct Policy {
     pub(crate) rate_per_caller: Option<Rate>,
     pub(crate) needs_approval: bool,
     pub(crate) keep_oversized: bool,
+    pub(crate) is_task: bool,
+    pub(crate) queue: Option<String>,
     pub(crate) conditions: Vec<Condition>,
     /// The conditions that are lists of roles, which can be told.
     pub(crate) roles: Vec<Vec<String>>,
@@ -98,6 +100,16 @@ impl Policy {
         Self { keep_oversized: true, ..self }
     }
 
+    /// Runs on a worker where the registry has an [`executor`](crate::RegistryBuilder::executor), and otherwise in place.
+    pub fn task(self) -> Self {
+        Self { is_task: true, ..self }
+    }
+
+    /// Is a [`task`](Self::task) for the workers of this queue, and not for those of the executor's own.
+    pub fn queue(self, name: impl Into<String>) -> Self {
+        Self { queue: Some(name.into()), ..self.task() }
+    }
+
     /// Is for callers with at least one of these roles. See [`allow_if`](Self::allow_if).
     pub fn roles(mut self, roles: impl IntoIterator<Item: Into<String>>) -> Self {
         let roles: Vec<String> = roles.into_iter().map(Into::into).collect();
@@ -132,6 +144,8 @@ impl Policy {
             rate_per_caller: later.rate_per_caller.or(self.rate_per_caller),
             needs_approval: self.needs_approval || later.needs_approval,
             keep_oversized: self.keep_oversized || later.keep_oversized,
+            is_task: self.is_task || later.is_task,
+            queue: later.queue.or(self.queue),
             conditions: [self.conditions, later.conditions].concat(),
             roles: [self.roles, later.roles].concat(),
             pinned: self.pinned,
@@ -146,6 +160,8 @@ impl Policy {
             Some("its timeout is zero; give it some time")
         } else if self.concurrency == Some(0) {
             Some("its concurrency is zero; allow at least one call")
+        } else if self.queue.as_ref().is_some_and(|name| name.trim().is_empty()) {
+            Some("its queue has no name; give it one")
         } else if self.rate.iter().chain(&self.rate_per_caller).any(stops_all) {
             Some("its rate has no runs or no period; allow at least one run in some time")
         } else {
@@ -164,6 +180,8 @@ impl fmt::Debug for Policy {
             .field("rate", &self.rate)
             .field("rate_per_caller", &self.rate_per_caller)
             .field("needs_approval", &self.needs_approval)
+            .field("is_task", &self.is_task)
+            .field("queue", &self.queue)
             .field("pinned", &self.pinned)
             .finish_non_exhaustive()
     }

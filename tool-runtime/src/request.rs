@@ -2,12 +2,13 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::approval::Approver;
 use crate::context::Values;
+use crate::task::Errand;
 use crate::{Approval, Call, Cancellation, Decision, Origin};
 
 /// A call's arguments: the text that a model wrote, or a [`Value`] that a client has parsed.
@@ -87,6 +88,9 @@ pub(crate) struct Options {
     pub(crate) parent: Option<Call>,
     /// The context that all calls of a batch start from.
     pub(crate) values: Option<Values>,
+    pub(crate) errand: Option<Errand>,
+    /// Thrown once nothing can refuse the call any more.
+    pub(crate) accepted: Option<Cancellation>,
 }
 
 impl Options {
@@ -96,6 +100,7 @@ impl Options {
             || self.deadline.is_some()
             || self.cancellation.is_some()
             || self.parent.is_some()
+            || self.errand.is_some()
     }
 }
 
@@ -126,6 +131,7 @@ impl Request {
     /// For 24 hours, this process answers a repeat with the first success and does not run the
     /// tool. The key belongs to the caller and the tool, and using it with other arguments is an
     /// error. The tool can pass [`Call::idempotency_key`] on to a service that remembers for longer.
+    /// A [task](crate::Policy::task)'s key holds across processes, for as long as its executor remembers it.
     pub fn with_idempotency_key(mut self, key: impl Into<String>) -> Self {
         self.options.idempotency_key = Some(key.into());
         self
@@ -191,7 +197,7 @@ pub enum Event {
 }
 
 /// How far a tool has come, for [`Call::report`].
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Progress {
     done: f64,

@@ -19,7 +19,11 @@ struct State {
 
 impl Session {
     pub(crate) fn new(registry: Registry, caller: Caller) -> Self {
-        Self(Arc::new(State { registry, id: id::mint("session"), caller, values: Arc::default() }))
+        Self::with_id(registry, caller, id::mint("session"))
+    }
+
+    pub(crate) fn with_id(registry: Registry, caller: Caller, id: String) -> Self {
+        Self(Arc::new(State { registry, id, caller, values: Arc::default() }))
     }
 
     /// An id that no other session has.
@@ -80,15 +84,14 @@ impl Session {
     /// The tools that the caller may use, and whose context is there now.
     pub fn usable_tools(&self) -> Vec<&Tool> {
         let values = self.values();
-        self.tools().filter(|tool| self.lacking(&values, tool).next().is_none()).collect()
+        self.tools().filter(|tool| self.is_usable(&values, tool)).collect()
     }
 
     /// The tools that are not usable now but become so after others have run, in an order in
     /// which they can.
     pub fn later_tools(&self) -> Vec<&Tool> {
         let values = self.values();
-        let (mut reached, mut waiting): (Vec<_>, Vec<_>) =
-            self.tools().partition(|tool| self.lacking(&values, tool).next().is_none());
+        let (mut reached, mut waiting): (Vec<_>, Vec<_>) = self.tools().partition(|tool| self.is_usable(&values, tool));
         let (usable_now, mut provided, mut seen) = (reached.len(), foldhash::HashSet::default(), 0);
         while seen < reached.len() {
             provided.extend(reached[seen..].iter().flat_map(|tool| tool.spec().provides()).map(ContextKey::name));
@@ -171,6 +174,12 @@ impl Session {
 
     pub(crate) fn find<'a>(&'a self, values: &'a Values, key: &str) -> Option<&'a Held> {
         values.get(key).or_else(|| self.registry().settings().shared.get(key))
+    }
+
+    /// A worker has its own shared values, which cannot be seen from here.
+    fn is_usable(&self, values: &Values, tool: &Tool) -> bool {
+        self.lacking(values, tool).next().is_none()
+            || self.registry().entry(tool.spec().name()).is_some_and(|entry| entry.is_remote)
     }
 
     /// The keys that keep a tool from running: absent though needed, or there with another type.

@@ -19,7 +19,8 @@ const SHOWN_ERROR_CHARACTERS: usize = 300;
 
 pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: bool) -> Result {
     let Project { config, session, .. } = project;
-    let (agent, prompt) = (agent(config, options.model.as_deref())?, compose(&options, session)?);
+    let agent = agent(config, options.model.as_deref())?;
+    let prompt = options.prompt.as_deref().map(|text| compose(text, &options, session)).transpose()?;
     let mut conversation = match options.conversation.as_deref().filter(|path| path.exists()) {
         Some(path) => Transcript::from_json(&files::read_text(Some(path), MOST_TRANSCRIPT_BYTES)?)
             .and_then(|transcript| agent.load(transcript, session)),
@@ -29,8 +30,15 @@ pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: b
 
     let cancellation = prompt::cancellation();
     let narrator = Narrator { is_quiet: as_json, is_mid_line: Mutex::new(false), cancellation: cancellation.clone() };
-    let mut run =
-        conversation.send(prompt).with_cancellation(cancellation).with_events(move |event| narrator.tell(event));
+    let run = match prompt {
+        Some(prompt) => conversation.send(prompt),
+        None => conversation.resume(),
+    };
+    let mut run = run.with_cancellation(cancellation).with_events(move |event| narrator.tell(event));
+    if let Some(path) = options.conversation.clone() {
+        // If this fails, so does the same at the end, which says why.
+        run = run.with_checkpoint(move |transcript| std::future::ready(drop(keep(&transcript, &path))));
+    }
     if !session.registry().has_approver() {
         run = run.with_approver(move |approval| prompt::approve(approval, options.effects.yes));
     }
@@ -82,8 +90,8 @@ pub(super) fn agent(config: &Config, model: Option<&str>) -> Result<Agent> {
     Ok(settings.time_limit.into_iter().fold(agent, |agent, Time(time)| agent.with_time_limit(time)))
 }
 
-fn compose(options: &arguments::Agent, session: &Session) -> Result<Prompt> {
-    let text = if options.prompt == "-" { files::read_text(None, MOST_PROMPT_BYTES)? } else { options.prompt.clone() };
+fn compose(text: &str, options: &arguments::Agent, session: &Session) -> Result<Prompt> {
+    let text = if text == "-" { files::read_text(None, MOST_PROMPT_BYTES)? } else { text.to_owned() };
     options.attach.iter().try_fold(Prompt::new(text), |mut prompt, path| {
         let Upload { name, media_type, bytes } = Upload::read(path, session)?;
         if media_type.starts_with("image/") || media_type == "application/pdf" {

@@ -1,4 +1,5 @@
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use serde_json::{Value, json};
 use toolwright::{Outcome, Request, Session};
@@ -26,16 +27,24 @@ pub(super) async fn run(project: &Project, options: Call, as_json: bool) -> Resu
     if !session.registry().has_approver() {
         request = request.with_approver(move |approval| prompt::approve(approval, options.effects.yes));
     }
+    request = options.key.iter().fold(request, Request::with_idempotency_key);
     screen::spin(&options.tool);
-    let outcome = session.send(request).await;
-    let printed = if as_json { screen::print_json(&summary(&outcome)) } else { screen::print(outcome.text()) };
-    screen::show_extras(&outcome);
-    files::deliver(&outcome, session, options.effects.save.as_deref()).await?;
+    #[cfg(feature = "temporal")]
+    if options.detach {
+        return super::tasks::start(project, request, as_json).await;
+    }
+    conclude(project, &session.send(request).await, options.effects.save.as_deref(), as_json).await
+}
+
+pub(super) async fn conclude(project: &Project, outcome: &Outcome, folder: Option<&Path>, as_json: bool) -> Result {
+    let printed = if as_json { screen::print_json(&summary(outcome)) } else { screen::print(outcome.text()) };
+    screen::show_extras(outcome);
+    files::deliver(outcome, &project.session, folder).await?;
     // The call has run, so its status counts even if nobody reads its text.
     if let Err(failure @ Failure::Trouble(_)) = printed {
         return Err(failure);
     }
-    super::end(project, !outcome.is_error(), &[&outcome]).await
+    super::end(project, !outcome.is_error(), &[outcome]).await
 }
 
 fn arguments(session: &Session, options: &Call) -> Result<String> {

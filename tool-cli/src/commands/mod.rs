@@ -11,6 +11,8 @@ mod lambda;
 mod review;
 #[cfg(feature = "mcp")]
 mod serve;
+#[cfg(feature = "temporal")]
+mod tasks;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -58,6 +60,10 @@ pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, 
         Command::Lambda(crate::arguments::Lambda::Test { file, input }) => {
             lambda::test(open_quietly(Purpose::Call).await?, &file, input, json).await
         }
+        #[cfg(feature = "temporal")]
+        Command::Worker(options) => tasks::work(open(Purpose::Serve).await?, options).await,
+        #[cfg(feature = "temporal")]
+        Command::Task(options) => tasks::follow(open(Purpose::Call).await?, options, json).await,
         Command::Completions { shell } => describe::completions(shell),
     };
     // A sandbox that outlived the process would be left for `init`, which a container may not have.

@@ -41,6 +41,7 @@ pub(crate) struct Config {
     pub(crate) model: Option<Spanned<String>>,
     pub(crate) agent: Agent,
     pub(crate) serve: Serve,
+    pub(crate) temporal: Option<Spanned<TemporalSettings>>,
     pub(crate) mcp: BTreeMap<Spanned<String>, Mounted>,
     pub(crate) callers: BTreeMap<String, CallerEntry>,
     defaults: Rules,
@@ -110,6 +111,25 @@ pub(crate) struct Serve {
     pub(crate) instructions: Option<String>,
     pub(crate) allowed_hosts: Vec<String>,
     pub(crate) allowed_origins: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "temporal"), allow(dead_code))]
+pub(crate) struct TemporalSettings {
+    pub(crate) address: Option<Spanned<Setting>>,
+    pub(crate) namespace: Option<Spanned<Setting>>,
+    pub(crate) api_key: Option<Spanned<Secret>>,
+    pub(crate) tls: Option<bool>,
+    pub(crate) server_ca: Option<PathBuf>,
+    pub(crate) server_name: Option<String>,
+    pub(crate) client_cert: Option<PathBuf>,
+    pub(crate) client_key: Option<PathBuf>,
+    pub(crate) queue: Option<String>,
+    pub(crate) wait_limit: Option<Time>,
+    pub(crate) heartbeat_timeout: Option<Time>,
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) grace: Option<Time>,
 }
 
 #[derive(Default, Deserialize)]

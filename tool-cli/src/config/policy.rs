@@ -22,6 +22,8 @@ pub(super) struct Rules {
     rate_per_caller: Option<Rate>,
     needs_approval: Option<Spanned<bool>>,
     keep_oversized: bool,
+    task: bool,
+    queue: Option<String>,
     roles: Option<Vec<String>>,
     disabled: Option<Spanned<bool>>,
     pin: BTreeMap<String, Spanned<Value>>,
@@ -86,6 +88,7 @@ impl Config {
         if rules.needs_approval.is_some() {
             policy = policy.needs_approval();
         }
+        policy = rules.queue.iter().fold(if rules.task { policy.task() } else { policy }, Policy::queue);
         if rules.keep_oversized {
             policy = policy.keep_oversized();
         }

@@ -15,6 +15,8 @@ mod mounts;
 mod patterns;
 #[cfg(feature = "store")]
 pub(crate) mod store;
+#[cfg(feature = "temporal")]
+pub(crate) mod temporal;
 mod tool_files;
 
 use std::sync::Arc;
@@ -80,6 +82,10 @@ impl Project {
         if let Some(store) = &store {
             builder = store.attach(builder);
         }
+        #[cfg(feature = "temporal")]
+        if config.temporal.is_some() {
+            builder = builder.executor(temporal::configured(&config)?);
+        }
         let tool_files = ToolFiles::new(purpose);
         let registry = tool_files.load(&config, &builder.build().map_err(Failure::usage)?, &mut problems).await?;
         Ok(Self {
@@ -119,6 +125,7 @@ fn refuse_absent_kits(config: &Config) -> Result<()> {
             config.metrics.as_ref().map(Spanned::span).or(config.semantic.environment_id.as_ref().map(Spanned::span)),
         ),
         ("store", cfg!(feature = "store"), store.map(|store| store.span())),
+        ("temporal", cfg!(feature = "temporal"), config.temporal.as_ref().map(Spanned::span)),
     ];
     match keys.into_iter().find_map(|(feature, is_built, place)| Some((feature, place.filter(|_| !is_built)?))) {
         Some((feature, place)) => {

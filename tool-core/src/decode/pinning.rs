@@ -34,6 +34,11 @@ impl Decoder {
         self.secrets.iter().filter(|name| !self.pinned.contains(name))
     }
 
+    /// Whether the member is a secret, sent or pinned.
+    pub fn is_secret(&self, name: &str) -> bool {
+        self.secrets.iter().any(|own| own == name)
+    }
+
     /// Keeps the member's value out of every message.
     pub fn mark_secret(&mut self, name: &str) {
         self.secrets.push(name.to_owned());

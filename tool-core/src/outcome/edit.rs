@@ -29,7 +29,8 @@ pub fn head(text: &str, limit: usize, advice: &str) -> String {
 /// Cuts a text that is past the limit. An error's stays JSON, with its kind.
 #[cold]
 pub fn cut(outcome: &mut Outcome, limit: usize, advice: &str) {
-    if outcome.text.len() <= limit {
+    // A worker may have cut it already, and the marker takes it past the limit.
+    if outcome.text.len() <= limit || outcome.is_cut() {
         return;
     }
     if let Some(error) = outcome.error() {

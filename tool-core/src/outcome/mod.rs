@@ -1,5 +1,6 @@
 #[doc(hidden)]
 pub(crate) mod edit;
+pub(crate) mod packed;
 pub(crate) mod secrets;
 
 use std::collections::BTreeMap;
@@ -55,7 +56,8 @@ pub struct Outcome {
     extra: Option<Box<Extra>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Form {
     Text,
     Json,

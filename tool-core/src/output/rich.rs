@@ -20,7 +20,8 @@ pub struct Attachments {
 }
 
 /// What history keeps.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Kept {
     #[default]
     Text,

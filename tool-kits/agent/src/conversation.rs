@@ -19,6 +19,7 @@ impl Conversation {
     }
 
     /// Goes on without a new prompt: after an approval has been decided, a limit, a cancellation or an error.
+    /// Tasks that were running when the run was dropped or its process died are picked up.
     pub fn resume(&mut self) -> Run<'_> {
         Run::borrowing(self, None)
     }

@@ -32,6 +32,9 @@ pub struct CallResult {
     /// The approval that the call waits for, while it can still be resumed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) approval_id: Option<String>,
+    /// The idempotency key of a task whose outcome is not in yet, by which it is picked up again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) task_key: Option<String>,
 }
 
 impl CallResult {
@@ -66,6 +69,7 @@ impl CallResult {
             history_text: (history_text != outcome.text()).then(|| history_text.to_owned()),
             history_key: outcome.history_key().filter(|_| !outcome.is_error()).map(str::to_owned),
             approval_id: outcome.approval_id().map(str::to_owned),
+            task_key: None,
         }
     }
 

@@ -118,6 +118,8 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
         options.cache.as_ref().map(|cache| duration(cache.value)).map(|lifetime| quote!(.cache(#lifetime))),
         options.retries.as_ref().map(|retries| retries.value).map(|retries| quote!(.retries(#retries))),
         options.needs_approval.then(|| quote!(.needs_approval())),
+        options.task.then(|| quote!(.task())),
+        options.queue.as_ref().map(|queue| quote!(.queue(#queue))),
     ]
     .into_iter()
     .flatten()

@@ -69,12 +69,8 @@ pub(crate) fn tool(tokens: Vec<TokenStream>, errors: &mut Errors) -> ToolOptions
             "needs_approval" => set(&mut options.needs_approval, &entry)?,
             "read_only" => set(&mut options.read_only, &entry)?,
             "idempotent" => set(&mut options.idempotent, &entry)?,
-            _ => {
-                return Err(Error::new_spanned(
-                    entry.key,
-                    "`task` needs a task executor, and this version has none; drop it",
-                ));
-            }
+            _ if entry.flag().is_ok() => options.task = true,
+            _ => options.queue = Some(queue(&entry)?),
         }
         Ok(())
     });
@@ -119,6 +115,12 @@ fn duration(entry: &Entry) -> syn::Result<Duration> {
             ),
         )),
     }
+}
+
+fn queue(entry: &Entry) -> syn::Result<syn::LitStr> {
+    let name = entry.text("gpu")?;
+    let advice = "a queue needs a name; write one, or `task` alone";
+    if name.value().trim().is_empty() { Err(Error::new_spanned(&name, advice)) } else { Ok(name) }
 }
 
 fn count(entry: &Entry) -> syn::Result<u32> {

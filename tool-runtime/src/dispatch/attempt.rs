@@ -12,9 +12,9 @@ use super::memo::Finished;
 use super::{Onward, decode, gate, trail};
 use crate::context::Held;
 use crate::handler::Job;
-use crate::{Artifact, Call, Cancellation, Outcome, ToolError, lock};
+use crate::{Artifact, Call, Cancellation, Outcome, ToolError, lock, task};
 
-const DEFAULT_BACKOFF: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(10));
+pub(crate) const DEFAULT_BACKOFF: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(10));
 
 type Permits = Arc<Vec<OwnedSemaphorePermit>>;
 
@@ -76,14 +76,21 @@ impl Onward<'_> {
         let (entry, settings) = (&call.entry, call.passage.settings());
         let (mut wait, cap) = entry.policy.backoff.unwrap_or(DEFAULT_BACKOFF);
         let (mut attempt, mut job) = self.first;
-        if let Err(refusal) = gate::count_run(call) {
-            return Outcome::from(refusal).into();
+        // A call that only waits for a task was counted and recorded by the one that started it.
+        if call.passage.options.errand.is_none() {
+            if let Err(refusal) = gate::count_run(call) {
+                return Outcome::from(refusal).into();
+            }
+            if let Err(refusal) = trail::begin(&call.passage).await {
+                return Outcome::from(refusal).into();
+            }
         }
-        if let Err(refusal) = trail::begin(&call.passage).await {
-            return Outcome::from(refusal).into();
+        if task::is_remote(call) {
+            return Box::pin(task::run_remotely(call)).await.unwrap_or_else(Outcome::from).into();
         }
+        call.passage.options.accepted.iter().for_each(Cancellation::cancel);
         loop {
-            let finished = run(&attempt, job).await;
+            let finished = run(&attempt, job, entry.timeout).await;
             wait = wait.min(cap);
             let has_time =
                 call.deadline().is_none_or(|deadline| deadline.saturating_duration_since(Instant::now()) > wait);
@@ -103,7 +110,7 @@ impl Onward<'_> {
     }
 }
 
-async fn run(call: &Call, job: Job) -> Finished {
+pub(super) async fn run(call: &Call, job: Job, timeout: Duration) -> Finished {
     let ending = Ending(&call.attempt);
     let queued = call.clone();
     let job = Box::pin(async move {
@@ -112,7 +119,7 @@ async fn run(call: &Call, job: Job) -> Finished {
         queued.passage.note_attempt();
         job.await
     });
-    let timed = Timed::new(job, &call.entry);
+    let timed = Timed::new(job, &call.entry, timeout);
     lock(&call.attempt.state).deadline = timed.deadline();
     let mut outcome = timed.await;
     drop(ending);

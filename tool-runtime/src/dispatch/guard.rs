@@ -4,7 +4,9 @@ use std::any::Any;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use tokio::time::{Instant, Sleep, sleep_until};
 
@@ -71,6 +73,7 @@ impl<T> Drop for Guarded<'_, T> {
 pub(super) struct Timed<'a> {
     job: Guarded<'static, Result<Outcome, ToolError>>,
     entry: &'a Entry,
+    timeout: Duration,
     started: Instant,
     /// Made only once the job is pending, but counted from `started`.
     timer: Option<Pin<Box<Sleep>>>,
@@ -78,18 +81,18 @@ pub(super) struct Timed<'a> {
 
 impl<'a> Timed<'a> {
     #[inline]
-    pub(super) fn new(job: Job, entry: &'a Entry) -> Self {
-        Self { job: Guarded::new(job), entry, started: Instant::now(), timer: None }
+    pub(super) fn new(job: Job, entry: &'a Entry, timeout: Duration) -> Self {
+        Self { job: Guarded::new(job), entry, timeout, started: Instant::now(), timer: None }
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
-        self.started.checked_add(self.entry.timeout)
+        self.started.checked_add(self.timeout)
     }
 
     #[cold]
     fn poll_timer(&mut self, cx: &mut Context<'_>) -> Poll<Outcome> {
         let Some(deadline) = self.deadline() else { return Poll::Pending };
-        let (name, timeout) = (self.entry.name(), self.entry.timeout);
+        let (name, timeout) = (self.entry.name(), self.timeout);
         // tokio panics here when its timer is off.
         let error = match catch(|| self.timer.get_or_insert_with(|| Box::pin(sleep_until(deadline))).as_mut().poll(cx))
         {
@@ -124,6 +127,10 @@ impl Future for Timed<'_> {
 pub(super) async fn unless_stopped<T>(call: &Call, mut work: Guarded<'_, T>) -> Result<Result<T, String>, ToolError> {
     let (name, deadline) = (call.tool().name(), call.passage.options.deadline);
     let stopped = |kind, what: &str| Err(ToolError::new(kind, format!("`{name}` {what}.")));
+    let cut_short = |kind, what: &str| match call.passage.awaits_approval.load(Relaxed) {
+        true => stopped(kind, &format!("{what}, and was not run: it was still waiting for approval")),
+        false => stopped(kind, &format!("{what}, and may have done part of its work")),
+    };
     let is_late = || deadline.is_some_and(|deadline| deadline <= Instant::now());
     if is_late() {
         return stopped(ErrorKind::Timeout, "was not run, because the call's deadline had passed");
@@ -137,15 +144,10 @@ pub(super) async fn unless_stopped<T>(call: &Call, mut work: Guarded<'_, T>) -> 
         if let Poll::Ready(result) = Pin::new(&mut work).poll(cx) {
             Poll::Ready(Ok(result))
         } else if let Some(Poll::Ready(slept)) = timer.as_mut().map(|timer| Pin::new(timer).poll(cx)) {
-            let late = || {
-                stopped(ErrorKind::Timeout, "did not finish by the call's deadline, and may have done part of its work")
-            };
+            let late = || cut_short(ErrorKind::Timeout, "did not finish by the call's deadline");
             Poll::Ready(slept.map_or_else(|panic| Ok(Err(panic)), |()| late()))
         } else {
-            cancelled
-                .as_mut()
-                .poll(cx)
-                .map(|()| stopped(ErrorKind::Cancelled, "was cancelled, and may have done part of its work"))
+            cancelled.as_mut().poll(cx).map(|()| cut_short(ErrorKind::Cancelled, "was cancelled"))
         }
     })
     .await

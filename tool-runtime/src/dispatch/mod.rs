@@ -14,6 +14,7 @@ mod span;
 mod trail;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use toolwright_core::__private::{self as edit, Decoded, PinnedValue, Reading, names};
@@ -22,12 +23,13 @@ use crate::context::Held;
 use crate::handler::{Job, Running};
 use crate::registry::{Entry, Settings};
 use crate::request::Options;
+use crate::task;
 use crate::{Arguments, Call, Caller, ErrorKind, Next, Outcome, Registry, Repair, Session, ToolError, approval, id};
 use guard::{Guarded, Timed, panicked};
 use memo::Finished;
 use trail::Trail;
 
-pub(crate) use attempt::Attempt;
+pub(crate) use attempt::{Attempt, DEFAULT_BACKOFF};
 pub(crate) use gate::Gate;
 pub(crate) use guard::catch;
 pub(crate) use memo::Memo;
@@ -35,7 +37,7 @@ pub(crate) use passage::Passage;
 
 /// How long the first success under an idempotency key answers for its repeats.
 const REPLAY_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
-const ASK_FOR_LESS: &str = "ask for less";
+pub(crate) const ASK_FOR_LESS: &str = "ask for less";
 
 /// A call with no options. Where no step is configured between decoding and running, it goes from
 /// one to the other, and the state that those steps share is never made.
@@ -52,7 +54,7 @@ pub(crate) async fn dispatch(
     };
     let settings = registry.settings();
     let (mut outcome, repairs) = match decode(settings, entry, &arguments, &[], false, None) {
-        Ok((job, decoded)) => (Timed::new(job, entry).await, decoded.repairs),
+        Ok((job, decoded)) => (Timed::new(job, entry, entry.timeout).await, decoded.repairs),
         Err(error) => (error.into(), Vec::new()),
     };
     if settings.mask_errors {
@@ -89,7 +91,12 @@ pub(crate) async fn travel(session: Session, name: &str, arguments: &Arguments<'
     journey.await
 }
 
-async fn arrive(passage: &Arc<Passage>, entry: Arc<Entry>, name: &str, arguments: &Arguments<'_>) -> Outcome {
+pub(crate) async fn arrive(
+    passage: &Arc<Passage>,
+    entry: Arc<Entry>,
+    name: &str,
+    arguments: &Arguments<'_>,
+) -> Outcome {
     if name != entry.name() {
         passage.note_repairs(vec![Repair::of_tool_name()]);
     }
@@ -97,7 +104,14 @@ async fn arrive(passage: &Arc<Passage>, entry: Arc<Entry>, name: &str, arguments
     let guarded = Guarded::new(Box::pin(admit(&call, arguments)));
     let mut outcome = match guard::unless_stopped(&call, guarded).await {
         Ok(Ok(Ok(outcome))) => outcome,
-        Ok(Ok(Err(error))) | Err(error) => error.into(),
+        Ok(Ok(Err(error))) => error.into(),
+        Err(stopped) => match Box::pin(task::cancel(passage)).await {
+            Ok(()) => stopped.into(),
+            Err(cause) => stopped
+                .with_instruction("Its task could not be stopped, and may still be running.")
+                .with_source(cause.to_string())
+                .into(),
+        },
         Ok(Err(panic)) => panicked(call.tool().name(), panic).into(),
     };
     let settings = passage.settings();
@@ -111,8 +125,9 @@ async fn arrive(passage: &Arc<Passage>, entry: Arc<Entry>, name: &str, arguments
         // Only a replaced value's destructor can panic here, and the new values are in by then.
         let _ = catch(|| passage.session.store(provided.to_vec()));
     }
-    // What one tool gives another is read by no model.
-    let limit = if passage.depth == 0 { settings.limits.result_bytes() } else { usize::MAX };
+    // What one tool gives another is read by no model, and a worker leaves the cutting to the caller.
+    let limit =
+        if passage.depth == 0 && passage.work().is_none() { settings.limits.result_bytes() } else { usize::MAX };
     let keeps = call.entry.policy.keep_oversized && outcome.text().len() > limit && !outcome.is_error();
     let advice = if keeps { keep_whole(&call, &mut outcome).await } else { None };
     conclude(&mut outcome, passage.repairs(), limit, advice.as_deref().unwrap_or(ASK_FOR_LESS));
@@ -128,11 +143,15 @@ async fn admit(call: &Call, arguments: &Arguments<'_>) -> Result<Outcome, ToolEr
         return Err(ToolError::new(ErrorKind::Denied, message));
     }
     let pinned = entry.pinned_for(call.caller())?;
-    let first = call.for_attempt(1);
-    let keep = entry.keeps_arguments || passage.options.idempotency_key.is_some();
+    let first = call.for_attempt(passage.work().map_or(1, |(_, attempt)| attempt));
+    let keep = entry.keeps_arguments || passage.options.idempotency_key.is_some() || passage.options.errand.is_some();
     let (job, decoded) = decode(settings, entry, arguments, &pinned, keep, Some(first.clone()))?;
     passage.note_decoded(decoded);
     passage.note_context(find_context(call)?);
+    if let Some((task, _)) = passage.work() {
+        task.check_arguments(call)?;
+        return Ok(attempt::run(&first, job, task.timeout()).await.outcome);
+    }
     let onward = Onward { arguments, pinned, first: (first, job) };
     Ok(Next { call, steps: &settings.steps, onward }.run().await)
 }
@@ -157,6 +176,9 @@ fn find_context(call: &Call) -> Result<Vec<Held>, ToolError> {
     let (session, tool) = (&call.passage.session, &call.entry.tool);
     if tool.spec().requires().is_empty() {
         return Ok(Vec::new());
+    }
+    if task::is_remote(call) {
+        return task::check_context(call).map(|()| Vec::new());
     }
     let values = call.passage.options.values.clone().unwrap_or_else(|| session.values());
     let explain = |key: &crate::ContextKey| {
@@ -199,10 +221,8 @@ impl Onward<'_> {
                     covers: call.passage.arguments_digest(),
                     lifetime: REPLAY_LIFETIME,
                 };
-                let conflict =
-                    "This idempotency key was used before with other arguments. Send the same arguments, or a new key.";
                 let replay = settings.replays.once(terms, &settings.limits, Box::pin(self.approved(call))).await;
-                replay.unwrap_or_else(|| Outcome::from(ToolError::invalid_arguments(conflict)).into())
+                replay.unwrap_or_else(|| Outcome::from(conflicting_key()).into())
             }
         };
         call.passage.note_provided(finished.provided);
@@ -211,10 +231,20 @@ impl Onward<'_> {
 
     async fn approved(self, call: &Call) -> Finished {
         let (passage, entry, settings) = (&call.passage, &call.entry, call.passage.settings());
-        if entry.policy.needs_approval
-            && let Err(refusal) = Box::pin(approval::obtain(call)).await
-        {
-            return refusal.into();
+        if entry.policy.needs_approval {
+            let approved = match Box::pin(task::was_approved(call)).await {
+                Ok(true) => Ok(()),
+                Ok(false) => {
+                    passage.awaits_approval.store(true, Relaxed);
+                    let decided = Box::pin(approval::obtain(call)).await;
+                    passage.awaits_approval.store(false, Relaxed);
+                    decided
+                }
+                Err(error) => Err(error.into()),
+            };
+            if let Err(refusal) = approved {
+                return refusal.into();
+            }
         }
         let Some(lifetime) = entry.policy.cache else { return self.attempts(call).await };
         // All that the tool could read, and so answer differently for.
@@ -234,6 +264,12 @@ impl Onward<'_> {
             Outcome::from(ToolError::failed("The cache holds another call under this one's key.")).into()
         })
     }
+}
+
+pub(crate) fn conflicting_key() -> ToolError {
+    ToolError::invalid_arguments(
+        "This idempotency key was used before with other arguments. Send the same arguments, or a new key.",
+    )
 }
 
 /// Saves a result that is about to be cut, and gives the advice that says where it is.

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
-use std::sync::{Mutex, OnceLock};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use tokio::runtime::Handle;
@@ -10,6 +11,7 @@ use crate::context::Held;
 use crate::id::{self, Digest};
 use crate::registry::{Entry, Settings};
 use crate::request::Options;
+use crate::task::{Errand, Task};
 use crate::{Arguments, Cancellation, Origin, Outcome, Record, Repair, Session, lock};
 
 /// What the steps and attempts of one call share.
@@ -24,6 +26,9 @@ pub(crate) struct Passage {
     /// Thrown when the call is cancelled, and when it ends.
     pub(crate) over: Cancellation,
     pub(crate) runtime: Option<Handle>,
+    /// Set once an executor may have it.
+    pub(crate) task: OnceLock<Arc<Task>>,
+    pub(super) awaits_approval: AtomicBool,
     started: (SystemTime, Instant),
     /// The text as it came, for the record of a call that is never decoded.
     sent: Option<String>,
@@ -44,10 +49,12 @@ struct Tally {
     notes: BTreeMap<String, String>,
     attempts: u32,
     provided: Vec<Held>,
+    /// The task that another call started and this one has waited for, with its attempts and its end.
+    joined: Option<(Arc<Task>, u32, SystemTime)>,
 }
 
 impl Passage {
-    pub(super) fn new(
+    pub(crate) fn new(
         session: Session,
         entry: Option<&Entry>,
         name: &str,
@@ -63,6 +70,8 @@ impl Passage {
             over: Cancellation::child_of(stoppers),
             origin: options.origin.take().unwrap_or_default(),
             runtime: Handle::try_current().ok(),
+            task: OnceLock::new(),
+            awaits_approval: AtomicBool::new(false),
             started: (SystemTime::now(), Instant::now()),
             sent: None,
             decoded: OnceLock::new(),
@@ -71,7 +80,9 @@ impl Passage {
             session,
             options,
         };
-        if passage.settings().audit.is_some() {
+        if let Some((task, _)) = passage.work() {
+            (passage.id, passage.depth) = (task.call_id.clone(), task.depth);
+        } else if passage.settings().audit.is_some() {
             // A call of an unknown name may have been meant for any tool.
             let takes_secrets = |entry: &Entry| entry.decoder.takes_secrets();
             let may_hold_secret = entry
@@ -83,6 +94,29 @@ impl Passage {
 
     pub(crate) fn settings(&self) -> &Settings {
         self.session.registry().settings()
+    }
+
+    /// On a worker, the task and the number of this attempt.
+    pub(crate) fn work(&self) -> Option<(&Task, u32)> {
+        let Some(Errand::Run(task, attempt)) = &self.options.errand else { return None };
+        Some((task, *attempt))
+    }
+
+    pub(crate) fn started_at(&self) -> SystemTime {
+        self.started.0
+    }
+
+    pub(crate) fn attempts(&self) -> u32 {
+        lock(&self.tally).attempts
+    }
+
+    pub(crate) fn note_task_end(&self, task: &Arc<Task>, attempts: u32, ended_at: SystemTime) {
+        let mut tally = lock(&self.tally);
+        if task.call_id == self.id {
+            tally.attempts = attempts;
+        } else {
+            tally.joined = Some((task.clone(), attempts, ended_at));
+        }
     }
 
     pub(super) fn note_decoded(&self, decoded: Decoded) {
@@ -108,7 +142,7 @@ impl Passage {
         lock(&self.tally).notes.insert(key.to_owned(), text);
     }
 
-    pub(super) fn notes(&self) -> BTreeMap<String, String> {
+    pub(crate) fn notes(&self) -> BTreeMap<String, String> {
         lock(&self.tally).notes.clone()
     }
 
@@ -124,7 +158,7 @@ impl Passage {
         std::mem::take(&mut lock(&self.tally).provided)
     }
 
-    pub(super) fn repairs(&self) -> Vec<Repair> {
+    pub(crate) fn repairs(&self) -> Vec<Repair> {
         lock(&self.tally).repairs.clone()
     }
 
@@ -182,6 +216,18 @@ impl Passage {
             started_at: self.started.0,
             duration: outcome.map(|_| self.started.1.elapsed()),
         }
+    }
+
+    /// The call's own, and that of the call whose task it has joined, which may have died with its record open.
+    pub(super) fn closing_records(&self, outcome: &Outcome) -> impl Iterator<Item = Record> + use<> {
+        let own = self.record(Some(outcome));
+        let first = lock(&self.tally).joined.take().map(|(task, attempts, ended_at)| {
+            let duration = Some(ended_at.duration_since(task.started_at).unwrap_or_default());
+            Record { attempts, duration, cached: false, ..task.as_first_call(own.clone()) }
+        });
+        // Waiting for a handle is no call of its own.
+        let only_waits = first.is_some() && self.options.errand.is_some();
+        first.into_iter().chain((!only_waits).then_some(own))
     }
 
     fn text_for_record(&self, outcome: &Outcome) -> String {

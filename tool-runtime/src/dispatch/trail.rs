@@ -1,18 +1,20 @@
 //! Gives the audit sink exactly one closing record for each call, however the call ends.
 
+use std::sync::Arc;
+
 use toolwright_core::__private::extra;
 
 use super::Passage;
 use super::guard::{Guarded, catch};
-use crate::{ErrorKind, Outcome, StoreError, StoreFuture, ToolError};
+use crate::{ErrorKind, Outcome, StoreError, StoreFuture, ToolError, task};
 
 pub(super) struct Trail<'a> {
-    passage: &'a Passage,
+    passage: &'a Arc<Passage>,
     is_closed: bool,
 }
 
 impl<'a> Trail<'a> {
-    pub(super) fn new(passage: &'a Passage) -> Self {
+    pub(super) fn new(passage: &'a Arc<Passage>) -> Self {
         Self { passage, is_closed: false }
     }
 
@@ -23,9 +25,10 @@ impl<'a> Trail<'a> {
             extra(&mut outcome).notes = notes;
         }
         if let Some(sink) = &self.passage.settings().audit {
-            let failure = wait(|| sink.end(self.passage.record(Some(&outcome)))).await.err();
-            extra(&mut outcome).record_id = Some(self.passage.id.clone());
-            extra(&mut outcome).audit_error = failure.map(Into::into);
+            for record in self.passage.closing_records(&outcome) {
+                extra(&mut outcome).record_id = Some(record.id.clone());
+                extra(&mut outcome).audit_error = wait(|| sink.end(record)).await.err().map(Into::into);
+            }
         }
         outcome
     }
@@ -37,6 +40,14 @@ impl Drop for Trail<'_> {
             return;
         }
         self.passage.over.cancel();
+        // A task goes on without its caller, so its record stays open. That of a tool's own call ends with the tool.
+        if self.passage.task.get().is_some() {
+            let (passage, Some(runtime), 1..) = (self.passage.clone(), &self.passage.runtime, self.passage.depth)
+            else {
+                return;
+            };
+            runtime.spawn(async move { task::cancel(&passage).await });
+        }
         if let Some(sink) = &self.passage.settings().audit {
             let outcome = ToolError::new(ErrorKind::Cancelled, "The call was dropped before it ended.").into();
             // Nobody is left to tell if the sink fails.

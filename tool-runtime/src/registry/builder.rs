@@ -12,8 +12,10 @@ use crate::artifacts::MemoryArtifacts;
 use crate::context::Held;
 use crate::dispatch::{Gate, Memo};
 use crate::step::ErasedStep;
+use crate::task::Started;
 use crate::{
-    Approval, ApprovalStore, ArtifactStore, AuditSink, Decision, Limits, Policy, Step, Tool, ToolSpec, Toolset,
+    Approval, ApprovalStore, ArtifactStore, AuditSink, Decision, Executor, Limits, Policy, Step, Tool, ToolSpec,
+    Toolset,
 };
 
 /// Collects tools and settings for a [`Registry`].
@@ -40,6 +42,8 @@ pub(crate) struct Settings {
     pub(crate) approvals: Arc<dyn ApprovalStore>,
     pub(crate) approval_lifetime: Duration,
     pub(crate) artifacts: Arc<dyn ArtifactStore>,
+    pub(crate) executor: Option<Arc<dyn Executor>>,
+    pub(crate) started: Arc<Started>,
     pub(crate) gate: Gate,
     pub(crate) cache: Memo,
     pub(crate) replays: Memo,
@@ -59,6 +63,8 @@ impl Default for Settings {
             approvals: Arc::new(MemoryApprovals::default()),
             approval_lifetime: Duration::from_secs(24 * 60 * 60),
             artifacts: Arc::new(MemoryArtifacts::default()),
+            executor: None,
+            started: Arc::default(),
             gate: Gate::default(),
             cache: Memo::default(),
             replays: Memo::default(),
@@ -79,6 +85,8 @@ impl Registry {
             approver: own.approver.clone(),
             approvals: own.approvals.clone(),
             artifacts: own.artifacts.clone(),
+            executor: own.executor.clone(),
+            started: own.started.clone(),
             gate: Gate::default(),
             cache: Memo::default(),
             replays: Memo::default(),
@@ -244,6 +252,12 @@ impl RegistryBuilder {
     /// caller who holds the most loses their oldest.
     pub fn artifact_store(mut self, store: impl ArtifactStore) -> Self {
         self.settings.artifacts = Arc::new(store);
+        self
+    }
+
+    /// Has [tasks](Policy::task) run by this executor's workers. Without one they run in place.
+    pub fn executor(mut self, executor: impl Executor) -> Self {
+        self.settings.executor = Some(Arc::new(executor));
         self
     }
 

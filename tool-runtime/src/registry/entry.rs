@@ -31,6 +31,8 @@ pub(crate) struct Entry {
     pub(crate) keeps_arguments: bool,
     /// No step stands between decoding a call and running it.
     pub(crate) is_bare: bool,
+    /// It is a task, and there is an executor.
+    pub(crate) is_remote: bool,
 }
 
 impl Entry {
@@ -62,7 +64,9 @@ impl Entry {
                 .edit(|tool| tool.policy.pinned = policy.pinned.clone());
         }
 
-        let keeps_arguments = policy.cache.is_some()
+        let is_remote = policy.is_task && settings.executor.is_some();
+        let keeps_arguments = is_remote
+            || policy.cache.is_some()
             || policy.needs_approval
             || whole.is_some()
             || decoder.takes_secrets()
@@ -90,7 +94,9 @@ impl Entry {
             gate,
             keeps_arguments,
             is_bare,
+            is_remote,
         };
+        entry.check_travel()?;
         for (name, value) in &entry.policy.pinned {
             let fixed = match &value.0 {
                 Source::Literal(value) => value.clone(),
@@ -105,6 +111,28 @@ impl Entry {
     #[inline]
     pub(crate) fn name(&self) -> &str {
         self.tool.spec().name()
+    }
+
+    /// The keys of the caller's metadata that it takes a secret from.
+    pub(crate) fn secret_metadata(&self) -> impl Iterator<Item = &str> {
+        self.policy.pinned.iter().filter_map(|(name, value)| match &value.0 {
+            Source::CallerMetadata(key) if self.decoder.is_secret(name) => Some(key.as_str()),
+            _ => None,
+        })
+    }
+
+    fn check_travel(&self) -> Result<(), String> {
+        let secret = self.decoder.sent_secrets().map(String::as_str).chain(self.secret_metadata()).next();
+        match (self.is_remote, self.tool.spec().provides().first(), secret) {
+            (true, Some(key), _) => Err(format!(
+                "it is a task, and the context value `{}` cannot travel back from a worker; return it, or save it as an artifact",
+                key.name()
+            )),
+            (true, _, Some(name)) => Err(format!(
+                "it is a task, and the secret `{name}` would be stored on its way to a worker; pin it with `Pinned::secret`, which each worker does for itself"
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// A condition that panics lets nobody in.

@@ -22,6 +22,10 @@ pub struct PolicySummary {
     rates: Vec<RateSummary>,
     needs_approval: bool,
     keeps_oversized: bool,
+    task: bool,
+    /// Whether it is a task, and the registry has an executor.
+    remote: bool,
+    queue: Option<String>,
     /// A caller needs one role from each list.
     roles: Vec<Vec<String>>,
     /// Whether code decides who may call it.
@@ -46,6 +50,21 @@ impl PolicySummary {
     pub fn secrets(&self) -> &[String] {
         &self.secrets
     }
+
+    /// Whether it is a [task](crate::Policy::task).
+    pub fn is_task(&self) -> bool {
+        self.task
+    }
+
+    /// Whether its calls go to the registry's executor, and so outlive this process.
+    pub fn is_remote(&self) -> bool {
+        self.remote
+    }
+
+    /// The queue that it names.
+    pub fn queue(&self) -> Option<&str> {
+        self.queue.as_deref()
+    }
 }
 
 impl Registry {
@@ -68,6 +87,9 @@ impl Registry {
             rates: rates.flatten().collect(),
             needs_approval: both.needs_approval,
             keeps_oversized: both.keep_oversized,
+            task: both.is_task,
+            remote: entry.is_remote,
+            queue: both.queue.clone(),
             roles: both.roles.clone(),
             has_conditions: both.conditions.len() > both.roles.len(),
             pinned: both.pinned.iter().map(|(name, _)| name.clone()).collect(),

@@ -1,7 +1,7 @@
 use toolwright::tool;
 
 /// Wait a while.
-#[tool(timout = "5s", read_only = true, title = "a", title = "b", retries = "2", task)]
+#[tool(timout = "5s", read_only = true, title = "a", title = "b", retries = "2", task = "")]
 fn wait() {}
 
 /// Paint.

@@ -117,7 +117,9 @@ impl<'a> Driver<'a> {
                 .enumerate()
                 .filter_map(|(position, result)| Some((position, result.approval_id.clone()?)));
             let waiting = waiting.collect();
-            let open = self.still_open(waiting).await?;
+            let mut open: Vec<_> =
+                (0..results.len()).filter(|&position| results[position].task_key.is_some()).collect();
+            open.extend(self.still_open(waiting).await?);
             return Ok(self.make_calls(open).await);
         }
         match transcript.messages().last() {
@@ -269,9 +271,13 @@ impl<'a> Driver<'a> {
             self.finisher.as_ref().is_some_and(|finisher| finisher.is_called(calls[*position].tool()))
         };
         let (finals, mut ordinary): (Vec<_>, Vec<_>) = positions.iter().copied().partition(is_final);
+        let mut keys = HashMap::new();
         for &position in &positions {
-            self.record(position, &interrupted());
+            keys.insert(position, self.open(position, &calls[position]));
             self.options.events.emit(|| Event::CallStarted(calls[position].clone()));
+        }
+        if let Some(save) = self.options.checkpoint.as_mut().filter(|_| !positions.is_empty()) {
+            save(self.conversation.transcript.clone()).await;
         }
         let mut ended = Vec::new();
         // Some servers have no tool choice.
@@ -279,8 +285,10 @@ impl<'a> Driver<'a> {
         for position in ordinary.extract_if(.., |position| is_banned || refusals.contains_key(position)) {
             ended.push(self.end(position, &calls, refusals.get(&position).cloned().unwrap_or_else(forbidden)));
         }
-        let mut batch =
-            self.conversation.session.send_each(ordinary.iter().map(|&position| self.request(&calls[position])));
+        let request = |position: &usize| {
+            keys[position].iter().fold(self.request(&calls[*position]), Request::with_idempotency_key)
+        };
+        let mut batch = self.conversation.session.send_each(ordinary.iter().map(request));
         while let Some((index, outcome)) = batch.next().await {
             ended.push(self.end(ordinary[index], &calls, outcome));
         }
@@ -295,6 +303,16 @@ impl<'a> Driver<'a> {
         ended.sort_by_key(|(position, _)| *position);
         self.calls.extend(ended.into_iter().map(|(position, outcome)| (calls[position].clone(), outcome)));
         is_answered.then_some(Stop::Done).or(self.interruption()).or(is_waiting.then_some(Stop::Approval))
+    }
+
+    /// Marks a call as under way. One that will outlive this process gets a key, or keeps the one that it has.
+    fn open(&mut self, position: usize, call: &ToolCall) -> Option<String> {
+        let earlier = self.conversation.transcript.open_turn()?.1[position].task_key.take();
+        self.record(position, &interrupted());
+        let policy = self.conversation.session.registry().policy_of(call.tool().trim().rsplit('.').next()?)?;
+        let key = policy.is_remote().then(|| earlier.unwrap_or_else(|| format!("{:032x}", fastrand::u128(..))))?;
+        self.conversation.transcript.open_turn()?.1[position].task_key = Some(key.clone());
+        Some(key)
     }
 
     fn request(&self, call: &ToolCall) -> Request {

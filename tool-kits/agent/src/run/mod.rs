@@ -10,11 +10,13 @@ use toolwright::schemars::JsonSchema;
 use toolwright::{Approval, Cancellation, Decision};
 
 use crate::event::Sink;
-use crate::{Answer, BoxFuture, Conversation, Error, Event, Prompt};
+use crate::{Answer, BoxFuture, Conversation, Error, Event, Prompt, Transcript};
 use driver::Driver;
 use typed::Wanted;
 
 type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, Option<Decision>> + Send + Sync>;
+
+type Checkpoint = Box<dyn FnMut(Transcript) -> BoxFuture<'static, ()> + Send + Sync>;
 
 /// The model's work on one prompt, which starts when it is awaited and gives an [`Answer`].
 #[must_use = "a run does nothing until it is awaited"]
@@ -35,6 +37,7 @@ struct Options {
     events: Sink,
     cancellation: Cancellation,
     approver: Option<Approver>,
+    checkpoint: Option<Checkpoint>,
 }
 
 impl<'a> Run<'a> {
@@ -70,6 +73,16 @@ impl<T> Run<'_, T> {
     /// Ends the run when the switch is thrown. Calls that are running are cancelled, and answered so.
     pub fn with_cancellation(mut self, cancellation: Cancellation) -> Self {
         self.options.cancellation = cancellation;
+        self
+    }
+
+    /// Gives this handler the transcript before each turn's calls are made, and waits for it. Where it saves
+    /// them, a conversation whose process has died can be [resumed](Conversation::resume), with its tasks.
+    pub fn with_checkpoint<F>(mut self, mut save: impl FnMut(Transcript) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        self.options.checkpoint = Some(Box::new(move |transcript| Box::pin(save(transcript))));
         self
     }
 
