@@ -5,7 +5,8 @@ use std::path::Path;
 
 use http::Method;
 use serde_json::{Value, json};
-use toolwright_console::Editing;
+use toolwright::{Executor, Policy, Registry, Task, TaskFuture, TaskResult, TaskState};
+use toolwright_console::{Console, Editing};
 use toolwright_lava::Lava;
 
 use crate::support::{Site, assert_refused, showroom};
@@ -44,6 +45,49 @@ async fn a_saved_tool_is_live_at_once_and_again_after_a_restart() {
         tools.get("say").is_some() && problems.len() == 1 && problems[0].starts_with("broken.lava:1"),
         "{problems:?}"
     );
+}
+
+struct NoWorkers;
+
+impl Executor for NoWorkers {
+    fn submit<'a>(&'a self, _: &'a Task) -> TaskFuture<'a, Option<Task>> {
+        unreachable!()
+    }
+
+    fn find<'a>(&'a self, _: &'a str) -> TaskFuture<'a, Option<Task>> {
+        unreachable!()
+    }
+
+    fn state<'a>(&'a self, _: &'a Task) -> TaskFuture<'a, TaskState> {
+        unreachable!()
+    }
+
+    fn wait<'a>(&'a self, _: &'a Task) -> TaskFuture<'a, TaskResult> {
+        unreachable!()
+    }
+
+    fn cancel<'a>(&'a self, _: &'a Task) -> TaskFuture<'a, ()> {
+        unreachable!()
+    }
+
+    fn most_bytes(&self) -> usize {
+        1 << 20
+    }
+}
+
+#[tokio::test]
+async fn unsaved_code_is_not_tested_where_a_worker_would_run_the_saved_code() {
+    let folder = tempfile::tempdir().unwrap();
+    let tools = Registry::builder().policy(Policy::new().queue("slow")).executor(NoWorkers).build().unwrap();
+    let site = Site::new(Console::new(tools).with_editing(editing(folder.path()))).await;
+    let draft = json!({"file": "say.lava", "code": lava("draft")});
+    let policy = site.ok(Method::POST, "/drafts", draft.clone()).await["tool"]["policy"].take();
+    let described = &site.description["components"]["schemas"]["PolicySummary"]["properties"];
+    for (member, value) in [("task", json!(true)), ("remote", json!(true)), ("queue", json!("slow"))] {
+        assert!(policy[member] == value && described[member].is_object(), "{member}");
+    }
+    let tried = site.send(Method::POST, "/SESSION/calls", json!({"tool": "say", "draft": draft})).await;
+    assert_refused(tried, 422, "only the saved code");
 }
 
 #[tokio::test]

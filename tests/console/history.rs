@@ -3,7 +3,8 @@
 use http::Method;
 use serde_json::{Value, json};
 use toolwright::{Caller, Registry};
-use toolwright_console::Console;
+use toolwright_console::{Console, Editing};
+use toolwright_lava::Lava;
 use toolwright_store::Store;
 
 use crate::support::{Site, assert_refused};
@@ -57,6 +58,21 @@ async fn calls_are_filtered_and_paged() {
     for (query, mentions) in [("ending=well", "`ending`"), ("since=today", "`since`"), ("tools=add", "unknown field")] {
         assert_refused(site.send(Method::GET, &format!("/history/calls?{query}"), Value::Null).await, 400, mentions);
     }
+}
+
+#[tokio::test]
+async fn a_test_of_unsaved_code_is_marked_even_if_its_arguments_are_refused() {
+    let (folder, _, console) = audited().await;
+    let site = Site::new(console.with_editing(Editing::new(folder.path()).with_language(Lava::new()))).await;
+    let draft = json!({"file": "say.lava", "code": "+++\ndescription = \"Say it.\"\n+++\nHello"});
+    for arguments in [json!({}), json!("[")] {
+        let call = json!({"tool": "say", "arguments": arguments, "draft": draft});
+        site.start("/SESSION/calls", call).await.until("outcome").await;
+    }
+    site.call("weigh", Value::Null).await;
+    let records = site.get("/history/calls").await["records"].take();
+    let marks: Vec<_> = records.as_array().unwrap().iter().map(|record| [&record["draft"], &record["kind"]]).collect();
+    assert_eq!(json!(marks), json!([[false, null], [true, "invalid_arguments"], [true, null]]));
 }
 
 #[tokio::test]

@@ -17,7 +17,8 @@ pub fn builder() -> RegistryBuilder {
         .with_title(MARKUP)
         .with_tag(MARKUP)
         .with_purpose(format!("{MARKUP} ![picture](/planted) [link](javascript:document.title='planted')"));
-    let tools = [ship_tool(), report_tool(), restock_tool(), echo_tool(), markup, sign_in_tool().with_policy(pinned)];
+    let report = report_tool().with_policy(Policy::new().queue("print"));
+    let tools = [ship_tool(), report, restock_tool(), echo_tool(), markup, sign_in_tool().with_policy(pinned)];
     crate::desk::registry().to_builder().filter(|spec| spec.name() != "crash").tools(tools)
 }
 
@@ -59,8 +60,8 @@ enum Speed {
 #[data]
 #[serde(tag = "method", rename_all = "snake_case")]
 enum Payment {
-    Card { last_digits: String },
-    Invoice { days: u8 },
+    Card { last_digits: String, payer: Option<String> },
+    Invoice { days: u8, payer: Option<String> },
 }
 
 /// Ship parcels to an address.

@@ -4,6 +4,8 @@ import type { RunEvent } from "./types";
 
 const TOKEN = `toolwright-token:${location.pathname}`;
 
+export const UNREACHABLE = "The console's server cannot be reached. Is it still running?";
+
 export class Refusal extends Error {
   constructor(
     readonly status: number,
@@ -22,6 +24,11 @@ export function setToken(token: string): void {
   access.set({ token, isRefused: false });
 }
 
+// A tab that lacks a token takes the one that another tab is given.
+addEventListener("storage", ({ key, newValue: token }) => {
+  if (key === TOKEN && token && !access.value.token) access.set({ token, isRefused: false });
+});
+
 /** A path whose values are escaped: path`/tools/${name}`. */
 export const path = (parts: TemplateStringsArray, ...values: string[]): string =>
   String.raw(parts, ...values.map(encodeURIComponent));
@@ -34,13 +41,15 @@ export async function request(method: string, route: string, body?: object): Pro
   };
   const payload = body instanceof Blob ? body : body && JSON.stringify(body);
   const response = await fetch(`api/v1${route}`, { method, headers, body: payload }).catch(() => {
-    throw new Refusal(0, "The console's server cannot be reached. Is it still running?");
+    throw new Refusal(0, UNREACHABLE);
   });
   if (response.ok) return response;
   if (response.status === 401 && token === access.value.token) {
-    localStorage.removeItem(TOKEN);
-    access.set({ token: null, isRefused: true });
+    if (localStorage.getItem(TOKEN) === token) localStorage.removeItem(TOKEN);
+    const newer = localStorage.getItem(TOKEN);
+    access.set({ token: newer, isRefused: !newer });
   }
+  if (response.status === 401 && access.value.token) return request(method, route, body);
   const said = await response.json().catch(() => ({ error: `The server answered with status ${response.status}.` }));
   throw new Refusal(response.status, said.error, said.line);
 }

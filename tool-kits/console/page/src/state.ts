@@ -1,25 +1,34 @@
 // What every screen shares: the server's status, the tools, and this tab's session.
 
-import { get, json, path, Refusal, request } from "./api";
+import { access, get, json, path, Refusal, request, UNREACHABLE } from "./api";
+import { size } from "./format";
 import { messageOf, Store } from "./store";
 import type { Artifact, Session, Status, Tool } from "./types";
 
 const SESSION = `toolwright-session:${location.pathname}`;
 
-export const server = new Store<{ status?: Status; tools: Tool[]; error?: string }>({ tools: [] });
+export const server = new Store<{ status?: Status; tools: Tool[]; token?: string | null; error?: string }>({
+  tools: [],
+});
 export const session = new Store<Session | undefined>(undefined);
 /** Something that failed with no place of its own to say so. */
 export const notice = new Store("");
 
-export const report = (error: unknown): void => notice.set(messageOf(error));
+/** That the server is away is said only until it is back. */
+export function report(error: unknown): void {
+  const message = messageOf(error);
+  if (message === UNREACHABLE) server.update({ error: message });
+  else notice.set(message);
+}
 
 export async function refreshServer(): Promise<void> {
   try {
     const status = await get<Status>("/status");
-    const isCurrent = !server.value.error && status.revision === server.value.status?.revision;
-    if (isCurrent) return;
+    // With another token it is another start of the console, whose revisions count anew.
+    const [{ token }, known] = [access.value, server.value];
+    if (!known.error && token === known.token && status.revision === known.status?.revision) return;
     const [{ tools }] = await Promise.all([get<{ tools: Tool[] }>("/tools"), refreshSession()]);
-    server.set({ status, tools });
+    server.set({ status, tools, token });
   } catch (error) {
     server.update({ error: messageOf(error) });
   }
@@ -50,7 +59,8 @@ export async function refreshSession(): Promise<void> {
 
 export async function upload(file: File): Promise<Artifact> {
   const most = server.value.status!.most_upload_bytes;
-  if (file.size > most) throw new Error(`${file.name} has ${file.size} bytes, and a file may have ${most} at most.`);
+  if (file.size > most)
+    throw new Error(`${file.name} has ${size(file.size)}, which is over the limit of ${size(most)}.`);
   const artifact: Artifact = await (await inSession("POST", path`/artifacts?name=${file.name}`, file)).json();
   await refreshSession();
   return artifact;

@@ -35,7 +35,12 @@ export interface Loading<T> {
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-/** Loads again when `key` or `revision` changes, and every `period` ms. Only a new key drops what was loaded. */
+const RETRY_MS = 1500;
+
+/**
+ * Loads again when `key` or `revision` changes, every `period` ms, and until the server can be reached.
+ * Only a new key drops what was loaded.
+ */
 export function useLoad<T>(key: string, load: () => Promise<T>, revision: unknown = 0, period = 0): Loading<T> {
   const [state, setState] = useState<Loading<T> & { key?: string }>({});
   const latest = useRef(load);
@@ -43,15 +48,20 @@ export function useLoad<T>(key: string, load: () => Promise<T>, revision: unknow
   useEffect(() => {
     let isWanted = true;
     let timer: number | undefined;
+    let isAway = false;
     const look = async (isFirst: boolean): Promise<void> => {
       if (isFirst || !document.hidden) {
+        isAway = false;
         const loaded = await latest.current().then(
           (data) => ({ data }),
-          (error) => ({ error: messageOf(error) }),
+          (error) => {
+            isAway = error?.status === 0;
+            return { error: messageOf(error) };
+          },
         );
         if (isWanted) setState({ key, ...loaded });
       }
-      if (isWanted && period) timer = window.setTimeout(look, period, false);
+      if (isWanted && (period || isAway)) timer = window.setTimeout(look, period || RETRY_MS, false);
     };
     void look(true);
     return () => {

@@ -28,6 +28,9 @@ export interface Policy {
   rates: { runs: number; seconds: number; per_caller: boolean; shared: boolean }[];
   needs_approval: boolean;
   keeps_oversized: boolean;
+  task: boolean;
+  remote: boolean;
+  queue: string | null;
   roles: string[][];
   has_conditions: boolean;
   pinned: string[];
@@ -151,6 +154,7 @@ export interface CallRecord extends Ending {
   id: string;
   parent_id: string | null;
   has_nested: boolean;
+  draft: boolean;
   tool: string;
   caller: string;
   channel: string;

@@ -3,8 +3,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { words } from "./format";
-import { report } from "./state";
-import type { Loading } from "./store";
+import { report, server } from "./state";
+import { useStore, type Loading } from "./store";
 import type { Ending } from "./types";
 
 type Children = { children?: ComponentChildren };
@@ -31,7 +31,14 @@ export function Ticked({ text }: { text: string }): VNode {
   return <>{text.split(/`([^`\n]{1,200})`/).map((piece, index) => (index % 2 ? <code>{piece}</code> : piece))}</>;
 }
 
-export function Note({ tone = "plain", children }: Children & { tone?: Tone }): VNode {
+/** Whether the banner says this already, as it does for every request while the server is away. */
+export function useIsInBanner(message: unknown): boolean {
+  const { error } = useStore(server);
+  return !!error && error === message;
+}
+
+export function Note({ tone = "plain", children }: Children & { tone?: Tone }): VNode | null {
+  if (useIsInBanner(children)) return null;
   return (
     <div class={`note ${tone}`} role={tone === "bad" ? "alert" : undefined}>
       {typeof children === "string" ? <Ticked text={children} /> : children}

@@ -35,6 +35,7 @@ test("a tool's page has its parameters, place, context, policies and declaration
   await expect(page.getByRole("row", { name: /^parcels\[\]\.grams/ })).toContainText("at most 30000");
   await expect(page.getByText(/tests\/src\/showroom\.rs:\d+/)).toBeVisible();
   await expect(page.getByRole("definition")).toContainText(["5 s", "6 in 60 s for each caller"]);
+  await expect(page.getByRole("row", { name: /^labels/ })).toContainText("map of keys to strings");
   await site.look("about");
 
   await link(page, "Declarations").click();
@@ -45,6 +46,8 @@ test("a tool's page has its parameters, place, context, policies and declaration
   await expect(page.locator(".findings")).toContainText("labels");
   await site.look("declarations");
 
+  await site.go("tools/report/about");
+  await expect(page.getByRole("definition")).toContainText(["runs in place", "print"]);
   await site.go("tools/recall/about");
   await expect(page.getByRole("group", { name: "Which tools feed which" }).locator("text")).toHaveText([
     "recall",
@@ -71,6 +74,9 @@ test("each screen of an empty folder says how to go on", async ({ page, site }) 
   }
   await site.stop();
   await expect(page.locator(".banner")).toContainText("cannot be reached");
+  await link(page, "By tool").click();
+  await expect(page.locator(".loading")).toHaveCount(0);
+  await expect(page.getByText("cannot be reached")).toHaveCount(1);
   await site.look("offline");
 });
 

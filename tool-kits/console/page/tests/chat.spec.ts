@@ -42,7 +42,7 @@ test("text streams, an approval is answered, and that call is found in history",
       { call: "refund", with: { order: "41" } },
     ],
     (heard) => [`The tool says: ${heard.at(-1)}`],
-    () => [{ call: "refund", with: { order: 42 } }],
+    () => [42, 43, 44].map((order) => ({ call: "refund", with: `{'order': '${order}'}` })),
     (heard) => [`Then no: ${JSON.parse(heard.at(-1)!).error}`],
   );
   const log = page.getByRole("log");
@@ -51,24 +51,50 @@ test("text streams, an approval is answered, and that call is found in history",
   await expect(log.locator(".markdown")).toHaveText("I will refund it");
   goOn();
   await expect(page.getByRole("group", { name: "Approval" })).toContainText('"order": 41');
+  await expect(log.locator("summary")).toContainText("awaits approval");
   await site.look("chat-approval");
   await button(page, "Approve").click();
   await expect(log).toContainText("The tool says: refunded 41");
 
-  await say(page, "And 42.");
-  await field(page, "Reason for denying").fill("It is too old.");
-  await button(page, "Deny").click();
+  await say(page, "And 42 to 44.");
+  const cards = page.getByRole("group", { name: "Approval" });
+  await expect(cards).toHaveText([/"order": 42/, /"order": 43/, /"order": 44/]);
+  await button(cards.nth(1), "Approve").click();
+  await expect(log.locator("summary .badge:last-child")).toHaveText([
+    "success",
+    "awaits approval",
+    "success",
+    "awaits approval",
+  ]);
+  await field(cards.last(), "Reason for denying").fill("It is too old.");
+  await button(cards.first(), "Deny").click();
+  await expect(cards).toHaveCount(1);
+  await button(cards, "Deny").click();
+  await expect(log.getByText(/^You (approved|denied)/)).toHaveText([
+    'You approved refund with {"order":41}.',
+    'You denied refund with {"order":42}.',
+    'You approved refund with {"order":43}.',
+    'You denied refund with {"order":44}.',
+  ]);
   await expect(log).toContainText("Then no: refund was not approved: It is too old.");
   await expect(log).not.toContainText("Working…");
   const before = await log.innerText();
+  await field(page, "Message").fill("Half a thou");
   await page.reload();
   await expect.poll(() => log.innerText()).toBe(before);
+  await expect(field(page, "Message")).toHaveValue("Half a thou");
 
   await link(page, "History").click();
-  await field(page, "Tool").fill("refund");
+  await field(page, "Tool").fill("RE");
+  await expect(link(page, "restock")).toBeVisible();
+  await field(page, "Tool").fill("Refu");
   await field(page, "Result").selectOption("success");
-  await expect(page.getByRole("row")).toHaveText([/Tool/, /refund.*success.*repaired.*\{"order":41\}.*local chat/]);
-  await link(page, "refund").click();
+  await expect(page.getByRole("row")).toHaveText([
+    /Tool/,
+    /"order":43/,
+    /refund.*success.*repaired.*\{"order":41\}.*local chat/,
+  ]);
+  await link(page, "refund").last().click();
   await expect(page.getByRole("complementary", { name: "Call" })).toContainText("refunded 41");
 });
 

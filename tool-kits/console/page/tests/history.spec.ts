@@ -31,6 +31,7 @@ test("history is live, shows nested calls as a tree, and runs a call again", asy
   await button(page, "Run again").click();
   await expect(field(page, "password")).toHaveValue("");
   await field(page, "password").fill("four");
+  expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain("four");
   await button(page, "Run").click();
   await expect(modelText(page)).toContainText("clerk has a password of 4 letters");
 

@@ -86,6 +86,12 @@ test("without the token there is only the page, which asks for it", async ({ pag
   await field(page, "Link or token").fill(`${site.origin}/#token=${site.token}`);
   await button(page, "Open").click();
   await expect(field(page, "Search tools")).toBeVisible();
+
+  await page.evaluate(() => (location.hash = "#token=stale"));
+  await expect(page.getByText("kept in this tab")).toBeVisible();
+  const other = await page.context().newPage();
+  await other.goto(`${site.origin}/#token=${site.token}`);
+  await expect(field(page, "Search tools")).toBeVisible();
 });
 
 test("another origin's page is refused, even with the token, and cannot frame the console", async ({

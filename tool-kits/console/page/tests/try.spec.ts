@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { button, expect, field, link, modelText, personView, runJson, test } from "./fixture";
 
 test("a bad argument is shown at its field, and mended", async ({ page, site }) => {
@@ -21,10 +22,12 @@ test("a bad argument is shown at its field, and mended", async ({ page, site }) 
   await field(page, "parcels[0].grams").fill("1");
   await button(page, "Add to parcels").click();
   await page.keyboard.type("2");
-  await button(page, "Add to parcels[1].inside").click();
+  await button(page, "Add to inside (parcels[1].inside)").click();
   await page.keyboard.type("3");
   await button(page, "Remove parcels[0]").click();
   await field(page, "speed").selectOption("express");
+  await field(page, "Kind of payment").selectOption("card");
+  await field(page, "payment.payer").fill("Ann");
   await field(page, "Kind of payment").selectOption("invoice");
   await field(page, "payment.days").fill("30");
   await button(page, "Set labels").click();
@@ -33,15 +36,24 @@ test("a bad argument is shown at its field, and mended", async ({ page, site }) 
   await page.keyboard.press("Tab");
   await page.keyboard.type("Fragile");
   await field(page, "signed").selectOption("true");
+  await button(page, "Add a key to labels").click();
+  await field(page, "Key 2 of labels").fill("top");
+  await button(page, "Run").click();
+  await expect(field(page, "Key 2 of labels")).toBeFocused();
+  await expect(field(page, "Key 2 of labels")).toHaveAccessibleDescription("This key is there already.");
   await site.look("form");
+  await field(page, "Key 2 of labels").fill("2");
+  await field(page, "labels.2").fill("Keep dry");
+  await expect(field(page, "Key 1 of labels")).toHaveValue("top");
+  await page.reload();
   await button(page, "Run").click();
   await expect(personView(page)).toContainText("18446744073709551615");
   expect(JSON.parse((await modelText(page).textContent())!)).toMatchObject({
     to: { city: "Oslo", postcode: null },
     parcels: [{ grams: 2, inside: [{ grams: 3 }] }],
     speed: "express",
-    payment: { method: "invoice", days: 30 },
-    labels: { top: "Fragile" },
+    payment: { method: "invoice", days: 30, payer: "Ann" },
+    labels: { top: "Fragile", 2: "Keep dry" },
     signed: true,
   });
   await site.look("result");
@@ -57,7 +69,7 @@ test("raw text is repaired, and passes to the form and back without loss", async
     "a: a value inside a string",
   ]);
   await button(page, "Form").click();
-  await expect(page.getByText("The form shows only a valid JSON object")).toBeVisible();
+  await expect(page.getByText(/as it is not valid JSON: .*position 1/)).toBeVisible();
   await site.look("repairs");
 
   await site.go("tools/ship");
@@ -95,9 +107,13 @@ test("Markdown, a table, a picture and a file are shown to the person", async ({
 test("a metric query is charted", async ({ page, site }) => {
   await site.open();
   await site.go("tools/query_metrics");
-  await field(page, "metrics[0]").fill("revenue");
+  await button(page, "Add to dimensions").click();
+  await button(page, "Add to metrics").click();
+  await field(page, "metrics[1]").fill("revenue");
   await page.keyboard.press("Enter");
   await expect(personView(page).getByRole("term")).toHaveText("revenue");
+  await button(page, "JSON").click();
+  expect(JSON.parse(await field(page, "Arguments as JSON").inputValue())).toEqual({ metrics: ["revenue"] });
   await runJson(page, { metrics: ["revenue"], dimensions: ["channel"] });
   await expect(page.getByRole("img", { name: /^Bar chart of revenue by/ }).locator(".bar")).toHaveCount(3);
   await site.look("bars");
@@ -146,4 +162,12 @@ test("the session's context and files are in view, and a file is uploaded for a 
   await site.look("session");
   await button(panel, "Delete list.txt").click();
   await expect(panel).not.toContainText("list.txt");
+
+  const huge = join(site.folder, "huge.bin");
+  writeFileSync(huge, "");
+  truncateSync(huge, 300 * 2 ** 20);
+  await field(panel, "Upload").setInputFiles(huge);
+  await expect(page.locator(".banner")).toContainText(/huge.bin has 300 MiB, which is over the limit of \d+ MiB/);
+  await link(page, "History").click();
+  await expect(page.locator(".banner")).toBeHidden();
 });

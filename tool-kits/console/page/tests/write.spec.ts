@@ -8,6 +8,14 @@ async function type(page: Page, code: string): Promise<void> {
   await page.keyboard.insertText(code);
 }
 
+const SHAPES = `from typing import Literal, TypedDict
+class Branch(TypedDict):
+    twigs: list["Branch"]
+def process(one: Literal[1, "1"], pair: tuple[int, int], sizes: list[int], tree: Branch | str | None) -> int:
+    """Take shapes."""
+    return 1
+`;
+
 const lava = (template: string) => `+++\ndescription = "Greet."\n+++\n${template}\n`;
 
 test("a lambda is written, tested, saved and called", async ({ page, site }) => {
@@ -17,6 +25,22 @@ test("a lambda is written, tested, saved and called", async ({ page, site }) => 
   const schema = page.getByRole("region", { name: "Discovered schema" });
   await expect(schema.getByRole("rowheader")).toHaveText(["text", "times"]);
   await field(page, "Name").fill("share");
+  await expect(page.getByRole("navigation", { name: "Files" }).getByRole("listitem")).toHaveText("share.pyunsaved");
+  await type(page, "");
+  await page.keyboard.press("Backspace");
+  await page.keyboard.type('"""Split it."""');
+  await expect(field(page, "Code")).toHaveText('"""Split it."""');
+
+  await type(page, SHAPES);
+  await expect(field(page, "one").getByRole("option")).toHaveText(["Choose…", "1", '"1"']);
+  await expect(schema.getByRole("row", { name: /^pair/ })).toHaveText("pair(integer, integer)required");
+  await expect(field(page, "Kind of tree").getByRole("option")).toHaveText(["(left out)", "Branch", "string"]);
+  await button(page, "Add to sizes").click();
+  await field(page, "sizes[1]").fill("big");
+  await button(page, "Test").click();
+  await expect(field(page, "sizes[1]")).toHaveAccessibleDescription(/got "big"/);
+  await expect(field(page, "sizes[0]")).toHaveAttribute("aria-invalid", "false");
+
   await type(
     page,
     "def process(total: float, people: int) -> float:\n    print('sharing')\n    return total / people)\n",
@@ -73,11 +97,25 @@ allowed = ["web", "market"]
   await type(page, code("Sise"));
   await expect(page.getByText("did you mean Size?")).toContainText("Line 9");
   await type(page, code("Size"));
+  const lines = 'Count in C:\\\n\nor in "web"';
+  await field(page, "Description").fill(lines);
+  await expect(field(page, "Code")).toContainText('description = """');
+  await expect(field(page, "Description")).toHaveValue(lines);
   await field(page, "Description").fill('Count a "channel\'s" orders.');
   await field(page, "channel").selectOption("web");
   await field(page, "Code").press("Control+Enter");
   await expect(modelText(page)).toContainText("3 orders");
   await site.look("write-lava");
+
+  const result = page.getByRole("region", { name: "Result" }).getByRole("status");
+  await field(page, "Code").press("Control+End");
+  await page.keyboard.type("!");
+  await expect(result).toContainText("stale");
+  await link(page, "See in history").click();
+  await expect(page.getByRole("row", { name: /count_orders/ })).toContainText("test");
+  await link(page, "Write").click();
+  await field(page, "Code").press("Control+z");
+  await expect(result).toContainText("success");
 
   await page.keyboard.press("Control+s");
   await link(page, "Try it").click();
@@ -85,6 +123,12 @@ allowed = ["web", "market"]
   await field(page, "channel").selectOption("market");
   await button(page, "Run").click();
   await expect(modelText(page)).toContainText("2 orders");
+
+  await site.go("history/calls");
+  await link(page.getByRole("row", { name: /test/ }), "count_orders").click();
+  await button(page, "Try the saved tool").click();
+  await expect(page.getByText("That was a test of unsaved code")).toBeVisible();
+  await expect(modelText(page)).toBeHidden();
 
   await link(page, "Edit").click();
   await field(page, "Name").fill("tally");
@@ -122,6 +166,11 @@ test("a save overwrites a change from elsewhere only when told to, and a reload 
   await button(page, "Replace it with mine").click();
   await expect(link(page, "Try it")).toBeVisible();
   expect(site.read("tools/greet.lava")).toBe(lava("mine"));
+
+  await field(page, "Name").fill("broken");
+  await button(page, "Save").click();
+  await expect(page.getByText("there is a file broken.lava already. Choose another name.")).toBeVisible();
+  await expect(button(page, "Replace it with mine")).toBeHidden();
 
   site.write("tools/later.lava", lava("later"));
   await link(page, "Tools").click();

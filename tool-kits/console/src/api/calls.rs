@@ -5,15 +5,19 @@ use std::time::Instant;
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::response::Response;
+use http::StatusCode;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use toolwright::Request;
+use toolwright::{Channel, Origin, Record, Request};
 
 use super::events::Event;
 use super::files::Code;
-use super::{App, Result};
+use super::{App, Refusal, Result};
+
+/// The agent that a test of unsaved code comes from. Unlike a note, it is on the record of a refused call too.
+const TESTER: &str = "console-test";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -22,8 +26,13 @@ pub(super) struct CallRequest {
     /// An object, or a string with the text that a model might write.
     #[schemars(with = "Option<Value>")]
     arguments: Option<Box<RawValue>>,
-    /// Unsaved code, whose tool is there for this call alone. It really runs.
+    /// Unsaved code, whose tool is there for this call alone. It really runs, and is recorded as a `draft`.
     draft: Option<Code>,
+}
+
+/// The calls that a draft makes have its origin, but are of saved tools.
+pub(super) fn is_of_draft(record: &Record) -> bool {
+    record.origin().agent() == Some(TESTER) && record.parent_id().is_none()
 }
 
 pub(super) async fn make(
@@ -32,16 +41,23 @@ pub(super) async fn make(
     Json(call): Json<CallRequest>,
 ) -> Result<Response> {
     let (mut session, _) = app.session(&id)?;
+    let mut origin = Origin::new(Channel::Direct);
     if let Some(Code { file, code }) = call.draft {
         let file = app.editing()?.file(&file)?;
         let tool = file.load(&code).await.tool?;
         session = session.with_registry(file.registry_with(session.registry(), Some(tool))?);
+        if session.registry().policy_of(file.tool_name()).is_some_and(|policy| policy.is_remote()) {
+            let message = "It is a task, and a worker has only the saved code. Save it, and then run it.";
+            return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, message));
+        }
+        origin = origin.with_agent(TESTER);
     }
     let written = call.arguments.as_deref().map_or("{}", RawValue::get);
     let request = Request::new(call.tool, serde_json::from_str(written).unwrap_or_else(|_| written.to_owned()));
     app.start(None, async move |run| {
         let (sink, asker) = (run.clone(), run.clone());
         let mut request = request
+            .with_origin(origin)
             .with_cancellation(run.cancellation())
             .with_events(move |event| Event::of_tool(event).into_iter().for_each(|event| sink.emit(event)));
         if !session.registry().has_approver() {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use toolwright::{Channel, ErrorKind, Record, Status};
 use toolwright_store::{Filter, Store};
 
+use super::calls::is_of_draft;
 use super::outcome::{Remark, owned, timestamp};
 use super::{App, Refusal, Result};
 
@@ -51,6 +52,8 @@ struct RecordFacts {
     parent_id: Option<String>,
     /// Whether it made calls of its own.
     has_nested: bool,
+    /// Whether it was a test of unsaved code.
+    draft: bool,
     tool: String,
     caller: String,
     /// `direct`, `chat` or `mcp`.
@@ -64,6 +67,7 @@ struct RecordFacts {
     repaired: bool,
     cached: bool,
     started_at: String,
+    /// With any wait for approval.
     seconds: Option<f64>,
 }
 
@@ -129,6 +133,7 @@ async fn facts(store: &Store, record: &Record) -> Result<RecordFacts> {
         id: record.id().to_owned(),
         parent_id: record.parent_id().map(str::to_owned),
         has_nested: !nested.records().is_empty(),
+        draft: is_of_draft(record),
         tool: record.tool().to_owned(),
         caller: record.caller_id().to_owned(),
         channel: record.origin().channel(),

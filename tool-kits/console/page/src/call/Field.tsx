@@ -1,12 +1,13 @@
 // The form for a schema. It holds the value as it will be sent, so the form and the raw JSON are one.
 
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useRef, useState } from "preact/hooks";
 import { isObject, member, type Json, type JsonObject } from "../json";
 import { Frame, type FieldProps } from "./Frame";
-import { memberPath, outside, within } from "./remarks";
+import { memberPath, moved, outside, within } from "./remarks";
+import { useBlanks, useKeys, useRows } from "./rows";
 import { Scalar } from "./Scalar";
-import { canShow, seed, shapeOf, variantName, variantOf, type Schema, type Shape } from "./schema";
+import { canShow, filled, reseed, seed, shapeOf, variantName, variantOf, type Schema, type Shape } from "./schema";
 
 const DEEPEST = 24;
 
@@ -60,9 +61,11 @@ function Union({ field, shape, depth }: Props<"union"> & { depth: number }): VNo
   const [at, setAt] = useState(
     field.value === undefined && !field.isRequired ? -1 : variantOf(variants, field.root, field.value),
   );
+  const earlier = useRef<JsonObject>({});
   const choose = (index: number) => {
+    if (isObject(field.value)) earlier.current = { ...earlier.current, ...field.value };
     setAt(index);
-    field.onChange(variants[index] && seed(variants[index], field.root));
+    field.onChange(variants[index] && reseed(variants[index], field.root, earlier.current));
   };
   return (
     <Frame field={field} shape={shape} marks={variants[at] ? [] : field.marks} isGroup>
@@ -87,28 +90,15 @@ function Union({ field, shape, depth }: Props<"union"> & { depth: number }): VNo
   );
 }
 
-/**
- * Keeps the keyboard's place as rows come and go. `generation` changes on a removal, which shifts the rows,
- * so that none keeps the state of the one that was in its place.
- */
-function useRows() {
-  const list = useRef<HTMLDivElement>(null);
-  const [[generation, focus], set] = useState<[number, { selector: string }?]>([0]);
-  useLayoutEffect(() => {
-    if (focus) list.current?.querySelector<HTMLElement>(focus.selector)?.focus();
-  }, [focus]);
-  return {
-    list,
-    generation,
-    added: (row: string) => set([generation, { selector: `:scope > ${row} :is(input, select, textarea, button)` }]),
-    removed: () => set([generation + 1, { selector: ":scope > .row:last-child button" }]),
-  };
-}
-
 function Members({ field, shape }: Props<"object">): VNode {
   const [object, rows] = [field.value as JsonObject | undefined, useRows()];
   const set = (key: string) => (value: Json) => field.onChange({ ...object, [key]: value });
-  const others = Object.keys(object ?? {}).filter((key) => !shape.members.some(([name]) => name === key));
+  const keys = useKeys(
+    object ?? {},
+    shape.members.map(([name]) => name),
+    field.onChange,
+  );
+  const others = keys.rows.map(({ key }) => key);
   const isRequired = (name: string) => shape.schema.required?.includes(name) ?? false;
   // A tag has one value, which the union's menu has set.
   const isTag = ([name, schema]: [string, Schema]) => {
@@ -118,20 +108,8 @@ function Members({ field, shape }: Props<"object">): VNode {
     );
   };
   const members = object ? shape.members.filter((entry) => !isTag(entry)) : [];
-  const rename = (from: string, to: string) => {
-    if (!Object.hasOwn(object!, to))
-      field.onChange(
-        Object.fromEntries(Object.entries(object!).map(([key, value]) => [key === from ? to : key, value])),
-      );
-  };
-  const remove = (gone: string) => {
-    field.onChange(Object.fromEntries(Object.entries(object!).filter(([key]) => key !== gone)));
-    rows.removed();
-  };
   const add = () => {
-    let number = others.length + 1;
-    while (Object.hasOwn(object!, `key${number}`)) number++;
-    set(`key${number}`)(seed(shape.others!, field.root));
+    set(keys.unused())(seed(shape.others!, field.root));
     rows.added(".item:nth-last-child(2)");
   };
   const toggle = () => {
@@ -147,19 +125,16 @@ function Members({ field, shape }: Props<"object">): VNode {
           {members.map(([name, schema]) => (
             <Field key={name} {...inner(field, name, schema, set(name))} label={name} isRequired={isRequired(name)} />
           ))}
-          {others.map((key, index) => (
-            <div class="item" key={`${rows.generation} ${index}`}>
-              <input
-                class="short mono"
-                aria-label={`Key ${index + 1} of ${field.path || "the arguments"}`}
-                defaultValue={key}
-                onChange={(event) => {
-                  rename(key, event.currentTarget.value);
-                  if (Object.hasOwn(object!, event.currentTarget.value)) event.currentTarget.value = key;
-                }}
+          {keys.rows.map((row, index) => (
+            <div class="item" key={row.id}>
+              <Key
+                label={`Key ${index + 1} of ${field.path || "the arguments"}`}
+                text={row.typed}
+                clashes={keys.clashes(row)}
+                onInput={(typed) => keys.type(row, typed)}
               />
-              <Field {...inner(field, key, shape.others ?? {}, set(key))} />
-              <Remove path={memberPath(field.path, key)} onClick={() => remove(key)} />
+              <Field {...inner(field, row.key, shape.others ?? {}, set(row.key))} />
+              <Remove path={memberPath(field.path, row.key)} onClick={() => (keys.remove(row), rows.removed())} />
             </div>
           ))}
           {(!object || !field.isRequired || shape.others) && (
@@ -182,28 +157,58 @@ function Members({ field, shape }: Props<"object">): VNode {
   );
 }
 
+/** The form is not sent while one has `data-clashes`. */
+function Key(props: { label: string; text: string; clashes: boolean; onInput: (text: string) => void }): VNode {
+  const id = useId();
+  return (
+    <div class="key">
+      <input
+        class="short mono"
+        aria-label={props.label}
+        aria-invalid={props.clashes}
+        aria-describedby={id}
+        data-clashes={props.clashes ? "" : undefined}
+        value={props.text}
+        onInput={(event) => props.onInput(event.currentTarget.value)}
+      />
+      <p id={id} class="fault" aria-live="polite">
+        {props.clashes && "This key is there already."}
+      </p>
+    </div>
+  );
+}
+
 function Items({ field, shape }: Props<"list" | "tuple">): VNode {
   const rows = useRows();
+  const isList = shape.kind === "list";
   const given = (field.value as Json[] | undefined) ?? [];
-  const items = shape.kind === "tuple" ? shape.items.map((_, index) => given[index]) : given;
+  const isSimple = isList && seed(shape.item, field.root) === undefined;
+  const [listed, setListed] = useBlanks(given, isSimple && field.isRequired);
+  const items = isList ? listed : shape.items.map((_, index) => given[index]);
   const put = (next: Json[]) => {
-    const isBlank = shape.kind === "tuple" ? next.every((item) => item === undefined) : !next.length;
-    field.onChange(isBlank && !field.isRequired ? undefined : next);
+    setListed(next);
+    const isLeftOut = !filled(next).length && !(isList && field.isRequired);
+    field.onChange(isLeftOut ? undefined : isList ? filled(next) : next);
   };
-  const paths = items.map((_, index) => `${field.path}[${index}]`);
+  // A list's blank rows are not sent, so the server counts the others without them.
+  let count = 0;
+  const places = items.map((item) => (isList && item === undefined ? -1 : count++));
+  const pathOf = (index: number) => `${field.path}[${index}]`;
+  const paths = places.map(pathOf);
+  const row = (index: number): FieldProps => ({
+    ...inner(field, places[index], isList ? shape.item : shape.items[index], (value) => put(items.with(index, value))),
+    path: pathOf(index),
+    marks: moved(field.marks, paths[index], pathOf(index)),
+  });
   return (
     <Frame field={field} shape={shape} marks={outside(field.marks, paths)} isGroup>
       {() => (
         <div class="fields tight" ref={rows.list}>
           {items.map((_, index) => (
             <div class="item" key={`${rows.generation} ${index}`}>
-              <Field
-                {...inner(field, index, shape.kind === "list" ? shape.item : shape.items[index], (value) =>
-                  put(items.with(index, value)),
-                )}
-              />
+              <Field {...row(index)} />
               {shape.kind === "list" && (
-                <Remove path={paths[index]} onClick={() => (put(items.toSpliced(index, 1)), rows.removed())} />
+                <Remove path={pathOf(index)} onClick={() => (put(items.toSpliced(index, 1)), rows.removed())} />
               )}
             </div>
           ))}
@@ -211,7 +216,7 @@ function Items({ field, shape }: Props<"list" | "tuple">): VNode {
             <div class="row">
               <button
                 type="button"
-                aria-label={`Add to ${field.path}`}
+                aria-label={`Add to ${field.label && field.label !== field.path ? `${field.label} (${field.path})` : field.path}`}
                 onClick={() => (put([...items, seed(shape.item, field.root)]), rows.added(".item:nth-last-child(2)"))}
               >
                 + Add{field.label && ` to ${field.label}`}

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { isObject, member, tryParse, type Json } from "../json";
+import { isObject, member, tryParse, write, type Json } from "../json";
 import { OutcomeView } from "../result/Outcome";
 import { useStore } from "../store";
 import type { ToolDetail } from "../types";
@@ -35,6 +35,10 @@ export function Runner({ tool, bench, draft }: Props): VNode {
       generation: bench.value.generation + 1,
     });
   }, [schemaText, bench]);
+  useLayoutEffect(
+    () => bench.keep(write(fitted(undefined, tool.input_schema, false)), tool.policy.secrets.length > 0),
+    [bench, mode, value, text, call?.arguments],
+  );
   const seen = useRef(call?.outcome);
   useEffect(() => {
     if (!call?.outcome || call.outcome === seen.current) return;
@@ -44,7 +48,9 @@ export function Runner({ tool, bench, draft }: Props): VNode {
   }, [call?.outcome]);
   const run = (event: Event) => {
     event.preventDefault();
-    void bench.run(tool.name, draft);
+    const clash = form.current?.querySelector<HTMLElement>("[data-clashes]");
+    if (clash) clash.focus();
+    else void bench.run(tool.name, draft);
   };
   const { faults = [], repairs = [] } = call?.outcome ?? {};
   const marks = [
@@ -70,7 +76,11 @@ export function Runner({ tool, bench, draft }: Props): VNode {
             onChange={(next) => bench.switchTo(next)}
           />
         </div>
-        {hint && <Note tone="warn">{hint}</Note>}
+        {hint && (
+          <div role="alert">
+            <Note tone="warn">{hint}</Note>
+          </div>
+        )}
         {mode === "JSON" ? (
           <textarea
             class="mono tall"
@@ -119,7 +129,13 @@ export function Runner({ tool, bench, draft }: Props): VNode {
       {call?.error && <Note tone="bad">{call.error}</Note>}
       <section ref={result} aria-label="Result" hidden={!call?.outcome}>
         {call?.outcome && (
-          <OutcomeView tool={tool.name} sent={call.arguments} outcome={call.outcome} seconds={call.seconds} />
+          <OutcomeView
+            tool={tool.name}
+            sent={call.arguments}
+            outcome={call.outcome}
+            seconds={call.seconds}
+            isStale={call.code !== draft?.code}
+          />
         )}
       </section>
     </>

@@ -7,7 +7,7 @@ import { session } from "../state";
 import { useStore } from "../store";
 import { submitOnEnter } from "../ui";
 import type { Control, FieldProps } from "./Frame";
-import type { Shape } from "./schema";
+import { choiceName, type Shape } from "./schema";
 
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 const ABOUT_FILES = /artifact|file|upload|attachment/i;
@@ -48,10 +48,14 @@ function Menu({ field, shape, control, choices }: Props & { choices: Json[] }): 
   return (
     <select {...control} value={at} onChange={(event) => field.onChange(choices[Number(event.currentTarget.value)])}>
       <option value={-1}>
-        {field.isRequired ? "Choose…" : fallback === undefined ? "(left out)" : `(default: ${plain(fallback)})`}
+        {field.isRequired
+          ? "Choose…"
+          : fallback === undefined
+            ? "(left out)"
+            : `(default: ${choiceName(fallback, choices)})`}
       </option>
       {choices.map((choice, index) => (
-        <option value={index}>{plain(choice)}</option>
+        <option value={index}>{choiceName(choice, choices)}</option>
       ))}
     </select>
   );

@@ -1,7 +1,8 @@
 // One tool's arguments and its latest call.
 
 import { path, readEvents, request } from "../api";
-import { isObject, pretty, tryParse, write, type Json } from "../json";
+import { isObject, parse, pretty, tryParse, write, type Json } from "../json";
+import { forget, guard, keep, recall } from "../kept";
 import { inSession, refreshSession, report } from "../state";
 import { messageOf, Store } from "../store";
 import type { Outcome, Progress, Question } from "../types";
@@ -11,6 +12,8 @@ const LONGEST_FORM = 20_000;
 
 export interface Call {
   arguments: string;
+  /** The unsaved code that it ran. */
+  code?: string;
   isRunning: boolean;
   runId?: string;
   progress?: Progress;
@@ -33,41 +36,63 @@ interface State {
 export const cancelRun = (runId: string): Promise<unknown> =>
   request("POST", path`/runs/${runId}/cancel`).catch(() => {});
 
+/** Why the form cannot show this text, if it cannot. */
+function misfit(text: string): string | undefined {
+  try {
+    if (!isObject(parse(text.trim() || "{}"))) return "The form shows only a JSON object, and this is another value.";
+  } catch (error) {
+    return `The form cannot show this, as it is not valid JSON: ${messageOf(error)}.`;
+  }
+  const isModest = text.length < LONGEST_FORM && text.split(/[[{]/).length < 100;
+  return isModest ? undefined : "This is too large for the form.";
+}
+
 export class Bench extends Store<State> {
-  constructor() {
+  /** `name` is what its arguments are kept under. */
+  constructor(public name: string) {
     super({ mode: "Form", text: "{}", generation: 0 });
+    const kept = recall<Pick<State, "mode" | "text">>(name);
+    if (kept?.mode === "Form") this.fill(kept.text);
+    else if (kept) this.update(kept);
+  }
+
+  /** Makes the arguments outlast a reload. Those that may hold a secret are never stored. */
+  keep(blank: string, takesSecrets: boolean): void {
+    const [text, { mode, call }] = [this.arguments, this.value];
+    if (text === blank || (takesSecrets && text === call?.arguments)) forget(this.name);
+    else if (takesSecrets) guard(this.name);
+    else keep(this.name, { mode, text });
   }
 
   get arguments(): string {
     return this.value.mode === "Form" ? write(this.value.value ?? {}) : this.value.text;
   }
 
-  /** In the form if it can be, and otherwise as raw text. It says which. */
-  fill(text: string, hint?: string): boolean {
-    const value = tryParse(text.trim() || "{}");
-    const fits = isObject(value) && text.length < LONGEST_FORM && text.split(/[[{]/).length < 100;
+  /** In the form if it can be, and otherwise as raw text. */
+  fill(text: string, hint?: string): void {
+    const fits = !misfit(text);
     this.update({
       mode: fits ? "Form" : "JSON",
-      value,
+      value: fits ? tryParse(text.trim() || "{}") : undefined,
       text: fits ? pretty(text) : text,
       generation: this.value.generation + 1,
       hint,
     });
-    return fits;
   }
 
   switchTo(mode: State["mode"]): void {
     if (mode === this.value.mode) return;
-    if (mode === "JSON") this.update({ mode, text: pretty(this.arguments), hint: undefined });
-    else if (!this.fill(this.value.text))
-      this.update({
-        hint: "The form shows only a valid JSON object of modest size. You can still run this text, as a model might send it.",
-      });
+    if (mode === "JSON") return this.update({ mode, text: pretty(this.arguments), hint: undefined });
+    const reason = misfit(this.value.text);
+    this.fill(this.value.text, reason && `${reason} You can still run it, as a model might send it.`);
   }
 
   async run(tool: string, draft?: { file: string; code: string }): Promise<void> {
     if (this.value.call?.isRunning) return;
-    this.update({ hint: undefined, call: { arguments: this.arguments, isRunning: true, questions: [] } });
+    this.update({
+      hint: undefined,
+      call: { arguments: this.arguments, code: draft?.code, isRunning: true, questions: [] },
+    });
     const change = (part: Partial<Call>) => this.update({ call: { ...this.value.call!, ...part } });
     try {
       await readEvents(await inSession("POST", "/calls", { tool, arguments: this.arguments, draft }), (event) => {
@@ -90,6 +115,6 @@ export class Bench extends Store<State> {
 const benches = new Map<string, Bench>();
 
 export function benchOf(key: string): Bench {
-  if (!benches.has(key)) benches.set(key, new Bench());
+  if (!benches.has(key)) benches.set(key, new Bench(`tool:${key}`));
   return benches.get(key)!;
 }

@@ -17,6 +17,10 @@ const isWithin = (mark: Mark, path: string): boolean =>
 
 export const within = (marks: Mark[], path: string): Mark[] => marks.filter((mark) => isWithin(mark, path));
 
+/** Those of one field, for when it is shown under another path. */
+export const moved = (marks: Mark[], from: string, to: string): Mark[] =>
+  within(marks, from).map((mark) => ({ ...mark, path: to + mark.path.slice(from.length) }));
+
 /** Those that none of these inner fields shows, and that so stay with the field around them. */
 export const outside = (marks: Mark[], paths: string[]): Mark[] =>
   marks.filter((mark) => !paths.some((path) => isWithin(mark, path)));

@@ -1,7 +1,7 @@
 // Reads a JSON Schema as the kind of field that edits it. The server alone judges a value.
 
 import { clip } from "../format";
-import { isNumber, isObject, member, plain, write, type Json } from "../json";
+import { isNumber, isObject, member, plain, write, type Json, type JsonObject } from "../json";
 
 export interface Schema {
   $ref?: string;
@@ -34,6 +34,8 @@ export type Shape = { schema: Schema } & (
 /** References may go round in a circle. */
 const MOST_STEPS = 64;
 const DEEPEST_SEED = 4;
+/** A list of a fixed length up to this is edited as a tuple. */
+const LONGEST_TUPLE = 8;
 
 const asSchema = (value: unknown): Schema => (isObject(value as Json) ? (value as Schema) : {});
 
@@ -50,9 +52,10 @@ function target(reference: string, root: Schema): Schema {
     .split("/")
     .slice(1)
     .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
-  return reference.startsWith("#")
-    ? asSchema(keys.reduce<unknown>((at, key) => (at as Schema | undefined)?.[key], root))
-    : {};
+  if (!reference.startsWith("#")) return {};
+  const found = asSchema(keys.reduce<unknown>((at, key) => (at as Schema | undefined)?.[key], root));
+  // A definition goes by its type's name.
+  return keys.length === 2 && ["$defs", "definitions"].includes(keys[0]) ? { title: keys[1], ...found } : found;
 }
 
 /** Without `$ref` and `allOf`. */
@@ -104,8 +107,13 @@ export function shapeOf(given: Schema, root: Schema, depth = 0): Shape {
     };
   }
   const items = schema.prefixItems ?? schema.items;
-  if (type === "array")
-    return Array.isArray(items) ? { schema, kind: "tuple", items } : { schema, kind: "list", item: asSchema(items) };
+  if (type === "array") {
+    if (Array.isArray(items)) return { schema, kind: "tuple", items };
+    const length = schema.minItems === schema.maxItems ? Number(schema.minItems) : 0;
+    return length > 0 && length <= LONGEST_TUPLE
+      ? { schema, kind: "tuple", items: Array.from({ length }, () => asSchema(items)) }
+      : { schema, kind: "list", item: asSchema(items) };
+  }
   if (type === "integer" || type === "number") return { schema, kind: "number" };
   return { schema, kind: type === "string" || type === "boolean" ? type : "any" };
 }
@@ -147,6 +155,8 @@ export function variantOf(variants: Schema[], root: Schema, value: Json): number
   return scores.indexOf(Math.max(...scores));
 }
 
+export const filled = (items: Json[]): Json[] => items.filter((item) => item !== undefined);
+
 /** The least that a value of this schema must hold, with its blanks left undefined. */
 export function seed(schema: Schema, root: Schema, depth = 0): Json {
   const shape = shapeOf(schema, root);
@@ -161,25 +171,47 @@ export function seed(schema: Schema, root: Schema, depth = 0): Json {
         shape.members.map(([name, part]) => [name, shape.schema.required?.includes(name) ? inner(part) : undefined]),
       );
     case "list":
-      return shape.schema.minItems || !["object", "union"].includes(shapeOf(shape.item, root).kind)
-        ? [inner(shape.item)]
-        : [];
-    case "tuple":
-      return shape.items.map(inner);
+      return shape.schema.minItems ? filled([inner(shape.item)]) : [];
+    case "tuple": {
+      const items = shape.items.map(inner);
+      return filled(items).length ? items : undefined;
+    }
     default:
       return undefined;
   }
 }
 
+/** A new value of the variant, with those of the earlier members that it has too. */
+export function reseed(variant: Schema, root: Schema, earlier: JsonObject): Json {
+  const [shape, blank] = [shapeOf(variant, root), seed(variant, root)];
+  if (shape.kind !== "object" || !isObject(blank)) return blank;
+  const shared = shape.members.flatMap(([name, schema]) => {
+    const value = member(earlier, name);
+    return value !== undefined && canShow(shapeOf(schema, root), value) ? [[name, value]] : [];
+  });
+  return { ...blank, ...Object.fromEntries(shared) };
+}
+
+/** Among other types a string keeps its quotes, which tell `"1"` from `1`. */
+export const choiceName = (choice: Json, choices: Json[]): string =>
+  choices.every((other) => typeof other === "string" || other === null) && !choices.includes("null")
+    ? plain(choice)
+    : write(choice);
+
 export function describe(shape: Shape, root: Schema, depth = 0): string {
   const inner = (schema: Schema) => (depth < 2 ? describe(shapeOf(schema, root), root, depth + 1) : "…");
+  const many = (schema: Schema) => inner(schema).replace(/^(string|integer|number|boolean|object|date)$/, "$1s");
   switch (shape.kind) {
     case "choice":
-      return clip(shape.choices.map(plain).join(" | "), 200);
+      return clip(shape.choices.map((choice) => choiceName(choice, shape.choices)).join(" | "), 200);
     case "union":
       return [...new Set(shape.variants.map(inner))].join(" or ");
     case "list":
-      return `list of ${inner(shape.item).replace(/^(string|integer|number|boolean|object|date)$/, "$1s")}`;
+      return `list of ${many(shape.item)}`;
+    case "object":
+      return shape.others && !shape.members.length
+        ? `map of keys to ${many(shape.others).replace(/^any$/, "anything")}`
+        : "object";
     case "tuple":
       return `(${shape.items.map(inner).join(", ")})`;
     case "number":
@@ -191,16 +223,17 @@ export function describe(shape: Shape, root: Schema, depth = 0): string {
   }
 }
 
-/** What a union's menu calls a variant: its tag, its title, its members or its type. */
+/** What a union's menu calls a variant: its title and its tag, or else its members or its type. */
 export function variantName(variant: Schema, root: Schema): string {
   const shape = shapeOf(variant, root);
   if (shape.kind !== "object") return shape.schema.title ?? describe(shape, root);
   const tags = shape.members
     .map(([, schema]) => choicesOf(flatten(schema, root)))
     .find((choices) => choices?.length === 1);
-  return tags
-    ? plain(tags[0])
-    : (shape.schema.title ?? clip(`{ ${shape.members.map(([name]) => name).join(", ")} }`, 60));
+  const [{ title }, tag] = [shape.schema, tags && plain(tags[0])];
+  if (title && tag && title.toLowerCase() !== tag.toLowerCase()) return `${title} (${tag})`;
+  const names = shape.members.map(([name]) => name);
+  return title ?? tag ?? (names.length ? clip(`{ ${names.join(", ")} }`, 60) : describe(shape, root));
 }
 
 const BOUNDS = Object.entries({
@@ -210,17 +243,30 @@ const BOUNDS = Object.entries({
   exclusiveMaximum: "below #",
   minLength: "length at least #",
   maxLength: "length at most #",
+  length: "length #",
+  itemCount: "exactly #",
   minItems: "at least #",
   maxItems: "at most #",
   pattern: "matches #",
   default: "default #",
 });
 
-export function constraints({ schema }: Shape): string[] {
+export function constraints(shape: Shape): string[] {
+  const schema = { ...shape.schema };
+  if (schema.minItems === schema.maxItems) {
+    // A tuple's type shows its length.
+    if (shape.kind !== "tuple") schema.itemCount = schema.minItems;
+    schema.minItems = schema.maxItems = undefined;
+  }
+  if (schema.minLength === schema.maxLength) {
+    schema.length = schema.minLength;
+    schema.minLength = schema.maxLength = undefined;
+  }
   // The bounds of a wide integer type tell a person nothing.
   const isTold = (value: unknown) =>
     value !== undefined && value !== null && !(typeof value === "number" && Math.abs(value) >= 2 ** 31 - 1);
+  const spell = (value: Json) => (shape.kind === "choice" ? choiceName(value, shape.choices) : plain(value));
   return BOUNDS.filter(([keyword]) => isTold(schema[keyword])).map(([keyword, phrase]) =>
-    phrase.replace("#", () => clip(plain(schema[keyword] as Json) || '""', 80)),
+    phrase.replace("#", () => clip(spell(schema[keyword] as Json) || '""', 80)),
   );
 }

@@ -110,6 +110,8 @@ function rules(policy: Policy): [string, string | false][] {
     ["Retries", String(policy.retries || "none")],
     ["Cache", policy.cache_seconds ? duration(policy.cache_seconds) : "off"],
     ["Approval", policy.needs_approval ? "needed for each call" : "not needed"],
+    ["Task", policy.task && (policy.remote ? "runs on a worker" : "runs in place, as there is no executor")],
+    ["Queue", policy.queue ?? false],
     ["Calls at once", atOnce.filter(Boolean).join("; ") || false],
     ["Rate", policy.rates.map(rate).join("; ") || false],
     ["Callers need", access.filter(Boolean).join(", and ") || false],

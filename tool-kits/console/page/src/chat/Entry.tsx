@@ -6,7 +6,7 @@ import { Markdown } from "../result/Markdown";
 import { ForModel, Notes, RecordLink, Repairs } from "../result/Outcome";
 import { ArtifactView, metricsIn, Rendered } from "../result/Parts";
 import { Badge, Code, EndingBadge, Fold, Note } from "../ui";
-import { send, type Entry } from "./conversation";
+import { send, type Asked, type CallEntry, type Entry } from "./conversation";
 
 interface Props {
   entry: Entry;
@@ -36,15 +36,9 @@ export function EntryView({ entry, runId, isLast }: Props): VNode | null {
         </Fold>
       );
     case "call":
-      return <CallView call={entry} isRunning={!!runId} />;
+      return <CallView call={entry} runId={runId} />;
     case "approval":
-      if (entry.approved === undefined && runId) return <Approval runId={runId} question={entry.question} />;
-      return (
-        <p class="quiet small">
-          {entry.approved === undefined ? "No decision on" : entry.approved ? "You approved" : "You denied"}{" "}
-          <code>{entry.question.tool}</code>.
-        </p>
-      );
+      return <AskedView asked={entry} runId={runId} />;
     case "remark":
       return <p class="quiet small">{entry.text}</p>;
     case "end": {
@@ -67,14 +61,32 @@ export function EntryView({ entry, runId, isLast }: Props): VNode | null {
   }
 }
 
-function CallView({ call, isRunning }: { call: Entry & { kind: "call" }; isRunning: boolean }): VNode {
-  const { tool, outcome, progress } = call;
+function AskedView({ asked: { question, approved }, runId }: { asked: Asked; runId?: string }): VNode {
+  if (approved === undefined && runId) return <Approval runId={runId} question={question} />;
+  return (
+    <p class="quiet small">
+      {approved === undefined ? "No decision on" : approved ? "You approved" : "You denied"}{" "}
+      <code>{question.tool}</code> with <code title={question.arguments}>{clip(question.arguments, 300)}</code>.
+    </p>
+  );
+}
+
+function CallView({ call, runId }: { call: CallEntry; runId?: string }): VNode {
+  const { tool, outcome, progress, approvals } = call;
+  const openRun = outcome ? undefined : runId;
+  const isWaiting = !!openRun && approvals.some(({ approved }) => approved === undefined);
   const summary = (
     <>
       <code>{clip(tool, 64)}</code>
       <span class="quiet preview">{clip(call.arguments ?? "", 200)}</span>
       {!!outcome?.repairs.length && <Badge tone="warn">repaired</Badge>}
-      {outcome ? <EndingBadge of={outcome} /> : <Badge>{isRunning ? "running" : "unfinished"}</Badge>}
+      {outcome ? (
+        <EndingBadge of={outcome} />
+      ) : isWaiting ? (
+        <Badge tone="warn">awaits approval</Badge>
+      ) : (
+        <Badge>{openRun ? "running" : "unfinished"}</Badge>
+      )}
     </>
   );
   return (
@@ -100,7 +112,10 @@ function CallView({ call, isRunning }: { call: Entry & { kind: "call" }; isRunni
           )}
         </Fold>
       </div>
-      {!outcome && progress && isRunning && <ProgressBar progress={progress} />}
+      {approvals.map((asked) => (
+        <AskedView key={asked.question.approval_id} asked={asked} runId={openRun} />
+      ))}
+      {openRun && progress && !isWaiting && <ProgressBar progress={progress} />}
       {outcome && <Rendered outcome={outcome} metrics={metricsIn(tool, call.arguments)} isBrief />}
     </>
   );

@@ -2,15 +2,32 @@
 
 import { readEvents } from "../api";
 import { counted, words } from "../format";
+import { keep, recall } from "../kept";
 import { inSession, refreshSession, report, server, session } from "../state";
 import { messageOf, Store } from "../store";
 import type { Artifact, Outcome, Progress, Question, RunEvent } from "../types";
+import { askerOf } from "./asker";
+
+export interface Asked {
+  question: Question;
+  approved?: boolean;
+}
+
+export interface CallEntry {
+  kind: "call";
+  id: string;
+  tool: string;
+  arguments: string | null;
+  approvals: Asked[];
+  progress?: Progress;
+  outcome?: Outcome;
+}
 
 export type Entry =
   | { kind: "prompt"; text: string; artifacts: Artifact[] }
   | { kind: "text" | "thinking"; text: string; isOpen: boolean }
-  | { kind: "call"; id: string; tool: string; arguments: string | null; progress?: Progress; outcome?: Outcome }
-  | { kind: "approval"; question: Question; approved?: boolean }
+  | CallEntry
+  | ({ kind: "approval" } & Asked)
   | { kind: "remark"; text: string }
   | { kind: "end"; text: string; isFailure: boolean; canGoOn: boolean };
 
@@ -24,7 +41,10 @@ interface State {
 }
 
 export const chat = new Store<State>({ entries: [], isRunning: false });
-export const unsent = new Store<{ text: string; artifacts: Artifact[] }>({ text: "", artifacts: [] });
+export const unsent = new Store<{ text: string; artifacts: Artifact[] }>(
+  recall("message") ?? { text: "", artifacts: [] },
+);
+unsent.subscribe(() => keep("message", unsent.value));
 
 const closed = (entries: Entry[]): Entry[] =>
   entries.map((entry) => ("isOpen" in entry && entry.isOpen ? { ...entry, isOpen: false } : entry));
@@ -51,7 +71,10 @@ function fold(entries: Entry[], event: RunEvent): Entry[] {
         { kind: "remark", text: `Asking the model again: ${event.cause}` },
       ];
     case "call_started":
-      return [...entries, { kind: "call", id: event.call_id, tool: event.tool, arguments: event.arguments }];
+      return [
+        ...entries,
+        { kind: "call", id: event.call_id, tool: event.tool, arguments: event.arguments, approvals: [] },
+      ];
     case "progress":
       return changeLast(
         entries,
@@ -62,14 +85,23 @@ function fold(entries: Entry[], event: RunEvent): Entry[] {
       return changeLast(entries, (entry) => entry.kind === "call" && entry.id === event.call_id, {
         outcome: event.outcome,
       });
-    case "approval":
-      return [...entries, { kind: "approval", question: event }];
-    case "decided":
-      return changeLast(
-        entries,
-        (entry) => entry.kind === "approval" && entry.question.approval_id === event.approval_id,
-        { approved: event.approved },
+    case "approval": {
+      const run = entries.slice(entries.findLastIndex((entry) => entry.kind === "end") + 1);
+      const asker = askerOf(
+        event,
+        run.filter((entry): entry is CallEntry => entry.kind === "call" && !entry.outcome),
       );
+      if (!asker) return [...entries, { kind: "approval", question: event }];
+      return changeLast(entries, (entry) => entry === asker, { approvals: [...asker.approvals, { question: event }] });
+    }
+    case "decided": {
+      const decide = <T extends Asked>(asked: T): T =>
+        asked.question.approval_id === event.approval_id ? { ...asked, approved: event.approved } : asked;
+      return entries.map((entry) => {
+        if (entry.kind === "call") return { ...entry, approvals: entry.approvals.map(decide) };
+        return entry.kind === "approval" ? decide(entry) : entry;
+      });
+    }
     case "stopped": {
       const tokens = event.input_tokens + event.output_tokens;
       const said = [event.stop !== "done" && `Stopped: ${words(event.stop)}`, tokens > 0 && counted(tokens, "token")];

@@ -4,7 +4,7 @@ import { indentWithTab } from "@codemirror/commands";
 import { python } from "@codemirror/lang-python";
 import { HighlightStyle, indentUnit, syntaxHighlighting } from "@codemirror/language";
 import { lintGutter, setDiagnostics } from "@codemirror/lint";
-import { Prec } from "@codemirror/state";
+import { EditorState, Prec } from "@codemirror/state";
 import { EditorView, keymap } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { basicSetup } from "codemirror";
@@ -17,6 +17,14 @@ export interface Editor {
   goTo(line: number): void;
   destroy(): void;
 }
+
+/** Where a file's editor leaves its undo history and its selection for the next one. */
+export interface Memory {
+  state?: EditorState;
+}
+
+// Quotes are not paired, since typing the end of a `"""` string would then leave strays.
+const pairs = Prec.highest(EditorState.languageData.of(() => [{ closeBrackets: { brackets: ["(", "[", "{"] } }]));
 
 const colours = HighlightStyle.define([
   { tag: [tags.keyword, tags.meta], color: "var(--syntax-keyword)" },
@@ -56,16 +64,16 @@ export function createEditor(
   host: HTMLElement,
   ending: string,
   code: string,
+  memory: Memory,
   onChange: (code: string) => void,
 ): Editor {
   // In a shadow root CodeMirror needs no inline style sheet, which the page's policy forbids.
   const root = host.attachShadow({ mode: "open" });
-  const view = new EditorView({
-    root,
-    parent: root,
+  memory.state ??= EditorState.create({
     doc: code,
     extensions: [
       basicSetup,
+      pairs,
       ending === "py" ? [python(), indentUnit.of("    ")] : ending === "lava" ? lava : [],
       // The page takes this key for Test.
       Prec.high(keymap.of([indentWithTab, { key: "Mod-Enter", run: () => true }])),
@@ -74,8 +82,17 @@ export function createEditor(
       look,
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": "Code", tabindex: "0" }),
-      EditorView.updateListener.of((update) => update.docChanged && onChange(update.state.doc.toString())),
+      EditorView.updateListener.of(({ state, docChanged }) => {
+        memory.state = state;
+        if (docChanged) onChange(state.doc.toString());
+      }),
     ],
+  });
+  const view = new EditorView({
+    root,
+    parent: root,
+    state: memory.state,
+    scrollTo: EditorView.scrollIntoView(memory.state.selection.main.head),
   });
   const lineAt = (number: number) => view.state.doc.line(Math.max(1, Math.min(number, view.state.doc.lines)));
   return {

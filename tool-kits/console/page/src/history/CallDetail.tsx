@@ -9,7 +9,7 @@ import { go, href } from "../route";
 import { server } from "../state";
 import { useLoad, useStore } from "../store";
 import type { RecordDetail, Tool } from "../types";
-import { Code, EndingBadge, Facts, Loaded } from "../ui";
+import { Badge, Code, EndingBadge, Facts, Loaded } from "../ui";
 
 const MASK = "****";
 const CHANNELS: Record<string, string> = { direct: "directly", chat: "in a chat", mcp: "over MCP" };
@@ -20,8 +20,9 @@ function runAgain(record: RecordDetail, tool: Tool): void {
   const given = tryParse(record.arguments ?? "{}");
   const isOwn = ([name]: [string, unknown]) => !pinned.includes(name) && !secrets.includes(name);
   const text = isObject(given) ? write(Object.fromEntries(Object.entries(given).filter(isOwn))) : record.arguments!;
-  const hint =
-    secrets.length || text.includes(MASK)
+  const hint = record.draft
+    ? "That was a test of unsaved code, which is not recorded. Run calls the saved tool, which may differ."
+    : secrets.length || text.includes(MASK)
       ? "A record holds no secret. Fill that in again, and then run it."
       : !tool.idempotent && !tool.policy.needs_approval
         ? "This tool can change things, so it has not been run again yet. Look the arguments over, and then run it."
@@ -57,10 +58,11 @@ export function CallDetail({
           {loading.data?.tool || "Call"}
         </h2>
         {loading.data && <EndingBadge of={loading.data} />}
+        {loading.data?.draft && <Badge>test</Badge>}
         <span class="grow" />
         {tool && (
           <button class="primary" onClick={() => runAgain(loading.data!, tool)}>
-            Run again
+            {loading.data!.draft ? "Try the saved tool" : "Run again"}
           </button>
         )}
         <a class="button" href={place({ call: null })}>
@@ -73,7 +75,13 @@ export function CallDetail({
             <Facts
               rows={[
                 ["When", new Date(record.started_at).toLocaleString()],
-                ["Took", record.seconds === null ? "It is running, or its process died." : duration(record.seconds)],
+                [
+                  "Took",
+                  record.seconds === null
+                    ? "It is running, or its process died."
+                    : duration(record.seconds) + (tool?.policy.needs_approval ? ", with the wait for approval" : ""),
+                ],
+                ["Code", record.draft && "unsaved, from Test in the editor"],
                 [
                   "From",
                   `${record.caller}, ${CHANNELS[record.channel] ?? record.channel}${record.agent ? ` (${record.agent})` : ""}`,

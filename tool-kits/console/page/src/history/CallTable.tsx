@@ -6,7 +6,7 @@ import { get, path } from "../api";
 import { clip, duration, moment } from "../format";
 import { useLoad } from "../store";
 import type { CallRecord, RecordPage } from "../types";
-import { Badge, EndingBadge, Scroll } from "../ui";
+import { Badge, EndingBadge, Scroll, useIsInBanner } from "../ui";
 
 interface Shared {
   current: string | null;
@@ -61,7 +61,7 @@ function Row({ record, depth, ...shared }: Shared & { record: CallRecord; depth:
         </th>
         <td>
           <EndingBadge of={record} /> {record.repaired && <Badge tone="warn">repaired</Badge>}{" "}
-          {record.cached && <Badge>cached</Badge>}
+          {record.cached && <Badge>cached</Badge>} {record.draft && <Badge>test</Badge>}
         </td>
         <td class="fill mono quiet">{record.preview}</td>
         <td>
@@ -93,7 +93,8 @@ function Branch({
       </td>
     </tr>
   );
-  if (!data) return wide(error ?? "Loading…");
+  const isTold = useIsInBanner(error);
+  if (!data) return wide((!isTold && error) || "Loading…");
   // The calls of one tool read best in the order that it made them.
   return (
     <>

@@ -44,7 +44,8 @@ function Figures({ tool }: { tool: string }): VNode {
           ))}
         </dl>
         <p class="quiet">
-          {sampled < calls && `Times, and the lists below, are of the latest ${counted(sampled, "call")}. `}
+          {latency && "Times include any wait for approval, for a limit or for a retry. "}
+          {sampled < calls && `All but the counts are of the latest ${counted(sampled, "call")}. `}
           <a href={href(["history", "calls"], { tool })}>See the calls</a>
         </p>
         <Patterns

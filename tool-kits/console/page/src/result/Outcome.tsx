@@ -19,18 +19,21 @@ interface Props {
   sent: string | null;
   outcome: Outcome;
   seconds?: number;
+  /** Whether the code has changed since. */
+  isStale?: boolean;
 }
 
-export function OutcomeView({ tool, sent, outcome, seconds }: Props): VNode {
+export function OutcomeView({ tool, sent, outcome, seconds, isStale }: Props): VNode {
   return (
     <div class="card stack">
       <div class="row" role="status">
         <h2>Result</h2>
-        <EndingBadge of={outcome} />
+        {isStale ? <Badge tone="warn">stale</Badge> : <EndingBadge of={outcome} />}
         {outcome.cached && <Badge>cached</Badge>}
         <span class="quiet grow">{seconds !== undefined && duration(seconds)}</span>
         <RecordLink outcome={outcome} />
       </div>
+      {isStale && <p class="quiet">The code has changed since this result. Test it again.</p>}
       <Repairs repairs={outcome.repairs} />
       {outcome.audit_error && <Note tone="warn">{`The call could not be recorded: ${outcome.audit_error}`}</Note>}
       <div class="columns views">

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useErrorBoundary, useState } from "preact/hooks";
+import { useEffect, useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
 import { access } from "../api";
 import { Catalogue } from "../catalogue/Catalogue";
 import { Chat } from "../chat/Chat";
@@ -30,6 +30,7 @@ function Console({ theme }: { theme: VNode }): VNode {
   useEffect(() => {
     document.title = [parts[1], name, "Toolwright"].filter(Boolean).join(" · ");
   }, [name, parts[1]]);
+  useLayoutEffect(() => notice.set(""), [parts.join("/")]);
   const place = (title: string) =>
     (title !== name && lastPlace.get(title.toLowerCase())) || href([title.toLowerCase()]);
   return (

@@ -17,6 +17,10 @@ export function TokenGate(): VNode {
           <Note tone="bad">That token is not this console's. A new one is made at each start.</Note>
         )}
         <p>Open the link that was printed when the console started, or paste it here.</p>
+        <p class="quiet">
+          Unsaved code and what you have typed are kept in this tab, so leave it open. It also carries on if a link to
+          this address is opened in another tab.
+        </p>
         <div class="row">
           <input
             class="grow"

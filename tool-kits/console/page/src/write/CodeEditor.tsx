@@ -22,7 +22,7 @@ export function CodeEditor({
   useEffect(() => {
     load().then(({ createEditor }) => {
       if (!host.current) return;
-      handle.current = createEditor(host.current, file.ending.toLowerCase(), file.value.code, (code) =>
+      handle.current = createEditor(host.current, file.ending.toLowerCase(), file.value.code, file.memory, (code) =>
         file.edit({ code }),
       );
       setEditor(handle.current);

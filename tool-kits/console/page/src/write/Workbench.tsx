@@ -11,7 +11,7 @@ import { go, href } from "../route";
 import { report } from "../state";
 import { useStore } from "../store";
 import type { Mistake } from "../types";
-import { Badge, Code, Fold, Note, Ticked } from "../ui";
+import { Badge, Code, Fold, Note, Ticked, useIsInBanner } from "../ui";
 import { CodeEditor } from "./CodeEditor";
 import { languageOf, withSetting, type HeaderKey } from "./languages";
 import type { Stored, ToolFile } from "./toolFile";
@@ -30,15 +30,17 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
   const { name, code, base, checked, sound, isChecking, isSaving, saved, refusal, conflict } = useStore(file);
   const { call } = useStore(file.bench);
   const editor = useRef<Editor>(null);
-  const tested = useMemo(() => ({ code, failure: failureOf(call, file.file) }), [call?.outcome]);
-  const mistake = refusal ?? checked?.mistake ?? (tested.code === code ? tested.failure : null);
+  const trial = useRef<HTMLDivElement>(null);
+  const failure = useMemo(() => failureOf(call, file.file), [call?.outcome]);
+  const found = refusal ?? checked?.mistake ?? (call?.code === code ? failure : null);
+  const mistake = useIsInBanner(found?.message) ? null : found;
   const save = async (over?: Stored | null) => (await file.save(over)) && go(href(["write", file.key]), true);
   useEffect(() => {
     const take = (event: KeyboardEvent) => {
       const isInEditor = (event.target as Element).matches(".editor");
       if (!(event.ctrlKey || event.metaKey) || !(event.key === "s" || (event.key === "Enter" && isInEditor))) return;
       event.preventDefault();
-      void (event.key === "s" ? save() : file.bench.run(file.value.name, { file: file.file, code: file.value.code }));
+      void (event.key === "s" ? save() : trial.current?.querySelector("form")?.requestSubmit());
     };
     addEventListener("keydown", take);
     return () => removeEventListener("keydown", take);
@@ -61,7 +63,7 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
         <span class="grow" role="status">
           {saved === "live" && (
             <>
-              Saved, and live. <a href={href(["tools", name])}>Try it</a>
+              Saved, and live. <a href={href(["tools", name])}>Try it</a>.
             </>
           )}
           {saved === "disabled" && "Saved. It is disabled, so it is not live."}
@@ -114,7 +116,7 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
           </div>
           <p class="quiet small">Ctrl+S saves, and Ctrl+Enter tests. Escape and then Tab leaves the editor.</p>
         </div>
-        <div class="stack">
+        <div class="stack" ref={trial}>
           <section class="card stack" aria-label="Discovered schema">
             <div class="row">
               <h2>Schema</h2>
@@ -156,16 +158,17 @@ function Setting({
   fallback: string;
 }): VNode {
   const place = languageOf(file.ending).find(file.value.code, name);
-  const take = (value: string) => file.edit({ code: withSetting(file.ending, file.value.code, name, value) });
+  const control = {
+    value: place?.value ?? "",
+    disabled: !place,
+    placeholder: fallback,
+    onInput: ({ currentTarget }: Event) =>
+      file.edit({ code: withSetting(file.ending, file.value.code, name, (currentTarget as HTMLInputElement).value) }),
+  };
   return (
     <label class={name}>
       {label}
-      <input
-        value={place?.value.replaceAll("\n", " ") ?? ""}
-        disabled={!place}
-        placeholder={fallback}
-        onInput={(event) => take(event.currentTarget.value)}
-      />
+      {name === "description" ? <textarea rows={1} {...control} /> : <input {...control} />}
     </label>
   );
 }
@@ -179,11 +182,7 @@ function Conflict({
   theirs: Stored | null;
   onReplace: () => void;
 }): VNode {
-  const cause = !theirs
-    ? "was deleted elsewhere"
-    : file.value.base?.name === file.value.name
-      ? "was changed elsewhere since you opened it"
-      : "exists already";
+  const cause = theirs ? "was changed elsewhere since you opened it" : "was deleted elsewhere";
   const adopt = () => (file.adopt(theirs!), go(href(["write", file.key]), true));
   return (
     <div class="note warn stack" role="alert">

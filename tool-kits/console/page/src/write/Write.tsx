@@ -6,7 +6,7 @@ import { useLoad, useStore } from "../store";
 import type { Status } from "../types";
 import { Badge, Code, Empty, Loaded, useFirst } from "../ui";
 import { languageOf } from "./languages";
-import { changes, hasUnsaved, ToolFile } from "./toolFile";
+import { changes, hasUnsaved, newFile, ToolFile } from "./toolFile";
 import { Workbench } from "./Workbench";
 
 type Editing = NonNullable<Status["editing"]>;
@@ -41,7 +41,8 @@ function FileList({ editing, current, revision }: { editing: Editing; current?: 
     `${revision} ${useStore(changes)}`,
     3000,
   );
-  const [files, more] = useFirst(listed.data?.files ?? [], 200);
+  const begun = editing.endings.map((ending) => `.${ending}`).filter((key) => key === current || hasUnsaved(key));
+  const [files, more] = useFirst([...begun.map((file) => ({ file, live: false })), ...(listed.data?.files ?? [])], 200);
   return (
     <nav class="side" aria-label="Files">
       <div class="side-head">
@@ -61,9 +62,9 @@ function FileList({ editing, current, revision }: { editing: Editing; current?: 
             <li key={file}>
               <a href={href(["write", file])} aria-current={file === current ? "page" : undefined}>
                 <span class="row">
-                  <code>{file}</code>
-                  {hasUnsaved(file) && <Badge tone="warn">unsaved</Badge>}
-                  {!live && <Badge tone="bad">not live</Badge>}
+                  <code>{begun.includes(file) ? newFile(file) : file}</code>
+                  {(begun.includes(file) || hasUnsaved(file)) && <Badge tone="warn">unsaved</Badge>}
+                  {!live && !begun.includes(file) && <Badge tone="bad">not live</Badge>}
                 </span>
               </a>
             </li>

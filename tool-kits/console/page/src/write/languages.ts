@@ -31,18 +31,21 @@ const python: Language = {
     const place = /^(#!.*\n)?(# ?title.*\n(?!# {2}))?/.exec(code)![0].length;
     return { from: place, to: place, value: "" };
   },
-  line: (key, value) => (value ? `# ${key}: ${value}\n` : ""),
+  line: (key, value) => (value ? `# ${key}: ${value.replaceAll("\n", " ")}\n` : ""),
 };
+
+const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+const tomlLiteral = (text: string): string =>
+  text.includes("\n") ? `"""\n${text.split("\n").map(escaped).join("\n")}"""` : JSON.stringify(text);
 
 function tomlText(literal: string): string {
   const quotes = /^("""|'''|"|')/.exec(literal)![0];
   const inner = literal.slice(quotes.length, -quotes.length).replace(/^\n/, "");
+  // A backslash at a line's end joins it to the next.
+  const asJson = (piece: string) => (/^\\\s/.test(piece) ? "" : piece[1] ? piece : escaped(piece));
   try {
-    return quotes[0] === "'"
-      ? inner
-      : JSON.parse(
-          `"${inner.replace(/\\\n\s*/g, "").replace(/\\.|["\n\t]/g, (char) => (char[1] ? char : JSON.stringify(char).slice(1, -1)))}"`,
-        );
+    return quotes[0] === "'" ? inner : JSON.parse(`"${inner.replace(/\\[ \t]*\n\s*|\\.|["\n\t]/g, asJson)}"`);
   } catch {
     return inner;
   }
@@ -66,7 +69,7 @@ Hello, {{ name | Capitalize }}!
     if (!fence) return undefined;
     // The parameters have descriptions too, after the tool's own settings.
     const setting =
-      /^[ \t]*(?:(\w+)[ \t]*=[ \t]*("""[^]*?"""|'''[^]*?'''|"(?:[^"\\\n]|\\.)*"|'.*?').*\n|(\[\[|\+\+\+))/gm;
+      /^[ \t]*(?:(\w+)[ \t]*=[ \t]*("""(?:\\[^]|[^\\])*?"{3,5}|'''[^]*?'{3,5}|"(?:[^"\\\n]|\\.)*"|'.*?').*\n|(\[\[|\+\+\+))/gm;
     for (const found of code.slice(fence[0].length).matchAll(setting)) {
       if (found[3]) break;
       const from = fence[0].length + found.index;
@@ -74,7 +77,7 @@ Hello, {{ name | Capitalize }}!
     }
     return { from: fence[0].length, to: fence[0].length, value: "" };
   },
-  line: (key, value) => (value || key === "description" ? `${key} = ${JSON.stringify(value)}\n` : ""),
+  line: (key, value) => (value || key === "description" ? `${key} = ${tomlLiteral(value)}\n` : ""),
 };
 
 export function languageOf(ending: string): Language {

@@ -2,12 +2,15 @@
 
 import { get, json, path, Refusal, request } from "../api";
 import { Bench } from "../call/bench";
+import type { Memory } from "../editor/editor";
+import { forget } from "../kept";
 import { refreshServer } from "../state";
 import { messageOf, Store } from "../store";
 import type { Checked, Mistake } from "../types";
 import { languageOf } from "./languages";
 
 const IDLE_MS = 600;
+const NEW_NAME = "new_tool";
 
 export interface Stored {
   code: string;
@@ -40,6 +43,10 @@ export const changes = new Store(0);
 
 export const hasUnsaved = (key: string): boolean => sessionStorage.getItem(storageKey(key)) !== null;
 
+/** What a new tool's file would be called. */
+export const newFile = (key: string): string =>
+  (JSON.parse(sessionStorage.getItem(storageKey(key)) ?? "{}").name ?? NEW_NAME) + key;
+
 addEventListener("beforeunload", (event) => {
   if ([...opened.values()].some((file) => hasUnsaved(file.key))) event.preventDefault();
 });
@@ -50,7 +57,8 @@ async function read(file: string): Promise<Stored | null> {
 
 export class ToolFile extends Store<State> {
   /** The arguments for Test, which stay with the code when it is renamed. */
-  readonly bench = new Bench();
+  readonly bench: Bench;
+  readonly memory: Memory = {};
   private timer?: number;
 
   /** The key is the file's name, or just `.ENDING` for a new one. */
@@ -59,12 +67,13 @@ export class ToolFile extends Store<State> {
     text: Text,
   ) {
     super({ ...text, isChecking: false, isSaving: false });
+    this.bench = new Bench(`file:${key}`);
   }
 
   static async open(key: string): Promise<ToolFile> {
     const [name, ending] = key.split(".");
     const kept = sessionStorage.getItem(storageKey(key));
-    let text: Text = kept ? JSON.parse(kept) : { name: "new_tool", code: languageOf(ending).starter };
+    let text: Text = kept ? JSON.parse(kept) : { name: NEW_NAME, code: languageOf(ending).starter };
     if (name && !kept) {
       const stored = await get<Stored>(path`/files/${key}`);
       text = { name, code: stored.code, base: { ...stored, name } };
@@ -92,8 +101,10 @@ export class ToolFile extends Store<State> {
   edit(change: Partial<Text>): void {
     const { name, code, base } = { ...this.value, ...change };
     if (name === this.value.name && code === this.value.code && base === this.value.base) return;
-    this.update({ name, code, base, saved: undefined, refusal: undefined });
+    const isRenamed = name !== this.value.name;
+    this.update({ name, code, base, saved: undefined, refusal: undefined, ...(isRenamed && { conflict: undefined }) });
     this.keep();
+    if (isRenamed && !base) changes.set(changes.value + 1);
     clearTimeout(this.timer);
     this.timer = window.setTimeout(() => this.check(), IDLE_MS);
   }
@@ -126,12 +137,14 @@ export class ToolFile extends Store<State> {
       await refreshServer();
       return true;
     } catch (error) {
-      if (error instanceof Refusal && error.status === 409)
+      if (!(error instanceof Refusal && error.status === 409)) this.refuse(error);
+      else if (base?.name !== name)
+        this.refuse(`Nothing was saved: there is a file \`${file}\` already. Choose another name.`);
+      else
         await read(file).then(
           (conflict) => this.update({ conflict }),
           (cause) => this.refuse(cause),
         );
-      else this.refuse(error);
       return false;
     } finally {
       this.update({ isSaving: false });
@@ -154,6 +167,7 @@ export class ToolFile extends Store<State> {
 
   discard(): void {
     sessionStorage.removeItem(storageKey(this.key));
+    forget(this.bench.name);
     opened.delete(this.key);
     changes.set(changes.value + 1);
   }
@@ -167,9 +181,11 @@ export class ToolFile extends Store<State> {
   }
 
   private moveTo(key: string): void {
-    this.discard();
+    if (key !== this.key) this.discard();
     this.key = key;
+    this.bench.name = `file:${key}`;
     opened.set(key, this);
+    changes.set(changes.value + 1);
     this.keep();
   }
 
