@@ -148,7 +148,7 @@ async fn cancelling_ends_a_running_call_and_spares_a_later_one_its_run() {
 #[tokio::test(start_paused = true)]
 async fn a_call_that_is_stopped_while_it_awaits_approval_says_that_it_has_not_run() {
     let session = registry([Runs::default().tool("work").with_policy(Policy::new().needs_approval())]).session();
-    let request = Request::new("work", "{}").with_approver(|_| std::future::pending());
+    let request = Request::new("work", "{}").with_approver(|_| std::future::pending::<Option<toolwright::Decision>>());
     let outcome = session.send(request.with_deadline(Instant::now() + SECOND)).await;
     assert_error(&outcome, ErrorKind::Timeout, &["was not run: it was still waiting for approval"]);
 }

@@ -11,6 +11,8 @@ use crate::failure::{Failure, Result};
 use crate::project::{Project, temporal};
 use crate::{prompt, screen};
 
+const TIME_TO_STOP: std::time::Duration = std::time::Duration::from_secs(5);
+
 pub(super) async fn work(project: &Project, options: Worker) -> Result {
     let (config, registry) = (&project.config, project.session.registry());
     let settings = config.temporal.as_ref().map(|table| table.get_ref());
@@ -90,6 +92,10 @@ pub(super) async fn follow(project: &Project, options: Task, as_json: bool) -> R
     }
     if options.wait {
         return super::call::conclude(project, &task.wait().await, options.save.as_deref(), as_json).await;
+    }
+    if options.cancel {
+        // It takes a worker to end the task, and there may be none.
+        drop(tokio::time::timeout(TIME_TO_STOP, task.wait()).await);
     }
     let (state, progress) = match task.state().await.map_err(failure)? {
         TaskState::Running(progress) => ("running", progress),
