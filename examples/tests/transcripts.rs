@@ -11,11 +11,6 @@ fn output(program: &str) -> String {
 }
 
 #[test]
-fn quickstart() {
-    assert_eq!(output(env!("CARGO_BIN_EXE_quickstart")), include_str!("quickstart.txt"));
-}
-
-#[test]
 fn agent() {
     assert_eq!(output(env!("CARGO_BIN_EXE_agent")), include_str!("agent.txt"));
 }

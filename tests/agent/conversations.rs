@@ -56,9 +56,9 @@ async fn thinking_is_left_out_once_the_instructions_or_tools_have_changed() {
 
 #[tokio::test]
 async fn the_first_version_of_the_format_still_loads() {
-    let transcript = Transcript::from_json(include_str!("transcript-1.json")).unwrap();
+    let transcript = Transcript::from_json(include_str!("../frozen/v1/transcript.json")).unwrap();
     let (mock, tools) = (Mock::new(Protocol::Responses).say("Done."), registry([refund_tool()]));
-    let saved: serde_json::Value = serde_json::from_str(include_str!("transcript-1.json")).unwrap();
+    let saved: serde_json::Value = serde_json::from_str(include_str!("../frozen/v1/transcript.json")).unwrap();
     assert_eq!(serde_json::to_value(&transcript).unwrap(), saved);
     let mut conversation =
         Agent::new(mock.in_memory()).load(transcript, tools.session_for(Caller::new("user-7"))).unwrap();
@@ -68,7 +68,7 @@ async fn the_first_version_of_the_format_still_loads() {
 
 #[test]
 fn a_transcript_that_is_newer_damaged_or_anothers_is_refused() {
-    let saved = include_str!("transcript-1.json");
+    let saved = include_str!("../frozen/v1/transcript.json");
     for (text, cause) in [
         (saved.replace(r#""version": 1"#, r#""version": 2"#), "upgrade the program"),
         (saved.replace(r#""call_id": "b""#, r#""call_id": "z""#), "do not pair up"),

@@ -70,7 +70,7 @@ impl Executor for NoWorkers {
         unreachable!()
     }
 
-    fn most_bytes(&self) -> usize {
+    fn payload_limit(&self) -> usize {
         1 << 20
     }
 }

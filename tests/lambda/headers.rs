@@ -32,7 +32,7 @@ fn any_header_is_read_or_has_a_line_at_fault() {
         "((#|# |#   |)(title|timeout|tools|enabled|é|)(:| = |)( ?[\"'0-9a-z.,é-]{0,8}|1e400|nan)(\n|\r\n)){0,6}";
     let property = |code: String| {
         let line = Lambda::new("f", &code).err().map(|error| error.line());
-        prop_assert!(line.is_none_or(|line| (1..=code.lines().count()).contains(&(line.unwrap() as usize))));
+        prop_assert!(line.is_none_or(|line| (1..=code.lines().count()).contains(&line.unwrap())));
         Ok(())
     };
     runner(1_000).run(&header, property).unwrap();

@@ -18,7 +18,7 @@ async fn a_test_reports_on_unsaved_code() {
     let artifacts = tools.session_for(caller.clone()).artifacts();
     let id = artifacts.save("real", "text/plain", "x").await.unwrap().id().to_owned();
     let report = lambdas
-        .test("draft", code, Trial::new().with_input(json!({"id": id})).with_registry(tools).with_caller(caller))
+        .test("draft", code, Trial::new().with_arguments(json!({"id": id})).with_registry(tools).with_caller(caller))
         .await;
     assert!(report.peak_memory().unwrap() > 50 << 20 && !report.latency().unwrap().is_zero(), "{report:?}");
     let report = json!(report);

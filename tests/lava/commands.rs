@@ -1,6 +1,5 @@
 //! The commands. Each test runs on SQLite and on PostgreSQL.
 
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use proptest::prelude::*;
@@ -13,44 +12,14 @@ use toolwright_tests::{assert_error, runner};
 
 use crate::{call, lava, load};
 
-macro_rules! on_both {
-    ($($test:ident),*) => {$(
-        mod $test {
-            #[tokio::test]
-            async fn on_sqlite() {
-                let (lava, database) = super::filled(toolwright_sql::Database::temporary().unwrap()).await;
-                super::$test(lava, database).await;
-            }
-
-            #[tokio::test]
-            #[ignore = "needs PostgreSQL: scripts/test lava"]
-            async fn on_postgres() {
-                let (lava, database) = super::filled(super::postgres().await).await;
-                super::$test(lava, database).await;
-            }
-        }
-    )*};
-}
-
-on_both!(
+toolwright_tests::on_both!(
+    filled =>
     rows_are_read,
     nothing_is_dropped_or_guessed,
     rows_are_written,
     a_transaction_is_all_or_nothing,
     no_argument_changes_a_shape
 );
-
-async fn postgres() -> Database {
-    static MADE: AtomicU32 = AtomicU32::new(0);
-    let (port, name) = (
-        std::env::var("TOOLWRIGHT_TEST_POSTGRES_PORT").expect("run `scripts/test lava`"),
-        format!("lava_{}", MADE.fetch_add(1, SeqCst)),
-    );
-    let open =
-        async |name: &str| Database::open(&format!("postgres://postgres@127.0.0.1:{port}/{name}")).await.unwrap();
-    open("postgres").await.execute(format!("CREATE DATABASE {name}")).await.unwrap();
-    open(&name).await
-}
 
 async fn filled(database: Database) -> (Lava, Database) {
     let key = if database.engine() == Engine::Sqlite { "INTEGER" } else { "SERIAL" };
@@ -79,7 +48,7 @@ async fn all_rows(database: &Database) -> Value {
     json!(database.query("SELECT name, age FROM member ORDER BY number").await.unwrap().rows())
 }
 
-async fn rows_are_read(lava: Lava, _: Database) {
+async fn rows_are_read((lava, _): (Lava, Database)) {
     let arguments = json!({"a": "O'Neil", "n": 40, "many": ["Ada", "O'Neil"], "column": "name"});
     let cases = [
         (select("WHERE name = @Who; -- {{ a }}'s"), "O'Neil"),
@@ -122,7 +91,7 @@ async fn rows_are_read(lava: Lava, _: Database) {
     }
 }
 
-async fn nothing_is_dropped_or_guessed(lava: Lava, database: Database) {
+async fn nothing_is_dropped_or_guessed((lava, database): (Lava, Database)) {
     let (before, allowed) = (all_rows(&database).await, "`allowed` values");
     let cases = [
         (select("ORDER BY {{ a }}"), allowed),
@@ -181,7 +150,7 @@ async fn nothing_is_dropped_or_guessed(lava: Lava, database: Database) {
     }
 }
 
-async fn rows_are_written(lava: Lava, database: Database) {
+async fn rows_are_written((lava, database): (Lava, Database)) {
     let template = "{% modifymember id:'0' %}\n [[ property name:'Name' ]] {{ a }} [[ endproperty ]]{% if n %}[[ property name:'age' ]]{{ n }}[[ endproperty ]]{% endif %}{% endmodifymember %}\
         {{ ModifyResult.Member.Number }}\
         {% modifymember id:'{{ 1 | ToIdHash }}' %}[[ property name:'Age' ]][[ endproperty ]]{% endmodifymember %}\
@@ -195,7 +164,7 @@ async fn rows_are_written(lava: Lava, database: Database) {
     assert_eq!(all_rows(&database).await, json!([["Ada", null], ["100%", 9], [" [[ x ]] ", 9]]));
 }
 
-async fn a_transaction_is_all_or_nothing(lava: Lava, database: Database) {
+async fn a_transaction_is_all_or_nothing((lava, database): (Lava, Database)) {
     let before = all_rows(&database).await;
     let within = |rest: &str| {
         format!(
@@ -223,7 +192,7 @@ async fn a_transaction_is_all_or_nothing(lava: Lava, database: Database) {
 }
 
 /// Whatever the text is, it is stored as it is, and every way to ask for it finds that row and no other.
-async fn no_argument_changes_a_shape(lava: Lava, database: Database) {
+async fn no_argument_changes_a_shape((lava, database): (Lava, Database)) {
     let finders = [
         select("WHERE name = @who"),
         select("WHERE name = {{ a }} /* {{ a }} */"),

@@ -115,8 +115,8 @@ async fn only_an_execute_tool_sees_its_caller_and_origin() {
     let run = async |tool| {
         let origin = Origin::new(Channel::Chat).with_agent("desk").with_audience(Audience::Internal);
         Fixture::new(tool)
-            .origin(origin)
-            .caller(Caller::new("7").with_metadata("NickName", "Clerk"))
+            .with_origin(origin)
+            .with_caller(Caller::new("7").with_metadata("NickName", "Clerk"))
             .call("{}")
             .await
             .outcome()

@@ -56,7 +56,7 @@ async fn a_pending_call_is_resumed_once_it_is_decided() {
     );
 
     tools.approvals().decide(&id, Decision::Approve).await.unwrap();
-    assert!(tools.approvals().decide(&id, Decision::Deny(String::new())).await.is_err());
+    assert!(!tools.approvals().decide(&id, Decision::Deny(String::new())).await.unwrap_err().is_transient());
     assert_error(&tools.session().resume(&id).await, ErrorKind::Denied, &["no such approval"]);
     assert_eq!(tools.session_for(Caller::new("u1")).resume(&id).await.text(), "1");
     assert_error(&session.resume(&id).await, ErrorKind::Denied, &["no such approval"]);
@@ -115,7 +115,7 @@ async fn a_stored_approval_holds_a_secret_by_reference_or_is_refused() {
     let tools = registry([pay_tool()]);
     assert_error(&tools.call("pay", &arguments).await, ErrorKind::Denied, &["secret"]);
     assert!(tools.approvals().pending().await.unwrap().is_empty());
-    assert_eq!(Fixture::new(pay_tool()).deciding(Decision::Approve).call(arguments).await.outcome().text(), "7");
+    assert_eq!(Fixture::new(pay_tool()).with_decision(Decision::Approve).call(arguments).await.outcome().text(), "7");
 
     let session = registry([pay_tool().with_policy(Policy::new().pin("card", Pinned::secret("hunter2")))]).session();
     let id = approved(&session, "{}").await;

@@ -16,8 +16,11 @@ async fn a_call_knows_its_caller_and_origin() {
         json!([call.caller().id(), call.caller().metadata("team"), call.origin()])
     }
     let origin = Origin::new(Channel::Chat).with_agent("desk").with_audience(Audience::Internal);
-    let run =
-        Fixture::new(who_tool()).caller(Caller::new("u1").with_metadata("team", 4)).origin(origin).call("{}").await;
+    let run = Fixture::new(who_tool())
+        .with_caller(Caller::new("u1").with_metadata("team", 4))
+        .with_origin(origin)
+        .call("{}")
+        .await;
     assert_eq!(
         run.outcome().to_value(),
         json!(["u1", 4, {"channel": "chat", "agent": "desk", "audience": "internal"}])
@@ -103,7 +106,7 @@ async fn a_pinned_secret_reaches_only_the_tool() {
     let policy = Policy::new().pin("key", Pinned::secret(KEY));
     for how in ["result", "error", "panic"] {
         let fixture = Fixture::new(leak_tool().with_policy(policy.clone()))
-            .registry(|tools| tools.tool(Runs::default().tool("inner")));
+            .with_registry(|tools| tools.tool(Runs::default().tool("inner")));
         let run = fixture.call(json!({"how": how})).await;
         let everything = format!("{run:?} {policy:?} {:?}", run.session().registry().get("leak"));
         assert!(!everything.contains("hunter2"), "{everything}");

@@ -60,9 +60,9 @@ async fn a_nested_call_takes_the_same_road_for_the_same_caller() {
     let fixture = || {
         let admin = wait_tool().with_name("purge").with_policy(Policy::new().roles(["admin"]));
         Fixture::new(relay_tool())
-            .registry(|tools| tools.tools([wait_tool(), admin]))
-            .caller(Caller::new("u1"))
-            .origin(Origin::new(Channel::Mcp))
+            .with_registry(|tools| tools.tools([wait_tool(), admin]))
+            .with_caller(Caller::new("u1"))
+            .with_origin(Origin::new(Channel::Mcp))
     };
     let run = fixture().call(json!({"to": "wait", "with": {"seconds": "1"}})).await;
     assert_eq!(run.outcome().to_value(), json!([1, "u1", "mcp"]));
@@ -97,7 +97,7 @@ async fn recursion_stops_at_the_depth_limit_and_does_not_wait_for_its_own_slot()
         if left == 0 { Ok(json!("bottom")) } else { call.call("dive", json!({"left": left - 1})).await.into_result() }
     }
     let one = Policy::new().concurrency(1);
-    for (limits, most) in [(Limits::default(), 8), (Limits::default().with_call_depth(usize::MAX), 32)] {
+    for (limits, most) in [(Limits::default(), 8), (Limits::default().with_call_depth(usize::MAX), 16)] {
         let session = Registry::builder()
             .tool(dive_tool().with_policy(one.clone()))
             .policy(one.clone())

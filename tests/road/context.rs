@@ -121,7 +121,7 @@ async fn a_closure_reads_and_stores_only_what_it_declares() {
         call.provide("twice", *call.get::<u8>("once")? * 2)
     });
     let reads = double.clone().requires(ContextKey::new::<u8>("once"));
-    let run = async |tool| Fixture::new(tool).context("once", 4_u8).call("{}").await;
+    let run = async |tool| Fixture::new(tool).with_context("once", 4_u8).call("{}").await;
     assert_eq!(
         run(reads.clone().provides(ContextKey::new::<u8>("twice"))).await.session().get::<u8>("twice"),
         Some(Arc::new(8))

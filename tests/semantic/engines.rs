@@ -1,5 +1,7 @@
 //! What a database could get wrong silently, and the differences from MetricFlow. Each runs on both engines.
 
+use std::future::ready;
+
 use serde_json::{Value, json};
 use toolwright::ErrorKind;
 use toolwright_semantic::{Layer, Metrics, Operator, Query};
@@ -7,24 +9,8 @@ use toolwright_sql::{Database, Engine, TableFile};
 
 use crate::{difference, rows, shop};
 
-macro_rules! on_both {
-    ($($test:ident),*) => {$(
-        mod $test {
-            #[tokio::test]
-            async fn on_sqlite() {
-                super::$test(toolwright_sql::Database::temporary().unwrap()).await;
-            }
-
-            #[tokio::test]
-            #[ignore = "needs PostgreSQL: scripts/test semantic"]
-            async fn on_postgres() {
-                super::$test(crate::shop::postgres().await).await;
-            }
-        }
-    )*};
-}
-
-on_both!(
+toolwright_tests::on_both!(
+    ready =>
     values_stay_values,
     a_date_stands_for_its_period,
     sql_keeps_its_meaning,

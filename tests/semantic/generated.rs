@@ -186,7 +186,7 @@ async fn within_our_extent(metrics: &Metrics, query: &Value, ours: &[Value], the
 async fn rows_are_those_of_metricflow() {
     let (sqlite, postgres) = (
         shop::metrics("legacy").await,
-        Metrics::new(shop::layer("legacy"), shop::filled(shop::postgres().await).await),
+        Metrics::new(shop::layer("legacy"), shop::filled(toolwright_tests::engines::postgres().await).await),
     );
     let (queries, mut faults, mut with_rows) = (queries(&sqlite).await, Vec::new(), 0);
     for (query, verdict) in queries.iter().zip(judged(&queries)) {

@@ -1,12 +1,10 @@
 //! A tea shop's tables, with nulls, keys that match nothing, gaps in time, a year's end and a leap day.
 
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-
 use jiff::ToSpan;
 use jiff::civil::{Date, date};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
+use std::path::{Path, PathBuf};
 use toolwright_semantic::{Layer, Metrics};
 use toolwright_sql::{Database, TableFile};
 
@@ -131,14 +129,4 @@ pub(crate) async fn filled(database: Database) -> Database {
 
 pub(crate) async fn metrics(form: &str) -> Metrics {
     Metrics::new(layer(form), filled(Database::temporary().unwrap()).await)
-}
-
-pub(crate) async fn postgres() -> Database {
-    let port = std::env::var("TOOLWRIGHT_TEST_POSTGRES_PORT").expect("run `scripts/test semantic`");
-    let open =
-        async |name: &str| Database::open(&format!("postgres://postgres@127.0.0.1:{port}/{name}")).await.unwrap();
-    static MADE: AtomicU32 = AtomicU32::new(0);
-    let name = format!("semantic_{}", MADE.fetch_add(1, SeqCst));
-    open("postgres").await.execute(format!("CREATE DATABASE {name}")).await.unwrap();
-    open(&name).await
 }

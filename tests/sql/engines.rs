@@ -7,25 +7,8 @@ use crate::rows;
 
 pub(crate) const ENDLESS: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n)";
 
-macro_rules! on_both {
-    ($($name:ident),* $(,)?) => {
-        mod on_sqlite {$(
-            #[tokio::test]
-            async fn $name() {
-                super::$name(super::stocked(toolwright_sql::Database::temporary().unwrap()).await).await;
-            }
-        )*}
-        mod on_postgres {$(
-            #[tokio::test]
-            #[ignore = "needs a server: scripts/test postgres"]
-            async fn $name() {
-                super::$name(super::stocked(toolwright_sql::Database::open(&crate::new_postgres().await).await.unwrap()).await).await;
-            }
-        )*}
-    };
-}
-
-on_both!(
+toolwright_tests::on_both!(
+    stocked =>
     values_are_bound_and_come_back_whole,
     a_query_cannot_write,
     rows_are_limited,

@@ -17,7 +17,7 @@ fn clean() -> Value {
 
 async fn read(file: TableFile) -> Result<Value, Error> {
     let database = Database::temporary()?;
-    let name = toolwright_sql::quote(&database.load(file).await?[0]);
+    let name = toolwright_sql::quote_name(&database.load(file).await?[0]);
     Ok(serde_json::to_value(database.query(format!("SELECT * FROM {name}")).await?).unwrap())
 }
 

@@ -4,8 +4,9 @@ use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use serde_json::json;
 use toolwright_sql::{Database, ErrorKind, Statement, TableFile, Value};
+use toolwright_tests::engines::{new_postgres, server};
 
-use crate::{new_postgres, rows, server};
+use crate::rows;
 
 #[tokio::test]
 #[ignore = "needs a server: scripts/test postgres"]

@@ -3,6 +3,8 @@
 pub mod depot;
 pub mod desk;
 pub mod dialect_rules;
+#[cfg(feature = "kits")]
+pub mod engines;
 pub mod showroom;
 pub mod workload;
 
@@ -11,12 +13,16 @@ pub mod workload;
 mod manual {
     #[doc = include_str!("../../README.md")]
     mod readme {}
+    #[doc = include_str!("../../tool-runtime/README.md")]
+    mod crate_readme {}
+    #[doc = include_str!("../../docs/tutorial.md")]
+    mod tutorial {}
+    #[doc = include_str!("../../docs/comparison.md")]
+    mod comparison {}
     #[doc = include_str!("../../docs/agents.md")]
     mod agents {}
     #[doc = include_str!("../../docs/arguments.md")]
     mod arguments {}
-    #[doc = include_str!("../../docs/first-server.md")]
-    mod first_server {}
     #[doc = include_str!("../../docs/lookups.md")]
     mod lookups {}
     #[doc = include_str!("../../docs/sql.md")]

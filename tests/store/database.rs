@@ -69,7 +69,7 @@ impl Database {
 pub(crate) async fn history(store: &Store, filter: Filter) -> Vec<Record> {
     let mut page = store.history(&filter).await.unwrap();
     let mut records = page.records().to_vec();
-    while let Some(cursor) = page.next() {
+    while let Some(cursor) = page.next_cursor() {
         page = store.history(&filter.clone().after(cursor)).await.unwrap();
         assert!(!page.records().is_empty());
         records.extend_from_slice(page.records());

@@ -4,6 +4,7 @@
 
 mod database;
 mod failures;
+mod frozen;
 mod keeping;
 mod load;
 
@@ -34,6 +35,7 @@ on_both! {
     keeping::any_text_stays_text,
     keeping::artifacts_outlive_the_store_and_stay_their_callers,
     keeping::an_approval_is_used_once_among_several_stores,
+    frozen::version_1_opens_whole_and_its_approval_still_holds,
     failures::a_newer_format_is_refused_untouched,
     failures::many_can_set_up_one_store_at_once,
     failures::no_tool_runs_while_the_store_refuses_and_nothing_is_lost_after,

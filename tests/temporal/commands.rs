@@ -44,3 +44,14 @@ async fn python_and_lava_tools_can_be_tasks() {
         assert!(printed.contains(text) && !printed.contains("[exit"), "{started}\n{printed}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Temporal: scripts/test temporal"]
+async fn a_task_that_the_first_release_submitted_is_run() {
+    let (site, input) = (Site::new(), include_str!("../frozen/v1/temporal-input.json"));
+    let job: serde_json::Value = serde_json::from_str(input).unwrap();
+    let (id, _worker) = (job["task"]["id"].as_str().unwrap(), site.worker(&[]).await);
+    let start = ["workflow", "start", "--type", "toolwright.task", "--task-queue", &site.queue, "--input", input];
+    site.ask_server(&[&start[..], &["--workflow-id", &format!("toolwright-{id}")]].concat()).await;
+    assert_eq!(site.run(&["task", id, "--wait"]).await.lines().next(), Some("a picture"));
+}

@@ -1,10 +1,11 @@
 //! Files on their way to tools, and back.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use toolwright::{Content, Outcome, Session};
+use toolwright_common::text;
 
 use crate::failure::{Failure, Result};
 use crate::screen;
@@ -27,26 +28,19 @@ impl Upload {
 
 /// A file, or else standard input.
 fn read_bytes(path: Option<&Path>, most: usize) -> Result<Vec<u8>> {
-    let (name, mut bytes) = (path.map_or("standard input".into(), Path::to_string_lossy), Vec::new());
-    let source = path
-        .map_or(Ok(Box::new(io::stdin()) as Box<dyn Read>), |path| File::open(path).map(|file| Box::new(file) as _));
-    match source.and_then(|source| source.take((most as u64).saturating_add(1)).read_to_end(&mut bytes)) {
-        Ok(count) if count > most => Err(Failure::usage(format!("{name} is over the limit of {most} bytes"))),
-        Ok(_) => Ok(bytes),
-        Err(cause) => Err(Failure::usage(format!("{name} cannot be read: {cause}"))),
-    }
+    let bytes = match path {
+        Some(path) => File::open(path).and_then(|file| text::read_bytes(file, most)),
+        None => text::read_bytes(io::stdin(), most),
+    };
+    bytes.map_err(|cause| unreadable(path, &cause))
 }
 
-/// Windows' editors and PowerShell's `>` write a byte-order mark, the latter with UTF-16.
 pub(crate) fn read_text(path: Option<&Path>, most_bytes: usize) -> Result<String> {
-    let bytes = read_bytes(path, most_bytes)?;
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
-    let name = path.map_or("standard input".into(), Path::to_string_lossy);
-    if is_damaged {
-        Err(Failure::usage(format!("{name} is not UTF-8 text; save it as that")))
-    } else {
-        Ok(text.into_owned())
-    }
+    text::decode(&read_bytes(path, most_bytes)?).map_err(|cause| unreadable(path, &cause))
+}
+
+fn unreadable(path: Option<&Path>, cause: &io::Error) -> Failure {
+    Failure::usage(format!("{} cannot be read: {cause}", path.map_or("standard input".into(), Path::to_string_lossy)))
 }
 
 /// Writes an outcome's pictures, files and artifacts into the folder, or else names them.

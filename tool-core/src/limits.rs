@@ -65,10 +65,10 @@ impl Limits {
         Self { result_bytes, ..self }
     }
 
-    /// Sets how many calls from one tool to another may be stacked. It is held to 32 at most.
+    /// Sets how many calls from one tool to another may be stacked. It is held to 16 at most, since they share a thread's stack.
     #[must_use]
     pub fn with_call_depth(self, call_depth: usize) -> Self {
-        Self { call_depth: call_depth.min(32), ..self }
+        Self { call_depth: call_depth.min(16), ..self }
     }
 
     /// Sets the largest artifact, in bytes.

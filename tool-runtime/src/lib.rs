@@ -59,7 +59,7 @@ use std::error::Error;
 use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use approval::{Approval, ApprovalStore, Approvals, Decision};
+pub use approval::{Approval, ApprovalError, ApprovalStore, Approvals, Decision};
 pub use artifacts::{ArtifactStore, Artifacts, read_artifact_tool};
 pub use audit::{AuditSink, Record};
 pub use batch::Batch;
@@ -92,9 +92,10 @@ pub use {schemars, serde, serde_json};
 pub type StoreError = Box<dyn Error + Send + Sync>;
 
 /// What the methods of a store or a sink return. It must end, because a call waits for it.
-pub type StoreFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
+pub type StoreFuture<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
-type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+/// What the methods of a trait return where it is used as `dyn`. Make one with `Box::pin(async move { .. })`.
+pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// No lock here is held across a change that a panic could leave half made.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

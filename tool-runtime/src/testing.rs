@@ -11,8 +11,8 @@
 //! }
 //!
 //! # #[tokio::main] async fn main() {
-//! let fixture = Fixture::new(describe_basket_tool()).caller(Caller::new("user-7"));
-//! let run = fixture.context("basket", vec![4_u32, 9]).call("{}").await;
+//! let fixture = Fixture::new(describe_basket_tool()).with_caller(Caller::new("user-7"));
+//! let run = fixture.with_context("basket", vec![4_u32, 9]).call("{}").await;
 //! assert_eq!(run.outcome().text(), "user-7 has 2 items");
 //! # }
 //! ```
@@ -49,28 +49,28 @@ impl Fixture {
     }
 
     /// Makes the call for this caller.
-    pub fn caller(self, caller: Caller) -> Self {
+    pub fn with_caller(self, caller: Caller) -> Self {
         Self { caller, ..self }
     }
 
     /// Makes the call come from here.
-    pub fn origin(self, origin: Origin) -> Self {
+    pub fn with_origin(self, origin: Origin) -> Self {
         Self { origin, ..self }
     }
 
     /// Puts a value into the session.
-    pub fn context<T: Send + Sync + 'static>(mut self, key: &str, value: T) -> Self {
+    pub fn with_context<T: Send + Sync + 'static>(mut self, key: &str, value: T) -> Self {
         self.context.push(Held::new(key, Arc::new(value)));
         self
     }
 
     /// Gives this answer to every call that needs approval.
-    pub fn deciding(self, decision: Decision) -> Self {
-        self.registry(|builder| builder.approver(move |_| std::future::ready(decision.clone())))
+    pub fn with_decision(self, decision: Decision) -> Self {
+        self.with_registry(|builder| builder.approver(move |_| std::future::ready(decision.clone())))
     }
 
     /// Changes the registry, as to add the tools that this one calls, or stand-ins for them.
-    pub fn registry(self, change: impl FnOnce(RegistryBuilder) -> RegistryBuilder) -> Self {
+    pub fn with_registry(self, change: impl FnOnce(RegistryBuilder) -> RegistryBuilder) -> Self {
         Self { builder: change(self.builder), ..self }
     }
 

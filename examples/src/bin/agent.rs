@@ -1,6 +1,6 @@
 //! A model plans a trip with two tools. Without an API key, a script takes the model's turns.
 
-use toolwright::{Registry, StoreError, ToolError, tool};
+use toolwright::{Registry, ToolError, tool};
 use toolwright_agent::{Agent, Event, Provider, Script};
 
 /// Get tomorrow's weather in a city.
@@ -35,7 +35,7 @@ fn stand_in() -> Script {
 }
 
 #[tokio::main]
-async fn main() -> Result<(), StoreError> {
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let agent = match Provider::from_env() {
         Ok(provider) => Agent::new(provider),
         Err(cause) => {

@@ -12,7 +12,8 @@ use std::time::Duration;
 use axum::body::Bytes;
 use http::request::Parts;
 use serde_json::{Value, json};
-use toolwright_agent::{Body, BoxFuture, Protocol, Provider, Transport};
+use toolwright::BoxFuture;
+use toolwright_agent::{Body, Protocol, Provider, Transport};
 
 pub(crate) use wire::{Ending, Said};
 

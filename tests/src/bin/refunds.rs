@@ -25,8 +25,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let answer = if step == "ask" {
         agent.run("Refund order 7.", &tools).await?
     } else {
-        for approval in tools.approvals().pending().await.map_err(|error| error.to_string())? {
-            tools.approvals().decide(approval.id(), Decision::Approve).await.map_err(|error| error.to_string())?;
+        for approval in tools.approvals().pending().await? {
+            tools.approvals().decide(approval.id(), Decision::Approve).await?;
         }
         agent.load(Transcript::from_json(&fs::read_to_string(&saved)?)?, &tools)?.resume().await?
     };

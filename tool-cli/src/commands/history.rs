@@ -34,7 +34,7 @@ async fn show_page(store: &Store, options: History, as_json: bool) -> Result<()>
     let page = store.history(&filter).await.map_err(Failure::trouble)?;
     if as_json {
         return screen::print_json(
-            &json!({"records": page.records().iter().map(summary).collect::<Value>(), "next": page.next()}),
+            &json!({"records": page.records().iter().map(summary).collect::<Value>(), "next": page.next_cursor()}),
         );
     }
     if page.records().is_empty() {
@@ -59,7 +59,7 @@ async fn show_page(store: &Store, options: History, as_json: bool) -> Result<()>
         &["ID", "STARTED", "CALLER", "TOOL", "RESULT", "TIME", "ARGUMENTS"],
         page.records().iter().map(row),
     ))?;
-    page.next().inspect(|cursor| screen::remark(format!("There are more: --after {cursor}")));
+    page.next_cursor().inspect(|cursor| screen::remark(format!("There are more: --after {cursor}")));
     Ok(())
 }
 

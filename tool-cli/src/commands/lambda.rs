@@ -26,7 +26,8 @@ pub(super) async fn test(project: &Project, file: &Path, input: Option<String>, 
     let trial = Trial::new().with_caller(session.caller().clone()).with_registry(session.registry().clone());
     let (lambdas, name) =
         (project.tool_files.lambdas.get(&project.config).await?, file.file_stem().unwrap_or_default());
-    let report = lambdas.test(&name.to_string_lossy(), &code, input.into_iter().fold(trial, Trial::with_input)).await;
+    let report =
+        lambdas.test(&name.to_string_lossy(), &code, input.into_iter().fold(trial, Trial::with_arguments)).await;
     let passes = report.error().is_none() && report.outcome().is_none_or(|outcome| !outcome.is_error());
     if as_json {
         return screen::print_json(&report).map(|()| status(passes));

@@ -90,7 +90,7 @@ async fn documents(files: Vec<PathBuf>, ranking: Ranking) -> Result<Documents> {
     make_own_folder().map_err(|cause| {
         Failure::usage(format!("the index cannot be kept in {OWN_FOLDER} ({cause}); choose a folder with -C"))
     })?;
-    let name = ranking.embedder().unwrap_or("words").replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let name = ranking.embedder_name().unwrap_or("words").replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let index = Index::open(format!("{OWN_FOLDER}/documents/{name}"), ranking);
     let index = index.map_err(|cause| Failure::usage(format!("{cause}; delete that folder, and it is made again")))?;
     let show = |progress: Progress| screen::show_progress("indexing", &progress);

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use toolwright::Registry;
-use toolwright_console::{BoxFuture, Draft, Editing, Language};
+use toolwright::{BoxFuture, Registry};
+use toolwright_console::{Draft, Editing, Language};
 
 use super::lambdas::Starter;
 use super::{Project, patterns, tool_files};

@@ -31,7 +31,7 @@ fn looseness(schema: &Object) -> Option<&'static str> {
         Some("object")
             if schema.get("additionalProperties") != Some(&Json::Bool(false)) || !schema.has("properties") =>
         {
-            Some("can have keys of any name; use a struct, or a list of pairs")
+            Some("can have keys of any name; name its members, or use a list of pairs")
         }
         Some("object") if !schema.list("required").iter().all(is_member) => {
             Some("requires a member that it does not describe")

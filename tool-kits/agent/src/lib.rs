@@ -43,7 +43,7 @@ mod script;
 mod transcript;
 mod turn;
 
-use std::pin::Pin;
+use toolwright::BoxFuture;
 
 #[cfg(feature = "client")]
 pub use agent::run_agent;
@@ -62,9 +62,6 @@ pub use run::Run;
 pub use script::Script;
 pub use transcript::Transcript;
 pub use turn::{Finish, ToolCall, Turn, Usage};
-
-/// What the methods of this crate's traits return.
-pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// The head of someone else's text, for quoting it.
 fn clip(text: &str, most_bytes: usize) -> String {

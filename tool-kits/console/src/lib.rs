@@ -23,25 +23,13 @@ mod editing;
 mod error;
 mod service;
 
-use std::pin::Pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use toolwright::BoxFuture;
+use toolwright_common::{hex, lock};
 
 pub use console::Console;
 pub use editing::{Draft, Editing, Language};
 pub use error::Error;
 pub use service::{HttpBody, HttpListener, HttpService};
-
-/// What [`Language::load`] returns.
-pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
-
-/// No lock here is held across a change that a panic could leave half made.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
 
 /// 192 bits that nobody can guess.
 fn random_id() -> String {

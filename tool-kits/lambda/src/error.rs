@@ -8,7 +8,7 @@ use serde::Serialize;
 pub struct Error {
     kind: ErrorKind,
     #[serde(skip_serializing_if = "Option::is_none")]
-    line: Option<u32>,
+    line: Option<usize>,
     message: String,
 }
 
@@ -36,7 +36,7 @@ impl Error {
         Self::new(ErrorKind::Setup, message)
     }
 
-    pub(crate) fn of_code(file: &str, line: Option<u32>, message: impl fmt::Display) -> Self {
+    pub(crate) fn of_code(file: &str, line: Option<usize>, message: impl fmt::Display) -> Self {
         let place = line.map(|line| format!(":{line}")).unwrap_or_default();
         Self { kind: ErrorKind::Code, line, message: format!("{file}{place}: {message}") }
     }
@@ -51,22 +51,9 @@ impl Error {
     }
 
     /// The line of the code that is at fault, from 1.
-    pub fn line(&self) -> Option<u32> {
+    pub fn line(&self) -> Option<usize> {
         self.line
     }
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-/// This is what `unwrap` and a failing `main` print, so it is as readable as `Display`.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl std::error::Error for Error {}
+toolwright_common::error_with_message!(Error.message);

@@ -1,5 +1,3 @@
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -41,8 +39,7 @@ impl Lambda {
         if code.len() > MOST_BYTES {
             return Err(Error::of_code(&file, None, "it is over 1 MiB; keep its data in an artifact"));
         }
-        let header =
-            Header::parse(code).map_err(|(line, message)| Error::of_code(&file, line.try_into().ok(), message))?;
+        let header = Header::parse(code).map_err(|(line, message)| Error::of_code(&file, Some(line), message))?;
         Ok(Self { name: name.to_owned(), code: code.into(), hash: sha256(&[code]), file, is_saved: false, header })
     }
 
@@ -74,17 +71,8 @@ pub(crate) fn check_name(file: &str, name: &str) -> Result<(), Error> {
     Registry::builder().tool(tool).build().map(drop).map_err(|_| Error::of_code(file, None, advice))
 }
 
-/// Of a file that is too long, only enough to tell.
 pub(crate) fn read_code(path: &Path) -> Result<String, Error> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(2 * MOST_BYTES as u64 + 4).read_to_end(&mut bytes));
-    read.map_err(|cause| Error::of_file(path, cause))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (code, _, true) if code.len() <= MOST_BYTES => {
-            Err(Error::of_file(path, "it is not UTF-8 text; save it as that"))
-        }
-        (code, ..) => Ok(code.into_owned()),
-    }
+    toolwright_common::text::read_file(path, MOST_BYTES).map_err(|cause| Error::of_file(path, cause))
 }
 
 /// The same code, with a header that says this.

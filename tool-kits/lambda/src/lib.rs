@@ -27,6 +27,8 @@ mod sandbox;
 mod settings;
 mod trial;
 
+use toolwright_common::{hex, lock};
+
 pub use error::{Error, ErrorKind};
 pub use folder::Folder;
 pub use lambda::Lambda;
@@ -35,11 +37,6 @@ pub use sandbox::Sandbox;
 pub use settings::LambdasBuilder;
 pub use trial::{Report, Trial};
 
-/// No lock here is held across a change that a panic could leave half made.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 fn sha256(parts: &[&str]) -> String {
-    hmac_sha256::Hash::hash(parts.join("\0").as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&hmac_sha256::Hash::hash(parts.join("\0").as_bytes()))
 }

@@ -36,7 +36,7 @@ impl Trial {
     }
 
     /// Also calls it, with these arguments as JSON.
-    pub fn with_input(self, arguments: impl ToString) -> Self {
+    pub fn with_arguments(self, arguments: impl std::fmt::Display) -> Self {
         Self { input: Some(arguments.to_string()), ..self }
     }
 

@@ -1,5 +1,3 @@
-use std::fmt;
-
 use toolwright::nearest;
 
 /// Why a template cannot be loaded or rendered, with its place.
@@ -43,20 +41,7 @@ impl Error {
     }
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-/// This is what `unwrap` and a failing `main` print, so it is as readable as `Display`.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl std::error::Error for Error {}
+toolwright_common::error_with_message!(Error.message);
 
 impl Fault {
     pub(crate) fn new(offset: usize, message: impl Into<String>) -> Self {

@@ -71,7 +71,7 @@ fn kept_salt(path: &Path) -> io::Result<String> {
         getrandom::fill(&mut random).map_err(|cause| io::Error::other(cause.to_string()))?;
         fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(file, "{FORMAT}\n{}", random.map(|byte| format!("{byte:02x}")).concat())?;
+        writeln!(file, "{FORMAT}\n{}", toolwright_common::hex(&random))?;
         file.as_file().sync_all()?;
         let _ = file.persist_noclobber(path);
     }

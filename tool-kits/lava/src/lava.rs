@@ -1,11 +1,10 @@
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
 use toolwright::{Audience, Call, Channel, Registry, Reply, Rich, Schema, Tool, ToolError};
+use toolwright_common::text::{read_file, with_plain_lines};
 use toolwright_sql::Database;
 
 use crate::Error;
@@ -18,7 +17,7 @@ use crate::run::budget::Budget;
 use crate::syntax::{Tree, parse};
 use crate::value::Value;
 
-const MOST_FILE_BYTES: u64 = 4 << 20;
+const MOST_FILE_BYTES: usize = 4 << 20;
 
 /// Makes tools of Lava files, with the host's settings for all of them. Clones are cheap.
 #[derive(Clone)]
@@ -81,17 +80,11 @@ impl Lava {
 
     /// The tool of `NAME.lava`.
     pub async fn read(&self, path: impl AsRef<Path>) -> Result<Tool, Error> {
-        let (path, mut bytes) = (path.as_ref(), Vec::new());
+        let path = path.as_ref();
         let (file, name) = (path.display().to_string(), path.file_stem().unwrap_or_default().to_string_lossy());
-        let failure = |message: String| Error::new(&file, "", &message.into());
-        File::open(path)
-            .and_then(|opened| opened.take(MOST_FILE_BYTES).read_to_end(&mut bytes))
-            .map_err(|cause| failure(cause.to_string()))?;
-        match encoding_rs::UTF_8.decode(&bytes) {
-            _ if bytes.len() as u64 == MOST_FILE_BYTES => Err(failure("it passes the limit of 4 MiB".to_owned())),
-            (_, _, true) => Err(failure("it is not UTF-8 text; save it as that".to_owned())),
-            (text, ..) => self.load(&file, &name, &text.replace("\r\n", "\n").replace('\r', "\n")).await,
-        }
+        let text =
+            read_file(path, MOST_FILE_BYTES).map_err(|cause| Error::new(&file, "", &cause.to_string().into()))?;
+        self.load(&file, &name, &with_plain_lines(&text)).await
     }
 
     /// The tool of a file's text, with its header. It is read-only unless its template has a command that writes.
@@ -150,7 +143,7 @@ impl Loaded {
             run.block(&self.tree.nodes).map(|_| run)
         });
         let run = finished.map_err(|fault| match &fault.cause {
-            Some(cause) if cause.kind() == toolwright_sql::ErrorKind::Connection => cause.clone().for_model(),
+            Some(cause) if cause.kind() == toolwright_sql::ErrorKind::Connection => cause.clone().into_tool_error(),
             _ => ToolError::failed(Error::new(&self.file, &self.text, &fault).to_string()).permanent(),
         })?;
         if self.header.is_prompt {

@@ -17,6 +17,8 @@ mod tables;
 mod tool_search;
 mod uploads;
 
+use toolwright_common::lock;
+
 pub use documents::{Documents, Passage};
 #[cfg(feature = "service")]
 pub use embed::EmbeddingService;
@@ -31,9 +33,4 @@ pub use tool_search::ToolSearch;
 /// Runs work that would hold up the runtime.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
     tokio::task::spawn_blocking(work).await.map_err(|_| Error::new("its reader failed; the file may be damaged"))?
-}
-
-/// No lock here is held across a change that a panic could leave half made.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

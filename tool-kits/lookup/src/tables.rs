@@ -14,7 +14,7 @@ const LOOKUP_PURPOSE: &str =
 /// The tools over a database: `table_lookup`, and [on request](Self::with_sql) `run_sql`.
 ///
 /// They provide `found_tables` (a `Vec<Table>`) and `sql_result` ([`Rows`]).
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Tables {
     database: Database,
@@ -57,8 +57,8 @@ impl Tables {
     }
 
     /// Adds the tools, and shares the database as `database`.
-    pub fn attach(self, builder: RegistryBuilder) -> RegistryBuilder {
-        let Self { database, ranking, runs_sql } = self;
+    pub fn attach(&self, builder: RegistryBuilder) -> RegistryBuilder {
+        let Self { database, ranking, runs_sql } = self.clone();
         let sql_purpose = match database.engine() {
             Engine::Sqlite => "Run a read-only SQLite query. Find the tables with `table_lookup` first.",
             _ => {
@@ -102,7 +102,7 @@ impl State {
     ) -> Result<Rich<Vec<Table>>, ToolError> {
         let (index, uploaded, limit) =
             (self.index.clone()?, self.uploaded(&call).await?, usize::from(limit.unwrap_or(10)));
-        let mut tables = self.database.tables().await.map_err(toolwright_sql::Error::for_model)?;
+        let mut tables = self.database.tables().await.map_err(toolwright_sql::Error::into_tool_error)?;
         index.mirror(tables.iter().map(entry).collect::<Vec<_>>()).await?;
         if let Some(Uploaded { database, index, .. }) = &uploaded {
             let mut own = database.tables().await?;
@@ -140,7 +140,7 @@ impl State {
             statement = statement.with_timeout(deadline - tokio::time::Instant::now());
         }
         let database = uploaded.as_ref().map_or(&self.database, |own| &own.database);
-        let rows = database.query(statement).await.map_err(toolwright_sql::Error::for_model)?;
+        let rows = database.query(statement).await.map_err(toolwright_sql::Error::into_tool_error)?;
         let table =
             Part::table(rows.columns(), rows.rows().iter().map(|row| row.iter().map(toolwright_sql::Value::to_json)));
         call.provide(RESULT, rows.clone())?;

@@ -59,8 +59,8 @@ impl ToolSearch {
     }
 
     /// [Defers](Tool::deferred) the tools so far, and adds `search_tools`. The build fails if a kept tool is not there.
-    pub fn attach(self, builder: RegistryBuilder) -> RegistryBuilder {
-        let Self { ranking, kept } = self;
+    pub fn attach(&self, builder: RegistryBuilder) -> RegistryBuilder {
+        let Self { ranking, kept } = self.clone();
         let builder = kept.iter().fold(builder, |builder, name| builder.configure(name, |tool| tool));
         let builder =
             builder.map(|tool| if kept.iter().any(|name| name == tool.spec().name()) { tool } else { tool.deferred() });

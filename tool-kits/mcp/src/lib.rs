@@ -29,7 +29,7 @@ mod error;
 mod present;
 mod server;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use toolwright_common::lock;
 
 #[cfg(feature = "client")]
 pub use client::{Mount, Remote};
@@ -38,8 +38,3 @@ pub use error::Error;
 pub use server::Server;
 #[cfg(feature = "http")]
 pub use server::{HttpBody, HttpListener, HttpService};
-
-/// No lock here is held across a change that a panic could leave half made.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

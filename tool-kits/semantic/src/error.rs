@@ -45,25 +45,12 @@ impl Error {
     }
 
     /// The error as a tool should give it.
-    pub fn for_model(self) -> ToolError {
-        self.unavailable.map_or_else(|| ToolError::new(self.kind, self.message), toolwright_sql::Error::for_model)
+    pub fn into_tool_error(self) -> ToolError {
+        self.unavailable.map_or_else(|| ToolError::new(self.kind, self.message), toolwright_sql::Error::into_tool_error)
     }
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-/// This is what `unwrap` and a failing `main` print, so it is as readable as `Display`.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl std::error::Error for Error {}
+toolwright_common::error_with_message!(Error.message);
 
 /// Where something is defined, in YAML or in Rust.
 #[derive(Clone, Debug, PartialEq)]

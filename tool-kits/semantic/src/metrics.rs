@@ -57,8 +57,8 @@ impl Metrics {
     /// Adds `list_metrics`, `query_metrics` and `metric_lookup`.
     ///
     /// `query_metrics` provides `metric_result`, an [`Answer`].
-    pub fn attach(self, builder: RegistryBuilder) -> RegistryBuilder {
-        builder.tools(crate::tools::of(self))
+    pub fn attach(&self, builder: RegistryBuilder) -> RegistryBuilder {
+        builder.tools(crate::tools::of(self.clone()))
     }
 
     /// Answers a query, within a minute.

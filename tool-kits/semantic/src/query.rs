@@ -136,7 +136,7 @@ impl Query {
     }
 
     /// Gives this many rows at most. The default is 1,000, and the most is 10,000.
-    pub fn with_limit(self, limit: u32) -> Self {
+    pub fn limit(self, limit: u32) -> Self {
         Self { limit: Some(limit), ..self }
     }
 }

@@ -69,7 +69,7 @@ pub(crate) fn of(metrics: Metrics) -> [Tool; 3] {
 impl State {
     /// A large catalogue is given in less detail.
     async fn list(self: Arc<Self>) -> Result<Value, ToolError> {
-        let catalogue = self.metrics.catalogue().await.map_err(Error::for_model)?;
+        let catalogue = self.metrics.catalogue().await.map_err(Error::into_tool_error)?;
         let each = |describe: &dyn Fn(&Listing) -> Value| {
             catalogue.metrics.iter().map(|(name, listing)| (name, describe(listing))).collect::<BTreeMap<_, _>>()
         };
@@ -85,7 +85,7 @@ impl State {
 
     async fn query(self: Arc<Self>, query: Query, call: Call) -> Result<Rich<Answer>, ToolError> {
         let timeout = call.deadline().map(|deadline| deadline - tokio::time::Instant::now());
-        let mut answer = self.metrics.query_within(&query, timeout).await.map_err(Error::for_model)?;
+        let mut answer = self.metrics.query_within(&query, timeout).await.map_err(Error::into_tool_error)?;
         call.provide(RESULT, answer.clone())?;
         let table = Part::table(
             answer.columns(),
@@ -97,7 +97,7 @@ impl State {
 
     async fn look_up(self: Arc<Self>, Lookup { query, limit }: Lookup) -> Result<Vec<Described>, ToolError> {
         let (catalogue, limit) =
-            (self.metrics.catalogue().await.map_err(Error::for_model)?, usize::from(limit.unwrap_or(5)));
+            (self.metrics.catalogue().await.map_err(Error::into_tool_error)?, usize::from(limit.unwrap_or(5)));
         let index = self.index.get_or_try_init(async || Index::new(self.metrics.ranking.clone())).await?;
         index.mirror(catalogue.metrics.iter().map(entry).collect::<Vec<_>>()).await?;
         let (hits, asked) = (index.search(Search::new(&query).with_limit(MOST_HITS)).await?, words(&query));

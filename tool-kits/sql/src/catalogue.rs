@@ -40,7 +40,7 @@ impl Table {
 
     /// How SQL refers to it, quoted.
     pub fn reference(&self) -> String {
-        self.schema.iter().chain([&self.name]).map(|name| crate::quote(name)).collect::<Vec<_>>().join(".")
+        self.schema.iter().chain([&self.name]).map(|name| crate::quote_name(name)).collect::<Vec<_>>().join(".")
     }
 
     /// Its comment in PostgreSQL, or what [`Database::describe`](crate::Database::describe) has said.

@@ -51,7 +51,7 @@ impl Error {
     }
 
     /// The error as a tool that takes SQL from a model should give it: a wrong statement is the model's to mend.
-    pub fn for_model(self) -> ToolError {
+    pub fn into_tool_error(self) -> ToolError {
         let kind = match self.kind {
             ErrorKind::Statement | ErrorKind::ReadOnly => toolwright::ErrorKind::InvalidArguments,
             ErrorKind::Timeout => toolwright::ErrorKind::Timeout,

@@ -29,6 +29,6 @@ pub use transaction::Transaction;
 pub use value::Value;
 
 /// A name as an identifier of SQL, in either engine, whatever characters it has.
-pub fn quote(name: &str) -> String {
+pub fn quote_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }

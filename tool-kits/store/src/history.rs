@@ -83,7 +83,7 @@ impl Filter {
         Self { before: Some(time), ..self }
     }
 
-    /// Goes on from a page's [`next`](Page::next).
+    /// Goes on from a page's [`next`](Page::next_cursor).
     pub fn after(self, cursor: impl Into<String>) -> Self {
         Self { cursor: Some(cursor.into()), ..self }
     }
@@ -143,7 +143,7 @@ impl Page {
     }
 
     /// If there are older records, the cursor for [`Filter::after`]. New calls do not shift it.
-    pub fn next(&self) -> Option<&str> {
+    pub fn next_cursor(&self) -> Option<&str> {
         self.next.as_deref()
     }
 }

@@ -131,7 +131,7 @@ impl Executor for Temporal {
         })
     }
 
-    fn most_bytes(&self) -> usize {
+    fn payload_limit(&self) -> usize {
         MOST_BYTES
     }
 }

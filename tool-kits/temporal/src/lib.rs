@@ -28,11 +28,8 @@ mod temporal;
 mod worker;
 mod workflow;
 
+use toolwright_common::lock;
+
 pub use error::Error;
 pub use temporal::{Temporal, Tls};
 pub use worker::Worker;
-
-/// No lock here is held across a change that a panic could leave half made.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

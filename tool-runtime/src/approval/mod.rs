@@ -1,5 +1,6 @@
 //! Calls that wait for someone's decision.
 
+mod error;
 mod memory;
 mod obtain;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{BoxFuture, Caller, ErrorKind, Request, StoreError, StoreFuture, ToolError};
 
+pub use error::ApprovalError;
 pub(crate) use memory::MemoryApprovals;
 pub(crate) use obtain::obtain;
 
@@ -129,25 +131,23 @@ impl Approvals {
     }
 
     /// Those that nobody has decided, of every caller, oldest first.
-    pub async fn pending(&self) -> Result<Vec<Approval>, StoreError> {
-        self.0.pending(None).await
+    pub async fn pending(&self) -> Result<Vec<Approval>, ApprovalError> {
+        self.0.pending(None).await.map_err(ApprovalError::of_store)
     }
 
     /// The one with this id, until it is used or expires.
-    pub async fn get(&self, id: &str) -> Result<Option<Approval>, StoreError> {
-        self.0.get(id).await
+    pub async fn get(&self, id: &str) -> Result<Option<Approval>, ApprovalError> {
+        self.0.get(id).await.map_err(ApprovalError::of_store)
     }
 
     /// Answers one. The first answer stands, so this fails if it is decided already, or has expired.
-    pub async fn decide(&self, id: &str, decision: Decision) -> Result<(), StoreError> {
-        match self.0.decide(id, decision).await? {
-            true => Ok(()),
-            false => Err(format!("no approval `{id}` is pending: it is unknown, decided already or expired").into()),
-        }
+    pub async fn decide(&self, id: &str, decision: Decision) -> Result<(), ApprovalError> {
+        let was_pending = self.0.decide(id, decision).await.map_err(ApprovalError::of_store)?;
+        if was_pending { Ok(()) } else { Err(ApprovalError::not_pending(id)) }
     }
 
     pub(crate) async fn request_for(&self, caller: &Caller, id: &str) -> Result<Request, ToolError> {
-        match self.get(id).await.map_err(unavailable)? {
+        match self.0.get(id).await.map_err(unavailable)? {
             Some(approval) if approval.caller_id == caller.id() => Ok(Request::new(approval.tool, approval.resend)),
             _ => Err(ToolError::new(
                 ErrorKind::Denied,

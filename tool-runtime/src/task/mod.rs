@@ -6,7 +6,6 @@ mod submit;
 mod work;
 
 use std::collections::BTreeMap;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -24,7 +23,7 @@ pub(crate) use submit::{cancel, check_context, is_remote, run_remotely, was_appr
 const VERSION: u32 = 1;
 
 /// What the methods of an [`Executor`] return. An error is written for the model.
-pub type TaskFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, ToolError>> + Send + 'a>>;
+pub type TaskFuture<'a, T> = crate::BoxFuture<'a, Result<T, ToolError>>;
 
 /// Keeps [tasks](crate::Policy::task), and has workers give each attempt to
 /// [`Registry::run_task`](crate::Registry::run_task). The crate `toolwright-temporal` has one.
@@ -45,7 +44,7 @@ pub trait Executor: Send + Sync + 'static {
     fn cancel<'a>(&'a self, task: &'a Task) -> TaskFuture<'a, ()>;
 
     /// The most JSON that it carries, for a task and again for its result.
-    fn most_bytes(&self) -> usize;
+    fn payload_limit(&self) -> usize;
 }
 
 /// How far a task has come.

@@ -70,7 +70,7 @@ pub(crate) async fn run_remotely(call: &Call) -> Result<Outcome, ToolError> {
     let (task, is_repeat) = match &passage.options.errand {
         Some(Errand::Join(task)) => (task.clone(), false),
         _ => {
-            let task = Arc::new(pack(call, executor.most_bytes())?);
+            let task = Arc::new(pack(call, executor.payload_limit())?);
             // From here on it may exist, even if the answer never comes.
             passage.task.get_or_init(|| task.clone());
             match executor.submit(&task).await? {

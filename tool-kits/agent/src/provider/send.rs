@@ -134,8 +134,7 @@ async fn read(
 }
 
 fn lost(what: &str, cause: &Failure) -> Error {
-    let causes = std::iter::successors(Some(&**cause as &dyn std::error::Error), |cause| cause.source());
-    Error::new(ErrorKind::Connection, causes.fold(what.to_owned(), |message, cause| format!("{message}: {cause}")))
+    Error::new(ErrorKind::Connection, format!("{what}: {}", toolwright_common::with_causes(&**cause)))
 }
 
 fn given_up(mut error: Error, retries: u32) -> Error {

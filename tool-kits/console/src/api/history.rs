@@ -156,7 +156,7 @@ pub(super) async fn list(State(app): State<App>, Query(search): Query<Search>) -
     for record in page.records() {
         records.push(facts(store, record).await?);
     }
-    Ok(Json(RecordPage { records, next: page.next().map(str::to_owned) }))
+    Ok(Json(RecordPage { records, next: page.next_cursor().map(str::to_owned) }))
 }
 
 pub(super) async fn show(State(app): State<App>, Path(id): Path<String>) -> Result<Json<RecordDetail>> {

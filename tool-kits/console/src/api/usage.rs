@@ -137,7 +137,7 @@ pub(super) async fn show(State(app): State<App>, Query(Which { tool }): Query<Wh
             times.extend(record.duration().filter(|_| record.attempts() > 0));
         }
         sampled += page.records().len();
-        let Some(cursor) = page.next() else { break };
+        let Some(cursor) = page.next_cursor() else { break };
         filter = filter.after(cursor);
     }
     times.sort();

@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use toolwright_common::text::{decode, read_bytes, with_plain_lines};
 
 use super::{Editing, Language};
 use crate::hex;
@@ -96,17 +98,13 @@ impl File {
             Ok(facts) if !facts.is_file() => return Err(FileError::NotPlain(self.name.clone())),
             facts => drop(facts.map_err(|cause| self.error(cause))?),
         }
-        let mut bytes = Vec::new();
-        let read =
-            fs::File::open(&self.path).and_then(|file| file.take(MOST_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
-        if read.map_err(|cause| self.error(cause))? > MOST_FILE_BYTES {
-            return Err(FileError::TooLarge(self.name.clone()));
-        }
-        let (text, _, false) = encoding_rs::UTF_8.decode(&bytes) else {
-            return Err(FileError::NotText(self.name.clone()));
-        };
-        let code = text.replace("\r\n", "\n").replace('\r', "\n");
-        Ok(Some(Stored { code, version: version(&bytes), has_crlf: text.contains("\r\n") }))
+        let read = fs::File::open(&self.path).and_then(|file| read_bytes(file, MOST_FILE_BYTES));
+        let bytes = read.map_err(|cause| match cause.kind() {
+            io::ErrorKind::FileTooLarge => FileError::TooLarge(self.name.clone()),
+            _ => self.error(cause),
+        })?;
+        let text = decode(&bytes).map_err(|_| FileError::NotText(self.name.clone()))?;
+        Ok(Some(Stored { code: with_plain_lines(&text), version: version(&bytes), has_crlf: text.contains("\r\n") }))
     }
 
     /// Replaces the file whole, if it is at this version, or makes it if that is `None`. It gives the new version.

@@ -79,7 +79,7 @@ impl Language for toolwright_lambda::Lambdas {
             let warning = |tool| format!("It asks for `{tool}`, which the host has not granted to `{name}`.");
             Ok(self.ungranted(&lambda).into_iter().map(warning).fold(draft, Draft::with_warning))
         };
-        let refuse = |error: toolwright_lambda::Error| Draft::refused(&error, error.line().map(|line| line as usize));
+        let refuse = |error: toolwright_lambda::Error| Draft::refused(&error, error.line());
         Box::pin(async move { load.await.unwrap_or_else(refuse) })
     }
 }

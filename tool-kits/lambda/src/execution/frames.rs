@@ -25,7 +25,7 @@ pub(crate) enum Message {
 pub(crate) struct Raised {
     pub(crate) cause: String,
     pub(crate) message: String,
-    pub(crate) line: Option<u32>,
+    pub(crate) line: Option<usize>,
     pub(crate) traceback: String,
     pub(crate) peak_kibibytes: u64,
 }

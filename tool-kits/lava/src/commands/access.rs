@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use toolwright_sql::{Column, Table, Value as Cell, quote};
+use toolwright_sql::{Column, Table, Value as Cell, quote_name};
 
 use crate::error::{Result, unknown};
 use crate::value::Value;
@@ -117,7 +117,7 @@ impl Entity {
 }
 
 pub(super) fn name_of(column: &Column) -> String {
-    quote(column.name())
+    quote_name(column.name())
 }
 
 pub(super) fn type_of(column: &Column) -> Type {

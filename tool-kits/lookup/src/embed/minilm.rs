@@ -7,8 +7,9 @@ use candle_core::{Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::{BertModel, DTYPE};
 use tokenizers::{Tokenizer, TruncationParams};
+use toolwright_common::reply::{body, described};
 
-use super::{EmbedFuture, Embedder, body, described};
+use super::{EmbedFuture, Embedder};
 use crate::{Error, blocking};
 
 const NAME: &str = "all-MiniLM-L6-v2";

@@ -4,7 +4,6 @@ mod minilm;
 mod service;
 
 use std::fmt;
-use std::pin::Pin;
 use std::sync::Arc;
 
 use crate::Error;
@@ -17,7 +16,7 @@ pub use service::EmbeddingService;
 const BATCH: usize = 64;
 
 /// What [`Embedder::embed`] returns.
-pub type EmbedFuture<'a> = Pin<Box<dyn Future<Output = Result<Vec<Vec<f32>>, Error>> + Send + 'a>>;
+pub type EmbedFuture<'a> = toolwright::BoxFuture<'a, Result<Vec<Vec<f32>>, Error>>;
 
 /// Turns texts into vectors that are near each other when the texts mean the same.
 pub trait Embedder: Send + Sync + 'static {
@@ -39,7 +38,7 @@ impl Ranking {
     }
 
     /// Its embedder's name, if it has one.
-    pub fn embedder(&self) -> Option<&str> {
+    pub fn embedder_name(&self) -> Option<&str> {
         self.0.as_ref().map(|embedder| embedder.name())
     }
 
@@ -66,26 +65,6 @@ impl Ranking {
 
 impl fmt::Debug for Ranking {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Ranking").field(&self.embedder()).finish()
+        f.debug_tuple("Ranking").field(&self.embedder_name()).finish()
     }
-}
-
-/// A URL may hold a key.
-#[cfg(any(feature = "minilm", feature = "service"))]
-fn described(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
-}
-
-#[cfg(any(feature = "minilm", feature = "service"))]
-async fn body(mut reply: reqwest::Response, most_bytes: usize) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = reply.chunk().await.map_err(described)? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() > most_bytes {
-            return Err(format!("the reply is over {} MiB", most_bytes >> 20));
-        }
-    }
-    Ok(bytes)
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
+use toolwright_common::reply::{body, described};
 
-use super::{EmbedFuture, Embedder, body, described};
+use super::{EmbedFuture, Embedder};
 use crate::Error;
 
 const TIMEOUT: Duration = Duration::from_secs(120);

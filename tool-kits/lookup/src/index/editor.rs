@@ -87,7 +87,7 @@ impl Editor {
         let (fields, ranking) = (self.index.0.fields, &self.index.0.ranking);
         let meant =
             |(_, entry): &(String, Entry)| format!("{}: {}", words::apart(&entry.title).replace('_', " "), entry.text);
-        let texts: Vec<_> = self.waiting.iter().filter(|_| ranking.embedder().is_some()).map(meant).collect();
+        let texts: Vec<_> = self.waiting.iter().filter(|_| ranking.embedder_name().is_some()).map(meant).collect();
         let mut vectors = ranking.vectors(&texts).await?.into_iter();
         for (source, entry) in self.waiting.drain(..) {
             let mut document = TantivyDocument::new();

@@ -199,7 +199,7 @@ impl Index {
 }
 
 fn manifest(index: &tantivy::Index, ranking: &Ranking) -> Result<Manifest, Error> {
-    let embedder = ranking.embedder().map(str::to_owned);
+    let embedder = ranking.embedder_name().map(str::to_owned);
     let Some(text) = index.load_metas().map_err(Error::of_index)?.payload else {
         return Ok(Manifest { version: VERSION, embedder, stamps: BTreeMap::new() });
     };

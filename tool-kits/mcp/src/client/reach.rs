@@ -102,13 +102,7 @@ impl Remote {
 
     /// An error with its causes, and without the URL, a header's value or a variable's.
     pub(super) fn describe(&self, error: &(dyn StdError + 'static)) -> String {
-        let mut text = String::new();
-        for cause in std::iter::successors(Some(error), |cause| (*cause).source()).map(ToString::to_string) {
-            if !text.contains(&cause) {
-                text = if text.is_empty() { cause } else { format!("{text}: {cause}") };
-            }
-        }
-        let text = self.masked(text);
+        let text = self.masked(toolwright_common::with_causes(error));
         text[..text.floor_char_boundary(QUOTED_BYTES)].to_owned()
     }
 

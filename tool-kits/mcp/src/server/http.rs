@@ -18,7 +18,7 @@ use http_body::{Frame, SizeHint};
 use rmcp::model::ProtocolVersion;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use toolwright::Caller;
+use toolwright::{BoxFuture, Caller};
 
 use super::Server;
 use super::handler::Handler;
@@ -28,8 +28,7 @@ const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 const LONGEST_IDLE: Duration = Duration::from_secs(60 * 60);
 const SESSION_HEADER: &str = "mcp-session-id";
 
-type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
-type Authenticator = dyn Fn(String) -> BoxFuture<Option<Caller>> + Send + Sync;
+type Authenticator = dyn Fn(String) -> BoxFuture<'static, Option<Caller>> + Send + Sync;
 
 #[derive(Clone, Default)]
 pub(super) struct Access {
@@ -193,7 +192,7 @@ where
 {
     type Response = Response<HttpBody>;
     type Error = Infallible;
-    type Future = BoxFuture<Result<Self::Response, Infallible>>;
+    type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
         Poll::Ready(Ok(()))

@@ -11,15 +11,10 @@ use crate::Error;
 const PATH: &str = "/mcp";
 
 impl Server {
-    /// Serves streamable HTTP at `/mcp` of an address such as `127.0.0.1:8000`, until the future is dropped.
+    /// Takes a port, such as `127.0.0.1:8000`, to serve streamable HTTP at `/mcp`.
     ///
     /// An address other than loopback is refused, unless the server has [tokens](Self::with_token). There is
     /// no TLS, so put a proxy in front of such a server.
-    pub async fn serve_http(self, address: impl ToSocketAddrs) -> Result<(), Error> {
-        self.bind(address).await?.serve().await
-    }
-
-    /// The first half of [`serve_http`](Self::serve_http), for when the port or the moment matters.
     pub async fn bind(self, address: impl ToSocketAddrs) -> Result<HttpListener, Error> {
         let unreadable =
             |cause| Error(format!("the address cannot be read ({cause}); write one such as 127.0.0.1:8000"));

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use toolwright_common::reply::{self, described};
 
 use crate::Error;
 
@@ -86,16 +87,8 @@ impl DbtService {
                 .map_err(described)
         };
         let request = self.client.get_or_init(build).as_ref()?.post(&self.url).bearer_auth(&self.token);
-        let mut reply =
-            request.header("content-type", "application/json").body(body).send().await.map_err(described)?;
-        let mut bytes = Vec::new();
-        while let Some(chunk) = reply.chunk().await.map_err(described)? {
-            bytes.extend_from_slice(&chunk);
-            if bytes.len() > MOST_REPLY_BYTES {
-                return Err(format!("its reply is over {} MiB", MOST_REPLY_BYTES >> 20));
-            }
-        }
-        Ok((reply.status().as_u16(), bytes))
+        let reply = request.header("content-type", "application/json").body(body).send().await.map_err(described)?;
+        Ok((reply.status().as_u16(), reply::body(reply, MOST_REPLY_BYTES).await?))
     }
 
     /// What the service said, fit for a model to read.
@@ -103,12 +96,6 @@ impl DbtService {
         let text = if self.token.is_empty() { text.to_owned() } else { text.replace(&self.token, "****") };
         format!("{text:.QUOTED_CHARACTERS$}")
     }
-}
-
-fn described(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 impl fmt::Debug for DbtService {

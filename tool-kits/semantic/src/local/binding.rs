@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use toolwright_sql::{Column, Database, ErrorKind, Table, Value, quote};
+use toolwright_sql::{Column, Database, ErrorKind, Table, Value, quote_name};
 
 use super::dialect::Dialect;
 use super::translate::{Division, Kind, Term, translate};
@@ -184,7 +184,7 @@ impl Binder<'_> {
     }
 
     fn translated(&self, name: &str, expr: &Expression, division: Division) -> Result<Term, Error> {
-        let term = |column: &Column| Term::new(quote(column.name()), Kind::of_type(column.type_name()));
+        let term = |column: &Column| Term::new(quote_name(column.name()), Kind::of_type(column.type_name()));
         match (self.column(&expr.text), expr.tokens()) {
             (_, [Token::Number(digits)]) => Ok(Term::new(digits, Kind::Number)),
             (Some(column), _) => Ok(term(column)),

@@ -1,6 +1,6 @@
 //! A definition's SQL as one database must be given it.
 
-use toolwright_sql::quote;
+use toolwright_sql::quote_name;
 
 use super::dialect::Dialect;
 use super::sqlite;
@@ -125,7 +125,7 @@ impl Translator<'_, '_> {
             }
             Token::Word(text) | Token::Symbol(text) => plain(text.clone()),
             Token::Number(digits) => Term::new(digits, Kind::Number),
-            Token::Quoted(name) => plain(quote(name)),
+            Token::Quoted(name) => plain(quote_name(name)),
             Token::Text(text) => plain(format!("'{text}'")),
             Token::Placeholder(_) => return Err(self.refusal("`{{ .. }}` can stand only in a filter")),
             Token::Brackets(inner) => {

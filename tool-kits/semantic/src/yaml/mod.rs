@@ -5,8 +5,6 @@ mod models;
 mod node;
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use crate::define::{Formula, name_of};
@@ -14,7 +12,7 @@ use crate::error::Place;
 use crate::{Error, Measure, Metric, Model};
 use node::{Node, Tree};
 
-const MOST_BYTES: u64 = 16 << 20;
+const MOST_BYTES: usize = 16 << 20;
 
 /// What the files hold. A legacy metric names a measure, which may be in any of them.
 #[derive(Default)]
@@ -29,14 +27,9 @@ pub(crate) struct Project {
 }
 
 pub(crate) fn read_file(path: &Path) -> Result<(String, String), Error> {
-    let (name, mut bytes) = (path.display().to_string(), Vec::new());
-    let failure = |cause: &dyn std::fmt::Display| Error::failed(format!("{name}: {cause}"));
-    File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes)).map_err(|e| failure(&e))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        _ if bytes.len() as u64 > MOST_BYTES => Err(failure(&format!("it is over {} MiB; split it", MOST_BYTES >> 20))),
-        (_, _, true) => Err(failure(&"it is not UTF-8 text; save it as that")),
-        (text, ..) => Ok((name, text.into_owned())),
-    }
+    let name = path.display().to_string();
+    let text = toolwright_common::text::read_file(path, MOST_BYTES);
+    Ok((name.clone(), text.map_err(|cause| Error::failed(format!("{name}: {cause}")))?))
 }
 
 /// Each file is a name and a text.

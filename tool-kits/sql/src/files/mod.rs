@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::{Engine, Error, ErrorKind, quote};
+use crate::{Engine, Error, ErrorKind, quote_name};
 use infer::{Evidence, Kind};
 
 const MOST_COLUMNS: usize = 1_000;
@@ -230,7 +230,7 @@ impl Plan {
     }
 
     pub(crate) fn definitions(&self, engine: Engine) -> String {
-        let definition = |(name, kind): &(String, Kind)| format!("{} {}", quote(name), kind.declared(engine));
+        let definition = |(name, kind): &(String, Kind)| format!("{} {}", quote_name(name), kind.declared(engine));
         self.columns.iter().flatten().map(definition).collect::<Vec<_>>().join(", ")
     }
 

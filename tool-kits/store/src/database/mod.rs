@@ -20,14 +20,16 @@ const DIGEST_MARK: &str = "sha256:";
 pub(crate) enum Location {
     Sqlite(PathBuf),
     #[cfg(feature = "postgres")]
-    Postgres(Box<::postgres::Config>),
+    Postgres(Box<postgres::Server>),
 }
 
 impl Location {
     pub(crate) fn parse(text: &str) -> Result<Self, Error> {
         let path = match text.split_once("://") {
             #[cfg(feature = "postgres")]
-            Some(("postgres" | "postgresql", _)) => return postgres::configure(text).map(Box::new).map(Self::Postgres),
+            Some(("postgres" | "postgresql", _)) => {
+                return postgres::Server::new(text).map(Box::new).map(Self::Postgres);
+            }
             #[cfg(not(feature = "postgres"))]
             Some(("postgres" | "postgresql", _)) => {
                 return Err(Error::new("for PostgreSQL, switch on toolwright-store's feature `postgres`"));
@@ -51,7 +53,7 @@ impl Location {
             let mut connection: Box<dyn Connection> = match self {
                 Self::Sqlite(path) => Box::new(sqlite::connect(path)?),
                 #[cfg(feature = "postgres")]
-                Self::Postgres(config) => Box::new(postgres::connect(config)?),
+                Self::Postgres(server) => Box::new(server.connect()?),
             };
             format::ensure(&mut *connection).map(|()| connection)
         };
@@ -104,8 +106,7 @@ impl Value {
         if text.len() <= LONGEST_KEY && !text.contains('\0') && !text.starts_with(DIGEST_MARK) {
             return Self::text(text);
         }
-        let digest: String =
-            hmac_sha256::Hash::hash(text.as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect();
+        let digest = toolwright_common::hex(&hmac_sha256::Hash::hash(text.as_bytes()));
         Self::text(format!("{DIGEST_MARK}{digest}"))
     }
 

@@ -1,17 +1,13 @@
 use std::collections::HashMap;
-use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
-use postgres::config::{Host, SslMode};
 use postgres::types::{ToSql, Type};
-use postgres::{Client, Config, NoTls, Row, Statement};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use postgres::{Client, Config, Row, Statement};
+use toolwright_common::postgres::{Tls, configure, tls};
 
 use super::{Connection, Dialect, Rows, Value};
 use crate::Error;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a server may stay silent before its connection is given up and made anew.
 const SILENCE: Duration = Duration::from_secs(30);
 
@@ -31,40 +27,23 @@ pub(super) struct Postgres {
     statements: HashMap<String, Statement>,
 }
 
-/// TLS always verifies the server here. Unless the URL says otherwise, it is used for every server
-/// but one on this machine.
-pub(super) fn configure(url: &str) -> Result<Config, Error> {
-    let url = url.replace("sslmode=verify-full", "sslmode=require").replace("sslmode=verify-ca", "sslmode=require");
-    let mut config: Config = url.parse().map_err(Error::of)?;
-    if config.get_ssl_mode() == SslMode::Prefer {
-        let is_local = |host: &Host| match host {
-            Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback()),
-            #[cfg(unix)]
-            Host::Unix(_) => true,
-        };
-        let is_local =
-            config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
-        config.ssl_mode(if is_local { SslMode::Disable } else { SslMode::Require });
-    }
-    if config.get_connect_timeout().is_none() {
-        config.connect_timeout(CONNECT_TIMEOUT);
-    }
-    config.keepalives_idle(config.get_keepalives_idle().min(SILENCE));
-    config.tcp_user_timeout(config.get_tcp_user_timeout().copied().unwrap_or(SILENCE));
-    Ok(config)
+#[derive(Clone)]
+pub(crate) struct Server {
+    config: Config,
+    tls: Tls,
 }
 
-pub(super) fn connect(config: &Config) -> Result<Postgres, Error> {
-    let client = if config.get_ssl_mode() == SslMode::Disable { config.connect(NoTls) } else { config.connect(tls()?) };
-    Ok(Postgres { client: client.map_err(Error::of)?, statements: HashMap::new() })
-}
+impl Server {
+    pub(super) fn new(url: &str) -> Result<Self, Error> {
+        let mut config = configure(url).map_err(Error::of)?;
+        config.keepalives_idle(config.get_keepalives_idle().min(SILENCE));
+        config.tcp_user_timeout(config.get_tcp_user_timeout().copied().unwrap_or(SILENCE));
+        Ok(Self { tls: tls(&config).map_err(Error::of)?, config: config.into() })
+    }
 
-fn tls() -> Result<MakeRustlsConnect, Error> {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    let builder = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
-    let builder = builder.with_safe_default_protocol_versions().map_err(Error::of)?;
-    Ok(MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth()))
+    pub(super) fn connect(&self) -> Result<Postgres, Error> {
+        Ok(Postgres { client: self.config.connect(self.tls.clone()).map_err(Error::of)?, statements: HashMap::new() })
+    }
 }
 
 impl Connection for Postgres {
@@ -104,24 +83,5 @@ fn read(row: &Row, column: usize) -> Result<Value, postgres::Error> {
         Type::INT8 => row.try_get(column).map(Value::Integer),
         Type::BYTEA => row.try_get(column).map(Value::Bytes),
         _ => row.try_get(column).map(Value::Text),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_server_on_this_machine_goes_without_tls_unasked() {
-        for (url, mode) in [
-            ("postgres://localhost/db", SslMode::Disable),
-            ("postgres://[::1]/db", SslMode::Disable),
-            ("postgres://db.example/db", SslMode::Require),
-            ("postgres://localhost,db.example/db", SslMode::Require),
-            ("postgres://localhost/db?sslmode=verify-full", SslMode::Require),
-            ("postgres://db.example/db?sslmode=disable", SslMode::Disable),
-        ] {
-            assert_eq!(configure(url).unwrap().get_ssl_mode(), mode, "{url}");
-        }
     }
 }

@@ -8,6 +8,7 @@ mod pdf;
 use std::path::Path;
 
 use text_splitter::TextSplitter;
+use toolwright_common::text::{decode, with_plain_lines};
 
 use crate::{Entry, Error};
 
@@ -42,9 +43,10 @@ pub(super) fn entries(name: &str, bytes: &[u8]) -> Result<Vec<Entry>, Error> {
 }
 
 fn text(bytes: &[u8]) -> Result<String, Error> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
-        _ => Err(Error::new("it is not UTF-8 text; save it as that")),
+    match decode(bytes).map_err(Error::new)? {
+        // UTF-16 without a byte-order mark reads as UTF-8 that is full of these.
+        text if text.contains('\0') => Err(Error::new("it is not UTF-8 text; save it as that")),
+        text => Ok(with_plain_lines(&text)),
     }
 }
 

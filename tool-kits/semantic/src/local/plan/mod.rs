@@ -14,7 +14,7 @@ mod sources;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use toolwright_sql::quote;
+use toolwright_sql::quote_name;
 
 use super::binding::Binding;
 use super::dialect::Dialect;
@@ -280,11 +280,11 @@ impl Series {
 
 fn identifier(name: &str) -> String {
     if name.len() <= MOST_NAME_BYTES {
-        return quote(name);
+        return quote_name(name);
     }
     let mut hasher = DefaultHasher::new();
     name.hash(&mut hasher);
-    quote(&format!("{}_{:x}", &name[..name.floor_char_boundary(MOST_NAME_BYTES - 17)], hasher.finish()))
+    quote_name(&format!("{}_{:x}", &name[..name.floor_char_boundary(MOST_NAME_BYTES - 17)], hasher.finish()))
 }
 
 fn column(key: &Key) -> String {

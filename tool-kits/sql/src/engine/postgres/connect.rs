@@ -1,36 +1,14 @@
-use std::net::IpAddr;
-use std::sync::Arc;
-use std::time::Duration;
-
 use tokio::sync::OnceCell;
-use tokio_postgres::config::{Host, SslMode};
-use tokio_postgres::{Client, Config};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::Client;
+use toolwright_common::postgres::{configure, tls};
 
 use super::{Link, Server, failure};
 use crate::Error;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-
 impl Server {
-    /// TLS always verifies the server. Unless the URL says otherwise, it is used for any but this machine.
     pub(crate) fn new(url: &str) -> Result<Box<Self>, Error> {
-        let url = ["verify-full", "verify-ca"]
-            .iter()
-            .fold(url.to_owned(), |url, mode| url.replace(&format!("sslmode={mode}"), "sslmode=require"));
-        let mut config: Config = url.parse().map_err(failure)?;
-        if config.get_ssl_mode() == SslMode::Prefer {
-            config.ssl_mode(if is_local(&config) { SslMode::Disable } else { SslMode::Require });
-        }
-        config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
-
-        let mut roots = rustls::RootCertStore::empty();
-        if config.get_ssl_mode() != SslMode::Disable {
-            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        }
-        let tls = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
-        let tls = tls.with_safe_default_protocol_versions().map_err(Error::connection)?;
-        let tls = MakeRustlsConnect::new(tls.with_root_certificates(roots).with_no_client_auth());
+        let config = configure(url).map_err(failure)?;
+        let tls = tls(&config).map_err(Error::connection)?;
         let unique = toolwright::Caller::anonymous().id().replace(|c: char| !c.is_ascii_hexdigit(), "");
         let schema = format!("toolwright_files_{}", &unique[unique.len().saturating_sub(24)..]);
         Ok(Box::new(Self { config, tls, schema, keeper: OnceCell::new() }))
@@ -49,10 +27,4 @@ impl Server {
         tokio::spawn(connection);
         Ok(client)
     }
-}
-
-fn is_local(config: &Config) -> bool {
-    let is_here = |name: &str| name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    config.get_hostaddrs().iter().all(IpAddr::is_loopback)
-        && !config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(name) if !is_here(name)))
 }

@@ -9,7 +9,7 @@ use tokio_postgres::Client;
 
 use super::{Server, failure};
 use crate::files::{Datum, Plan};
-use crate::{Engine, Error, quote};
+use crate::{Engine, Error, quote_name};
 
 const CHUNK_BYTES: usize = 256 << 10;
 
@@ -20,7 +20,7 @@ const ABANDONED: &str = r"
 impl Server {
     pub(in crate::engine) async fn load(&self, plan: Plan) -> Result<(), Error> {
         self.keeper.get_or_try_init(|| self.make_schema()).await?;
-        let (mut client, table) = (self.client().await?, format!("{}.{}", self.schema, quote(&plan.name)));
+        let (mut client, table) = (self.client().await?, format!("{}.{}", self.schema, quote_name(&plan.name)));
         let transaction = client.transaction().await.map_err(failure)?;
         let create = format!("CREATE UNLOGGED TABLE {table} ({})", plan.definitions(Engine::Postgres));
         transaction.batch_execute(&create).await.map_err(failure)?;

@@ -8,7 +8,7 @@ use futures_util::TryStreamExt;
 use tokio::sync::OnceCell;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use toolwright_common::postgres::Tls;
 
 use super::Mode;
 use crate::{Error, ErrorKind, Rows, Statement};
@@ -27,7 +27,7 @@ const CATALOGUE: &str = r"
 
 pub(crate) struct Server {
     config: Config,
-    tls: MakeRustlsConnect,
+    tls: Tls,
     /// The schema for this process's tables from files.
     schema: String,
     /// Made with the schema. While it is open, no other process clears the schema away.
@@ -42,7 +42,7 @@ impl Server {
 
 pub(super) struct Link {
     client: Client,
-    tls: MakeRustlsConnect,
+    tls: Tls,
     is_busy: bool,
 }
 
@@ -118,8 +118,7 @@ impl Drop for Link {
 
 fn failure(cause: tokio_postgres::Error) -> Error {
     let Some(refusal) = cause.as_db_error() else {
-        let causes = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source());
-        return Error::connection(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "));
+        return Error::connection(toolwright_common::with_causes(&cause));
     };
     let message = [refusal.message()].into_iter().chain(refusal.hint()).collect::<Vec<_>>().join(". ");
     match refusal.code() {

@@ -7,6 +7,7 @@ use jiff::SignedDuration;
 use jiff::civil::{DateTime, date};
 use tokio_postgres::Row;
 use tokio_postgres::types::{Format, FromSql, IsNull, Kind, ToSql, Type, to_sql_checked};
+use toolwright_common::hex;
 
 use crate::{Error, ErrorKind, Value};
 
@@ -55,10 +56,6 @@ fn spelt(value: &Value) -> Option<String> {
             )
         }
     })
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub(super) fn of(row: &Row) -> Result<Vec<Value>, Error> {

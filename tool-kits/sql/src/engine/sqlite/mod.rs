@@ -17,7 +17,7 @@ use tokio::task::spawn_blocking;
 
 use super::{Mode, Pool};
 use crate::files::{Datum, Plan};
-use crate::{Engine, Error, ErrorKind, Rows, Statement, Value, quote};
+use crate::{Engine, Error, ErrorKind, Rows, Statement, Value, quote_name};
 
 pub(crate) const UPLOADS: &str = "uploads";
 const FILES: &str = "files";
@@ -102,7 +102,7 @@ fn fill(path: &Path, plan: &Plan, is_stopped: &AtomicBool) -> Result<(), Error> 
     let mut connection = Connection::open(path).map_err(failure)?;
     connection.busy_timeout(BUSY_TIMEOUT).map_err(failure)?;
     connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY").map_err(failure)?;
-    let (transaction, table) = (connection.transaction().map_err(failure)?, quote(&plan.name));
+    let (transaction, table) = (connection.transaction().map_err(failure)?, quote_name(&plan.name));
     transaction
         .execute(&format!("CREATE TABLE {table} ({})", plan.definitions(Engine::Sqlite)), [])
         .map_err(failure)?;
