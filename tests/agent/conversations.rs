@@ -166,3 +166,13 @@ async fn an_approval_is_used_once_however_often_its_transcript_is_resumed() {
     assert_says(results(second.transcript())[0].text(), &["may have run already"]);
     assert!(tools.approvals().pending().await.unwrap().is_empty());
 }
+
+#[tokio::test]
+async fn no_call_is_made_when_its_checkpoint_cannot_be_saved() {
+    let log = toolwright::testing::AuditLog::default();
+    let tools = Registry::builder().tool(add_tool()).audit(log.clone()).build().unwrap();
+    let run = Agent::new(Script::new().call("add", r#"{"a": 1}"#)).run("Add.", tools);
+    let error = run.with_checkpoint(async |_| Err("the disk is full".into())).await.unwrap_err();
+    assert_eq!((error.kind(), log.records().len()), (ErrorKind::Checkpoint, 0));
+    assert_says(error, &["no call of this turn was made", "the disk is full"]);
+}

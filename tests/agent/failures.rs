@@ -176,7 +176,7 @@ async fn no_secret_reaches_an_error_or_a_transcript() {
     let mock = Mock::new(Protocol::Chat)
         .reply(refusal(401, json!({"message": "Wrong: sk-first-secret, second-secret, third-secret."})));
     let provider = Provider::new(Protocol::Chat, format!("{}?key=third-secret", mock.listen().await), "model")
-        .with_key("sk-first-secret")
+        .with_api_key("sk-first-secret")
         .with_header("x-gateway", "Bearer second-secret");
     let error = ask(provider.clone()).await.unwrap_err();
     assert_says(&error, &["Wrong: ****, ****, ****.", "check the API key"]);

@@ -22,8 +22,9 @@ async fn each_protocol_has_its_path_and_its_header_for_the_key() {
         (Protocol::Gemini, "", "/v1beta/models/model:streamGenerateContent?alt=sse", "x-goog-api-key", "key"),
     ] {
         let mock = Mock::new(protocol).say("Done.");
-        let provider =
-            Provider::new(protocol, mock.listen().await + base, "model").with_key("key\n").with_header("x-team", "7");
+        let provider = Provider::new(protocol, mock.listen().await + base, "model")
+            .with_api_key("key\n")
+            .with_header("x-team", "7");
         Agent::new(provider).run("Hello.", []).await.unwrap();
         let head = mock.last_head();
         assert_eq!((head.uri.to_string(), &head.headers[header]), (path.to_owned(), &value.parse().unwrap()));

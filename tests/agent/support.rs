@@ -46,9 +46,9 @@ impl Heard {
             Event::Text(text) => text.clone(),
             Event::Retry { .. } => "<retry>".to_owned(),
             Event::Turn(_) => "<turn>".to_owned(),
-            Event::CallStarted(call) => format!("<{}>", call.tool()),
+            Event::CallStarted { call, .. } => format!("<{}>", call.tool()),
             Event::Tool(_) => "<progress>".to_owned(),
-            Event::CallEnded(_, outcome) => format!("<{}>", outcome.text()),
+            Event::CallEnded { outcome, .. } => format!("<{}>", outcome.text()),
             _ => String::new(),
         };
         self.0.lock().unwrap().iter().map(told).collect()

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use tempfile::TempDir;
-use toolwright::{Caller, Content, Executor, Registry, Task, TaskFuture, TaskResult, TaskState};
+use toolwright::{Caller, Content, Executor, Registry, Task, TaskAttempt, TaskFuture, TaskResult, TaskState};
 use toolwright_lava::Lava;
 use toolwright_lookup::{Entry, Index, Ranking, Search};
 use toolwright_tests::depot;
@@ -106,7 +106,7 @@ async fn a_task_is_run_and_its_stored_result_is_read_by_its_key() {
     let (folder, job) = (tempfile::tempdir().unwrap(), read::<serde_json::Value>("v1/temporal-input.json"));
     let task: Task = serde_json::from_value(job["task"].clone()).unwrap();
     let worker: Registry = depot::builder(folder.path()).build().unwrap();
-    let anew = worker.run_task(task.clone(), 1, Default::default(), |_| ()).await;
+    let anew = worker.run_task(TaskAttempt::new(task.clone(), 1)).await;
     let stored = serde_json::from_value(read::<serde_json::Value>("v1/temporal-result.json")["result"].take()).unwrap();
 
     for result in [anew, stored] {

@@ -110,3 +110,10 @@ result = [sys.version_info[:2], sums, sorted(os.listdir()), asyncio.run(asyncio.
         json!([[3, 12], [3, 3], ["a.docx", "a.pptx", "a.xlsx"], 1, "Asia/Tokyo"])
     );
 }
+
+#[tokio::test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+async fn the_modules_for_concurrency_can_be_imported() {
+    let code = "import asyncio, concurrent.futures, multiprocessing, threading\nresult = multiprocessing.Pipe.__name__";
+    assert_eq!(run(&lambdas().await, code).await.text(), "Pipe");
+}

@@ -140,7 +140,7 @@ async fn nothing_is_dropped_or_guessed((lava, database): (Lava, Database)) {
         (lava.clone(), "{% membr id:'1' %}{% endmembr %}", "did you mean `member`?"),
         (lava.clone(), "{% member wher:'x' %}{% endmember %}", "did you mean `where`?"),
         (lava.clone(), "{% sql statement:'{{ a }}' %}{% endsql %}", "must be plain text"),
-        (lava.clone().without_writes(), "{% deletemember id:'1' %}{% enddeletemember %}", "does not allow"),
+        (lava.clone().read_only(), "{% deletemember id:'1' %}{% enddeletemember %}", "does not allow"),
         (lava.clone().with_tables(["group_note"]), "{% member id:'1' %}{% endmember %}", "no tag or usable table"),
         (lava.with_tables(["member"]), "{% sql %}SELECT 1{% endsql %}", "only some tables"),
     ];

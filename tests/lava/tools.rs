@@ -65,6 +65,12 @@ async fn the_result_filters_build_a_reply() {
         (assign("'Success' | AgentToolResult"), json!({"status": "no_data"})),
         (assign("'success' | AgentToolResult:many"), json!({"status": "no_data"})),
         (
+            "{% assign none = '[]' | FromJSON %}".to_owned()
+                + &assign("'Success' | AgentToolResult:none | AgentToolMetadata:'HasMore',false")
+                + &assign("r | AgentToolInstructions:'Drop repeats.'"),
+            json!({"status": "no_data", "metadata": {"HasMore": false}, "instructions": ["Drop repeats."]}),
+        ),
+        (
             assign("'Success' | AgentToolResult:1 | AgentToolInstructions:'Old.'")
                 + "text"
                 + &assign("'Success' | AgentToolResult:false"),

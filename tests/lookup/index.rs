@@ -117,10 +117,11 @@ async fn a_service_is_asked_as_openai_is_and_its_key_stays_secret() {
     tokio::spawn(
         axum::serve(listener, axum::Router::new().route("/v1/embeddings", axum::routing::post(handler))).into_future(),
     );
-    let with_key = |key| Index::new(Ranking::blended(EmbeddingService::new(&url, "small").with_key(key))).unwrap();
-    assert_eq!(sources(&filled(with_key("right-key")).await, "pet").await, ["cats"]);
+    let with_api_key =
+        |key| Index::new(Ranking::blended(EmbeddingService::new(&url, "small").with_api_key(key))).unwrap();
+    assert_eq!(sources(&filled(with_api_key("right-key")).await, "pet").await, ["cats"]);
     assert!(
-        with_key("wrong-key")
+        with_api_key("wrong-key")
             .search("pet")
             .await
             .unwrap_err()

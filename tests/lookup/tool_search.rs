@@ -20,7 +20,7 @@ fn thousands() -> Registry {
                 .with_policy(Policy::new().needs_approval()),
         )
         .tool(tool("payroll", "Pay the delivery drivers.").with_policy(Policy::new().roles(["accounts"])));
-    ToolSearch::new().keeping(["help"]).attach(builder).build().unwrap()
+    ToolSearch::new().with_always_declared(["help"]).attach(builder).build().unwrap()
 }
 
 #[tokio::test]
@@ -33,7 +33,7 @@ async fn a_search_gives_only_the_callers_tools() {
     assert_eq!(found(&anyone, "search_tools", "tracking", "name").await, ["reroute"]);
     assert_eq!(found(&anyone, "search_tools", "report_7", "name").await[0], "report_7");
     assert_eq!(anyone.get::<Vec<Tool>>("found_tools").unwrap().len(), 5);
-    assert!(ToolSearch::new().keeping(["absent"]).attach(Registry::builder()).build().is_err());
+    assert!(ToolSearch::new().with_always_declared(["absent"]).attach(Registry::builder()).build().is_err());
 }
 
 #[tokio::test]

@@ -194,7 +194,7 @@ async fn a_server_that_cannot_be_mounted_is_named_without_its_secrets() {
         (Remote::http(format!("{guarded}?key=secret-in-query")).with_token("secret-token"), "the token"),
         (Remote::http("localhost:8000"), "write it in full"),
         (Remote::http(endless), "1000 pages"),
-        (Remote::http(silent).with_timeout(Duration::from_secs(1)), "within 1s"),
+        (Remote::http(silent).with_start_timeout(Duration::from_secs(1)), "within 1s"),
         (Remote::stdio(Command::new("no-such-program")), "`no-such-program` cannot be reached"),
     ] {
         let said = format!("{remote:?} {}", remote.clone().mount("").await.unwrap_err());

@@ -136,15 +136,15 @@ async fn a_role_that_is_taken_away_is_gone_at_once() {
     let directory = is_accountant.clone();
     let server = Server::new(desk::registry()).with_authenticator(move |token| {
         let caller = Caller::new("a").with_role(if directory.load(SeqCst) { "accounts" } else { "none" });
-        async move { (token == "good").then_some(caller) }
+        async move { if token == "lost" { Err("no directory".into()) } else { Ok((token == "good").then_some(caller)) } }
     });
     let url = start(server).await;
     let visitor = Visitor::new(&url, "good").shake_hands().await;
     assert_eq!(text(&visitor.call("ledger", json!({"a": 1})).await), "1");
     is_accountant.store(false, SeqCst);
     assert_eq!(visitor.call("ledger", json!({"a": 1})).await["error"]["code"], -32602);
-    for token in ["bad", ""] {
-        assert_eq!(Visitor::new(&url, token).status(|post| post).await, 401);
+    for (token, status) in [("bad", 401), ("", 401), ("lost", 503)] {
+        assert_eq!(Visitor::new(&url, token).status(|post| post).await, status);
     }
 }
 

@@ -106,7 +106,7 @@ async fn a_pinned_secret_reaches_only_the_tool() {
     let policy = Policy::new().pin("key", Pinned::secret(KEY));
     for how in ["result", "error", "panic"] {
         let fixture = Fixture::new(leak_tool().with_policy(policy.clone()))
-            .with_registry(|tools| tools.tool(Runs::default().tool("inner")));
+            .with_builder(|tools| tools.tool(Runs::default().tool("inner")));
         let run = fixture.call(json!({"how": how})).await;
         let everything = format!("{run:?} {policy:?} {:?}", run.session().registry().get("leak"));
         assert!(!everything.contains("hunter2"), "{everything}");

@@ -60,7 +60,7 @@ async fn a_nested_call_takes_the_same_road_for_the_same_caller() {
     let fixture = || {
         let admin = wait_tool().with_name("purge").with_policy(Policy::new().roles(["admin"]));
         Fixture::new(relay_tool())
-            .with_registry(|tools| tools.tools([wait_tool(), admin]))
+            .with_builder(|tools| tools.tools([wait_tool(), admin]))
             .with_caller(Caller::new("u1"))
             .with_origin(Origin::new(Channel::Mcp))
     };

@@ -54,6 +54,7 @@ async fn values_pass_from_tool_to_tool() {
     assert_eq!(session.call("total", "{}").await.text(), "14 kg");
     assert_eq!(*session.get::<String>("summary").unwrap(), "2 rows");
     assert!(session.registry().session().get::<Table>("table").is_none());
+    assert_eq!(session.keys().len(), 4, "a result is stored only where its tool provides it");
 }
 
 #[tokio::test]

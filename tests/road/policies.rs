@@ -199,7 +199,7 @@ async fn steps_wrap_a_call_in_order_and_can_refuse_or_veto_it() {
         });
         let fixture = Fixture::new(tool.provides(ContextKey::new::<bool>("done")));
         fixture
-            .with_registry(|tools| tools.step(Wrap("outer")).step(Wrap("inner")))
+            .with_builder(|tools| tools.step(Wrap("outer")).step(Wrap("inner")))
             .call(format!("{{order: '{order}'}}"))
             .await
     };

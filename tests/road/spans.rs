@@ -35,7 +35,8 @@ async fn calls_have_spans_by_the_conventions_and_without_arguments() {
     // Global, because the pool's threads must see it. Lines of other tests are passed over below.
     let log = Log::default();
     let writer = log.clone();
-    tracing_subscriber::fmt().with_writer(move || writer.clone()).with_span_events(FmtSpan::CLOSE).init();
+    let lines = tracing_subscriber::fmt().with_ansi(false).with_writer(move || writer.clone());
+    lines.with_span_events(FmtSpan::CLOSE).init();
     let tools = registry([span_outer_tool(), span_inner_tool()]);
     let request = Request::new("span_outer", r#"{"word": "hunter2"}"#).with_provider_call_id("c1");
     assert!(!tools.session().send(request).await.is_error() && tools.call("span_inner", "{}").await.is_error());

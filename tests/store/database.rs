@@ -70,7 +70,7 @@ pub(crate) async fn history(store: &Store, filter: Filter) -> Vec<Record> {
     let mut page = store.history(&filter).await.unwrap();
     let mut records = page.records().to_vec();
     while let Some(cursor) = page.next_cursor() {
-        page = store.history(&filter.clone().after(cursor)).await.unwrap();
+        page = store.history(&filter.clone().cursor(cursor)).await.unwrap();
         assert!(!page.records().is_empty());
         records.extend_from_slice(page.records());
     }

@@ -73,7 +73,7 @@ pub(crate) async fn history_is_filtered_paged_and_pruned(database: Database) {
     let tallies = store.tally(&Filter::new().caller("u1")).await.unwrap();
     let counts: Vec<_> = tallies.iter().map(|tally| (tally.tool(), tally.calls(), tally.errors())).collect();
     assert_eq!(counts, [("echo", 3, 0), ("ecko", 1, 1), ("relay", 1, 0)]);
-    assert!(store.history(&Filter::new().after("1; --")).await.unwrap_err().to_string().contains("not a cursor"));
+    assert!(store.history(&Filter::new().cursor("1; --")).await.unwrap_err().to_string().contains("not a cursor"));
 
     assert_eq!(store.prune_history(middle).await.unwrap(), 3);
     assert_eq!(listed(Filter::new()).await, "echo4 echo3 relay3");

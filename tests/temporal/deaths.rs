@@ -51,7 +51,7 @@ async fn of_the_caller() {
         [("charge", "held-card", "charged held-card"), ("rebuild", "held-index", "rebuilt held-index")]
     {
         let (arguments, records) = (labelled(label), Filter::new().tool(tool));
-        let command = ["call", tool, &arguments, "--key", "order-7"];
+        let command = ["call", tool, &arguments, "--idempotency-key", "order-7"];
         let mut caller = site.depot(&command).spawn().unwrap();
         site.until_noted("began", label).await;
         caller.kill().await.unwrap();

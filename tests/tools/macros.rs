@@ -259,7 +259,7 @@ struct HTTPGet {
 
 impl HTTPGet {
     async fn run(&self) -> String {
-        format!("{}{} by {}", self.site, self.path, self.call.tool().name())
+        format!("{}{} by {}", self.site, self.path, self.call.spec().name())
     }
 }
 

@@ -119,9 +119,9 @@ pub(crate) struct Call {
     /// Upload a file. In the arguments, "@FILE" then stands for its id
     #[arg(long, value_name = "FILE")]
     pub(crate) attach: Vec<PathBuf>,
-    /// An idempotency key. A task that is called again with it is joined, and not run twice
-    #[arg(long)]
-    pub(crate) key: Option<String>,
+    /// A task that is called again with this key is joined, and not run twice
+    #[arg(long, value_name = "KEY")]
+    pub(crate) idempotency_key: Option<String>,
     /// Start a task, and print its id without waiting
     #[cfg(feature = "temporal")]
     #[arg(long, conflicts_with = "save")]
@@ -215,8 +215,8 @@ pub(crate) struct History {
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=1000))]
     pub(crate) limit: u16,
     /// Go on from where an earlier page ended
-    #[arg(long, value_name = "CURSOR")]
-    pub(crate) after: Option<String>,
+    #[arg(long)]
+    pub(crate) cursor: Option<String>,
 }
 
 fn dialects() -> impl TypedValueParser<Value = Dialect> {

@@ -31,7 +31,7 @@ impl Call {
     }
 
     /// The tool that is called.
-    pub fn tool(&self) -> &ToolSpec {
+    pub fn spec(&self) -> &ToolSpec {
         self.entry.tool.spec()
     }
 
@@ -65,7 +65,7 @@ impl Call {
     }
 
     pub(crate) fn scoped_key(&self, key: &str) -> id::Digest {
-        id::scoped_key(self.caller().id(), self.tool().name(), key)
+        id::scoped_key(self.caller().id(), self.spec().name(), key)
     }
 
     /// Which try this is, from 1. A [`Step`](crate::Step) comes before them all, and sees 0.
@@ -94,7 +94,7 @@ impl Call {
         let Some(sink) = self.passage.options.events.as_ref().filter(|_| !self.is_cancelled()) else { return };
         progress.message.iter_mut().for_each(|message| self.passage.secrets().scrub(message));
         sink(Event::Progress {
-            tool: self.tool().name().to_owned(),
+            tool: self.spec().name().to_owned(),
             provider_call_id: self.provider_call_id().map(str::to_owned),
             depth: self.passage.depth,
             progress,
@@ -122,7 +122,7 @@ impl Call {
     pub fn get<T: Send + Sync + 'static>(&self, key: &str) -> Result<Arc<T>, ToolError> {
         let held = self.passage.context().iter().find(|held| held.key.name() == key);
         held.and_then(Held::get).ok_or_else(|| {
-            let message = format!("`{}` cannot read the context value `{key}`.", self.tool().name());
+            let message = format!("`{}` cannot read the context value `{key}`.", self.spec().name());
             let cause =
                 format!("`{key}` is absent, or the tool does not require it as a `{}`", std::any::type_name::<T>());
             ToolError::new(ErrorKind::MissingContext, message).with_source(cause)
@@ -133,11 +133,11 @@ impl Call {
     /// it only if the call succeeds.
     pub fn provide<T: Send + Sync + 'static>(&self, key: &str, value: T) -> Result<(), ToolError> {
         let held = Held::new(key, Arc::new(value));
-        let is_declared = self.tool().provides().iter().any(|own| own.name() == key && own.has_type_of(&held.key));
+        let is_declared = self.spec().provides().iter().any(|own| own.name() == key && own.has_type_of(&held.key));
         if !is_declared || self.attempt.number == 0 {
             let message = format!(
                 "`{}` does not declare that it provides `{key}` as a `{}`.",
-                self.tool().name(),
+                self.spec().name(),
                 held.key.type_name()
             );
             return Err(ToolError::failed(message).permanent());
@@ -187,7 +187,7 @@ impl fmt::Debug for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Call")
             .field("id", &self.id())
-            .field("tool", &self.tool().name())
+            .field("tool", &self.spec().name())
             .field("caller", &self.caller().id())
             .finish_non_exhaustive()
     }

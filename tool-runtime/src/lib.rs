@@ -71,7 +71,7 @@ pub use registry::{BuildError, PolicySummary, Registry, RegistryBuilder, run_too
 pub use request::{Arguments, Event, Progress, Request};
 pub use session::Session;
 pub use step::{Next, Step};
-pub use task::{Executor, Task, TaskFuture, TaskHandle, TaskResult, TaskState};
+pub use task::{Executor, Task, TaskAttempt, TaskFuture, TaskHandle, TaskResult, TaskState};
 pub use tool::{Tool, Toolset};
 pub use toolwright_core::{
     Artifact, Content, ContextKey, Declarations, Dialect, ErrorKind, Fault, Finding, Limits, Outcome, Part, Repair,

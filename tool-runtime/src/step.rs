@@ -16,7 +16,7 @@ use crate::{BoxFuture, Call, Outcome};
 ///
 /// impl Step for SmallRefundsOnly {
 ///     async fn around(&self, call: &Call, next: Next<'_>) -> Outcome {
-///         if call.tool().name() == "refund" && next.arguments()["cents"].as_u64() > Some(10_000) {
+///         if call.spec().name() == "refund" && next.arguments()["cents"].as_u64() > Some(10_000) {
 ///             return ToolError::new(ErrorKind::Denied, "Refunds above 100.00 need a manager.").into();
 ///         }
 ///         next.run().await

@@ -66,11 +66,11 @@ impl Fixture {
 
     /// Gives this answer to every call that needs approval.
     pub fn with_decision(self, decision: Decision) -> Self {
-        self.with_registry(|builder| builder.approver(move |_| std::future::ready(decision.clone())))
+        self.with_builder(|builder| builder.approver(move |_| std::future::ready(decision.clone())))
     }
 
     /// Changes the registry, as to add the tools that this one calls, or stand-ins for them.
-    pub fn with_registry(self, change: impl FnOnce(RegistryBuilder) -> RegistryBuilder) -> Self {
+    pub fn with_builder(self, change: impl FnOnce(RegistryBuilder) -> RegistryBuilder) -> Self {
         Self { builder: change(self.builder), ..self }
     }
 

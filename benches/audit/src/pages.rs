@@ -23,7 +23,7 @@ async fn fill(folder: &Path, size: usize) -> (Store, [(&'static str, Filter); 5]
     let middle = store.history(&Filter::new().before(halfway)).await.expect("a page");
     let filters = [
         ("Newest", Filter::new()),
-        ("From a cursor, halfway back", Filter::new().after(middle.next_cursor().expect("older records"))),
+        ("From a cursor, halfway back", Filter::new().cursor(middle.next_cursor().expect("older records"))),
         ("One caller", Filter::new().caller("caller-7")),
         ("One caller and tool", Filter::new().caller("caller-7").tool("add")),
         ("One kind of error", Filter::new().error_kind(ErrorKind::InvalidArguments)),

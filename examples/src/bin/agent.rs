@@ -46,7 +46,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let run = agent.run("How is the weather in Lisbon, and what do three nights cost?", Registry::discover()?);
     let run = run.with_events(|event| match event {
         Event::Text(text) => print!("{text}"),
-        Event::CallEnded(call, outcome) => println!("{}({}) -> {}", call.tool(), call.arguments(), outcome.text()),
+        Event::CallEnded { call, outcome, .. } => {
+            println!("{}({}) -> {}", call.tool(), call.arguments(), outcome.text())
+        }
         _ => {}
     });
     println!("\n[{}]", run.await?.stop());

@@ -26,7 +26,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         agent.run("Which channel and which country bring in the most?", tools.clone()).with_events(
             |event| match event {
                 Event::Text(text) => println!("{text}"),
-                Event::CallEnded(call, outcome) => {
+                Event::CallEnded { call, outcome, .. } => {
                     println!("{}({})\n  {}", call.tool(), call.arguments(), outcome.text())
                 }
                 _ => {}

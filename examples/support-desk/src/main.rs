@@ -67,7 +67,7 @@ async fn settle(agent: &Agent, tools: &Registry) -> Result<(), Box<dyn Error>> {
 fn show(event: Event) {
     match event {
         Event::Text(text) => print!("{text}"),
-        Event::CallEnded(call, outcome) if outcome.approval_id().is_none() => {
+        Event::CallEnded { call, outcome, .. } if outcome.approval_id().is_none() => {
             println!("{} {}\n  {}", call.tool(), call.arguments(), outcome.text());
         }
         _ => {}

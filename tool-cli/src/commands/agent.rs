@@ -36,8 +36,8 @@ pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: b
     };
     let mut run = run.with_cancellation(cancellation).with_events(move |event| narrator.tell(event));
     if let Some(path) = options.conversation.clone() {
-        // If this fails, so does the same at the end, which says why.
-        run = run.with_checkpoint(move |transcript| std::future::ready(drop(keep(&transcript, &path))));
+        let save = move |transcript| keep(&transcript, &path).map_err(|failure| failure.to_string().into());
+        run = run.with_checkpoint(move |transcript| std::future::ready(save(transcript)));
     }
     if !session.registry().has_approver() {
         run = run.with_approver(move |approval| prompt::approve(approval, options.effects.yes));
@@ -75,9 +75,12 @@ pub(super) fn agent(config: &Config, model: Option<&str>) -> Result<Agent> {
         if let Some(url) = &settings.base_url {
             provider = Provider::new(provider.protocol(), config.value(url)?, provider.model());
         }
-        provider = settings.key.iter().try_fold(provider, |provider, key| Ok(provider.with_key(config.value(key)?)))?;
+        provider = settings
+            .api_key
+            .iter()
+            .try_fold(provider, |provider, key| Ok(provider.with_api_key(config.value(key)?)))?;
     }
-    let unused = settings.base_url.as_ref().map(|url| url.span()).or(settings.key.as_ref().map(|key| key.span()));
+    let unused = settings.base_url.as_ref().map(|url| url.span()).or(settings.api_key.as_ref().map(|key| key.span()));
     if let Some(place) = unused.filter(|_| config.model.is_none()) {
         return Err(config.error(place, r#"this needs a `model` at the top of the file, such as "openai-chat:qwen3""#));
     }
@@ -139,9 +142,9 @@ impl Narrator {
                 self.end_line();
                 screen::remark(format!("[asking again: {cause}]"));
             }
-            Event::CallStarted(call) => screen::spin(call.tool()),
+            Event::CallStarted { call, .. } => screen::spin(call.tool()),
             Event::Tool(event) => screen::show_event(event),
-            Event::CallEnded(call, outcome) => {
+            Event::CallEnded { call, outcome, .. } => {
                 let said = outcome
                     .error()
                     .map(|error| format!("{}: {:.SHOWN_ERROR_CHARACTERS$}", error.kind(), error.message()));

@@ -27,7 +27,7 @@ pub(super) async fn run(project: &Project, options: Call, as_json: bool) -> Resu
     if !session.registry().has_approver() {
         request = request.with_approver(move |approval| prompt::approve(approval, options.effects.yes));
     }
-    request = options.key.iter().fold(request, Request::with_idempotency_key);
+    request = options.idempotency_key.iter().fold(request, Request::with_idempotency_key);
     screen::spin(&options.tool);
     #[cfg(feature = "temporal")]
     if options.detach {

@@ -29,7 +29,7 @@ pub(super) async fn run(registry: &Registry, options: History, as_json: bool) ->
 async fn show_page(store: &Store, options: History, as_json: bool) -> Result<()> {
     let mut filter = options.tool.into_iter().fold(Filter::new().limit(options.limit.into()), Filter::tool);
     filter = options.caller.into_iter().fold(filter, Filter::caller);
-    filter = options.after.into_iter().fold(filter, Filter::after);
+    filter = options.cursor.into_iter().fold(filter, Filter::cursor);
     filter = if options.errors { filter.status(Status::Error) } else { filter };
     let page = store.history(&filter).await.map_err(Failure::trouble)?;
     if as_json {
@@ -59,7 +59,7 @@ async fn show_page(store: &Store, options: History, as_json: bool) -> Result<()>
         &["ID", "STARTED", "CALLER", "TOOL", "RESULT", "TIME", "ARGUMENTS"],
         page.records().iter().map(row),
     ))?;
-    page.next_cursor().inspect(|cursor| screen::remark(format!("There are more: --after {cursor}")));
+    page.next_cursor().inspect(|cursor| screen::remark(format!("There are more: --cursor {cursor}")));
     Ok(())
 }
 

@@ -82,7 +82,7 @@ pub(crate) struct Lookup {
     pub(crate) always_declared: Vec<String>,
     pub(crate) embedder: Option<Spanned<String>>,
     pub(crate) embedder_url: Option<Spanned<Setting>>,
-    pub(crate) embedder_key: Option<Spanned<Secret>>,
+    pub(crate) embedder_api_key: Option<Spanned<Secret>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,7 +99,7 @@ pub(crate) struct Semantic {
 pub(crate) struct Agent {
     pub(crate) instructions: Option<String>,
     pub(crate) base_url: Option<Spanned<Setting>>,
-    pub(crate) key: Option<Spanned<Secret>>,
+    pub(crate) api_key: Option<Spanned<Secret>>,
     pub(crate) turn_limit: Option<u32>,
     pub(crate) token_limit: Option<u64>,
     pub(crate) time_limit: Option<Time>,

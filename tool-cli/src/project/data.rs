@@ -51,7 +51,7 @@ pub(super) async fn attach(
     if config.lookup.search_tools {
         let of_files = super::ToolFiles::names(config)?;
         let kept = config.lookup.always_declared.iter().filter(|name| !of_files.contains(name));
-        builder = ToolSearch::new().with_ranking(ranking).keeping(kept).attach(builder);
+        builder = ToolSearch::new().with_ranking(ranking).with_always_declared(kept).attach(builder);
     }
     screen::stop_spinner();
     Ok(builder)
@@ -103,9 +103,9 @@ async fn ranking(config: &Config) -> Result<Ranking> {
     if let Some(url) = &settings.embedder_url {
         let service = EmbeddingService::new(&config.value(url)?, name.get_ref());
         return settings
-            .embedder_key
+            .embedder_api_key
             .iter()
-            .try_fold(service, |service, key| Ok(service.with_key(config.value(key)?)))
+            .try_fold(service, |service, key| Ok(service.with_api_key(config.value(key)?)))
             .map(Ranking::blended);
     }
     #[cfg(feature = "minilm")]

@@ -31,5 +31,5 @@ pub(super) fn configured(config: &Config, registry: &Registry) -> Result<Lava> {
     lava = database.as_deref().cloned().into_iter().fold(lava, Lava::with_database);
     lava = settings.tables.iter().fold(lava, Lava::with_tables);
     lava = settings.site.as_deref().into_iter().fold(lava, Lava::with_site);
-    Ok(if settings.read_only { lava.without_writes() } else { lava })
+    Ok(if settings.read_only { lava.read_only() } else { lava })
 }

@@ -63,5 +63,5 @@ fn remote(config: &Config, name: &Spanned<String>, entry: &Mounted) -> Result<Re
             return Err(config.error(name.span(), forms));
         }
     };
-    Ok(entry.start_timeout.into_iter().fold(remote, |remote, Time(time)| remote.with_timeout(time)))
+    Ok(entry.start_timeout.into_iter().fold(remote, |remote, Time(time)| remote.with_start_timeout(time)))
 }

@@ -31,6 +31,8 @@ pub enum ErrorKind {
     BadReply,
     /// A saved transcript is damaged, is of a newer version, or is another caller's.
     Transcript,
+    /// The handler of [`Run::with_checkpoint`](crate::Run::with_checkpoint) failed.
+    Checkpoint,
     /// The run ended without the typed answer that was asked for.
     NoAnswer,
 }

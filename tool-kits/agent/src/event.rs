@@ -24,11 +24,21 @@ pub enum Event {
     /// The model's turn is whole.
     Turn(Turn),
     /// A call is about to be made.
-    CallStarted(ToolCall),
+    #[non_exhaustive]
+    CallStarted {
+        /// As the model made it.
+        call: ToolCall,
+    },
     /// A running tool has something to say, such as its progress.
     Tool(toolwright::Event),
-    /// A call has ended. Its outcome has the parts to show to the person.
-    CallEnded(ToolCall, Outcome),
+    /// A call has ended.
+    #[non_exhaustive]
+    CallEnded {
+        /// As the model made it.
+        call: ToolCall,
+        /// It has the parts to show to the person.
+        outcome: Outcome,
+    },
 }
 
 #[derive(Clone, Default)]

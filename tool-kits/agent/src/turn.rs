@@ -83,7 +83,7 @@ impl Turn {
     }
 
     /// Says that the provider has signed all that came before this turn, which is then never shortened.
-    pub fn signing_history(self) -> Self {
+    pub fn with_signed_history(self) -> Self {
         Self { signs_history: true, ..self }
     }
 

@@ -59,7 +59,7 @@ impl Lava {
     }
 
     /// Refuses every template that could write.
-    pub fn without_writes(self) -> Self {
+    pub fn read_only(self) -> Self {
         Self { may_write: false, ..self }
     }
 

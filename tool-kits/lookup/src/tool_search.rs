@@ -16,7 +16,7 @@ const MOST_INDEXES: usize = 32;
 
 /// `search_tools`, for a registry with more tools than fit in a prompt. It provides `found_tools`, a `Vec<Tool>`.
 ///
-/// An agent declares only this tool, those that are [kept](Self::keeping) or added later, and `call_tool`,
+/// An agent declares only this tool, those that are [kept](Self::with_always_declared) or added later, and `call_tool`,
 /// through which the model calls what it has found.
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -53,7 +53,7 @@ impl ToolSearch {
     }
 
     /// Leaves these tools declared.
-    pub fn keeping(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+    pub fn with_always_declared(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.kept.extend(names.into_iter().map(Into::into));
         self
     }
@@ -80,7 +80,7 @@ struct State {
 
 impl State {
     async fn search(self: Arc<Self>, Lookup { query, limit }: Lookup, call: Call) -> Result<Vec<Found>, ToolError> {
-        let tools: Vec<_> = call.tools().filter(|tool| tool.spec().name() != call.tool().name()).cloned().collect();
+        let tools: Vec<_> = call.tools().filter(|tool| tool.spec().name() != call.spec().name()).cloned().collect();
         let (limit, index) = (usize::from(limit.unwrap_or(5)), self.index_of(&tools).await?);
         let hits = index.search(Search::new(&query).with_limit(limit)).await?;
         let exact = query.trim();

@@ -83,8 +83,8 @@ impl Filter {
         Self { before: Some(time), ..self }
     }
 
-    /// Goes on from a page's [`next`](Page::next_cursor).
-    pub fn after(self, cursor: impl Into<String>) -> Self {
+    /// Goes on from a page's [`next_cursor`](Page::next_cursor).
+    pub fn cursor(self, cursor: impl Into<String>) -> Self {
         Self { cursor: Some(cursor.into()), ..self }
     }
 
@@ -142,7 +142,7 @@ impl Page {
         &self.records
     }
 
-    /// If there are older records, the cursor for [`Filter::after`]. New calls do not shift it.
+    /// If there are older records, the cursor for [`Filter::cursor`]. New calls do not shift it.
     pub fn next_cursor(&self) -> Option<&str> {
         self.next.as_deref()
     }

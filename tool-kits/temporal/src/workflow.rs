@@ -12,7 +12,7 @@ use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::{ActivityOptions, ApplicationFailure, WorkflowContext, WorkflowResult};
 use tokio::task::JoinSet;
-use toolwright::{Cancellation, ErrorKind, Event, Registry, Task, TaskResult, ToolError};
+use toolwright::{Cancellation, ErrorKind, Event, Registry, Task, TaskAttempt, TaskResult, ToolError};
 
 use crate::{Temporal, ending, lock};
 
@@ -54,7 +54,7 @@ impl Plan {
         let attempts = if task.is_idempotent() { task.retries().saturating_add(1 + MOST_DEATHS) } else { 1 };
         // Temporal takes zero for "unset".
         let [first, cap] =
-            <[Duration; 2]>::from(task.backoff()).map(|wait| wait.clamp(Duration::from_millis(1), LONGEST));
+            [task.first_backoff(), task.longest_backoff()].map(|wait| wait.clamp(Duration::from_millis(1), LONGEST));
         Self {
             tool: task.tool().to_owned(),
             attempt_limit: task.timeout().min(LONGEST) + TIME_TO_REPORT,
@@ -141,8 +141,9 @@ impl Tools {
             }
         };
         // On a task of its own, a tool that keeps its thread busy does not hold up the heartbeats.
-        let (mut work, given, stop) = (JoinSet::new(), task.clone(), cancellation.clone());
-        work.spawn(async move { registry.run_task(given, attempt, stop, hear).await });
+        let mut work = JoinSet::new();
+        let given = TaskAttempt::new(task.clone(), attempt).with_cancellation(cancellation.clone()).with_events(hear);
+        work.spawn(async move { registry.run_task(given).await });
         loop {
             tokio::select! {
                 biased;

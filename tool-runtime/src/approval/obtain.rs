@@ -14,7 +14,7 @@ const LONGEST_LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60)
 
 /// `Ok` lets the call go on.
 pub(crate) async fn obtain(call: &Call) -> Result<(), Outcome> {
-    let (name, settings) = (call.tool().name(), call.passage.settings());
+    let (name, settings) = (call.spec().name(), call.passage.settings());
     let (approval, can_be_kept) = question(call);
     let mut decision = None;
     if can_be_kept {
@@ -46,7 +46,7 @@ fn question(call: &Call) -> (Approval, bool) {
     let resend = passage.arguments().and_then(Canonical::resendable_text).filter(|text| masked(text.clone()) == *text);
     let covered: [&[u8]; 4] = [
         call.caller().id().as_bytes(),
-        call.tool().name().as_bytes(),
+        call.spec().name().as_bytes(),
         &passage.arguments_digest(),
         &passage.context_digest(),
     ];
@@ -56,7 +56,7 @@ fn question(call: &Call) -> (Approval, bool) {
         fingerprint: if can_be_kept { id::hex(&id::digest(&covered)) } else { String::new() },
         caller_id: call.caller().id().to_owned(),
         session_id: call.session_id().to_owned(),
-        tool: call.tool().name().to_owned(),
+        tool: call.spec().name().to_owned(),
         arguments: masked(passage.arguments().map(Canonical::masked_text).unwrap_or_default()),
         resend: resend.unwrap_or_default(),
         created_at,
@@ -67,7 +67,7 @@ fn question(call: &Call) -> (Approval, bool) {
 }
 
 async fn defer(call: &Call, approval: Approval) -> Result<Outcome, ToolError> {
-    let (name, store) = (call.tool().name(), &call.passage.settings().approvals);
+    let (name, store) = (call.spec().name(), &call.passage.settings().approvals);
     let pending = store.pending(Some(call.caller().id())).await.map_err(unavailable)?;
     let id = pending.iter().find(|other| other.fingerprint == approval.fingerprint).unwrap_or(&approval).id.clone();
     if id == approval.id {

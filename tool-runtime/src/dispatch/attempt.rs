@@ -131,7 +131,7 @@ pub(super) async fn run(call: &Call, job: Job, timeout: Duration) -> Finished {
     if outcome.is_error() {
         provided.clear();
         if call.passage.settings().mask_errors {
-            edit::mask_foreign_error(&mut outcome, call.tool().name());
+            edit::mask_foreign_error(&mut outcome, call.spec().name());
         }
         call.passage.secrets().scrub_outcome(&mut outcome);
     } else {

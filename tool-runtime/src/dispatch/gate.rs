@@ -71,7 +71,7 @@ pub(super) fn count_run(call: &Call) -> Result<(), ToolError> {
         let recent = starts.recent(if meter.per_caller { call.caller().id() } else { "" }, period, now);
         if let Some(oldest) = recent.front().filter(|_| recent.len() >= runs) {
             let seconds = period.saturating_sub(now.duration_since(*oldest)).as_secs_f64().ceil() as u64;
-            let name = call.tool().name();
+            let name = call.spec().name();
             let message =
                 format!("`{name}` was not run: the limit of {runs} in {period:?} is used up. Try again in {seconds}s.");
             return Err(ToolError::new(ErrorKind::Denied, message).with_metadata("retry_after_seconds", seconds));

@@ -125,7 +125,7 @@ impl Future for Timed<'_> {
 /// Drops `work` when the call is cancelled or its deadline passes. If either has happened already,
 /// the work is never begun.
 pub(super) async fn unless_stopped<T>(call: &Call, mut work: Guarded<'_, T>) -> Result<Result<T, String>, ToolError> {
-    let (name, deadline) = (call.tool().name(), call.passage.options.deadline);
+    let (name, deadline) = (call.spec().name(), call.passage.options.deadline);
     let stopped = |kind, what: &str| Err(ToolError::new(kind, format!("`{name}` {what}.")));
     let cut_short = |kind, what: &str| match call.passage.awaits_approval.load(Relaxed) {
         true => stopped(kind, &format!("{what}, and was not run: it was still waiting for approval")),

@@ -112,13 +112,13 @@ pub(crate) async fn arrive(
                 .with_source(cause.to_string())
                 .into(),
         },
-        Ok(Err(panic)) => panicked(call.tool().name(), panic).into(),
+        Ok(Err(panic)) => panicked(call.spec().name(), panic).into(),
     };
     let settings = passage.settings();
     if outcome.is_error() {
         // A step's own error, or the text of its panic, has not been through an attempt.
         if settings.mask_errors {
-            edit::mask_foreign_error(&mut outcome, call.tool().name());
+            edit::mask_foreign_error(&mut outcome, call.spec().name());
         }
         passage.secrets().scrub_outcome(&mut outcome);
     } else if let provided @ [_, ..] = &passage.take_provided()[..] {
@@ -276,7 +276,7 @@ pub(crate) fn conflicting_key() -> ToolError {
 async fn keep_whole(call: &Call, outcome: &mut Outcome) -> Option<String> {
     let (extension, media_type) =
         if edit::is_json(outcome) { ("json", "application/json") } else { ("txt", "text/plain") };
-    let name = format!("{}.{extension}", call.tool().name());
+    let name = format!("{}.{extension}", call.spec().name());
     let mut text = outcome.text().to_owned();
     call.passage.secrets().scrub(&mut text);
     let artifacts = call.passage.session.artifacts();

@@ -19,6 +19,7 @@ pub(crate) use handle::Started;
 pub use handle::TaskHandle;
 pub use result::TaskResult;
 pub(crate) use submit::{cancel, check_context, is_remote, run_remotely, was_approved};
+pub use work::TaskAttempt;
 
 const VERSION: u32 = 1;
 
@@ -133,9 +134,14 @@ impl Task {
         self.retries
     }
 
-    /// The wait before the first retry, and the longest. Each is twice the one before.
-    pub fn backoff(&self) -> (Duration, Duration) {
-        self.backoff
+    /// The wait before the first retry. Each later one is twice the one before.
+    pub fn first_backoff(&self) -> Duration {
+        self.backoff.0
+    }
+
+    /// The longest wait before a retry.
+    pub fn longest_backoff(&self) -> Duration {
+        self.backoff.1
     }
 
     /// When all its attempts must be over.

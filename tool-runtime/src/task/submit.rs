@@ -35,13 +35,13 @@ pub(crate) fn is_remote(call: &Call) -> bool {
 pub(crate) fn check_context(call: &Call) -> Result<(), ToolError> {
     let values = call.passage.session.values();
     let held: Vec<_> =
-        call.tool().requires().iter().map(|key| key.name()).filter(|name| values.contains_key(*name)).collect();
+        call.spec().requires().iter().map(|key| key.name()).filter(|name| values.contains_key(*name)).collect();
     if held.is_empty() {
         return Ok(());
     }
     let message = format!(
         "`{}` was not run: it runs on a worker, and this session's {} cannot travel there. The host must pass that as an argument or an artifact, or make it a shared value of the workers.",
-        call.tool().name(),
+        call.spec().name(),
         names(held, "and")
     );
     Err(ToolError::new(ErrorKind::MissingContext, message))
@@ -119,7 +119,7 @@ pub(crate) async fn cancel(passage: &Passage) -> Result<(), ToolError> {
 }
 
 fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
-    let (passage, entry, caller, name) = (&*call.passage, &*call.entry, call.caller(), call.tool().name());
+    let (passage, entry, caller, name) = (&*call.passage, &*call.entry, call.caller(), call.spec().name());
     let holds_secret = || {
         let message = format!(
             "`{name}` was not run: it runs on a worker, and its call holds a secret, which would be stored on the way. The host must pin that secret on the workers."
@@ -154,7 +154,7 @@ fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
         retries: entry.policy.retries.unwrap_or(0),
         backoff: entry.policy.backoff.unwrap_or(DEFAULT_BACKOFF),
         deadline: call.deadline().and_then(|deadline| SystemTime::now().checked_add(deadline - Instant::now())),
-        idempotent: call.tool().is_idempotent(),
+        idempotent: call.spec().is_idempotent(),
         result_bytes: (passage.depth == 0 && !entry.policy.keep_oversized).then(|| call.limits().result_bytes()),
         most_bytes,
     };

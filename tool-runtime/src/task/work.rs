@@ -15,18 +15,46 @@ use crate::{Call, Cancellation, ErrorKind, Event, Outcome, Registry, Session, To
 
 const LONGEST_CAUSE: usize = 1000;
 
+/// One attempt at a [`Task`], for [`Registry::run_task`].
+#[must_use]
+pub struct TaskAttempt {
+    task: Task,
+    number: u32,
+    options: Options,
+}
+
+impl TaskAttempt {
+    /// The attempt of this number, counted from 1.
+    pub fn new(task: Task, number: u32) -> Self {
+        Self { task, number, options: Options::default() }
+    }
+
+    /// Lets this stop it.
+    pub fn with_cancellation(mut self, cancellation: Cancellation) -> Self {
+        self.options.cancellation = Some(cancellation);
+        self
+    }
+
+    /// Gives this sink the tool's progress.
+    pub fn with_events(mut self, sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        self.options.events = Some(Arc::new(sink));
+        self
+    }
+}
+
+impl std::fmt::Debug for TaskAttempt {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TaskAttempt").field("task", &self.task).field("number", &self.number).finish_non_exhaustive()
+    }
+}
+
 impl Registry {
-    /// Makes one attempt, counted from 1, at a task. An [`Executor`](crate::Executor)'s worker calls this.
+    /// Makes one attempt at a task. An [`Executor`](crate::Executor)'s worker calls this.
     ///
     /// The task's word is taken for who calls, and for its approval. It leaves no audit record, but the calls
     /// that the tool makes do.
-    pub async fn run_task(
-        &self,
-        task: Task,
-        attempt: u32,
-        cancellation: Cancellation,
-        events: impl Fn(Event) + Send + Sync + 'static,
-    ) -> TaskResult {
+    pub async fn run_task(&self, attempt: TaskAttempt) -> TaskResult {
+        let TaskAttempt { task, number: attempt, options } = attempt;
         let (task, session) = (Arc::new(task.clone()), Session::with_id(self.clone(), task.caller(), task.session_id));
         let entry = match self.entry_for(&task, &session) {
             Ok(entry) => entry.clone(),
@@ -35,11 +63,9 @@ impl Registry {
         let time_left = || task.deadline.map(|deadline| deadline.duration_since(SystemTime::now()).unwrap_or_default());
         let options = Options {
             deadline: time_left().and_then(|left| Instant::now().checked_add(left)),
-            cancellation: Some(cancellation),
-            events: Some(Arc::new(events)),
             origin: Some(task.origin.clone()),
             errand: Some(Errand::Run(task.clone(), attempt)),
-            ..Options::default()
+            ..options
         };
         let arguments = task.arguments.as_str().into();
         let passage = Arc::new(Passage::new(session, Some(&entry), &task.tool, &arguments, Box::new(options)));

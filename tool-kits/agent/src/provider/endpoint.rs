@@ -35,7 +35,7 @@ impl Provider {
     pub(super) fn endpoint(&self) -> Result<Endpoint, Error> {
         if let (None, Some(variable)) = (&self.key, self.key_variable) {
             return Err(Error::setup(format!(
-                "there is no API key for `{}`; set {variable}, or use `with_key`. For a server that needs none, use `Provider::new`",
+                "there is no API key for `{}`; set {variable}, or use `with_api_key`. For a server that needs none, use `Provider::new`",
                 self.model
             )));
         }

@@ -85,7 +85,7 @@ impl Provider {
     }
 
     /// Sets the API key, in place of any from a variable.
-    pub fn with_key(self, key: impl AsRef<str>) -> Self {
+    pub fn with_api_key(self, key: impl AsRef<str>) -> Self {
         Self { key: Some(key.as_ref().trim().to_owned()).filter(|key| !key.is_empty()), ..self }
     }
 

@@ -120,7 +120,7 @@ impl<'a> Driver<'a> {
             let mut open: Vec<_> =
                 (0..results.len()).filter(|&position| results[position].task_key.is_some()).collect();
             open.extend(self.still_open(waiting).await?);
-            return Ok(self.make_calls(open).await);
+            return self.make_calls(open).await;
         }
         match transcript.messages().last() {
             None => Err(Error::setup("there is nothing to resume; `send` a prompt first")),
@@ -230,7 +230,7 @@ impl<'a> Driver<'a> {
         if count > 0 {
             transcript.push(Message::Results(results));
             if withheld.is_none() {
-                return Ok(self.make_calls((0..count).collect()).await);
+                return self.make_calls((0..count).collect()).await;
             }
         }
         self.conclude(finish).await
@@ -258,8 +258,9 @@ impl<'a> Driver<'a> {
     }
 
     /// Makes the calls at these positions of the last turn, all at once.
-    async fn make_calls(&mut self, positions: Vec<usize>) -> Option<Stop> {
-        let (mut calls, mut refusals) = (self.conversation.transcript.open_turn()?.0.calls.clone(), HashMap::new());
+    async fn make_calls(&mut self, positions: Vec<usize>) -> Result<Option<Stop>, Error> {
+        let Some((turn, _)) = self.conversation.transcript.open_turn() else { return Ok(None) };
+        let (mut calls, mut refusals) = (turn.calls.clone(), HashMap::new());
         for &position in &positions {
             match self.relay.as_ref().map(|relay| relay.unwrap(&calls[position])) {
                 Some(Ok(inner)) => calls[position] = inner,
@@ -274,10 +275,15 @@ impl<'a> Driver<'a> {
         let mut keys = HashMap::new();
         for &position in &positions {
             keys.insert(position, self.open(position, &calls[position]));
-            self.options.events.emit(|| Event::CallStarted(calls[position].clone()));
         }
         if let Some(save) = self.options.checkpoint.as_mut().filter(|_| !positions.is_empty()) {
-            save(self.conversation.transcript.clone()).await;
+            let unsaved =
+                |cause| format!("no call of this turn was made, because the conversation cannot be saved: {cause}");
+            let saved = save(self.conversation.transcript.clone()).await;
+            saved.map_err(|cause| Error::new(ErrorKind::Checkpoint, unsaved(cause)))?;
+        }
+        for &position in &positions {
+            self.options.events.emit(|| Event::CallStarted { call: calls[position].clone() });
         }
         let mut ended = Vec::new();
         // Some servers have no tool choice.
@@ -294,7 +300,7 @@ impl<'a> Driver<'a> {
         }
         let mut is_answered = false;
         for position in finals {
-            let (call, finisher) = (&calls[position], self.finisher.as_ref()?);
+            let (call, Some(finisher)) = (&calls[position], &self.finisher) else { continue };
             let outcome = finisher.receive(call.tool(), call.arguments(), calls.len() == 1).await;
             is_answered = !outcome.is_error();
             ended.push(self.end(position, &calls, outcome));
@@ -302,7 +308,7 @@ impl<'a> Driver<'a> {
         let is_waiting = ended.iter().any(|(_, outcome)| outcome.approval_id().is_some());
         ended.sort_by_key(|(position, _)| *position);
         self.calls.extend(ended.into_iter().map(|(position, outcome)| (calls[position].clone(), outcome)));
-        is_answered.then_some(Stop::Done).or(self.interruption()).or(is_waiting.then_some(Stop::Approval))
+        Ok(is_answered.then_some(Stop::Done).or(self.interruption()).or(is_waiting.then_some(Stop::Approval)))
     }
 
     /// Marks a call as under way. One that will outlive this process gets a key, or keeps the one that it has.
@@ -334,7 +340,7 @@ impl<'a> Driver<'a> {
 
     fn end(&mut self, position: usize, calls: &[ToolCall], outcome: Outcome) -> (usize, Outcome) {
         self.record(position, &outcome);
-        self.options.events.emit(|| Event::CallEnded(calls[position].clone(), outcome.clone()));
+        self.options.events.emit(|| Event::CallEnded { call: calls[position].clone(), outcome: outcome.clone() });
         (position, outcome)
     }
 

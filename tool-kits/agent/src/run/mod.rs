@@ -16,7 +16,7 @@ use typed::Wanted;
 
 type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, Option<Decision>> + Send + Sync>;
 
-type Checkpoint = Box<dyn FnMut(Transcript) -> BoxFuture<'static, ()> + Send + Sync>;
+type Checkpoint = Box<dyn FnMut(Transcript) -> toolwright::StoreFuture<'static, ()> + Send + Sync>;
 
 /// The model's work on one prompt, which starts when it is awaited and gives an [`Answer`].
 #[must_use = "a run does nothing until it is awaited"]
@@ -78,9 +78,10 @@ impl<T> Run<'_, T> {
 
     /// Gives this handler the transcript before each turn's calls are made, and waits for it. Where it saves
     /// them, a conversation whose process has died can be [resumed](Conversation::resume), with its tasks.
+    /// If it fails, the run ends with that error, and those calls are not made.
     pub fn with_checkpoint<F>(mut self, mut save: impl FnMut(Transcript) -> F + Send + Sync + 'static) -> Self
     where
-        F: Future<Output = ()> + Send + 'static,
+        F: Future<Output = Result<(), toolwright::StoreError>> + Send + 'static,
     {
         self.options.checkpoint = Some(Box::new(move |transcript| Box::pin(save(transcript))));
         self

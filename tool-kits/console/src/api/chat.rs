@@ -134,12 +134,12 @@ fn translate(registry: &Registry, event: AgentEvent) -> Option<Event> {
         AgentEvent::Retry { cause, .. } => Event::Retry { cause },
         AgentEvent::Turn(_) => Event::Turn,
         AgentEvent::Tool(event) => Event::of_tool(event)?,
-        AgentEvent::CallStarted(call) => Event::CallStarted {
+        AgentEvent::CallStarted { call, .. } => Event::CallStarted {
             arguments: (!may_hold_secret(registry, &call)).then(|| call.arguments().to_owned()),
             call_id: call.id().to_owned(),
             tool: call.tool().to_owned(),
         },
-        AgentEvent::CallEnded(call, outcome) => {
+        AgentEvent::CallEnded { call, outcome, .. } => {
             Event::CallEnded { call_id: call.id().to_owned(), outcome: Box::new((&outcome).into()) }
         }
         _ => return None,

@@ -110,7 +110,7 @@ impl Search {
         filter = self.session.into_iter().fold(filter, Filter::session);
         filter = if self.top_level { filter.top_level() } else { filter };
         filter = self.parent.into_iter().fold(filter, Filter::parent);
-        filter = self.after.into_iter().fold(filter, Filter::after);
+        filter = self.after.into_iter().fold(filter, Filter::cursor);
         if let Some(since) = self.since {
             filter = filter
                 .since(humantime::parse_rfc3339_weak(&since).map_err(|cause| wrong(format!("`since`: {cause}")))?);

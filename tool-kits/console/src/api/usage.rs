@@ -138,7 +138,7 @@ pub(super) async fn show(State(app): State<App>, Query(Which { tool }): Query<Wh
         }
         sampled += page.records().len();
         let Some(cursor) = page.next_cursor() else { break };
-        filter = filter.after(cursor);
+        filter = filter.cursor(cursor);
     }
     times.sort();
     let at = |percent: usize| times[(times.len() * percent).div_ceil(100) - 1].as_secs_f64();

@@ -44,7 +44,7 @@ impl EmbeddingService {
     }
 
     /// Sends this bearer token.
-    pub fn with_key(self, key: impl AsRef<str>) -> Self {
+    pub fn with_api_key(self, key: impl AsRef<str>) -> Self {
         Self { key: Some(key.as_ref().trim().to_owned()).filter(|key| !key.is_empty()), ..self }
     }
 

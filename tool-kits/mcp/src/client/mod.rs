@@ -64,7 +64,7 @@ impl Remote {
 
     /// Sets how long the server has to start, and again to list its tools. The default is 60 seconds.
     /// A call's timeout is its tool's [policy](toolwright::Policy::timeout).
-    pub fn with_timeout(self, timeout: Duration) -> Self {
+    pub fn with_start_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
 

@@ -18,7 +18,7 @@ use http_body::{Frame, SizeHint};
 use rmcp::model::ProtocolVersion;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use toolwright::{BoxFuture, Caller};
+use toolwright::{BoxFuture, Caller, StoreError, StoreFuture};
 
 use super::Server;
 use super::handler::Handler;
@@ -28,7 +28,7 @@ const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 const LONGEST_IDLE: Duration = Duration::from_secs(60 * 60);
 const SESSION_HEADER: &str = "mcp-session-id";
 
-type Authenticator = dyn Fn(String) -> BoxFuture<'static, Option<Caller>> + Send + Sync;
+type Authenticator = dyn Fn(String) -> StoreFuture<'static, Option<Caller>> + Send + Sync;
 
 #[derive(Clone, Default)]
 pub(super) struct Access {
@@ -44,14 +44,18 @@ impl Access {
         !self.tokens.is_empty() || self.authenticator.is_some()
     }
 
-    async fn bearer(&self, headers: &HeaderMap) -> Option<Caller> {
-        let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-        let token = Some(token.trim()).filter(|token| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())?;
-        match self.tokens.get(&Hash::hash(token.as_bytes())) {
-            Some(caller) => Some(caller.clone()),
-            None => self.authenticator.as_ref()?(token.to_owned()).await,
+    async fn bearer(&self, headers: &HeaderMap) -> Result<Option<Caller>, StoreError> {
+        let Some(token) = token(headers) else { return Ok(None) };
+        match (self.tokens.get(&Hash::hash(token.as_bytes())), &self.authenticator) {
+            (None, Some(authenticator)) => authenticator(token.to_owned()).await,
+            (known, _) => Ok(known.cloned()),
         }
     }
+}
+
+fn token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    Some(token.trim()).filter(|token| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())
 }
 
 impl Server {
@@ -62,9 +66,10 @@ impl Server {
     }
 
     /// Asks this function whose any other bearer token is, for every request. `None` refuses the request.
+    /// An error gives HTTP 503, so that a client keeps its token. Its text is not sent.
     pub fn with_authenticator<F>(mut self, authenticator: impl Fn(String) -> F + Send + Sync + 'static) -> Self
     where
-        F: Future<Output = Option<Caller>> + Send + 'static,
+        F: Future<Output = Result<Option<Caller>, StoreError>> + Send + 'static,
     {
         self.access.authenticator = Some(Arc::new(move |token| Box::pin(authenticator(token))));
         self
@@ -132,7 +137,11 @@ impl Gate {
         let (mut head, body) = request.into_parts();
         let caller = match head.extensions.get::<Caller>() {
             Some(caller) => Some(caller.clone()),
-            None if self.server.access.needs_token() => self.server.access.bearer(&head.headers).await,
+            None if self.server.access.needs_token() => {
+                self.server.access.bearer(&head.headers).await.map_err(|_| {
+                    (StatusCode::SERVICE_UNAVAILABLE, "Tokens cannot be checked just now. Try again later.")
+                })?
+            }
             None => Some(self.server.caller.clone().ok_or((StatusCode::UNAUTHORIZED, NO_CALLERS))?),
         };
         let caller =
@@ -188,7 +197,7 @@ fn refusal((status, message): (StatusCode, &'static str)) -> Response<Body> {
 
 impl<B> tower_service::Service<Request<B>> for HttpService
 where
-    B: http_body::Body<Data = Bytes, Error: Into<axum::BoxError>> + Send + 'static,
+    B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
 {
     type Response = Response<HttpBody>;
     type Error = Infallible;
