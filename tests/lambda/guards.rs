@@ -140,3 +140,32 @@ async fn an_environment_of_ones_own_is_used_or_explained() {
     let error = builder().python(folder.path().join("absent")).start().await.unwrap_err();
     assert!(error.to_string().contains("absent cannot be used as Python"), "{error}");
 }
+
+#[tokio::test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+async fn each_count_and_size_holds_at_its_limit_and_not_past_it() {
+    let lambdas = builder().disk(1 << 20).output(100_000).start().await.unwrap();
+    // The sandbox has a few files open itself, so it is the highest descriptor that counts.
+    let cases = [
+        ("while os.open('.', os.O_RDONLY) < SIZE - 1: pass", 256, "Too many open files"),
+        ("result = 1\nfor _ in range(SIZE): result = [result]", 100, "more than 100 deep"),
+        ("result = 'x' * (SIZE - len('\"\"'))", 100_000, "over the output limit"),
+        ("print('x' * SIZE, end='', flush=True); time.sleep(0.5)", 100_000, "printed more than"),
+        ("for _ in range(SIZE): artifacts.save('a', 'a')", 100, "100 artifacts"),
+        ("artifacts.save('a', 'a'); artifacts.save('b', 'b' * (SIZE - 1))", 1 << 20, "1 MiB in all"),
+    ];
+    for (code, most, cause) in cases {
+        let sized = |size: usize| code.replace("SIZE", &size.to_string());
+        let within = run(&lambdas, &sized(most)).await;
+        assert!(!within.is_error(), "{code}: {}", within.text());
+        assert_error(&run(&lambdas, &sized(most + 1)).await, ErrorKind::Failed, &[cause]);
+    }
+
+    let lambdas = builder().start().await.unwrap();
+    let described = async |bytes: usize| {
+        let code = format!("def process():\n  '{}'", "x".repeat(bytes));
+        lambdas.tool(&toolwright_lambda::Lambda::new("f", &code).unwrap()).await.map(drop)
+    };
+    described(255 << 10).await.unwrap();
+    assert!(described(256 << 10).await.unwrap_err().to_string().contains("over 256 KiB"));
+}

@@ -43,3 +43,9 @@ export function go(place: string, replaces = false): void {
   history[replaces ? "replaceState" : "pushState"](null, "", place);
   route.set(read());
 }
+
+/** A `go` for the end of some work, which does nothing if the person has gone elsewhere by then. */
+export function goLater(): typeof go {
+  const from = location.hash;
+  return (place, replaces) => void (location.hash === from && go(place, replaces));
+}

@@ -136,10 +136,19 @@ allowed = ["web", "market"]
   const files = page.getByRole("navigation", { name: "Files" }).getByRole("listitem");
   await expect(files).toHaveText(["tally.lava"]);
   await expect(page).toHaveURL(/write\/tally\.lava$/);
+
+  // The person leaves before the deletion has ended, and is not brought back.
+  let release!: () => void;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await page.route("**/status", (route) => released.then(() => route.continue()));
   await button(page, "Delete").click();
   await expect(files).toHaveCount(0);
   await site.go("tools/tally");
+  release();
   await expect(page.getByRole("alert")).toContainText("There is no tool");
+  await expect(page.getByRole("link", { name: "tally" })).toHaveCount(0);
+  await page.waitForResponse("**/status");
+  await expect(page).toHaveURL(/tools\/tally$/);
 });
 
 test("a save overwrites a change from elsewhere only when told to, and a reload loses no code", async ({

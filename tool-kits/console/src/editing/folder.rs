@@ -96,7 +96,8 @@ impl File {
         match fs::symlink_metadata(&self.path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             Ok(facts) if !facts.is_file() => return Err(FileError::NotPlain(self.name.clone())),
-            facts => drop(facts.map_err(|cause| self.error(cause))?),
+            Err(cause) => return Err(self.error(cause)),
+            Ok(_) => {}
         }
         let read = fs::File::open(&self.path).and_then(|file| read_bytes(file, MOST_FILE_BYTES));
         let bytes = read.map_err(|cause| match cause.kind() {

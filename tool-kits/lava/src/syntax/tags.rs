@@ -72,10 +72,10 @@ impl<'a> Parser<'a> {
 
     /// Up to `end` and the opener's name, or one of the `dividers`. With no opener, up to the end of the text.
     pub(super) fn block(&mut self, at: usize, opener: &str, dividers: &[&str]) -> Result<Block<'a>> {
-        self.depth += 1;
         if self.depth > MOST_DEPTH {
             return Err(Fault::new(at, format!("this passes the limit of {MOST_DEPTH} blocks inside each other")));
         }
+        self.depth += 1;
         let mut nodes = Vec::new();
         let (ender, arguments) = loop {
             let (offset, kind) = match self.lexer.next()? {

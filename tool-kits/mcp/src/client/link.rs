@@ -168,6 +168,10 @@ impl Link {
                 "The connection to the tool's server was lost. The call may or may not have had its effect.",
             )
             .with_source(self.error("was lost", &said)),
+            ServiceError::ResponseTooLarge { max_line_length } => ToolError::failed(format!(
+                "The tool ran, but its server's reply was over {} MiB, and was dropped. Ask for less.",
+                max_line_length >> 20
+            )),
             _ => ToolError::failed(said),
         }
     }

@@ -7,12 +7,17 @@ mod node;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use serde_saphyr::budget::BudgetBreach;
+
 use crate::define::{Formula, name_of};
 use crate::error::Place;
 use crate::{Error, Measure, Metric, Model};
 use node::{Node, Tree};
 
 const MOST_BYTES: usize = 16 << 20;
+const MOST_NODES: usize = 250_000;
+/// In a debug build, the parser's own limit of 64 overflows a thread's stack.
+const MOST_DEPTH: usize = 24;
 
 /// What the files hold. A legacy metric names a measure, which may be in any of them.
 #[derive(Default)]
@@ -63,11 +68,21 @@ pub(crate) fn read(files: &[(String, String)]) -> Result<Project, Error> {
 }
 
 fn parse(name: &str, text: &str) -> Result<Vec<Tree>, Error> {
+    let budget = serde_saphyr::budget! { max_depth: MOST_DEPTH, max_nodes: MOST_NODES };
     // `y` and `on` are names of columns too.
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false, budget: budget };
     serde_saphyr::from_multiple_with_options(text, options).map_err(|cause| {
         let place = Place { file: name.into(), line: cause.location().map_or(1, |location| location.line()) };
-        place.error("", format!("it cannot be read as YAML: {cause}"))
+        let message = match cause {
+            serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+                format!("it is nested more than {MOST_DEPTH} deep; flatten it")
+            }
+            serde_saphyr::Error::Budget { breach: BudgetBreach::Nodes { .. }, .. } => {
+                format!("it has more than {MOST_NODES} keys and values; split it into several files")
+            }
+            cause => format!("it cannot be read as YAML: {cause}"),
+        };
+        place.error("", message)
     })
 }
 

@@ -7,7 +7,7 @@ import { FindingList } from "../catalogue/Declarations";
 import { Hints } from "../catalogue/ToolPage";
 import type { Editor } from "../editor/editor";
 import { isObject, tryParse } from "../json";
-import { go, href } from "../route";
+import { go, goLater, href } from "../route";
 import { report } from "../state";
 import { useStore } from "../store";
 import type { Mistake } from "../types";
@@ -34,7 +34,10 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
   const failure = useMemo(() => failureOf(call, file.file), [call?.outcome]);
   const found = refusal ?? checked?.mistake ?? (call?.code === code ? failure : null);
   const mistake = useIsInBanner(found?.message) ? null : found;
-  const save = async (over?: Stored | null) => (await file.save(over)) && go(href(["write", file.key]), true);
+  const save = async (over?: Stored | null) => {
+    const move = goLater();
+    if (await file.save(over)) move(href(["write", file.key]), true);
+  };
   useEffect(() => {
     const take = (event: KeyboardEvent) => {
       const isInEditor = (event.target as Element).matches(".editor");
@@ -46,8 +49,9 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
     return () => removeEventListener("keydown", take);
   }, []);
   const remove = () => {
+    const move = goLater();
     if (confirm(base ? `Delete ${file.key} and its tool?` : "Discard this code?"))
-      file.delete().then(() => go(href(["write"])), report);
+      file.delete().then(() => move(href(["write"])), report);
   };
   const revert = () => confirm("Discard your changes?") && file.edit({ name: base!.name, code: base!.code });
   const tool = sound?.tool && { ...sound.tool, name };
