@@ -67,6 +67,7 @@ fn files_are_tools_with_policies_grants_and_history() {
     );
     let tested = ["result   {\"status\":\"error\"", "memory   ", "File \"half.py\", line 4"];
     assert_prints(&mut desk(&["lambda", "test", "tools/half.py", r#"{"n": 1, "by": 0}"#]), 1, &tested);
+    assert_prints(&mut desk(&["lambda", "test", "tools/half.lava"]), 2, &["is not Python"]);
 }
 
 #[test]

@@ -12,6 +12,9 @@ fn a_faulty_header_names_its_line() {
         ("\n# Timout: 5s", "f.py:2: there is no setting `timout`; did you mean `timeout`?"),
         ("# memory: 8 GiB", "f.py:1: `memory` is the host's setting"),
         ("# sandbox = none", "f.py:1: `sandbox` is the host's setting"),
+        ("# needs_approval: true", "f.py:1: `needs_approval` is the host's policy"),
+        ("# Requires-Approval = yes", "f.py:1: `requires_approval` is the host's policy"),
+        ("# roles: accounts", "f.py:1: `roles` is the host's policy"),
         ("# title: a\n# title: b", "f.py:2: `title` is set twice"),
         ("# enabled: maybe", "f.py:1: `enabled` is true or false"),
     ];
@@ -20,7 +23,7 @@ fn a_faulty_header_names_its_line() {
         assert!(error.starts_with(start), "{error}");
     }
     assert!(Lambda::new("../f", "").is_err() && Lambda::new("f", &"#".repeat(2 << 20)).is_err());
-    let plain = "# -*- coding: utf-8 -*-\n# author: sales\n# See https://example.com\n# timeout: 21600\nx = 1\n# enabled: false";
+    let plain = "# -*- coding: utf-8 -*-\n# author: sales\n# approved_by: legal\n# See https://example.com\n# timeout: 21600\nx = 1\n# enabled: false";
     assert!(Lambda::new("f", plain).unwrap().is_enabled());
     assert!(!Lambda::new("f", "\"\"\"Doc.\n# memory: none\n\"\"\"\n# enabled: false  # for now").unwrap().is_enabled());
     assert!(!Lambda::new("f", "#Enabled = No\r\n").unwrap().is_enabled());

@@ -103,7 +103,7 @@ async fn nothing_is_dropped_or_guessed((lava, database): (Lava, Database)) {
         (select("WHERE \"{{ a }}\" = 1"), allowed),
         (select("WHERE member.{{ a | Upcase }} = 1"), allowed),
         (select("WHERE name = @whom"), "did you mean `who`?"),
-        ("{% sql %}DELETE FROM member{% endsql %}".to_owned(), "read-only"),
+        ("{% sql %}DELETE FROM member{% endsql %}".to_owned(), "statement:'command'"),
         (members("where:'{{ a }} == 1'"), allowed),
         (members("sort:'{{ a }}'"), allowed),
         (members("where:'Nam == \"x\"'"), "did you mean `name`?"),

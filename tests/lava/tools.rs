@@ -49,6 +49,7 @@ allowed = ["Choir", "Band"]
         ("default = 7", "default = 'x'", "plan.lava:8:1: `days`: expected a number"),
         ("required", "requird", "plan.lava:6:1: unknown field `requird`"),
         ("Join", "Jion", "plan.lava:17:38: there is no filter `Jion`; did you mean `Join`?"),
+        ("{{ from", "{{ form", "plan.lava:17:4: there is no variable `form`; did you mean `from`?"),
         ("+++\n{{", "{{", "plan.lava:1:1: a tool's file starts with"),
     ];
     for (old, new, start) in mistakes {

@@ -5,7 +5,7 @@ use bytesize::ByteSize;
 use toolwright_lambda::Trial;
 
 use crate::config::Config;
-use crate::failure::{Result, status};
+use crate::failure::{Failure, Result, status};
 use crate::project::Project;
 use crate::project::lambdas::Starter;
 use crate::{files, screen};
@@ -22,6 +22,9 @@ pub(super) async fn set_up() -> Result {
 }
 
 pub(super) async fn test(project: &Project, file: &Path, input: Option<String>, as_json: bool) -> Result {
+    if file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("lava")) {
+        return Err(Failure::usage(format!("{} is not Python; try a Lava tool with `call`", file.display())));
+    }
     let (session, code) = (&project.session, files::read_text(Some(file), MOST_READ_BYTES)?);
     let trial = Trial::new().with_caller(session.caller().clone()).with_registry(session.registry().clone());
     let (lambdas, name) =

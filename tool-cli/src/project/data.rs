@@ -120,7 +120,8 @@ async fn ranking(config: &Config) -> Result<Ranking> {
         model.map(Ranking::blended).map_err(|cause| config.error(name.span(), cause))
     }
     #[cfg(not(feature = "minilm"))]
-    Err(config.error(name.span(), "this needs an `embedder_url`, or a program built with the feature `minilm`"))
+    Err(config
+        .error(name.span(), "this needs an `embedder_url`, or a program built with toolwright-cli's feature `minilm`"))
 }
 
 /// Of the tools that take the database and are not read-only, since a table from a file forgets what they write.

@@ -129,7 +129,7 @@ fn refuse_absent_kits(config: &Config) -> Result<()> {
     ];
     match keys.into_iter().find_map(|(feature, is_built, place)| Some((feature, place.filter(|_| !is_built)?))) {
         Some((feature, place)) => {
-            Err(config.error(place, format!("this needs a program built with the feature `{feature}`")))
+            Err(config.error(place, format!("this needs a program built with toolwright-cli's feature `{feature}`")))
         }
         None => Ok(()),
     }

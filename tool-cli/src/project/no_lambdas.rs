@@ -18,7 +18,10 @@ impl Starter {
     pub(super) async fn read(&self, _: &Config, path: &Path) -> Result<Reading> {
         Ok((
             None,
-            vec![format!("{}: Python tools need Linux, and a program built with the feature `lambda`", path.display())],
+            vec![format!(
+                "{}: Python tools need Linux, and a program built with toolwright-cli's feature `lambda`",
+                path.display()
+            )],
         ))
     }
 

@@ -93,7 +93,7 @@ impl ToolFiles {
         #[cfg(feature = "lava")]
         return super::lava::read(config, registry, path).await;
         #[cfg(not(feature = "lava"))]
-        Ok((None, vec![format!("{}: this needs a program built with the feature `lava`", path.display())]))
+        Ok((None, vec![format!("{}: this needs a program built with toolwright-cli's feature `lava`", path.display())]))
     }
 
     pub(crate) async fn close(&self) {

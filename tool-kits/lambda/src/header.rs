@@ -7,6 +7,9 @@ use toolwright::nearest;
 pub(crate) const LONGEST_TIMEOUT: Duration = Duration::from_secs(21_600);
 const KEYS: [&str; 5] = ["title", "description", "timeout", "tools", "enabled"];
 const HOST_KEYS: [&str; 6] = ["memory", "disk", "processes", "sandbox", "grants", "network"];
+/// Passed over as a comment, one of these would leave a tool more open than its author thinks.
+const POLICY_KEYS: [&str; 7] =
+    ["needs_approval", "roles", "disabled", "pin", "retries", "concurrency", "rate_per_caller"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Header {
@@ -47,11 +50,12 @@ pub(crate) fn entries(code: &str) -> Vec<Entry> {
         if let Some(entry) = entries.last_mut().filter(|entry| entry.lines.end == number && indent > margin) {
             entry.value = format!("{} {}", entry.value, comment.trim()).trim().to_owned();
             entry.lines.end += 1;
-        } else if let Some((key, value)) =
-            comment.split_once([':', '=']).filter(|(key, _)| key.trim().chars().all(char::is_alphabetic))
+        } else if let Some((key, value)) = comment
+            .split_once([':', '='])
+            .filter(|(key, _)| key.trim().chars().all(|c| c.is_alphabetic() || "_-".contains(c)))
         {
             entries.push(Entry {
-                key: key.trim().to_lowercase(),
+                key: key.trim().to_lowercase().replace('-', "_"),
                 value: value.trim().to_owned(),
                 lines: number..number + 1,
             });
@@ -112,6 +116,9 @@ fn check_other(key: &str) -> Result<(), String> {
         _ if HOST_KEYS.contains(&key) => {
             Err(format!("`{key}` is the host's setting, and no file can change it; remove this line"))
         }
+        _ if POLICY_KEYS.contains(&key) || key.ends_with("approval") => Err(format!(
+            "`{key}` is the host's policy, and no file can set it; use `[policies.NAME]` in toolwright.toml, or a `Policy` in Rust"
+        )),
         Some(near) => Err(format!("there is no setting `{key}`; did you mean `{near}`?")),
         None => Ok(()),
     }

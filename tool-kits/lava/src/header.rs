@@ -101,6 +101,10 @@ impl Header {
         Ok((Self { title: written.title, description: written.description, is_prompt, parameters }, template))
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.parameters.iter().map(|parameter| parameter.name.as_str())
+    }
+
     /// As text, which keeps the parameters in their order.
     pub(crate) fn schema(&self) -> String {
         let properties: Vec<_> = self

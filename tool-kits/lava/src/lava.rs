@@ -104,6 +104,8 @@ impl Lava {
             None => Access::none(),
         };
         let tree = parse(text, template, &access).map_err(failure)?;
+        let given: Vec<_> = header.names().chain(["AgentContext", "CurrentPerson"]).collect();
+        tree.variables.check_slips(&given).map_err(failure)?;
         let (title, purpose, writes) = (header.title.clone(), header.description.clone(), tree.writes);
         let schema = header.schema().parse::<Schema>().map_err(|cause| failure(cause.to_string().into()))?;
         let loaded = Loaded { lava: self.clone(), file: format!("{name}.lava"), text: text.to_owned(), header, tree };

@@ -105,6 +105,8 @@ def failure(error: BaseException, file: str) -> Message:
         line, message = error.lineno, error.msg
     if cause not in ("exit", "argument", "result", "flaw"):
         message = f"{type(error).__name__}: {message}".removesuffix(": ")
+    if isinstance(error, ModuleNotFoundError):
+        message += ". A lambda can import only the packages of the host's Python environment, and no file beside it."
     return {
         "op": "failed",
         "cause": cause,

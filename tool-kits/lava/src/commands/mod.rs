@@ -13,7 +13,7 @@ use std::time::Duration;
 use toolwright::Call;
 use toolwright_sql::{Database, Engine, Rows, Statement, Transaction, Value as Cell};
 
-use crate::error::Result;
+use crate::error::{Fault, Result};
 use crate::run::budget::check_bytes;
 use crate::run::{Piece, Run};
 use crate::syntax::{Flow, Node, Slot};
@@ -203,7 +203,14 @@ impl<'a> Run<'a> {
         let body = self.gather(&command.body);
         self.budget.release(attributes.iter().map(|(_, value)| value.weight()).sum());
         let (body, Flow::Next) = body? else { return Err("the body of `sql` was left before its end".into()) };
-        let rows = self.session()?.send(sql::statement(atoms(&body)?, bound, &attributes)?, writes)?;
+        let rows = self.session()?.send(sql::statement(atoms(&body)?, bound, &attributes)?, writes);
+        let rows = rows.map_err(|fault| match &fault.cause {
+            Some(cause) if !writes && cause.kind() == toolwright_sql::ErrorKind::ReadOnly => Fault {
+                message: "this `sql` is read-only; to write, give it `statement:'command'`".to_owned(),
+                ..fault
+            },
+            _ => fault,
+        })?;
         let mut names = std::collections::HashSet::new();
         if let Some(name) = rows.columns().iter().find(|name| !writes && !names.insert(*name)) {
             return Err(format!("two columns are called `{name}`; give one another name with `AS`").into());

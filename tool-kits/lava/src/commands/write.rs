@@ -112,7 +112,7 @@ impl<'a> Run<'a> {
         is_heard: bool,
     ) -> Result<Flow> {
         let failure = outcome.as_ref().err().map(|message| Value::text(message.as_str()));
-        if let (Err(message), false) = (&outcome, is_heard || self.tree.variables[result]) {
+        if let (Err(message), false) = (&outcome, is_heard || self.tree.variables.is_read(result)) {
             return Err(Fault::from(message.as_str()));
         }
         let errors = Value::list(failure.iter().map(|message| Value::map([("ErrorMessage", message.clone())])));

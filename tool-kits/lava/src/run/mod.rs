@@ -60,7 +60,7 @@ pub(crate) fn joined(pieces: &[Piece<'_>]) -> Value {
 
 impl<'a> Run<'a> {
     pub(crate) fn new(tree: &'a Tree, field: impl Fn(&str) -> Value, mut budget: Budget<'a>) -> Result<Self> {
-        let slots: Vec<_> = tree.variables.keys().map(|name| field(name)).collect();
+        let slots: Vec<_> = tree.variables.names().map(field).collect();
         budget.hold(slots.iter().map(Value::weight).sum())?;
         let (output, loops, cycles, counters, draft) = Default::default();
         Ok(Self {

@@ -1,6 +1,5 @@
 //! The tags that use the database, and their attributes.
 
-use super::expression::slot;
 use super::lexer::Lexer;
 use super::tags::Parser;
 use super::{Kind, Node, Slot};
@@ -39,7 +38,7 @@ impl<'a> Parser<'a> {
                 }
                 (_, entity) => {
                     let items = self.result(&mut attributes, "iterator", &format!("{name}Items"))?;
-                    let [one, count] = [name, "count"].map(|name| slot(&mut self.variables, name, false));
+                    let [one, count] = [name, "count"].map(|name| self.variables.set(name));
                     (Action::Read { entity, items, one, count }, Some(&READ))
                 }
             },
@@ -96,7 +95,7 @@ impl<'a> Parser<'a> {
     }
 
     fn result(&mut self, attributes: &mut Attributes, attribute: &str, default: &str) -> Result<Slot> {
-        Ok(slot(&mut self.variables, constant(attributes, attribute)?.as_deref().unwrap_or(default), false))
+        Ok(self.variables.set(constant(attributes, attribute)?.as_deref().unwrap_or(default)))
     }
 }
 

@@ -1,9 +1,7 @@
 //! What stands inside an output or a tag.
 
-use indexmap::IndexMap;
-
 use super::lexer::{offset, quoted_length};
-use super::{Condition, Pipeline, Slot, Step, Term};
+use super::{Condition, Pipeline, Slot, Step, Term, Variables};
 use crate::error::{Fault, Result};
 use crate::filters;
 use crate::value::{Comparison, Value, parse_number};
@@ -22,14 +20,7 @@ const COMPARISONS: [(&str, Comparison); 7] = [
 pub(super) struct Cursor<'a, 'v> {
     pub(super) file: &'a str,
     pub(super) rest: &'a str,
-    pub(super) variables: &'v mut IndexMap<String, bool>,
-}
-
-pub(super) fn slot(variables: &mut IndexMap<String, bool>, name: &str, is_read: bool) -> Slot {
-    let entry = variables.entry(name.to_owned());
-    let slot = entry.index();
-    *entry.or_default() |= is_read;
-    slot
+    pub(super) variables: &'v mut Variables,
 }
 
 impl<'a> Cursor<'a, '_> {
@@ -86,7 +77,7 @@ impl<'a> Cursor<'a, '_> {
     /// A name that is given a value.
     pub(super) fn target(&mut self) -> Result<Slot> {
         let name = self.quoted(false).map_or_else(|| self.name(), Ok)?;
-        Ok(slot(self.variables, name, false))
+        Ok(self.variables.set(name))
     }
 
     pub(super) fn quoted(&mut self, nests: bool) -> Option<&'a str> {
@@ -119,7 +110,7 @@ impl<'a> Cursor<'a, '_> {
         if let Some(number) = self.number() {
             return Ok(Term::Literal(number));
         }
-        let name = self.name().map_err(|_| self.expected("a value"))?;
+        let (at, name) = (self.offset(), self.name().map_err(|_| self.expected("a value"))?);
         let mut steps = Vec::new();
         while self.rest.starts_with(['.', '[']) && !self.rest.starts_with("..") {
             steps.push(if self.eat(".") {
@@ -138,7 +129,7 @@ impl<'a> Cursor<'a, '_> {
             ("forloop", [parents @ .., Step::Member(member)]) => {
                 Term::Forloop(parents.len(), member.to_lowercase().into())
             }
-            _ => Term::Variable(slot(self.variables, name, true), steps),
+            _ => Term::Variable(self.variables.read(name, at), steps),
         })
     }
 

@@ -4,20 +4,19 @@ mod commands;
 mod expression;
 mod lexer;
 mod tags;
-
-use indexmap::IndexMap;
+mod variables;
 
 use crate::commands::Command;
 use crate::filters::Filter;
 use crate::value::{Comparison, Value};
 pub(crate) use tags::parse;
+use variables::Variables;
 
 pub(crate) type Slot = usize;
 
 pub(crate) struct Tree {
     pub(crate) nodes: Vec<Node>,
-    /// In the order of their slots, each with whether the template reads it.
-    pub(crate) variables: IndexMap<String, bool>,
+    pub(crate) variables: Variables,
     pub(crate) writes: bool,
 }
 

@@ -1,10 +1,8 @@
 //! Liquid's tags, and the blocks that they make.
 
-use indexmap::IndexMap;
-
 use super::expression::Cursor;
 use super::lexer::{Lexer, Token};
-use super::{Flow, Kind, Loop, Node, Tree};
+use super::{Flow, Kind, Loop, Node, Tree, Variables};
 use crate::commands::Access;
 use crate::error::{Fault, Result};
 
@@ -36,7 +34,7 @@ pub(super) const TAGS: [&str; 20] = [
 pub(super) struct Parser<'a> {
     pub(super) file: &'a str,
     pub(super) lexer: Lexer<'a>,
-    pub(super) variables: IndexMap<String, bool>,
+    pub(super) variables: Variables,
     pub(super) access: &'a Access,
     pub(super) depth: usize,
     pub(super) writes: bool,
@@ -55,7 +53,7 @@ pub(crate) fn parse<'a>(file: &'a str, text: &'a str, access: &'a Access) -> Res
     let mut parser = Parser {
         file,
         lexer: Lexer::new(file, text),
-        variables: IndexMap::new(),
+        variables: Variables::default(),
         access,
         depth: 0,
         writes: false,
