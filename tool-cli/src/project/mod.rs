@@ -137,6 +137,7 @@ fn refuse_absent_kits(config: &Config) -> Result<()> {
 
 /// It holds what callers sent and received, so it is for this user alone, and not for git.
 pub(crate) fn make_own_folder() -> io::Result<()> {
+    #[cfg_attr(not(unix), allow(unused_mut))]
     let mut folder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
