@@ -126,7 +126,7 @@ async fn a_mistake_names_its_line() {
     let lambdas = lambdas().await;
     let cases = [
         ("\ndef process(:\n", 2, "SyntaxError"),
-        ("x = 1\nimport requests", 2, "No module named 'requests'"),
+        ("x = 1\nimport requests", 2, "No module named 'requests'. A lambda can import only"),
         ("def main(): pass", 1, "there is no function `process`"),
         ("def process(\n  a: int,\n  b,\n): pass", 3, "`b` has no annotation"),
         ("def process(a: int,\n  b: list[bytes]): pass", 2, "`b` cannot be a `bytes`"),

@@ -8,8 +8,7 @@ pub(crate) const LONGEST_TIMEOUT: Duration = Duration::from_secs(21_600);
 const KEYS: [&str; 5] = ["title", "description", "timeout", "tools", "enabled"];
 const HOST_KEYS: [&str; 6] = ["memory", "disk", "processes", "sandbox", "grants", "network"];
 /// Passed over as a comment, one of these would leave a tool more open than its author thinks.
-const POLICY_KEYS: [&str; 7] =
-    ["needs_approval", "roles", "disabled", "pin", "retries", "concurrency", "rate_per_caller"];
+const POLICY_KEYS: [&str; 6] = ["roles", "disabled", "pin", "retries", "concurrency", "rate_per_caller"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Header {

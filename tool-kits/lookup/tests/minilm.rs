@@ -1,6 +1,15 @@
 //! The real model. `scripts/test minilm` fetches it and runs these.
 
-use toolwright_lookup::{Embedder, Entry, Index, MiniLm, Ranking};
+use std::fmt::Debug;
+
+use toolwright_lookup::{Embedder, Entry, Error, Index, MiniLm, Ranking};
+
+/// The API's listing is made without this feature, so what is promised of the type is held here, by compiling.
+const _: fn() = || {
+    fn loads<Model: Embedder + Clone + Debug + Send + Sync>(_: impl Future<Output = Result<Model, Error>>) {}
+    loads::<MiniLm>(MiniLm::from_hub());
+    loads::<MiniLm>(MiniLm::from_folder("folder"));
+};
 
 async fn model() -> MiniLm {
     MiniLm::from_folder(std::env::var_os("MINILM_FOLDER").expect("MINILM_FOLDER")).await.unwrap()
