@@ -94,7 +94,7 @@ pub(super) async fn follow(project: &Project, options: Task, as_json: bool) -> R
         return super::call::conclude(project, &task.wait().await, options.save.as_deref(), as_json).await;
     }
     if options.cancel {
-        // It takes a worker to end the task, and there may be none.
+        // Waiting completes the task's audit record. The server may hold a cancel back until a worker has answered.
         drop(tokio::time::timeout(TIME_TO_STOP, task.wait()).await);
     }
     let (state, progress) = match task.state().await.map_err(failure)? {

@@ -3,7 +3,9 @@
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::{Code, IntoRequest, Status};
 use temporalio_common::protos::temporal::api::common::v1::{Payload, Payloads, WorkflowExecution, WorkflowType};
-use temporalio_common::protos::temporal::api::enums::v1::{PendingActivityState, WorkflowIdReusePolicy};
+use temporalio_common::protos::temporal::api::enums::v1::{
+    PendingActivityState, WorkflowExecutionStatus, WorkflowIdReusePolicy,
+};
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 use temporalio_common::protos::temporal::api::workflowservice::v1::{
     DescribeWorkflowExecutionRequest, GetWorkflowExecutionHistoryRequest, RequestCancelWorkflowExecutionRequest,
@@ -82,12 +84,19 @@ impl Executor for Temporal {
             let described = self
                 .ask(Patience::Brief, |server| server.describe_workflow_execution(request.clone().into_request()))
                 .await;
-            Ok(match described.map_err(unknown)?.pending_activities.pop() {
+            let mut described = described.map_err(unknown)?;
+            // The server still lists the activity of a workflow that is cancelled or closed. There the history decides.
+            let is_going_on = !described.pending_activities.is_empty()
+                && described.workflow_execution_info.is_some_and(|it| it.status() == WorkflowExecutionStatus::Running)
+                && described.workflow_extended_info.is_some_and(|it| !it.cancel_requested);
+            if !is_going_on && self.ending(task, false).await.map_err(unknown)?.is_some() {
+                return Ok(TaskState::Ended);
+            }
+            Ok(match described.pending_activities.pop() {
                 Some(activity) if activity.state() == PendingActivityState::Started => {
                     TaskState::Running(decode(activity.heartbeat_details))
                 }
-                Some(activity) if activity.state() == PendingActivityState::Scheduled => TaskState::Queued,
-                _ => self.ending(task, false).await.map_err(unknown)?.map_or(TaskState::Queued, |_| TaskState::Ended),
+                _ => TaskState::Queued,
             })
         })
     }
