@@ -1,6 +1,6 @@
 //! `kill -9` in the middle of a run, and a stop that is asked for.
 
-use toolwright::{ErrorKind, Outcome, Request, Session, Status, TaskHandle, TaskState};
+use toolwright::{Caller, ErrorKind, Outcome, Request, Session, Status, TaskHandle, TaskState};
 use toolwright_store::Filter;
 use toolwright_tests::assert_error;
 
@@ -47,14 +47,15 @@ async fn of_a_worker() {
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn a_task_that_is_cancelled_or_terminated_has_ended_at_once() {
     let site = Site::new();
-    let (mut worker, session) = (site.worker(&[]).await, site.caller().await.session());
-    let (cancelled, terminated) = start_both(&site, &session).await;
+    let clerk = async || site.caller().await.session_for(Caller::new("clerk"));
+    let mut worker = site.worker(&[]).await;
+    let (cancelled, terminated) = start_both(&site, &clerk().await).await;
     worker.kill().await.unwrap();
     cancelled.cancel().await.unwrap();
     site.ask_server(&["workflow", "terminate", "--workflow-id", &format!("toolwright-{}", terminated.id())]).await;
 
     // The registry that started them would answer from its own memory.
-    let elsewhere = site.caller().await.session();
+    let elsewhere = clerk().await;
     for task in [&cancelled, &terminated].map(|task| elsewhere.task(task.id())) {
         assert_eq!(task.state().await.unwrap(), TaskState::Ended);
         assert_error(&task.wait().await, ErrorKind::Cancelled, &["may have done part of its work"]);
