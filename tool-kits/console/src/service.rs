@@ -3,15 +3,13 @@
 use std::convert::Infallible;
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use axum::Router;
-use axum::body::{Body, Bytes};
+use axum::body::Bytes;
 use axum::middleware::from_fn_with_state;
 use axum::serve::ListenerExt;
 use http::{Request, Response};
-use http_body::{Frame, SizeHint};
 use tokio::net::{TcpListener, ToSocketAddrs};
 
 use crate::api::{self, App};
@@ -93,19 +91,4 @@ impl fmt::Debug for HttpService {
     }
 }
 
-/// The body of an [`HttpService`]'s response.
-#[derive(Debug)]
-pub struct HttpBody(Body);
-
-impl http_body::Body for HttpBody {
-    type Data = Bytes;
-    type Error = Box<dyn std::error::Error + Send + Sync>;
-
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
-        Pin::new(&mut self.0).poll_frame(cx).map_err(Into::into)
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.0.size_hint()
-    }
-}
+toolwright_common::define_http_body!();
