@@ -1,8 +1,8 @@
 //! It counts what the whole process holds, so it runs alone. `LAMBDA_CALLS` sets how many calls it makes.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use std::{fs, process};
 
 use futures_util::StreamExt;
 use toolwright::{Registry, Request};
@@ -16,14 +16,26 @@ fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
 /// Of any sandbox, wherever they have ended up.
 fn processes() -> impl Iterator<Item = PathBuf> {
     entries("/proc").filter(|process| {
-        let [name, command] =
-            ["comm", "cmdline"].map(|file| fs::read_to_string(process.join(file)).unwrap_or_default());
-        ["bwrap\n", "runsc\n", "exe\n"].contains(&&*name) || command.contains("_toolwright")
+        let [name, command, status] =
+            ["comm", "cmdline", "status"].map(|file| fs::read_to_string(process.join(file)).unwrap_or_default());
+        let is_of_sandbox = ["bwrap\n", "runsc\n", "exe\n"].contains(&&*name) || command.contains("_toolwright");
+        // gVisor's dead helpers pass to init, which reaps them in its own time.
+        let is_left_to_init = status.contains("State:\tZ") && !status.contains(&format!("PPid:\t{}\n", process::id()));
+        is_of_sandbox && !status.is_empty() && !is_left_to_init
     })
 }
 
 fn folders() -> impl Iterator<Item = PathBuf> {
     entries(std::env::temp_dir()).filter(|path| path.to_string_lossy().contains("toolwright-sandbox"))
+}
+
+/// A sandbox ends a moment after its call.
+async fn assert_falls_to(most: [usize; 3], counts: impl Fn() -> [usize; 3]) {
+    let start = Instant::now();
+    while counts().iter().zip(&most).any(|(count, most)| count > most) {
+        assert!(start.elapsed() < Duration::from_secs(30), "processes, files, folders: {:?}, over {most:?}", counts());
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -35,12 +47,12 @@ async fn calls_leave_nothing_behind() {
     let counts =
         || [processes().filter(is_new).count(), entries("/proc/self/fd").count(), folders().filter(is_new).count()];
     builder().start().await.unwrap().close().await;
-    let before = counts();
+    let before = [0, counts()[1], 0];
     let lambdas = builder().spares(1).start().await.unwrap();
-    let session = Registry::builder().tool(interpreter(&lambdas, "run").await).build().unwrap().session();
     lambdas.warm().await;
     let (with_spare, calls) = (counts(), std::env::var("LAMBDA_CALLS").map_or(50, |count| count.parse().unwrap()));
     assert!(with_spare[0] > before[0] && with_spare[1] > before[1]);
+    let session = Registry::builder().tool(interpreter(&lambdas, "run").await).build().unwrap().session();
     let orphans =
         "import contextlib\nwith contextlib.suppress(OSError): os.fork(); os.setsid(); os.fork()\ntime.sleep(600)";
     let failing = ["while True: pass", "1 / 0", orphans, "os._exit(1)", "os.kill(1, 19); os.kill(os.getpid(), 19)"];
@@ -55,11 +67,8 @@ async fn calls_leave_nothing_behind() {
     };
     futures_util::stream::iter(0..calls).for_each_concurrent(2, call).await;
     lambdas.warm().await;
-    let start = Instant::now();
-    while counts() != with_spare && start.elapsed() < Duration::from_secs(30) {
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
-    assert_eq!(counts(), with_spare);
+    assert_falls_to(with_spare, counts).await;
     lambdas.close().await;
-    assert_eq!(counts(), before);
+    assert_eq!(counts()[1..], before[1..]);
+    assert_falls_to(before, counts).await;
 }
