@@ -29,15 +29,6 @@ fn folders() -> impl Iterator<Item = PathBuf> {
     entries(std::env::temp_dir()).filter(|path| path.to_string_lossy().contains("toolwright-sandbox"))
 }
 
-/// A sandbox ends a moment after its call.
-async fn assert_falls_to(most: [usize; 3], counts: impl Fn() -> [usize; 3]) {
-    let start = Instant::now();
-    while counts().iter().zip(&most).any(|(count, most)| count > most) {
-        assert!(start.elapsed() < Duration::from_secs(30), "processes, files, folders: {:?}, over {most:?}", counts());
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
-}
-
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn calls_leave_nothing_behind() {
@@ -67,8 +58,11 @@ async fn calls_leave_nothing_behind() {
     };
     futures_util::stream::iter(0..calls).for_each_concurrent(2, call).await;
     lambdas.warm().await;
-    assert_falls_to(with_spare, counts).await;
+    let start = Instant::now();
+    while counts() != with_spare && start.elapsed() < Duration::from_secs(30) {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    assert_eq!(counts(), with_spare);
     lambdas.close().await;
-    assert_eq!(counts()[1..], before[1..]);
-    assert_falls_to(before, counts).await;
+    assert_eq!(counts(), before);
 }
