@@ -23,14 +23,30 @@ async fn the_answer_comes_from_the_tools_result() {
         for streams in [true, false] {
             // The model cannot know or guess it.
             let degrees = 31 + RandomState::new().hash_one(0) % 60;
-            let tools = Registry::builder().tool(get_temperature_tool()).shared("degrees", degrees).build().unwrap();
+            let tools = Registry::builder()
+                .tool(get_temperature_tool())
+                .shared("degrees", degrees)
+                .build()
+                .unwrap();
             let provider = Provider::new(protocol, &url, "smollm2").with_max_output_tokens(200);
-            let agent = Agent::new(if streams { provider } else { provider.without_streaming() }).with_turn_limit(4);
-            let answer = agent.run("What is the temperature in Oslo right now?", tools).await.unwrap();
+            let agent = Agent::new(if streams {
+                provider
+            } else {
+                provider.without_streaming()
+            })
+            .with_turn_limit(4);
+            let answer = agent
+                .run("What is the temperature in Oslo right now?", tools)
+                .await
+                .unwrap();
             println!("{protocol}: {answer}");
             assert_eq!(answer.stop(), Stop::Done);
             assert!(answer.calls()[0].1.text().contains("Oslo") && answer.usage().total() > 0);
-            assert!(answer.text().contains(&degrees.to_string()), "{}", answer.transcript().to_json());
+            assert!(
+                answer.text().contains(&degrees.to_string()),
+                "{}",
+                answer.transcript().to_json()
+            );
         }
     }
 }

@@ -56,12 +56,15 @@ fn each_call_has_one_outcome_and_one_record_and_memory_levels_off() {
         .build()
         .unwrap();
     let (outcomes, records) = (Seen::new(), Seen::new());
-    let workload = runtime.block_on(Workload::new(&workload::builder().audit(records.clone()).build().unwrap()));
+    let workload = runtime.block_on(Workload::new(
+        &workload::builder().audit(records.clone()).build().unwrap(),
+    ));
     let rounds = CALLS / SESSIONS / 10;
     let [early, late] = [0..rounds / 5, rounds / 5..rounds].map(|rounds| {
         let outcomes = outcomes.clone();
-        runtime
-            .block_on(workload.run(rounds, move |outcome| outcomes.add(outcome.record_id().unwrap(), outcome.text())));
+        runtime.block_on(workload.run(rounds, move |outcome| {
+            outcomes.add(outcome.record_id().unwrap(), outcome.text())
+        }));
         bytes_in_use()
     });
     println!("{early} bytes in use after a fifth of the calls, {late} after all");

@@ -12,12 +12,18 @@ fn output(program: &str) -> String {
 
 #[test]
 fn agent() {
-    assert_eq!(output(env!("CARGO_BIN_EXE_agent")), include_str!("agent.txt"));
+    assert_eq!(
+        output(env!("CARGO_BIN_EXE_agent")),
+        include_str!("agent.txt")
+    );
 }
 
 #[test]
 fn penguins() {
-    assert_eq!(output(env!("CARGO_BIN_EXE_penguins")), include_str!("penguins.txt"));
+    assert_eq!(
+        output(env!("CARGO_BIN_EXE_penguins")),
+        include_str!("penguins.txt")
+    );
 }
 
 #[test]
@@ -28,10 +34,24 @@ fn shop() {
 #[test]
 fn own_handler() {
     let mut server = Command::new(env!("CARGO_BIN_EXE_own_handler"));
-    let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    server.stdin.take().unwrap().write_all(include_bytes!("own_handler.jsonl")).unwrap();
+    let mut server = server
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    server
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(include_bytes!("own_handler.jsonl"))
+        .unwrap();
     let replies = String::from_utf8(server.wait_with_output().unwrap().stdout).unwrap();
-    for text in [r#""name":"convert""#, r#""text":"212.0""#, "Water boils at 100 °C.", r#""name":"explain""#] {
+    for text in [
+        r#""name":"convert""#,
+        r#""text":"212.0""#,
+        "Water boils at 100 °C.",
+        r#""name":"explain""#,
+    ] {
         assert!(replies.contains(text), "no {text} in {replies}");
     }
 }

@@ -6,13 +6,15 @@ use tokio::runtime::{Builder, Runtime};
 use toolwright_sql::{Database, TableFile};
 
 pub fn block_on<F: Future>(future: F) -> F::Output {
-    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
+    static RUNTIME: LazyLock<Runtime> =
+        LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
     RUNTIME.block_on(future)
 }
 
 /// With the table `orders`.
 pub fn database() -> Database {
-    let orders = "id,ordered_on,channel,amount,paid\n1,2024-05-17,web,12.5,true\n2,2024-06-01,shop,3,false";
+    let orders =
+        "id,ordered_on,channel,amount,paid\n1,2024-05-17,web,12.5,true\n2,2024-06-01,shop,3,false";
     let database = Database::temporary().unwrap();
     block_on(database.load(TableFile::from_bytes("orders.csv", orders))).unwrap();
     database

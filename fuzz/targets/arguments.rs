@@ -55,7 +55,9 @@ enum Shape {
 
 static TYPED: LazyLock<[Registry; 2]> = LazyLock::new(|| {
     let plain = Tool::from_fn("plain", "Echo.", async |arguments: Plain, _| Ok(arguments));
-    let shaped = Tool::from_fn("shaped", "Echo.", async |arguments: Shaped, _| Ok(arguments));
+    let shaped = Tool::from_fn("shaped", "Echo.", async |arguments: Shaped, _| {
+        Ok(arguments)
+    });
     registries(vec![plain, shaped]).unwrap()
 });
 
@@ -66,25 +68,45 @@ fn registries(tools: Vec<Tool>) -> Option<[Registry; 2]> {
 }
 
 fn judge([lenient, strict]: &[Registry; 2], tool: &str, arguments: &str) {
-    let (repaired, as_sent) = (block_on(lenient.call(tool, arguments)), block_on(strict.call(tool, arguments)));
-    serde_json::from_str::<Value>(repaired.text()).map(drop).or_else(too_deep).unwrap();
+    let (repaired, as_sent) = (
+        block_on(lenient.call(tool, arguments)),
+        block_on(strict.call(tool, arguments)),
+    );
+    serde_json::from_str::<Value>(repaired.text())
+        .map(drop)
+        .or_else(too_deep)
+        .unwrap();
     if as_sent.is_error() {
-        assert!(repaired.is_error() || !repaired.repairs().is_empty(), "a repair was not recorded");
+        assert!(
+            repaired.is_error() || !repaired.repairs().is_empty(),
+            "a repair was not recorded"
+        );
     } else {
-        assert!(repaired.text() == as_sent.text() && repaired.repairs().is_empty(), "valid arguments were changed");
+        assert!(
+            repaired.text() == as_sent.text() && repaired.repairs().is_empty(),
+            "valid arguments were changed"
+        );
     }
 }
 
 /// serde_json reads less deeply than a registry does.
 fn too_deep(error: serde_json::Error) -> Result<(), serde_json::Error> {
-    if error.to_string().starts_with("recursion limit") { Ok(()) } else { Err(error) }
+    if error.to_string().starts_with("recursion limit") {
+        Ok(())
+    } else {
+        Err(error)
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (head, arguments) = split(text);
-    let Ok(schema) = head.parse::<Schema>() else { return judge(&TYPED, head, arguments) };
-    let tool =
-        Tool::from_fn("supplied", "Echo.", async |arguments: Value, _| Ok([arguments])).with_input_schema(schema);
+    let Ok(schema) = head.parse::<Schema>() else {
+        return judge(&TYPED, head, arguments);
+    };
+    let tool = Tool::from_fn("supplied", "Echo.", async |arguments: Value, _| {
+        Ok([arguments])
+    })
+    .with_input_schema(schema);
     if let Some(registries) = registries(vec![tool.clone()]) {
         let _ = check([tool], Dialect::ALL);
         judge(&registries, "supplied", arguments);

@@ -23,7 +23,10 @@ use quote::quote;
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let lines = text.split('\n');
     for comment in [quote!(#(#[doc = #lines])*), quote!(#[doc = #text])] {
-        let expanded = function::tool(quote!(), quote!(#comment fn find(#comment name: String, limit: u8) {}));
+        let expanded = function::tool(
+            quote!(),
+            quote!(#comment fn find(#comment name: String, limit: u8) {}),
+        );
         syn::parse2::<syn::File>(expanded).expect("the expansion is Rust");
     }
 });

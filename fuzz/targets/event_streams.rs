@@ -17,9 +17,13 @@ struct Canned {
 }
 
 impl Transport for Canned {
-    fn send(&self, request: http::Request<Vec<u8>>) -> BoxFuture<'_, Result<http::Response<Box<dyn Body>>, Failure>> {
+    fn send(
+        &self,
+        request: http::Request<Vec<u8>>,
+    ) -> BoxFuture<'_, Result<http::Response<Box<dyn Body>>, Failure>> {
         // The second request holds the turn that was read from the first reply.
-        toolwright::serde_json::from_slice::<toolwright::serde::de::IgnoredAny>(request.body()).expect("we send JSON");
+        toolwright::serde_json::from_slice::<toolwright::serde::de::IgnoredAny>(request.body())
+            .expect("we send JSON");
         let reply = http::Response::builder().header("content-type", self.media_type);
         Box::pin(async { Ok(reply.body(Box::new(self.body.clone()) as Box<dyn Body>)?) })
     }
@@ -33,15 +37,27 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         [b'g', b'\n', body @ ..] => (Protocol::Gemini, body),
         _ => return,
     };
-    let echo = Tool::from_fn("echo", "Echo.", async |arguments: Map<String, Value>, _| Ok(arguments));
+    let echo = Tool::from_fn("echo", "Echo.", async |arguments: Map<String, Value>, _| {
+        Ok(arguments)
+    });
     for media_type in ["text/event-stream", "application/json"] {
-        let provider = Provider::new(protocol, "http://127.0.0.1", "model").with_api_key("key").with_retries(0);
-        let agent = Agent::new(provider.with_transport(Canned { media_type, body: body.to_vec() })).with_turn_limit(2);
+        let provider = Provider::new(protocol, "http://127.0.0.1", "model")
+            .with_api_key("key")
+            .with_retries(0);
+        let agent = Agent::new(provider.with_transport(Canned {
+            media_type,
+            body: body.to_vec(),
+        }))
+        .with_turn_limit(2);
         let ended = block_on(agent.run("Go.", [echo.clone()]).into_future());
-        if let Some(transcript) =
-            ended.as_ref().map_or_else(|error| error.transcript(), |answer| Some(answer.transcript()))
-        {
-            assert_eq!(&Transcript::from_json(&transcript.to_json()).expect("a transcript loads again"), transcript);
+        if let Some(transcript) = ended.as_ref().map_or_else(
+            |error| error.transcript(),
+            |answer| Some(answer.transcript()),
+        ) {
+            assert_eq!(
+                &Transcript::from_json(&transcript.to_json()).expect("a transcript loads again"),
+                transcript
+            );
         }
     }
 });

@@ -16,12 +16,31 @@ parameters = [{ name = "text", default = "it's" }, { name = "list", type = "numb
 "#;
 
 /// Without writes, so that one input cannot change what the next one meets.
-static LAVA: LazyLock<Lava> = LazyLock::new(|| Lava::new().with_database(database()).read_only().with_salt("salt"));
+static LAVA: LazyLock<Lava> = LazyLock::new(|| {
+    Lava::new()
+        .with_database(database())
+        .read_only()
+        .with_salt("salt")
+});
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let (lava, file) = (&*LAVA, if text.starts_with("+++") { text.to_owned() } else { format!("{HEADER}{text}") });
+    let (lava, file) = (
+        &*LAVA,
+        if text.starts_with("+++") {
+            text.to_owned()
+        } else {
+            format!("{HEADER}{text}")
+        },
+    );
     if let Ok(tool) = block_on(lava.tool("run", &file)) {
         let brief = Policy::new().timeout(Duration::from_millis(50));
-        let _ = block_on(Registry::builder().tool(tool).policy(brief).build().unwrap().call("run", "{}"));
+        let _ = block_on(
+            Registry::builder()
+                .tool(tool)
+                .policy(brief)
+                .build()
+                .unwrap()
+                .call("run", "{}"),
+        );
     }
 });

@@ -24,14 +24,18 @@ models:
 ";
 
 static DATABASE: LazyLock<Database> = LazyLock::new(database);
-static LAYER: LazyLock<Layer> = LazyLock::new(|| Layer::builder().yaml("model.yml", MODEL).build().unwrap());
+static LAYER: LazyLock<Layer> =
+    LazyLock::new(|| Layer::builder().yaml("model.yml", MODEL).build().unwrap());
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let sum = |sql| Metric::simple("fuzzed", Measure::new("orders", Aggregation::Sum, sql));
     let builder = Layer::builder().yaml("model.yml", MODEL);
     let builder = match split(text) {
         ("query", arguments) => {
-            let tools = Metrics::new(LAYER.clone(), DATABASE.clone()).attach(Registry::builder()).build().unwrap();
+            let tools = Metrics::new(LAYER.clone(), DATABASE.clone())
+                .attach(Registry::builder())
+                .build()
+                .unwrap();
             return drop(block_on(tools.call("query_metrics", arguments)));
         }
         ("filter", filter) => builder.metric(sum("amount").with_filter(filter)),

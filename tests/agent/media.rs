@@ -30,10 +30,27 @@ async fn a_prompts_pictures_and_files_reach_the_model() {
             .with_file("a.pdf", "application/pdf", *b"document!")
             .with_file("a.zip", "application/zip", *b"archive");
         let mock = Mock::new(protocol).say("Things.").say("Things.");
-        Agent::new(mock.over_http().await).run(prompt.clone(), []).await.unwrap();
-        assert_says(mock.last_body(), &[PICTURE, "image/jpeg", DOCUMENT, "(application/zip, 7 bytes) is not shown"]);
-        Agent::new(mock.in_memory().without_media()).run(prompt, []).await.unwrap();
-        assert_eq!(mock.last_body().to_string().matches("is not shown").count(), 3);
+        Agent::new(mock.over_http().await)
+            .run(prompt.clone(), [])
+            .await
+            .unwrap();
+        assert_says(
+            mock.last_body(),
+            &[
+                PICTURE,
+                "image/jpeg",
+                DOCUMENT,
+                "(application/zip, 7 bytes) is not shown",
+            ],
+        );
+        Agent::new(mock.in_memory().without_media())
+            .run(prompt, [])
+            .await
+            .unwrap();
+        assert_eq!(
+            mock.last_body().to_string().matches("is not shown").count(),
+            3
+        );
     }
 }
 
@@ -45,13 +62,23 @@ async fn a_tools_parts_go_to_whom_they_are_for_where_the_provider_takes_them() {
         "/messages/2/content/0/content",
         "/contents/2/parts/0/functionResponse/parts",
     ]) {
-        let mock =
-            Mock::new(protocol).say(Said::call("a", "show", "{}").and_call("b", "add", r#"{"a":1}"#)).say("Seen.");
-        let answer = Agent::new(mock.over_http().await).run("Show.", [show_tool(), add_tool()]).await.unwrap();
+        let mock = Mock::new(protocol)
+            .say(Said::call("a", "show", "{}").and_call("b", "add", r#"{"a":1}"#))
+            .say("Seen.");
+        let answer = Agent::new(mock.over_http().await)
+            .run("Show.", [show_tool(), add_tool()])
+            .await
+            .unwrap();
         let (body, text) = (mock.last_body(), mock.last_body().to_string());
         assert_says(body.pointer(place).unwrap(), &[PICTURE, DOCUMENT]);
-        assert_eq!((text.contains(SOUND), text.contains("x,y")), (protocol == Protocol::Gemini, true));
-        assert_eq!((text.contains("For the person."), answer.parts().count()), (false, 1));
+        assert_eq!(
+            (text.contains(SOUND), text.contains("x,y")),
+            (protocol == Protocol::Gemini, true)
+        );
+        assert_eq!(
+            (text.contains("For the person."), answer.parts().count()),
+            (false, 1)
+        );
     }
 }
 
@@ -60,20 +87,40 @@ async fn each_upload_and_each_saved_artifact_is_announced_once() {
     /// Write a report.
     #[tool(manual)]
     async fn report(#[call] call: &Call) -> Result<Rich<()>, ToolError> {
-        call.artifacts().save("report.md", "text/markdown", b"# Sales").await?;
+        call.artifacts()
+            .save("report.md", "text/markdown", b"# Sales")
+            .await?;
         Ok(Rich::new(()).without_history())
     }
     let session = registry([report_tool(), read_artifact_tool()]).session();
-    session.artifacts().save("earlier.txt", "text/plain", b"earlier").await.unwrap();
-    let mock = Mock::new(Protocol::Chat).say(Said::call("a", "report", "{}")).say("Written.").say("Yes.");
+    session
+        .artifacts()
+        .save("earlier.txt", "text/plain", b"earlier")
+        .await
+        .unwrap();
+    let mock = Mock::new(Protocol::Chat)
+        .say(Said::call("a", "report", "{}"))
+        .say("Written.")
+        .say("Yes.");
     let mut conversation = Agent::new(mock.in_memory()).conversation(&session).unwrap();
-    conversation.send(Prompt::new("Report.").with_upload("sales.csv", "text/csv", *b"private rows")).await.unwrap();
+    conversation
+        .send(Prompt::new("Report.").with_upload("sales.csv", "text/csv", *b"private rows"))
+        .await
+        .unwrap();
     conversation.send("Sure?").await.unwrap();
 
-    let (sent, artifacts) = (mock.last_body().to_string(), session.artifacts().list().await.unwrap());
+    let (sent, artifacts) = (
+        mock.last_body().to_string(),
+        session.artifacts().list().await.unwrap(),
+    );
     assert_eq!((artifacts.len(), sent.contains("private rows")), (3, false));
     for artifact in artifacts {
-        let news = format!(r#"id {}, name \"{}\", type {}"#, artifact.id(), artifact.name(), artifact.media_type());
+        let news = format!(
+            r#"id {}, name \"{}\", type {}"#,
+            artifact.id(),
+            artifact.name(),
+            artifact.media_type()
+        );
         assert_eq!(sent.matches(&news).count(), 1, "{news} in {sent}");
     }
 }

@@ -21,27 +21,50 @@ fn bytes_of(reply: &Reply) -> Vec<u8> {
 }
 
 /// One turn, delivered so.
-async fn deliver(protocol: Protocol, change: impl FnOnce(Reply) -> Reply + Send + 'static) -> Result<Answer, Error> {
-    let provider = Mock::new(protocol).say_changed(rich_turn(), change).in_memory();
-    Agent::new(provider.with_retries(0)).with_turn_limit(1).run("Add.", [add_tool()]).await
+async fn deliver(
+    protocol: Protocol,
+    change: impl FnOnce(Reply) -> Reply + Send + 'static,
+) -> Result<Answer, Error> {
+    let provider = Mock::new(protocol)
+        .say_changed(rich_turn(), change)
+        .in_memory();
+    Agent::new(provider.with_retries(0))
+        .with_turn_limit(1)
+        .run("Add.", [add_tool()])
+        .await
 }
 
 fn stream_length(protocol: Protocol) -> usize {
     // A signature is 16 digits at most, and Chat ends with `[DONE]`.
-    bytes_of(&Reply::stream(&wire::events(protocol, &wire::whole(protocol, &rich_turn(), &Value::Null)))).len() + 32
+    bytes_of(&Reply::stream(&wire::events(
+        protocol,
+        &wire::whole(protocol, &rich_turn(), &Value::Null),
+    )))
+    .len()
+        + 32
 }
 
 #[tokio::test]
 async fn a_stream_split_at_any_byte_gives_the_same_turn() {
     for protocol in PROTOCOLS {
         let whole = deliver(protocol, |reply| reply).await.unwrap();
-        assert_eq!((whole.text(), texts(&whole)), ("Grüße 😀\n\ndata: x", vec!["3", "7"]));
+        assert_eq!(
+            (whole.text(), texts(&whole)),
+            ("Grüße 😀\n\ndata: x", vec!["3", "7"])
+        );
         let cut_at = (0..stream_length(protocol)).map(|at| (at, usize::MAX));
         for (at, size) in cut_at.chain([(0, 1), (0, 2), (0, 3)]) {
             let split = deliver(protocol, move |reply| {
                 let bytes = bytes_of(&reply);
                 let (head, tail) = bytes.split_at(at.min(bytes.len()));
-                Reply { chunks: [head].into_iter().chain(tail.chunks(size)).map(<[u8]>::to_vec).collect(), ..reply }
+                Reply {
+                    chunks: [head]
+                        .into_iter()
+                        .chain(tail.chunks(size))
+                        .map(<[u8]>::to_vec)
+                        .collect(),
+                    ..reply
+                }
             });
             assert_eq!(
                 split.await.unwrap().transcript().messages(),
@@ -70,7 +93,10 @@ async fn a_stream_that_ends_at_any_byte_runs_all_its_calls_or_none() {
                 }
             }
         }
-        assert!(broken + 450 > stream_length(protocol), "{protocol}: {broken}");
+        assert!(
+            broken + 450 > stream_length(protocol),
+            "{protocol}: {broken}"
+        );
     }
 }
 
@@ -80,9 +106,17 @@ async fn a_streamed_turn_is_replayed_as_a_whole_one_is() {
         let mut replayed = Vec::new();
         for streams in [true, false] {
             let mock = Mock::new(protocol).say(rich_turn()).say("Done.");
-            let provider = if streams { mock.in_memory() } else { mock.in_memory().without_streaming() };
-            Agent::new(provider).run("Add.", [add_tool()]).await.unwrap();
-            replayed.push(["input", "messages", "contents"].map(|key| mock.last_body()[key].take()));
+            let provider = if streams {
+                mock.in_memory()
+            } else {
+                mock.in_memory().without_streaming()
+            };
+            Agent::new(provider)
+                .run("Add.", [add_tool()])
+                .await
+                .unwrap();
+            replayed
+                .push(["input", "messages", "contents"].map(|key| mock.last_body()[key].take()));
         }
         assert_eq!(replayed[0], replayed[1]);
     }
@@ -104,20 +138,46 @@ async fn other_line_ends_comments_and_unknown_events_change_nothing() {
 
 async fn calls_from(fragments: Value) -> Vec<String> {
     let chunk = |fragment: &Value| chat_chunk(json!({"tool_calls": [fragment]}), &Value::Null);
-    let events: Vec<_> =
-        fragments.as_array().unwrap().iter().map(chunk).chain([chat_chunk(json!({}), &json!("stop"))]).collect();
-    let mock = Mock::new(Protocol::Chat).reply(Reply::stream(&events)).say("Done.");
-    let answer = Agent::new(mock.over_http().await).run("Add.", [add_tool()]).await.unwrap();
+    let events: Vec<_> = fragments
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(chunk)
+        .chain([chat_chunk(json!({}), &json!("stop"))])
+        .collect();
+    let mock = Mock::new(Protocol::Chat)
+        .reply(Reply::stream(&events))
+        .say("Done.");
+    let answer = Agent::new(mock.over_http().await)
+        .run("Add.", [add_tool()])
+        .await
+        .unwrap();
     texts(&answer).into_iter().map(str::to_owned).collect()
 }
 
 #[tokio::test]
 async fn a_new_id_starts_a_new_call_whatever_its_index() {
     let whole = |index: Value, id: &str, a: u8| json!({"index": index, "id": id, "function": {"name": "add", "arguments": format!(r#"{{"a":{a}}}"#)}});
-    assert_eq!(calls_from(json!([whole(json!(0), "a", 1), whole(json!(0), "b", 2)])).await, ["1", "2"]);
-    assert_eq!(calls_from(json!([whole(json!(null), "a", 1), whole(json!(null), "b", 2)])).await, ["1", "2"]);
-    assert_eq!(calls_from(json!([whole(json!(0), "", 1), whole(json!(0), "", 2)])).await, ["1", "2"]);
-    assert_eq!(calls_from(json!([whole(json!(0), "a", 1), whole(json!(0), "a", 1)])).await, ["1"]);
+    assert_eq!(
+        calls_from(json!([whole(json!(0), "a", 1), whole(json!(0), "b", 2)])).await,
+        ["1", "2"]
+    );
+    assert_eq!(
+        calls_from(json!([
+            whole(json!(null), "a", 1),
+            whole(json!(null), "b", 2)
+        ]))
+        .await,
+        ["1", "2"]
+    );
+    assert_eq!(
+        calls_from(json!([whole(json!(0), "", 1), whole(json!(0), "", 2)])).await,
+        ["1", "2"]
+    );
+    assert_eq!(
+        calls_from(json!([whole(json!(0), "a", 1), whole(json!(0), "a", 1)])).await,
+        ["1"]
+    );
 }
 
 #[tokio::test]
@@ -133,20 +193,52 @@ async fn interleaved_fragments_are_joined_by_index() {
 
 #[test]
 fn no_damage_to_a_stream_panics_or_spoils_the_conversation() {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap();
     let junk = prop::sample::select(
-        &["", "null", "[]", "{}", "-1", "1e999", "18446744073709551615", "\"", "\"\"", "\n\n", "\u{0}"][..],
+        &[
+            "",
+            "null",
+            "[]",
+            "{}",
+            "-1",
+            "1e999",
+            "18446744073709551615",
+            "\"",
+            "\"\"",
+            "\n\n",
+            "\u{0}",
+        ][..],
     );
     let damage = (0..PROTOCOLS.len(), any::<prop::sample::Index>(), junk);
     let held = runner(600).run(&damage, |(protocol, place, junk)| {
         let ended = runtime.block_on(deliver(PROTOCOLS[protocol], move |reply| {
             let text = String::from_utf8(bytes_of(&reply)).unwrap();
-            let start = *place.get(&text.match_indices("\":").map(|(at, _)| at + 2).collect::<Vec<_>>());
+            let start = *place.get(
+                &text
+                    .match_indices("\":")
+                    .map(|(at, _)| at + 2)
+                    .collect::<Vec<_>>(),
+            );
             let end = start + text[start..].find([',', '}']).unwrap();
-            Reply { chunks: [[&text[..start], junk, &text[end..]].concat().into()].into(), then: Then::End, ..reply }
+            Reply {
+                chunks: [[&text[..start], junk, &text[end..]].concat().into()].into(),
+                then: Then::End,
+                ..reply
+            }
         }));
-        let saved = ended.as_ref().map_or_else(|error| error.transcript().unwrap(), Answer::transcript).to_json();
-        prop_assert!(toolwright_agent::Transcript::from_json(&saved).is_ok(), "{}", saved);
+        let saved = ended
+            .as_ref()
+            .map_or_else(|error| error.transcript().unwrap(), Answer::transcript)
+            .to_json();
+        prop_assert!(
+            toolwright_agent::Transcript::from_json(&saved).is_ok(),
+            "{}",
+            saved
+        );
         Ok(())
     });
     held.unwrap();

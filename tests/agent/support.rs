@@ -7,7 +7,8 @@ use toolwright_agent::{Answer, CallResult, Event, Message, Transcript};
 /// Add two numbers.
 #[tool(manual, read_only)]
 pub(crate) async fn add(a: i64, #[arg(default = 0)] b: i64) -> Result<i64, ToolError> {
-    a.checked_add(b).ok_or_else(|| ToolError::failed("the sum is too large"))
+    a.checked_add(b)
+        .ok_or_else(|| ToolError::failed("the sum is too large"))
 }
 
 /// Wait.
@@ -20,14 +21,21 @@ pub(crate) async fn wait(seconds: u64, #[call] call: &Call) -> u64 {
 
 /// What the model read for each call of the run.
 pub(crate) fn texts<T>(answer: &Answer<T>) -> Vec<&str> {
-    answer.calls().iter().map(|(_, outcome)| outcome.text()).collect()
+    answer
+        .calls()
+        .iter()
+        .map(|(_, outcome)| outcome.text())
+        .collect()
 }
 
 pub(crate) fn results(transcript: &Transcript) -> Vec<&CallResult> {
-    let lists = transcript.messages().iter().filter_map(|message| match message {
-        Message::Results(results) => Some(results),
-        _ => None,
-    });
+    let lists = transcript
+        .messages()
+        .iter()
+        .filter_map(|message| match message {
+            Message::Results(results) => Some(results),
+            _ => None,
+        });
     lists.flatten().collect()
 }
 
@@ -56,12 +64,23 @@ impl Heard {
 
     pub(crate) fn thinking(&self) -> String {
         let events = self.0.lock().unwrap();
-        events.iter().filter_map(|event| if let Event::Thinking(text) = event { Some(&**text) } else { None }).collect()
+        events
+            .iter()
+            .filter_map(|event| {
+                if let Event::Thinking(text) = event {
+                    Some(&**text)
+                } else {
+                    None
+                }
+            })
+            .collect()
     }
 }
 
 #[track_caller]
 pub(crate) fn assert_says(text: impl ToString, mentions: &[&str]) {
     let text = text.to_string();
-    mentions.iter().for_each(|mention| assert!(text.contains(mention), "no {mention:?} in: {text}"));
+    mentions
+        .iter()
+        .for_each(|mention| assert!(text.contains(mention), "no {mention:?} in: {text}"));
 }

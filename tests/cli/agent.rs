@@ -6,19 +6,38 @@ use crate::transcripts::{printed, shell};
 
 async fn run(mock: &Mock, script: &'static str) -> String {
     let (folder, url) = (tempfile::tempdir().unwrap(), mock.listen().await);
-    let config = format!("model = \"openai-chat:small\"\n[agent]\nbase_url = \"{url}\"\ninstructions = \"Be brief.\"");
+    let config = format!(
+        "model = \"openai-chat:small\"\n[agent]\nbase_url = \"{url}\"\ninstructions = \"Be brief.\""
+    );
     std::fs::write(folder.path().join("toolwright.toml"), config).unwrap();
-    tokio::task::spawn_blocking(move || printed(&mut shell(folder.path(), script))).await.unwrap()
+    tokio::task::spawn_blocking(move || printed(&mut shell(folder.path(), script)))
+        .await
+        .unwrap()
 }
 
 #[tokio::test]
 async fn the_answer_streams_and_calls_are_told() {
     let first = Said::from("One moment.").and_call("a", "add", r#"{"a":"2"}"#);
-    let mock = Mock::new(Protocol::Chat).say(first).say(Said::call("b", "refund", r#"{"order":7}"#)).say("It is done.");
+    let mock = Mock::new(Protocol::Chat)
+        .say(first)
+        .say(Said::call("b", "refund", r#"{"order":7}"#))
+        .say("It is done.");
     let want = "One moment.\n[add: success]\nrepaired: `a`: a value inside a string\n[refund: success]\nIt is done.\n";
-    assert_eq!(run(&mock, "echo a,b > sales.csv; echo Refund. | desk agent - --yes --attach sales.csv").await, want);
+    assert_eq!(
+        run(
+            &mock,
+            "echo a,b > sales.csv; echo Refund. | desk agent - --yes --attach sales.csv"
+        )
+        .await,
+        want
+    );
     let sent = mock.last_body().to_string();
-    assert!(["Be brief.", "Refund.", "sales.csv", "text/csv"].iter().all(|text| sent.contains(text)), "{sent}");
+    assert!(
+        ["Be brief.", "Refund.", "sales.csv", "text/csv"]
+            .iter()
+            .all(|text| sent.contains(text)),
+        "{sent}"
+    );
     assert!(!mock.last_head().headers.contains_key("authorization"));
 }
 
@@ -30,7 +49,10 @@ async fn a_conversation_goes_on_from_its_file() {
         "desk agent Hi. --conversation talk.json >/dev/null; desk agent What? --conversation talk.json --json",
     )
     .await;
-    assert_eq!(serde_json::from_str::<Value>(&output).unwrap()["text"], "You said hi.");
+    assert_eq!(
+        serde_json::from_str::<Value>(&output).unwrap()["text"],
+        "You said hi."
+    );
     assert_eq!(mock.last_body()["messages"].as_array().unwrap().len(), 4);
 }
 
@@ -39,7 +61,10 @@ async fn a_run_that_stops_short_or_fails_exits_with_1() {
     let mock = Mock::new(Protocol::Chat)
         .say(Said::from("Once upon").ending(Ending::CutOff))
         .reply(Reply::new(404, "No such model."));
-    assert_eq!(run(&mock, "desk agent Tell.").await, "Once upon\n[stopped: at a token limit]\n[exit 1]\n");
+    assert_eq!(
+        run(&mock, "desk agent Tell.").await,
+        "Once upon\n[stopped: at a token limit]\n[exit 1]\n"
+    );
     assert!(
         run(&mock, "desk agent Tell.")
             .await

@@ -19,35 +19,65 @@ const VARYING: [(&str, &str); 6] = [
 pub(crate) fn shell(folder: &Path, script: &str) -> Command {
     let programs = Path::new(env!("CARGO_BIN_EXE_desk")).parent().unwrap();
     let mut command = Command::new("bash");
-    command.args(["-o", "pipefail", "-c", &format!("exec 2>&1\n{script}")]).current_dir(folder).stdin(Stdio::null());
-    command.env_clear().env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
+    command
+        .args(["-o", "pipefail", "-c", &format!("exec 2>&1\n{script}")])
+        .current_dir(folder)
+        .stdin(Stdio::null());
+    command.env_clear().env(
+        "PATH",
+        format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()),
+    );
     command
 }
 
 pub(crate) fn printed(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    let status = output.status.code().filter(|code| *code != 0).map(|code| format!("[exit {code}]\n"));
+    let status = output
+        .status
+        .code()
+        .filter(|code| *code != 0)
+        .map(|code| format!("[exit {code}]\n"));
     let text = String::from_utf8(output.stdout).unwrap() + &status.unwrap_or_default();
-    VARYING
-        .iter()
-        .fold(text, |text, (varying, fixed)| Regex::new(varying).unwrap().replace_all(&text, *fixed).into_owned())
+    VARYING.iter().fold(text, |text, (varying, fixed)| {
+        Regex::new(varying)
+            .unwrap()
+            .replace_all(&text, *fixed)
+            .into_owned()
+    })
 }
 
 fn replay(name: &str) {
-    let (path, folder) =
-        (format!("{}/cli/transcripts/{name}.txt", env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
+    let (path, folder) = (
+        format!("{}/cli/transcripts/{name}.txt", env!("CARGO_MANIFEST_DIR")),
+        tempfile::tempdir().unwrap(),
+    );
     let (want, mut got) = (std::fs::read_to_string(&path).unwrap(), String::new());
     for step in format!("\n{want}").split("\n$ ").skip(1) {
         let mut lines = step.lines();
-        let (first, more) = (lines.next().unwrap(), lines.map_while(|line| line.strip_prefix("> ")));
+        let (first, more) = (
+            lines.next().unwrap(),
+            lines.map_while(|line| line.strip_prefix("> ")),
+        );
         let script: Vec<_> = [first].into_iter().chain(more).collect();
-        got += &format!("$ {}\n{}\n", script.join("\n> "), printed(&mut shell(folder.path(), &script.join("\n"))));
+        got += &format!(
+            "$ {}\n{}\n",
+            script.join("\n> "),
+            printed(&mut shell(folder.path(), &script.join("\n")))
+        );
     }
     if std::env::var_os("BLESS").is_some() {
         return std::fs::write(path, got.trim_end().to_owned() + "\n").unwrap();
     }
-    let difference = got.trim_end().lines().zip(want.lines()).enumerate().find(|(_, (got, want))| got != want);
-    assert!(got.trim_end() == want.trim_end(), "{path} differs at {difference:?}:\n{got}");
+    let difference = got
+        .trim_end()
+        .lines()
+        .zip(want.lines())
+        .enumerate()
+        .find(|(_, (got, want))| got != want);
+    assert!(
+        got.trim_end() == want.trim_end(),
+        "{path} differs at {difference:?}:\n{got}"
+    );
 }
 
 macro_rules! transcripts {
@@ -59,13 +89,33 @@ macro_rules! transcripts {
     )*};
 }
 
-transcripts!(describing, calling, configuring, metrics, mounting, history, data);
+transcripts!(
+    describing,
+    calling,
+    configuring,
+    metrics,
+    mounting,
+    history,
+    data
+);
 
 #[test]
 fn the_manuals_configuration_is_read() {
-    let (folder, manual) = (tempfile::tempdir().unwrap(), include_str!("../../docs/cli.md"));
-    let config = manual.split("```toml").nth(1).unwrap().split("```").next().unwrap();
+    let (folder, manual) = (
+        tempfile::tempdir().unwrap(),
+        include_str!("../../docs/cli.md"),
+    );
+    let config = manual
+        .split("```toml")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     std::fs::write(folder.path().join("toolwright.toml"), config).unwrap();
     // `history` reads the whole file, and reaches none of the servers in it.
-    assert_eq!(printed(&mut shell(folder.path(), "desk history")), "There are no such calls.\n");
+    assert_eq!(
+        printed(&mut shell(folder.path(), "desk history")),
+        "There are no such calls.\n"
+    );
 }

@@ -16,40 +16,89 @@ pub(crate) struct Site {
 
 impl Site {
     pub(crate) async fn new(console: Console) -> Self {
-        let (socket, token) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), console.token().to_owned());
+        let (socket, token) = (
+            TcpListener::bind("127.0.0.1:0").await.unwrap(),
+            console.token().to_owned(),
+        );
         let url = format!("http://{}/admin/tools", socket.local_addr().unwrap());
         let app = axum::Router::new().nest_service("/admin/tools", console.http_service());
         tokio::spawn(async { axum::serve(socket, app).await });
         let client = reqwest::Client::builder().no_proxy().build().unwrap();
-        let mut site = Self { url, token, description: Value::Null, session: String::new(), client };
-        let description = site.request(Method::GET, "/openapi.json").send().await.unwrap().bytes().await.unwrap();
+        let mut site = Self {
+            url,
+            token,
+            description: Value::Null,
+            session: String::new(),
+            client,
+        };
+        let description = site
+            .request(Method::GET, "/openapi.json")
+            .send()
+            .await
+            .unwrap()
+            .bytes()
+            .await
+            .unwrap();
         site.description = serde_json::from_slice(&description).unwrap();
-        site.session =
-            format!("/sessions/{}", site.ok(Method::POST, "/sessions", json!({})).await["id"].as_str().unwrap());
+        site.session = format!(
+            "/sessions/{}",
+            site.ok(Method::POST, "/sessions", json!({})).await["id"]
+                .as_str()
+                .unwrap()
+        );
         site
     }
 
     pub(crate) fn request(&self, method: Method, route: &str) -> reqwest::RequestBuilder {
         let route = route.replace("/SESSION", &self.session);
-        self.client.request(method, format!("{}/api/v1{route}", self.url)).bearer_auth(&self.token)
+        self.client
+            .request(method, format!("{}/api/v1{route}", self.url))
+            .bearer_auth(&self.token)
     }
 
     /// The stream that it gives is read with [`next`](Events::next).
     pub(crate) async fn start(&self, route: &str, body: Value) -> Events<'_> {
-        let response =
-            self.request(Method::POST, route).header("content-type", "application/json").body(body.to_string());
+        let response = self
+            .request(Method::POST, route)
+            .header("content-type", "application/json")
+            .body(body.to_string());
         let response = response.send().await.unwrap();
         assert_eq!(response.status(), 200, "{:?}", response.text().await);
-        Events { site: self, response, unread: Vec::new() }
+        Events {
+            site: self,
+            response,
+            unread: Vec::new(),
+        }
     }
 
-    pub(crate) async fn send(&self, method: Method, route: &str, body: Value) -> (StatusCode, Value) {
-        let request = self.request(method.clone(), route).header("content-type", "application/json");
-        let response = if body.is_null() { request } else { request.body(body.to_string()) }.send().await.unwrap();
+    pub(crate) async fn send(
+        &self,
+        method: Method,
+        route: &str,
+        body: Value,
+    ) -> (StatusCode, Value) {
+        let request = self
+            .request(method.clone(), route)
+            .header("content-type", "application/json");
+        let response = if body.is_null() {
+            request
+        } else {
+            request.body(body.to_string())
+        }
+        .send()
+        .await
+        .unwrap();
         let (status, bytes) = (response.status(), response.bytes().await.unwrap());
         let responses = &self.operation(&method, route)["responses"];
-        let described = &responses[if status.is_success() { status.as_str() } else { "default" }];
-        assert!(described.is_object(), "{status} is not described for {route}");
+        let described = &responses[if status.is_success() {
+            status.as_str()
+        } else {
+            "default"
+        }];
+        assert!(
+            described.is_object(),
+            "{status} is not described for {route}"
+        );
         let answer = serde_json::from_slice(&bytes).unwrap_or_default();
         if status != StatusCode::NO_CONTENT {
             self.judge(&described["content"]["application/json"]["schema"], &answer);
@@ -68,7 +117,14 @@ impl Site {
     }
 
     pub(crate) async fn call(&self, tool: &str, arguments: Value) -> Value {
-        self.start("/SESSION/calls", json!({"tool": tool, "arguments": arguments})).await.until("outcome").await["outcome"].take()
+        self.start(
+            "/SESSION/calls",
+            json!({"tool": tool, "arguments": arguments}),
+        )
+        .await
+        .until("outcome")
+        .await["outcome"]
+            .take()
     }
 
     fn operation(&self, method: &Method, route: &str) -> &Value {
@@ -76,15 +132,24 @@ impl Site {
         let parts: Vec<_> = route.split('?').next().unwrap().split('/').collect();
         let fits = |path: &str| {
             path.split('/').count() == parts.len()
-                && path.split('/').zip(&parts).all(|(own, part)| own.starts_with('{') || own == *part)
+                && path
+                    .split('/')
+                    .zip(&parts)
+                    .all(|(own, part)| own.starts_with('{') || own == *part)
         };
-        let (_, path) = self.description["paths"].as_object().unwrap().iter().find(|(path, _)| fits(path)).unwrap();
+        let (_, path) = self.description["paths"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .find(|(path, _)| fits(path))
+            .unwrap();
         &path[method.as_str().to_lowercase()]
     }
 
     fn judge(&self, schema: &Value, answer: &Value) {
         let whole = json!({"$ref": schema["$ref"].as_str().unwrap(), "components": self.description["components"]});
-        jsonschema::validate(&whole, answer).unwrap_or_else(|fault| panic!("{fault} at {}", fault.instance_path()));
+        jsonschema::validate(&whole, answer)
+            .unwrap_or_else(|fault| panic!("{fault} at {}", fault.instance_path()));
     }
 }
 
@@ -101,7 +166,8 @@ impl Events<'_> {
         }
         let end = self.unread.iter().position(|byte| *byte == b'\n')?;
         let event = serde_json::from_slice(self.unread.drain(..=end).as_slice()).unwrap();
-        self.site.judge(&json!({"$ref": "#/components/schemas/Event"}), &event);
+        self.site
+            .judge(&json!({"$ref": "#/components/schemas/Event"}), &event);
         Some(event)
     }
 
@@ -118,7 +184,10 @@ impl Events<'_> {
 /// Asserts the status, and that the refusal says this.
 #[track_caller]
 pub(crate) fn assert_refused((status, answer): (StatusCode, Value), expected: u16, mentions: &str) {
-    assert!(status == expected && answer["error"].as_str().unwrap().contains(mentions), "{status} {answer}");
+    assert!(
+        status == expected && answer["error"].as_str().unwrap().contains(mentions),
+        "{status} {answer}"
+    );
 }
 
 pub(crate) fn showroom() -> Console {

@@ -4,26 +4,59 @@ use std::path::Path;
 
 use crate::{cargo, published_packages};
 
-const EXECUTORS: [&str; 5] = ["tokio", "async-std", "smol", "async-executor", "futures-executor"];
-const NETWORK: [&str; 9] = ["http", "hyper", "reqwest", "ureq", "axum", "tonic", "rmcp", "rustls", "mio"];
-const DATABASES: [&str; 6] = ["rusqlite", "libsqlite3-sys", "postgres", "tokio-postgres", "sqlx", "tantivy"];
+const EXECUTORS: [&str; 5] = [
+    "tokio",
+    "async-std",
+    "smol",
+    "async-executor",
+    "futures-executor",
+];
+const NETWORK: [&str; 9] = [
+    "http", "hyper", "reqwest", "ureq", "axum", "tonic", "rmcp", "rustls", "mio",
+];
+const DATABASES: [&str; 6] = [
+    "rusqlite",
+    "libsqlite3-sys",
+    "postgres",
+    "tokio-postgres",
+    "sqlx",
+    "tantivy",
+];
 const FOUNDATION: [&str; 3] = ["toolwright", "toolwright-core", "toolwright-macros"];
 
 /// Of the crates that a user's build of this package has, with all its features.
 fn assert_lacks(package: &str, depth: u8, is_forbidden: impl Fn(&str) -> bool) {
-    let tree = cargo(&format!("tree --package {package} --all-features --edges normal --prefix none --depth {depth}"));
-    let crates: Vec<_> = tree.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
+    let tree = cargo(&format!(
+        "tree --package {package} --all-features --edges normal --prefix none --depth {depth}"
+    ));
+    let crates: Vec<_> = tree
+        .lines()
+        .skip(1)
+        .filter_map(|line| line.split(' ').next())
+        .collect();
     let forbidden: Vec<_> = crates.iter().filter(|name| is_forbidden(name)).collect();
-    assert!(!crates.is_empty() && forbidden.is_empty(), "{package} depends on {forbidden:?}");
+    assert!(
+        !crates.is_empty() && forbidden.is_empty(),
+        "{package} depends on {forbidden:?}"
+    );
 }
 
 fn assert_never_says(folder: &Path, words: &[&str]) {
-    for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+    for path in folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
         if path.is_dir() {
             assert_never_says(&path, words);
         } else if path.extension().is_some_and(|ending| ending == "rs") {
             let source = std::fs::read_to_string(&path).unwrap();
-            assert_eq!(words.iter().find(|word| source.contains(**word)), None, "in {}", path.display());
+            assert_eq!(
+                words.iter().find(|word| source.contains(**word)),
+                None,
+                "in {}",
+                path.display()
+            );
         }
     }
 }
@@ -38,13 +71,26 @@ fn the_core_knows_no_executor_and_no_io() {
         name.starts_with("toolwright") || EXECUTORS.contains(&name) || reaches_out(name)
     });
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tool-core/src");
-    assert_never_says(&source, &["std::fs", "std::net", "std::process", "std::env", "std::thread", "println!"]);
+    assert_never_says(
+        &source,
+        &[
+            "std::fs",
+            "std::net",
+            "std::process",
+            "std::env",
+            "std::thread",
+            "println!",
+        ],
+    );
 }
 
 #[test]
 fn the_macros_know_nothing_of_run_time() {
     assert_lacks("toolwright-macros", u8::MAX, |name| {
-        name.starts_with("toolwright") || name.starts_with("serde") || EXECUTORS.contains(&name) || reaches_out(name)
+        name.starts_with("toolwright")
+            || name.starts_with("serde")
+            || EXECUTORS.contains(&name)
+            || reaches_out(name)
     });
 }
 
@@ -57,10 +103,17 @@ fn the_runtime_knows_no_kit_no_http_and_no_database() {
 
 #[test]
 fn kits_and_commands_use_only_the_public_api() {
-    for package in published_packages().iter().filter(|package| !FOUNDATION.iter().any(|name| package["name"] == *name))
+    for package in published_packages()
+        .iter()
+        .filter(|package| !FOUNDATION.iter().any(|name| package["name"] == *name))
     {
         let dependencies = package["dependencies"].as_array().unwrap();
-        assert!(!dependencies.iter().any(|used| FOUNDATION[1..].iter().any(|name| used["name"] == *name)), "{package}");
+        assert!(
+            !dependencies
+                .iter()
+                .any(|used| FOUNDATION[1..].iter().any(|name| used["name"] == *name)),
+            "{package}"
+        );
         let source = Path::new(package["manifest_path"].as_str().unwrap()).with_file_name("src");
         assert_never_says(&source, &["__private", "doc(hidden)", "#[path = \"../"]);
     }
@@ -68,5 +121,7 @@ fn kits_and_commands_use_only_the_public_api() {
 
 #[test]
 fn the_commands_leave_protocols_and_databases_to_the_kits() {
-    assert_lacks("toolwright-cli", 1, |name| name.starts_with("temporalio") || reaches_out(name));
+    assert_lacks("toolwright-cli", 1, |name| {
+        name.starts_with("temporalio") || reaches_out(name)
+    });
 }

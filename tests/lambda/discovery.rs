@@ -44,7 +44,10 @@ def process(order: Order, key: Union[int, str], due: datetime.date | None, size:
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn annotations_become_the_schema_and_the_types_of_the_arguments() {
     let tool = tool(&lambdas().await, "check", TYPES).await;
-    let (spec, name) = (tool.spec(), json!({"type": "string", "description": "What it is called."}));
+    let (spec, name) = (
+        tool.spec(),
+        json!({"type": "string", "description": "What it is called."}),
+    );
     let line = json!({"type": "object", "properties": {"name": name, "grams": {"type": "number"}}, "required": ["name"], "additionalProperties": false});
     let expected = json!({
         "type": "object",
@@ -73,7 +76,11 @@ async fn annotations_become_the_schema_and_the_types_of_the_arguments() {
         }},
     });
     assert_eq!(spec.input_schema().to_value(), expected);
-    assert!(spec.input_schema().to_string().starts_with(r#"{"type":"object","properties":{"order":"#));
+    assert!(
+        spec.input_schema()
+            .to_string()
+            .starts_with(r#"{"type":"object","properties":{"order":"#)
+    );
     assert_eq!(
         spec.output_schema().unwrap().to_value(),
         json!({"type": "object", "properties": {"name": name}, "required": ["name"]})
@@ -110,11 +117,14 @@ async fn each_style_of_docstring_describes_the_parameters() {
             "def process(first: int, second: str = ''):\n    \"\"\"Add up.\n\n    Returns the sum.\n\n    {style}\n    \"\"\""
         );
         let spec = tool(&lambdas, "add", &code).await.spec().clone();
-        let described =
-            ["first", "second"].map(|name| spec.input_schema().to_value()["properties"][name]["description"].clone());
+        let described = ["first", "second"]
+            .map(|name| spec.input_schema().to_value()["properties"][name]["description"].clone());
         assert_eq!(
             (spec.purpose(), described),
-            ("Add up.\n\nReturns the sum.", ["The first, note: at length.", "The second."].map(Into::into)),
+            (
+                "Add up.\n\nReturns the sum.",
+                ["The first, note: at length.", "The second."].map(Into::into)
+            ),
             "{style}"
         );
     }
@@ -126,12 +136,32 @@ async fn a_mistake_names_its_line() {
     let lambdas = lambdas().await;
     let cases = [
         ("\ndef process(:\n", 2, "SyntaxError"),
-        ("x = 1\nimport requests", 2, "No module named 'requests'. A lambda can import only"),
+        (
+            "x = 1\nimport requests",
+            2,
+            "No module named 'requests'. A lambda can import only",
+        ),
         ("def main(): pass", 1, "there is no function `process`"),
-        ("def process(\n  a: int,\n  b,\n): pass", 3, "`b` has no annotation"),
-        ("def process(a: int,\n  b: list[bytes]): pass", 2, "`b` cannot be a `bytes`"),
-        ("def process(a: int,\n  b: 'Missing'): pass", 2, "name 'Missing' is not defined"),
-        ("def process(\n*a: int): pass", 2, "cannot be passed by name"),
+        (
+            "def process(\n  a: int,\n  b,\n): pass",
+            3,
+            "`b` has no annotation",
+        ),
+        (
+            "def process(a: int,\n  b: list[bytes]): pass",
+            2,
+            "`b` cannot be a `bytes`",
+        ),
+        (
+            "def process(a: int,\n  b: 'Missing'): pass",
+            2,
+            "name 'Missing' is not defined",
+        ),
+        (
+            "def process(\n*a: int): pass",
+            2,
+            "cannot be passed by name",
+        ),
         (
             "from typing import *\nclass A(TypedDict):\n  ok: int\n  bad: Callable\nclass B(A): pass\ndef process(b: B): pass",
             4,
@@ -140,7 +170,12 @@ async fn a_mistake_names_its_line() {
         ("\n\ntool.refund()", 3, "only inside `process`"),
     ];
     for (code, line, message) in cases {
-        let error = lambdas.test("f", code, Trial::new()).await.error().cloned().unwrap();
+        let error = lambdas
+            .test("f", code, Trial::new())
+            .await
+            .error()
+            .cloned()
+            .unwrap();
         assert!(
             error.line() == Some(line)
                 && error.to_string().starts_with(&format!("f.py:{line}: "))
@@ -160,7 +195,11 @@ async fn loading_runs_nothing_on_the_host() {
         folder.path()
     );
     assert_eq!(
-        tool(&lambdas().await, "f", &code).await.spec().input_schema().to_value()["properties"]["a"]["default"],
+        tool(&lambdas().await, "f", &code)
+            .await
+            .spec()
+            .input_schema()
+            .to_value()["properties"]["a"]["default"],
         1
     );
     assert!(!mark.exists());

@@ -15,7 +15,10 @@ type Object = Map<String, Value>;
 #[tokio::test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn artifacts_are_the_callers_own() {
-    let tools = Registry::builder().tool(interpreter(&lambdas().await, "run").await).build().unwrap();
+    let tools = Registry::builder()
+        .tool(interpreter(&lambdas().await, "run").await)
+        .build()
+        .unwrap();
     let (session, stranger) = (tools.session(), tools.session());
     let id = session
         .artifacts()
@@ -31,14 +34,39 @@ async fn artifacts_are_the_callers_own() {
          artifacts.save('out.csv'), artifacts.save('note', 'é', 'text/plain')]"
     );
     let outcome = session.call("run", arguments(&code)).await;
-    let saved: Vec<_> = outcome.artifacts().iter().map(|artifact| (artifact.name(), artifact.media_type())).collect();
-    assert_eq!(saved, [("out.csv", "text/csv"), ("note", "text/plain")], "{}", outcome.text());
-    let ids = outcome.artifacts().iter().map(|artifact| artifact.id()).collect::<Vec<_>>();
-    assert_eq!(outcome.to_value(), json!([3 << 20, "/tmp/in/big.bin", id, true, ids[0], ids[1]]));
+    let saved: Vec<_> = outcome
+        .artifacts()
+        .iter()
+        .map(|artifact| (artifact.name(), artifact.media_type()))
+        .collect();
+    assert_eq!(
+        saved,
+        [("out.csv", "text/csv"), ("note", "text/plain")],
+        "{}",
+        outcome.text()
+    );
+    let ids = outcome
+        .artifacts()
+        .iter()
+        .map(|artifact| artifact.id())
+        .collect::<Vec<_>>();
+    assert_eq!(
+        outcome.to_value(),
+        json!([3 << 20, "/tmp/in/big.bin", id, true, ids[0], ids[1]])
+    );
     assert_eq!(session.artifacts().read(ids[0]).await.unwrap().1, b"a,b");
-    assert_error(&stranger.call("run", arguments(&code)).await, ErrorKind::Failed, &["ArtifactError"]);
     assert_error(
-        &session.call("run", arguments("for n in range(101): artifacts.save('a', 'a')")).await,
+        &stranger.call("run", arguments(&code)).await,
+        ErrorKind::Failed,
+        &["ArtifactError"],
+    );
+    assert_error(
+        &session
+            .call(
+                "run",
+                arguments("for n in range(101): artifacts.save('a', 'a')"),
+            )
+            .await,
         ErrorKind::Failed,
         &["100 artifacts"],
     );
@@ -47,35 +75,66 @@ async fn artifacts_are_the_callers_own() {
 #[tokio::test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn only_granted_tools_are_called_and_secrets_stay_outside() {
-    let lambdas =
-        builder().grant("run", ["lookup", "for_admins"]).grant("modest", ["lookup", "refund"]).start().await.unwrap();
+    let lambdas = builder()
+        .grant("run", ["lookup", "for_admins"])
+        .grant("modest", ["lookup", "refund"])
+        .start()
+        .await
+        .unwrap();
     let refunds = Arc::new(AtomicUsize::new(0));
     let counter = refunds.clone();
-    let refund = Tool::from_fn("refund", "", move |_: Object, _| std::future::ready(Ok(counter.fetch_add(1, SeqCst))));
-    let lookup = Tool::from_fn("lookup", "Look up.", async |given: Object, call: Call| match given["id"].as_i64() {
-        Some(0) => Err(ToolError::failed("there is no such order")),
-        _ => Ok(json!([given, call.caller().id()])),
+    let refund = Tool::from_fn("refund", "", move |_: Object, _| {
+        std::future::ready(Ok(counter.fetch_add(1, SeqCst)))
     });
+    let lookup =
+        Tool::from_fn(
+            "lookup",
+            "Look up.",
+            async |given: Object, call: Call| match given["id"].as_i64() {
+                Some(0) => Err(ToolError::failed("there is no such order")),
+                _ => Ok(json!([given, call.caller().id()])),
+            },
+        );
     let schema = json!({"type": "object", "properties": {"id": {"type": "integer"}, "key": {"type": "string"}}});
-    let lookup = lookup.with_input_schema(schema).with_policy(Policy::new().pin("key", Pinned::secret("hunter22")));
+    let lookup = lookup
+        .with_input_schema(schema)
+        .with_policy(Policy::new().pin("key", Pinned::secret("hunter22")));
     let modest = tool(
         &lambdas,
         "modest",
         "# tools: lookup, other\ndef process(): return [each['name'] for each in tool.list()]",
     )
     .await;
-    let hidden = refund.clone().with_name("for_admins").with_policy(Policy::new().roles(["admin"]));
+    let hidden = refund
+        .clone()
+        .with_name("for_admins")
+        .with_policy(Policy::new().roles(["admin"]));
     let tools = Registry::builder()
-        .tools([refund, hidden, lookup, modest, interpreter(&lambdas, "run").await])
+        .tools([
+            refund,
+            hidden,
+            lookup,
+            modest,
+            interpreter(&lambdas, "run").await,
+        ])
         .build()
         .unwrap();
     let session = tools.session_for(Caller::new("clerk"));
     let run = async |code: &str| session.call("run", arguments(code)).await;
 
-    assert_eq!(run("result = tool.lookup(id='7')").await.to_value(), json!([{"id": 7, "key": "****"}, "clerk"]));
+    assert_eq!(
+        run("result = tool.lookup(id='7')").await.to_value(),
+        json!([{"id": 7, "key": "****"}, "clerk"])
+    );
     let listed = json!([{"name": "lookup", "description": "Look up.", "input_schema": {"type": "object", "properties": {"id": {"type": "integer"}}}}]);
-    assert_eq!(run("import tool; result = tool.list()").await.to_value(), listed);
-    assert_eq!(session.call("modest", "{}").await.to_value(), json!(["lookup"]));
+    assert_eq!(
+        run("import tool; result = tool.list()").await.to_value(),
+        listed
+    );
+    assert_eq!(
+        session.call("modest", "{}").await.to_value(),
+        json!(["lookup"])
+    );
     assert!(!tools.get("modest").unwrap().spec().is_read_only());
     let cases = [
         ("tool.lookup(id=0)", "failed"),
@@ -87,7 +146,11 @@ async fn only_granted_tools_are_called_and_secrets_stay_outside() {
     ];
     for (code, kind) in cases {
         assert_eq!(
-            run(&format!("try: {code}\nexcept tool.ToolError as error: result = error.kind")).await.text(),
+            run(&format!(
+                "try: {code}\nexcept tool.ToolError as error: result = error.kind"
+            ))
+            .await
+            .text(),
             kind,
             "{code}"
         );
@@ -98,9 +161,17 @@ async fn only_granted_tools_are_called_and_secrets_stay_outside() {
 #[tokio::test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn calls_are_limited_in_concurrency_count_and_depth() {
-    let lambdas =
-        builder().concurrency(1).grant("run", ["meet", "count", "down"]).grant("down", ["down"]).start().await.unwrap();
-    let (barrier, counts) = (Arc::new(Barrier::new(8)), Arc::new([0, 0, 0].map(AtomicUsize::new)));
+    let lambdas = builder()
+        .concurrency(1)
+        .grant("run", ["meet", "count", "down"])
+        .grant("down", ["down"])
+        .start()
+        .await
+        .unwrap();
+    let (barrier, counts) = (
+        Arc::new(Barrier::new(8)),
+        Arc::new([0, 0, 0].map(AtomicUsize::new)),
+    );
     let (for_meeting, for_counting) = (counts.clone(), counts.clone());
     let meet = Tool::from_fn("meet", "", move |given: Object, _| {
         let (barrier, counts) = (barrier.clone(), for_meeting.clone());
@@ -112,19 +183,32 @@ async fn calls_are_limited_in_concurrency_count_and_depth() {
             Ok(given["text"].as_str().map(str::to_owned))
         }
     });
-    let count =
-        Tool::from_fn("count", "", move |_: Object, _| std::future::ready(Ok(for_counting[2].fetch_add(1, SeqCst))));
+    let count = Tool::from_fn("count", "", move |_: Object, _| {
+        std::future::ready(Ok(for_counting[2].fetch_add(1, SeqCst)))
+    });
     let down = "def process(n: int):\n  try: return tool.down(n=n + 1)\n  except tool.ToolError as error: return f'{n}: {error}'";
     let tools = Registry::builder()
-        .tools([meet, count, tool(&lambdas, "down", down).await, interpreter(&lambdas, "run").await])
+        .tools([
+            meet,
+            count,
+            tool(&lambdas, "down", down).await,
+            interpreter(&lambdas, "run").await,
+        ])
         .build()
         .unwrap();
     let run = async |code: &str| tools.call("run", arguments(code)).await;
 
     let many = "calls = [tool.meet.submit(text=str(n % 10) * 200_000) for n in range(24)]\nresult = ''.join(call.result()[0] for call in calls)";
-    assert_eq!((run(many).await.text(), counts[1].load(SeqCst)), ("012345678901234567890123", 8));
+    assert_eq!(
+        (run(many).await.text(), counts[1].load(SeqCst)),
+        ("012345678901234567890123", 8)
+    );
     assert!(!run("tool.count.submit()").await.is_error());
-    assert_error(&run("for _ in range(1001): tool.count()").await, ErrorKind::Failed, &["1000 calls"]);
+    assert_error(
+        &run("for _ in range(1001): tool.count()").await,
+        ErrorKind::Failed,
+        &["1000 calls"],
+    );
     assert_eq!(counts[2].load(SeqCst), 1_001);
     assert_eq!(
         run("result = tool.down(n=1)").await.text(),

@@ -24,7 +24,13 @@ fn is_gvisor() -> bool {
 }
 
 fn builder() -> LambdasBuilder {
-    Lambdas::builder().sandbox(if is_gvisor() { Sandbox::Gvisor } else { Sandbox::Bubblewrap }).spares(0)
+    Lambdas::builder()
+        .sandbox(if is_gvisor() {
+            Sandbox::Gvisor
+        } else {
+            Sandbox::Bubblewrap
+        })
+        .spares(0)
 }
 
 async fn lambdas() -> Lambdas {
@@ -32,7 +38,10 @@ async fn lambdas() -> Lambdas {
 }
 
 async fn tool(lambdas: &Lambdas, name: &str, code: &str) -> Tool {
-    lambdas.tool(&Lambda::new(name, code).unwrap()).await.unwrap()
+    lambdas
+        .tool(&Lambda::new(name, code).unwrap())
+        .await
+        .unwrap()
 }
 
 /// A tool that runs whatever statements it is given, and returns their `result`.
@@ -42,7 +51,11 @@ async fn interpreter(lambdas: &Lambdas, name: &str) -> Tool {
 }
 
 async fn run(lambdas: &Lambdas, code: &str) -> Outcome {
-    toolwright_tests::call(interpreter(lambdas, "run").await, &arguments(code).to_string()).await
+    toolwright_tests::call(
+        interpreter(lambdas, "run").await,
+        &arguments(code).to_string(),
+    )
+    .await
 }
 
 fn arguments(code: &str) -> Value {

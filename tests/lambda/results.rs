@@ -28,7 +28,10 @@ result = [
     assert_eq!(run(&lambdas, "result = 'a \"b\"'").await.text(), "a \"b\"");
     let labelled = "import pandas as pd; frame = pd.DataFrame({'g': [7, 7]})
 result = [pd.Series([2020, 2020]).value_counts(), frame.groupby('g').agg({'g': 'count'}), frame.groupby('g').agg({'g': ['min']})]";
-    assert_eq!(run(&lambdas, labelled).await.text(), r#"[{"2020":2},[{"g_index":7,"g":2}],[{"g":7,"g_min":7}]]"#);
+    assert_eq!(
+        run(&lambdas, labelled).await.text(),
+        r#"[{"2020":2},[{"g_index":7,"g":2}],[{"g":7,"g_min":7}]]"#
+    );
     assert_eq!(run(&lambdas, "result = []").await.status(), Status::NoData);
     for (value, cause) in [
         ("float('nan')", "nan"),
@@ -49,16 +52,32 @@ result = [pd.Series([2020, 2020]).value_counts(), frame.groupby('g').agg({'g': '
 async fn the_record_keeps_the_hash_the_prints_and_the_traceback() {
     let code = "import os\n\ndef process(n: int):\n    print('one')\n    os.write(1, b'two\\n')\n    os.write(2, b'\\xff')\n    return 1 / n\n";
     let tool = tool(&lambdas().await, "invert", code).await;
-    assert_eq!(Fixture::new(tool.clone()).call(r#"{"n": 2}"#).await.outcome().text(), "0.5");
+    assert_eq!(
+        Fixture::new(tool.clone())
+            .call(r#"{"n": 2}"#)
+            .await
+            .outcome()
+            .text(),
+        "0.5"
+    );
     let run = Fixture::new(tool).call(r#"{"n": 0}"#).await;
     assert_eq!(
         run.outcome().to_value(),
         json!({"status": "error", "kind": "failed", "error": "ZeroDivisionError: division by zero"})
     );
-    let note = |key| run.records()[0].notes().find(|(own, _)| *own == key).unwrap().1;
+    let note = |key| {
+        run.records()[0]
+            .notes()
+            .find(|(own, _)| *own == key)
+            .unwrap()
+            .1
+    };
     assert_eq!(
         (note("code_sha256"), note("printed")),
-        (Lambda::new("invert", code).unwrap().hash(), "one\ntwo\n\u{fffd}")
+        (
+            Lambda::new("invert", code).unwrap().hash(),
+            "one\ntwo\n\u{fffd}"
+        )
     );
     assert!(
         note("traceback").starts_with(
@@ -76,18 +95,31 @@ async fn an_exit_a_crash_and_a_hang_are_errors() {
     let cases = [
         ("sys.exit(0)", "exited before"),
         ("os._exit(3)", "exited with status 3"),
-        ("import ctypes; ctypes.string_at(0)", "crashed with signal 11"),
+        (
+            "import ctypes; ctypes.string_at(0)",
+            "crashed with signal 11",
+        ),
         ("os.kill(os.getpid(), 9)", "crashed with signal 9"),
         ("def f(): f()\nf()", "RecursionError"),
         ("input()", "EOFError"),
-        ("class Odd(Exception):\n  def __str__(self): raise self\nraise Odd", "Odd"),
-        ("os.write(4, b'x' * 100); time.sleep(60)", "broke its channel"),
+        (
+            "class Odd(Exception):\n  def __str__(self): raise self\nraise Odd",
+            "Odd",
+        ),
+        (
+            "os.write(4, b'x' * 100); time.sleep(60)",
+            "broke its channel",
+        ),
     ];
     for (code, message) in cases {
         assert_error(&run(&lambdas, code).await, ErrorKind::Failed, &[message]);
     }
-    let hurried = interpreter(&lambdas, "run").await.with_policy(Policy::new().timeout(Duration::from_secs(5)));
-    let run = Fixture::new(hurried).call(arguments("print('so far')\nwhile True: pass")).await;
+    let hurried = interpreter(&lambdas, "run")
+        .await
+        .with_policy(Policy::new().timeout(Duration::from_secs(5)));
+    let run = Fixture::new(hurried)
+        .call(arguments("print('so far')\nwhile True: pass"))
+        .await;
     assert_eq!(
         (run.outcome().error_kind(), run.outcome().note("printed")),
         (Some(ErrorKind::Timeout), Some("so far\n"))
@@ -107,7 +139,13 @@ sums = [pandas.read_excel('a.xlsx', engine=engine)['n'].sum() for engine in ('ca
 result = [sys.version_info[:2], sums, sorted(os.listdir()), asyncio.run(asyncio.sleep(0, 1)), str(zoneinfo.ZoneInfo('Asia/Tokyo'))]";
     assert_eq!(
         run(&lambdas().await, code).await.to_value(),
-        json!([[3, 12], [3, 3], ["a.docx", "a.pptx", "a.xlsx"], 1, "Asia/Tokyo"])
+        json!([
+            [3, 12],
+            [3, 3],
+            ["a.docx", "a.pptx", "a.xlsx"],
+            1,
+            "Asia/Tokyo"
+        ])
     );
 }
 

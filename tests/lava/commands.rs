@@ -22,7 +22,11 @@ toolwright_tests::on_both!(
 );
 
 async fn filled(database: Database) -> (Lava, Database) {
-    let key = if database.engine() == Engine::Sqlite { "INTEGER" } else { "SERIAL" };
+    let key = if database.engine() == Engine::Sqlite {
+        "INTEGER"
+    } else {
+        "SERIAL"
+    };
     let statements = [
         format!("CREATE TABLE member (number {key} PRIMARY KEY, name TEXT NOT NULL, age INTEGER, joined_on DATE)"),
         "INSERT INTO member (name, age, joined_on) VALUES ('Ada', 36, '2020-01-05'), ('O''Neil', 41, NULL), ('100%', NULL, '2024-05-17')".to_owned(),
@@ -30,7 +34,13 @@ async fn filled(database: Database) -> (Lava, Database) {
     for statement in statements {
         database.execute(statement).await.unwrap();
     }
-    database.load(toolwright_sql::TableFile::from_bytes("group_note.csv", "ID,Text\n4,first")).await.unwrap();
+    database
+        .load(toolwright_sql::TableFile::from_bytes(
+            "group_note.csv",
+            "ID,Text\n4,first",
+        ))
+        .await
+        .unwrap();
     (lava().with_database(database.clone()), database)
 }
 
@@ -41,11 +51,19 @@ fn select(rest: &str) -> String {
 }
 
 fn members(attributes: &str) -> String {
-    format!("{{% member {attributes} %}}{{{{ memberItems | Map:'name' | Join:',' }}}}{{{{ count }}}}{{% endmember %}}")
+    format!(
+        "{{% member {attributes} %}}{{{{ memberItems | Map:'name' | Join:',' }}}}{{{{ count }}}}{{% endmember %}}"
+    )
 }
 
 async fn all_rows(database: &Database) -> Value {
-    json!(database.query("SELECT name, age FROM member ORDER BY number").await.unwrap().rows())
+    json!(
+        database
+            .query("SELECT name, age FROM member ORDER BY number")
+            .await
+            .unwrap()
+            .rows()
+    )
 }
 
 async fn rows_are_read((lava, _): (Lava, Database)) {
@@ -137,12 +155,36 @@ async fn nothing_is_dropped_or_guessed((lava, database): (Lava, Database)) {
     }
     assert_eq!(all_rows(&database).await, before);
     let refused = [
-        (lava.clone(), "{% membr id:'1' %}{% endmembr %}", "did you mean `member`?"),
-        (lava.clone(), "{% member wher:'x' %}{% endmember %}", "did you mean `where`?"),
-        (lava.clone(), "{% sql statement:'{{ a }}' %}{% endsql %}", "must be plain text"),
-        (lava.clone().read_only(), "{% deletemember id:'1' %}{% enddeletemember %}", "does not allow"),
-        (lava.clone().with_tables(["group_note"]), "{% member id:'1' %}{% endmember %}", "no tag or usable table"),
-        (lava.with_tables(["member"]), "{% sql %}SELECT 1{% endsql %}", "only some tables"),
+        (
+            lava.clone(),
+            "{% membr id:'1' %}{% endmembr %}",
+            "did you mean `member`?",
+        ),
+        (
+            lava.clone(),
+            "{% member wher:'x' %}{% endmember %}",
+            "did you mean `where`?",
+        ),
+        (
+            lava.clone(),
+            "{% sql statement:'{{ a }}' %}{% endsql %}",
+            "must be plain text",
+        ),
+        (
+            lava.clone().read_only(),
+            "{% deletemember id:'1' %}{% enddeletemember %}",
+            "does not allow",
+        ),
+        (
+            lava.clone().with_tables(["group_note"]),
+            "{% member id:'1' %}{% endmember %}",
+            "no tag or usable table",
+        ),
+        (
+            lava.with_tables(["member"]),
+            "{% sql %}SELECT 1{% endsql %}",
+            "only some tables",
+        ),
     ];
     for (lava, template, message) in refused {
         let error = load(&lava, template).await.unwrap_err().to_string();
@@ -158,10 +200,15 @@ async fn rows_are_written((lava, database): (Lava, Database)) {
         {% sql statement:'command' return:'changed' %}UPDATE member SET age = {{ n }} WHERE number = 3{% endsql %} {{ changed }}\
         {% modifygroupnote id:'0' result:'r' %}[[ property name:'Text' ]]x[[ endproperty ]]{% endmodifygroupnote %} {{ r.GroupNote.Id }}";
     assert_eq!(
-        call(&lava, template, json!({"a": " [[ x ]] ", "n": 9})).await.to_value()["content"],
+        call(&lava, template, json!({"a": " [[ x ]] ", "n": 9}))
+            .await
+            .to_value()["content"],
         "4 true false 1 5"
     );
-    assert_eq!(all_rows(&database).await, json!([["Ada", null], ["100%", 9], [" [[ x ]] ", 9]]));
+    assert_eq!(
+        all_rows(&database).await,
+        json!([["Ada", null], ["100%", 9], [" [[ x ]] ", 9]])
+    );
 }
 
 async fn a_transaction_is_all_or_nothing((lava, database): (Lava, Database)) {
@@ -171,23 +218,54 @@ async fn a_transaction_is_all_or_nothing((lava, database): (Lava, Database)) {
             "{{% dbtransaction %}}{{% deletemember id:'1' %}}{{% enddeletemember %}}done{rest}{{% enddbtransaction %}}"
         )
     };
-    for failing in ["{% modifymember id:'0' %}{% endmodifymember %}", "{% sql %}SELECT nothing{% endsql %}"] {
+    for failing in [
+        "{% modifymember id:'0' %}{% endmodifymember %}",
+        "{% sql %}SELECT nothing{% endsql %}",
+    ] {
         assert_eq!(
-            call(&lava, &(within(failing) + "{{ TransactionResult.Success }}"), json!({})).await.to_value()["content"],
+            call(
+                &lava,
+                &(within(failing) + "{{ TransactionResult.Success }}"),
+                json!({})
+            )
+            .await
+            .to_value()["content"],
             "false"
         );
         assert!(call(&lava, &within(failing), json!({})).await.is_error());
     }
-    assert!(call(&lava, &within("{% assign r = 'Error' | AgentToolResult %}{% return %}"), json!({})).await.is_error());
+    assert!(
+        call(
+            &lava,
+            &within("{% assign r = 'Error' | AgentToolResult %}{% return %}"),
+            json!({})
+        )
+        .await
+        .is_error()
+    );
     let endless = within(
         "{% sql %}WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n{% endsql %}",
     );
-    let hurried = load(&lava, &endless).await.unwrap().with_policy(Policy::new().timeout(Duration::from_millis(500)));
-    assert_eq!(toolwright_tests::call(hurried, "{}").await.error_kind(), Some(ErrorKind::Timeout));
+    let hurried = load(&lava, &endless)
+        .await
+        .unwrap()
+        .with_policy(Policy::new().timeout(Duration::from_millis(500)));
+    assert_eq!(
+        toolwright_tests::call(hurried, "{}").await.error_kind(),
+        Some(ErrorKind::Timeout)
+    );
     // This waits for the lock of the one that was stopped.
-    database.execute("UPDATE member SET age = age WHERE number = 1").await.unwrap();
+    database
+        .execute("UPDATE member SET age = age WHERE number = 1")
+        .await
+        .unwrap();
     assert_eq!(all_rows(&database).await, before);
-    assert_eq!(call(&lava, &within(&members("count:'true'")), json!({})).await.to_value()["content"], "done2");
+    assert_eq!(
+        call(&lava, &within(&members("count:'true'")), json!({}))
+            .await
+            .to_value()["content"],
+        "done2"
+    );
     assert_eq!(all_rows(&database).await.as_array().unwrap().len(), 2);
 }
 
@@ -198,11 +276,14 @@ async fn no_argument_changes_a_shape((lava, database): (Lava, Database)) {
         select("WHERE name = {{ a }} /* {{ a }} */"),
         select("WHERE name = '{{ a }}'"),
         select("WHERE name = '{{ a | SanitizeSql }}'"),
-        select("WHERE name LIKE '{{ a | SanitizeSql }}%' AND length(name) = {{ a | Size }} AND name IN ({{ many }})"),
+        select(
+            "WHERE name LIKE '{{ a | SanitizeSql }}%' AND length(name) = {{ a | Size }} AND name IN ({{ many }})",
+        ),
         "{% capture w %}name = '{{ a }}'{% endcapture %}".to_owned() + &select("WHERE {{ w }}"),
         members("where:'Name == \"{{ a }}\"'"),
         members("where:'Name == {{ a }} && Name $= \"{{ a }}\"'"),
-        "{% assign w = 'Name == \"' | Append:a | Append:'\"' %}".to_owned() + &members("where:'{{ w }}'"),
+        "{% assign w = 'Name == \"' | Append:a | Append:'\"' %}".to_owned()
+            + &members("where:'{{ w }}'"),
     ];
     let store = "{% modifymember id:'3' %}[[ property name:'Name' ]]{{ a }}[[ endproperty ]]{% endmodifymember %}";
     let template = format!("{store}<{}>", finders.join("><"));
@@ -234,11 +315,24 @@ async fn no_argument_changes_a_shape((lava, database): (Lava, Database)) {
         ",",
         ")",
     ];
-    let texts = prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..6).prop_map(|pieces| pieces.concat());
+    let texts = prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..6)
+        .prop_map(|pieces| pieces.concat());
     for _ in 0..200 {
         let text = texts.new_tree(&mut runner).unwrap().current();
-        let outcome = toolwright_tests::call(tool.clone(), &json!({"a": text, "many": [text]}).to_string()).await;
-        assert_eq!(outcome.to_value()["content"], format!("<{text}>").repeat(finders.len()), "{}", outcome.text());
-        assert_eq!(all_rows(&database).await, json!([["Ada", 36], ["O'Neil", 41], [text, null]]));
+        let outcome = toolwright_tests::call(
+            tool.clone(),
+            &json!({"a": text, "many": [text]}).to_string(),
+        )
+        .await;
+        assert_eq!(
+            outcome.to_value()["content"],
+            format!("<{text}>").repeat(finders.len()),
+            "{}",
+            outcome.text()
+        );
+        assert_eq!(
+            all_rows(&database).await,
+            json!([["Ada", 36], ["O'Neil", 41], [text, null]])
+        );
     }
 }

@@ -15,10 +15,16 @@ use crate::{call, render};
 /// `@` marks a filter's name, which Lava spells in PascalCase.
 fn pipeline() -> BoxedStrategy<String> {
     let chain = |starts: &[&'static str], filters: &[&'static str], ends: &[&'static str]| {
-        let parts =
-            (select(starts.to_vec()), prop::collection::vec(select(filters.to_vec()), 0..3), select(ends.to_vec()));
+        let parts = (
+            select(starts.to_vec()),
+            prop::collection::vec(select(filters.to_vec()), 0..3),
+            select(ends.to_vec()),
+        );
         parts.prop_map(|(start, filters, end)| {
-            filters.iter().fold(start.to_owned(), |all, filter| format!("{all} | @{filter}")) + end
+            filters
+                .iter()
+                .fold(start.to_owned(), |all, filter| format!("{all} | @{filter}"))
+                + end
         })
     };
     prop_oneof![
@@ -52,7 +58,16 @@ fn pipeline() -> BoxedStrategy<String> {
             &["", "", " | @size", " | @split: 'zz' | @join: '-'"],
         ),
         chain(
-            &["count", "7", "-3", "2.5", "price", "words.size", "item.price", "'4'"],
+            &[
+                "count",
+                "7",
+                "-3",
+                "2.5",
+                "price",
+                "words.size",
+                "item.price",
+                "'4'"
+            ],
             &[
                 "plus: count",
                 "minus: 0.25",
@@ -73,7 +88,12 @@ fn pipeline() -> BoxedStrategy<String> {
         ),
         chain(
             &["items"],
-            &["reverse", "sort: 'price'", "where: 'open'", "where: 'title', 'Tea'"],
+            &[
+                "reverse",
+                "sort: 'price'",
+                "where: 'open'",
+                "where: 'title', 'Tea'"
+            ],
             &[" | @map: 'title' | @join", " | @map: 'price' | @sum"]
         ),
     ]
@@ -86,8 +106,13 @@ fn template() -> BoxedStrategy<String> {
             .prop_map(move |(left, inner, right)| format!("{open}{left} {inner} {right}{close}"))
             .boxed()
     };
-    let tag =
-        move |choices: &[&'static str]| markup("{%", "%}", select(choices.to_vec()).prop_map(str::to_owned).boxed());
+    let tag = move |choices: &[&'static str]| {
+        markup(
+            "{%",
+            "%}",
+            select(choices.to_vec()).prop_map(str::to_owned).boxed(),
+        )
+    };
     let tests = [
         "count > 2",
         "count <= price",
@@ -111,7 +136,10 @@ fn template() -> BoxedStrategy<String> {
             "%}",
             (test(), more)
                 .prop_map(move |(first, more)| {
-                    more.iter().fold(format!("{name} {first}"), |all, (joint, test)| format!("{all} {joint} {test}"))
+                    more.iter()
+                        .fold(format!("{name} {first}"), |all, (joint, test)| {
+                            format!("{all} {joint} {test}")
+                        })
                 })
                 .boxed(),
         )
@@ -125,8 +153,11 @@ fn template() -> BoxedStrategy<String> {
     ];
     let tree = leaf.prop_recursive(3, 30, 4, move |inner| {
         // Liquid drops a block that has only white space and logic in it, so each has some text.
-        let body =
-            || prop::collection::vec(inner.clone(), 0..3).prop_map(|parts| format!(" {}. ", parts.concat())).boxed();
+        let body = || {
+            prop::collection::vec(inner.clone(), 0..3)
+                .prop_map(|parts| format!(" {}. ", parts.concat()))
+                .boxed()
+        };
         let loops = [
             "for n in (1..count)",
             "for n in numbers limit: 2 offset: 1",
@@ -145,9 +176,25 @@ fn template() -> BoxedStrategy<String> {
         .boxed();
         let join = |parts: Vec<BoxedStrategy<String>>| parts.prop_map(|parts| parts.concat());
         prop_oneof![
-            join(vec![condition("if"), body(), condition("elsif"), body(), tag(&["else"]), body(), tag(&["endif"])]),
+            join(vec![
+                condition("if"),
+                body(),
+                condition("elsif"),
+                body(),
+                tag(&["else"]),
+                body(),
+                tag(&["endif"])
+            ]),
             join(vec![condition("unless"), body(), tag(&["endunless"])]),
-            join(vec![tag(&loops), body(), leave, body(), tag(&["else"]), body(), tag(&["endfor"])]),
+            join(vec![
+                tag(&loops),
+                body(),
+                leave,
+                body(),
+                tag(&["else"]),
+                body(),
+                tag(&["endfor"])
+            ]),
             join(vec![
                 tag(&["case count", "case name"]),
                 tag(&["when 1, 3", "when 'x' or 2"]),
@@ -161,20 +208,33 @@ fn template() -> BoxedStrategy<String> {
             join(vec![tag(&["capture other"]), body(), tag(&["endcapture"])]),
         ]
     });
-    prop::collection::vec(tree, 1..4).prop_map(|parts| parts.concat()).boxed()
+    prop::collection::vec(tree, 1..4)
+        .prop_map(|parts| parts.concat())
+        .boxed()
 }
 
 fn in_lava(template: &str) -> String {
     let pascal = |part: &str| {
-        let (name, rest) =
-            part.split_at(part.find(|c: char| !c.is_ascii_lowercase() && c != '_').unwrap_or(part.len()));
-        name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect::<String>() + rest
+        let (name, rest) = part.split_at(
+            part.find(|c: char| !c.is_ascii_lowercase() && c != '_')
+                .unwrap_or(part.len()),
+        );
+        name.split('_')
+            .map(|word| word[..1].to_uppercase() + &word[1..])
+            .collect::<String>()
+            + rest
     };
     let template = template.replace("ceil_", "ceiling");
     template
         .split('@')
         .enumerate()
-        .map(|(place, part)| if place == 0 { part.to_owned() } else { pascal(part) })
+        .map(|(place, part)| {
+            if place == 0 {
+                part.to_owned()
+            } else {
+                pascal(part)
+            }
+        })
         .collect()
 }
 
@@ -187,22 +247,45 @@ async fn output_and_keys_are_those_of_the_judges() {
         "item": item("Pot", json!(12), false), "items": [item("Tea", json!(4.5), true), item("Cup", json!(3), false), item("Tin", json!(7), true)],
     });
     let (mut runner, strategy) = (runner(1), template());
-    let templates: Vec<_> = (0..2_000).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect();
-    let numbers = (0..63).map(|bits| (1_i64 << bits) + bits - 1).chain([i64::MAX]);
+    let templates: Vec<_> = (0..2_000)
+        .map(|_| strategy.new_tree(&mut runner).unwrap().current())
+        .collect();
+    let numbers = (0..63)
+        .map(|bits| (1_i64 << bits) + bits - 1)
+        .chain([i64::MAX]);
     let ids: Vec<_> = numbers
-        .zip(["example salt", "x", "a salt that is a good deal longer than the alphabet is"].into_iter().cycle())
+        .zip(
+            [
+                "example salt",
+                "x",
+                "a salt that is a good deal longer than the alphabet is",
+            ]
+            .into_iter()
+            .cycle(),
+        )
         .map(|(id, salt)| (salt, id))
         .collect();
 
     let mut judge = Command::new(std::env::var("LIQUID_PYTHON").expect("run `scripts/test lava`"));
-    let mut judge =
-        judge.arg("../scripts/lava/judge_templates.py").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let plain: Vec<_> = templates.iter().map(|template| template.replace('@', "").replace("ceil_", "ceil")).collect();
+    let mut judge = judge
+        .arg("../scripts/lava/judge_templates.py")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let plain: Vec<_> = templates
+        .iter()
+        .map(|template| template.replace('@', "").replace("ceil_", "ceil"))
+        .collect();
     judge
         .stdin
         .take()
         .unwrap()
-        .write_all(json!({"fields": fields, "templates": plain, "ids": ids}).to_string().as_bytes())
+        .write_all(
+            json!({"fields": fields, "templates": plain, "ids": ids})
+                .to_string()
+                .as_bytes(),
+        )
         .unwrap();
     let verdict: Value = serde_json::from_slice(&judge.wait_with_output().unwrap().stdout).unwrap();
 
@@ -213,11 +296,18 @@ async fn output_and_keys_are_those_of_the_judges() {
             json!({"a": id.to_string()}),
         )
         .await;
-        assert_eq!(outcome.to_value()["content"], format!("{} {id}", verdict["keys"][place].as_str().unwrap()));
+        assert_eq!(
+            outcome.to_value()["content"],
+            format!("{} {id}", verdict["keys"][place].as_str().unwrap())
+        );
     }
-    assert_eq!(verdict["outputs"].as_array().unwrap().len(), templates.len());
-    let ours =
-        templates.iter().map(|template| render(&in_lava(template), &fields).unwrap_or_else(|error| error.to_string()));
+    assert_eq!(
+        verdict["outputs"].as_array().unwrap().len(),
+        templates.len()
+    );
+    let ours = templates.iter().map(|template| {
+        render(&in_lava(template), &fields).unwrap_or_else(|error| error.to_string())
+    });
     let mut faults: Vec<_> = plain
         .iter()
         .zip(ours)
@@ -225,5 +315,10 @@ async fn output_and_keys_are_those_of_the_judges() {
         .filter(|((_, ours), theirs)| *theirs != ours)
         .collect();
     faults.sort_by_key(|((template, _), _)| template.len());
-    assert!(faults.is_empty(), "{} differ, such as {:#?}", faults.len(), &faults[..faults.len().min(8)]);
+    assert!(
+        faults.is_empty(),
+        "{} differ, such as {:#?}",
+        faults.len(),
+        &faults[..faults.len().min(8)]
+    );
 }

@@ -9,16 +9,27 @@ use crate::render;
 #[test]
 fn each_limit_is_named() {
     let repeat = |start: &str, step: &str| {
-        format!("{{% assign x = {start} %}}{{% for n in (1..100) %}}{{% assign x = {step} %}}{{% endfor %}}")
+        format!(
+            "{{% assign x = {start} %}}{{% for n in (1..100) %}}{{% assign x = {step} %}}{{% endfor %}}"
+        )
     };
     let cases = [
-        ("{% for a in (1..9223372036854775807) %}{% endfor %}".to_owned(), "10 million steps"),
+        (
+            "{% for a in (1..9223372036854775807) %}{% endfor %}".to_owned(),
+            "10 million steps",
+        ),
         (repeat("'ab'", "x | Append:x"), "8 MiB"),
         (repeat("'ab'", "x | Replace:'',x"), "8 MiB"),
         (repeat("(1..2)", "x | AddToArray:x"), "memory limit"),
         (repeat("(1..2)", "null | AddToArray:x"), "inside each other"),
         ("{{ (1..1000000000) | Size }}".to_owned(), "memory limit"),
-        (format!("{{% for a in (1..10000) %}}{}{{% endfor %}}", "x".repeat(1_000)), "8 MiB"),
+        (
+            format!(
+                "{{% for a in (1..10000) %}}{}{{% endfor %}}",
+                "x".repeat(1_000)
+            ),
+            "8 MiB",
+        ),
         (
             format!(
                 "{{% capture c %}}{{% for a in (1..100000) %}}{}{{% endfor %}}{{% endcapture %}}",
@@ -82,8 +93,8 @@ fn any_text_is_rendered_or_refused_with_a_place() {
         "Size",
         "forloop.index",
     ];
-    let template =
-        prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..14).prop_map(|pieces| pieces.concat());
+    let template = prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..14)
+        .prop_map(|pieces| pieces.concat());
     let property = |template: String| {
         let error = render(&template, &json!({"x": [1]})).err();
         prop_assert!(error.is_none_or(|error| error.line().is_some()));
@@ -129,12 +140,26 @@ fn any_filter_takes_any_values() {
         json!({"list": [1, "a", null, [2], {"a": 1}, 1.5, true], "map": {"a": {"b": 1e300}}}),
     );
     let property = |(input, name, arguments): (&str, &str, Vec<&str>)| {
-        let template =
-            format!("{{{{ {input} | {name}{}{} }}}}", if arguments.is_empty() { "" } else { ":" }, arguments.join(","));
-        prop_assert!(render(&template, &fields).err().is_none_or(|error| error.line().is_some()));
+        let template = format!(
+            "{{{{ {input} | {name}{}{} }}}}",
+            if arguments.is_empty() { "" } else { ":" },
+            arguments.join(",")
+        );
+        prop_assert!(
+            render(&template, &fields)
+                .err()
+                .is_none_or(|error| error.line().is_some())
+        );
         Ok(())
     };
     runner(40_000)
-        .run(&(value(), prop::sample::select(names), prop::collection::vec(value(), 0..3)), property)
+        .run(
+            &(
+                value(),
+                prop::sample::select(names),
+                prop::collection::vec(value(), 0..3),
+            ),
+            property,
+        )
         .unwrap();
 }

@@ -17,12 +17,18 @@ fn render(template: &str, fields: &Value) -> Result<String, toolwright_lava::Err
 /// It takes any text `a`, any number `n`, a list `many`, and `column`, which is one of two names.
 async fn load(lava: &Lava, template: &str) -> Result<Tool, toolwright_lava::Error> {
     let parameters = "[{name = 'a'}, {name = 'n', type = 'number'}, {name = 'many', collection = true}, {name = 'column', allowed = ['name', 'age']}]";
-    lava.tool("t", &format!("+++\ndescription = 'Test.'\nparameters = {parameters}\n+++\n{template}")).await
+    lava.tool(
+        "t",
+        &format!("+++\ndescription = 'Test.'\nparameters = {parameters}\n+++\n{template}"),
+    )
+    .await
 }
 
 async fn call(lava: &Lava, template: &str, arguments: Value) -> Outcome {
     toolwright_tests::call(
-        load(lava, template).await.unwrap_or_else(|error| panic!("{error}\n{template}")),
+        load(lava, template)
+            .await
+            .unwrap_or_else(|error| panic!("{error}\n{template}")),
         &arguments.to_string(),
     )
     .await

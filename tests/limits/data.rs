@@ -10,11 +10,15 @@ use crate::{MIB, assert_limit, ends_at, joined, padded, require};
 
 /// A statement that gives this many rows of one value.
 pub(crate) fn select_rows(count: usize, value: &str) -> String {
-    format!("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count}) SELECT {value} FROM n")
+    format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count}) SELECT {value} FROM n"
+    )
 }
 
 async fn load(name: &str, bytes: impl Into<Vec<u8>>) -> Result<Vec<String>, Error> {
-    Database::temporary()?.load(TableFile::from_bytes(name, bytes)).await
+    Database::temporary()?
+        .load(TableFile::from_bytes(name, bytes))
+        .await
 }
 
 #[tokio::test]
@@ -34,21 +38,34 @@ async fn rows_of_a_result() {
 #[tokio::test]
 async fn a_value_in_sqlite() {
     let database = Database::temporary().unwrap();
-    assert_limit(64 * MIB, "too big", async |bytes| database.query(format!("SELECT length(zeroblob({bytes}))")).await)
-        .await;
+    assert_limit(64 * MIB, "too big", async |bytes| {
+        database
+            .query(format!("SELECT length(zeroblob({bytes}))"))
+            .await
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn columns_of_a_table_file() {
     let cause = "more than 1000 columns";
-    assert_limit(1_000, cause, async |count| load("a.csv", joined(count, ",", |n| format!("c{n}"))).await).await;
     assert_limit(1_000, cause, async |count| {
-        load("a.jsonl", format!("{{{}}}", joined(count, ",", |n| format!(r#""c{n}": 1"#)))).await
+        load("a.csv", joined(count, ",", |n| format!("c{n}"))).await
+    })
+    .await;
+    assert_limit(1_000, cause, async |count| {
+        load(
+            "a.jsonl",
+            format!("{{{}}}", joined(count, ",", |n| format!(r#""c{n}": 1"#))),
+        )
+        .await
     })
     .await;
     assert_limit(1_000, cause, async |count| {
         let mut book = Workbook::new();
-        book.add_worksheet().write_row(0, 0, (0..count).map(|n| format!("c{n}"))).unwrap();
+        book.add_worksheet()
+            .write_row(0, 0, (0..count).map(|n| format!("c{n}")))
+            .unwrap();
         load("a.xlsx", book.save_to_buffer().unwrap()).await
     })
     .await;
@@ -56,7 +73,10 @@ async fn columns_of_a_table_file() {
 
 #[tokio::test]
 async fn a_row_of_a_table_file() {
-    assert_limit(16 * MIB - 1, "over 16 MiB", async |bytes| load("a.jsonl", padded(r#"{"a": 1}"#, bytes)).await).await;
+    assert_limit(16 * MIB - 1, "over 16 MiB", async |bytes| {
+        load("a.jsonl", padded(r#"{"a": 1}"#, bytes)).await
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -64,7 +84,10 @@ async fn the_place_of_the_header() {
     assert_limit(100, "no such column", async |line| {
         let database = Database::temporary().unwrap();
         let text = "Title,,\n".repeat(line - 1) + "name,origin,kind\nSencha,Japan,green\n";
-        database.load(TableFile::from_bytes("teas.csv", text)).await.unwrap();
+        database
+            .load(TableFile::from_bytes("teas.csv", text))
+            .await
+            .unwrap();
         database.query("SELECT origin FROM teas").await
     })
     .await;
@@ -74,7 +97,9 @@ async fn the_place_of_the_header() {
 async fn sheets_of_a_workbook() {
     assert_limit(100, "more than 100 sheets", async |count| {
         let mut book = Workbook::new();
-        book.add_worksheet().write_column(0, 0, ["name", "Sencha"]).unwrap();
+        book.add_worksheet()
+            .write_column(0, 0, ["name", "Sencha"])
+            .unwrap();
         for _ in 1..count {
             book.add_worksheet();
         }
@@ -99,8 +124,14 @@ async fn connections_to_a_database() {
         // A statement holds its connection until it is polled to its end.
         let endless = || Box::pin(database.query(select_rows(usize::MAX >> 1, "count(*)")));
         let mut others = Vec::from_iter((1..count).map(|_| endless()));
-        assert!(others.iter_mut().all(|other| other.now_or_never().is_none()));
-        database.query(Statement::new("SELECT 1").with_timeout(Duration::from_secs(3))).await
+        assert!(
+            others
+                .iter_mut()
+                .all(|other| other.now_or_never().is_none())
+        );
+        database
+            .query(Statement::new("SELECT 1").with_timeout(Duration::from_secs(3)))
+            .await
     })
     .await;
 }

@@ -15,7 +15,9 @@ use crate::mcp::{initialize, post};
 use crate::{MIB, assert_limit_between, joined};
 
 async fn query(sql: String) -> Result<toolwright_sql::Rows, toolwright_sql::Error> {
-    Database::temporary()?.query(Statement::new(sql).with_timeout(Duration::from_secs(3_600))).await
+    Database::temporary()?
+        .query(Statement::new(sql).with_timeout(Duration::from_secs(3_600)))
+        .await
 }
 
 #[tokio::test]
@@ -24,7 +26,11 @@ async fn sqlites_memory() {
     // Each takes 96 MiB: the bytes, and their digits.
     assert_limit_between(20, 22, "out of memory", async |values| {
         let value = |n| format!("hex(zeroblob({} - {n}))", 32 * MIB - 1);
-        query(format!("SELECT length(max({}))", joined(values, ",", value))).await
+        query(format!(
+            "SELECT length(max({}))",
+            joined(values, ",", value)
+        ))
+        .await
     })
     .await;
 }
@@ -33,7 +39,11 @@ async fn sqlites_memory() {
 #[ignore = "scripts/test large"]
 async fn numbers_for_percentiles() {
     assert_limit_between(MIB, MIB + 1, "percentile", async |rows| {
-        query(select_rows(rows, &joined(128, ",", |n| format!("percentile_disc(1, {n} / 128.0)")))).await
+        query(select_rows(
+            rows,
+            &joined(128, ",", |n| format!("percentile_disc(1, {n} / 128.0)")),
+        ))
+        .await
     })
     .await;
 }
@@ -42,14 +52,22 @@ async fn numbers_for_percentiles() {
 #[ignore = "scripts/test large"]
 async fn a_workbook_unpacked() {
     let mut book = rust_xlsxwriter::Workbook::new();
-    book.add_worksheet().write_column(0, 0, ["name", "Sencha"]).unwrap();
+    book.add_worksheet()
+        .write_column(0, 0, ["name", "Sencha"])
+        .unwrap();
     let book = book.save_to_buffer().unwrap();
     assert_limit_between(1_023, 1_024, "1024 MiB unpacked", async |mebibytes| {
         let mut archive = zip::ZipWriter::new_append(Cursor::new(book.clone())).unwrap();
-        let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        let stored = zip::write::SimpleFileOptions::default()
+            .compression_method(zip::CompressionMethod::Stored);
         archive.start_file("filling", stored).unwrap();
         archive.write_all(&vec![0; mebibytes * MIB]).unwrap();
-        Database::temporary()?.load(TableFile::from_bytes("a.xlsx", archive.finish().unwrap().into_inner())).await
+        Database::temporary()?
+            .load(TableFile::from_bytes(
+                "a.xlsx",
+                archive.finish().unwrap().into_inner(),
+            ))
+            .await
     })
     .await;
 }
@@ -58,14 +76,20 @@ async fn a_workbook_unpacked() {
 #[ignore = "scripts/test large"]
 async fn dimensions_that_models_reach() {
     let dimensions = joined(1_999, ",", |n| format!("{{name: d{n}, type: categorical}}"));
-    let hub =
-        format!("{{name: hub, model: hub, entities: [{{name: hub, type: primary}}], dimensions: [{dimensions}]}}");
+    let hub = format!(
+        "{{name: hub, model: hub, entities: [{{name: hub, type: primary}}], dimensions: [{dimensions}]}}"
+    );
     let spoke = |n| {
         let entities = format!("[{{name: e{n}, type: primary}}, {{name: hub, type: foreign}}]");
         format!("{{name: t{n}, model: t{n}, entities: {entities}}}")
     };
     assert_limit_between(1_000, 1_001, "over 2000000 dimensions", async |spokes| {
-        Layer::builder().yaml("a.yml", format!("semantic_models: [{hub}, {}]", joined(spokes, ",", spoke))).build()
+        Layer::builder()
+            .yaml(
+                "a.yml",
+                format!("semantic_models: [{hub}, {}]", joined(spokes, ",", spoke)),
+            )
+            .build()
     })
     .await;
 }
@@ -86,10 +110,19 @@ async fn http_sessions() {
 #[test]
 #[ignore = "scripts/test large"]
 fn the_time_for_a_template_by_itself() {
-    let template = Template::parse("{% for n in (1..1000000) %}{% assign loud = text | Upcase %}{% endfor %}").unwrap();
+    let template =
+        Template::parse("{% for n in (1..1000000) %}{% assign loud = text | Upcase %}{% endfor %}")
+            .unwrap();
     let start = Instant::now();
-    let said = template.render(&Fields::from(&json!({"text": "é".repeat(MIB)}))).unwrap_err().to_string();
-    assert!(said.contains("30 seconds") && start.elapsed().as_secs() >= 30, "{said} after {:?}", start.elapsed());
+    let said = template
+        .render(&Fields::from(&json!({"text": "é".repeat(MIB)})))
+        .unwrap_err()
+        .to_string();
+    assert!(
+        said.contains("30 seconds") && start.elapsed().as_secs() >= 30,
+        "{said} after {:?}",
+        start.elapsed()
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -101,12 +134,26 @@ async fn the_time_for_python_to_load_and_to_run() {
     let lambdas = Lambdas::builder().start().await.unwrap();
     let sleeping = async |loading: usize, running: usize| {
         // A file that was loaded before is not loaded again, so each run's is new.
-        let code = format!("# {:?}\nimport time\ntime.sleep({loading})\n", std::time::SystemTime::now());
-        lambdas.tool(&Lambda::new("f", &format!("{code}def process():\n  'Wait.'\n  time.sleep({running})"))?).await
+        let code = format!(
+            "# {:?}\nimport time\ntime.sleep({loading})\n",
+            std::time::SystemTime::now()
+        );
+        lambdas
+            .tool(&Lambda::new(
+                "f",
+                &format!("{code}def process():\n  'Wait.'\n  time.sleep({running})"),
+            )?)
+            .await
     };
-    let call = async |seconds| toolwright_tests::call(sleeping(0, seconds).await.unwrap(), "{}").await;
+    let call =
+        async |seconds| toolwright_tests::call(sleeping(0, seconds).await.unwrap(), "{}").await;
     tokio::join!(
-        assert_limit_between(25, 31, "over 30s to load", async |seconds| sleeping(seconds, 0).await),
-        assert_limit_between(25, 31, "timeout", async |seconds| crate::succeeded(call(seconds).await)),
+        assert_limit_between(25, 31, "over 30s to load", async |seconds| sleeping(
+            seconds, 0
+        )
+        .await),
+        assert_limit_between(25, 31, "timeout", async |seconds| crate::succeeded(
+            call(seconds).await
+        )),
     );
 }

@@ -20,7 +20,11 @@ use toolwright::Outcome;
 const MIB: usize = 1 << 20;
 
 /// Asserts that a size of `most` works, and that one more is refused with this cause.
-async fn assert_limit<T, E: Display>(most: usize, cause: &str, attempt: impl AsyncFn(usize) -> Result<T, E>) {
+async fn assert_limit<T, E: Display>(
+    most: usize,
+    cause: &str,
+    attempt: impl AsyncFn(usize) -> Result<T, E>,
+) {
     assert_limit_between(most, most + 1, cause, attempt).await;
 }
 
@@ -31,10 +35,18 @@ async fn assert_limit_between<T, E: Display>(
     cause: &str,
     attempt: impl AsyncFn(usize) -> Result<T, E>,
 ) {
-    let refusal = async |size| attempt(size).await.err().map(|error| format!("{:.500}", error.to_string()));
+    let refusal = async |size| {
+        attempt(size)
+            .await
+            .err()
+            .map(|error| format!("{:.500}", error.to_string()))
+    };
     let (at, beyond) = (refusal(within).await, refusal(past).await);
     let holds = at.is_none() && beyond.as_ref().is_some_and(|said| said.contains(cause));
-    assert!(holds, "{cause:?}: {within} gave {at:?}, and {past} gave {beyond:?}");
+    assert!(
+        holds,
+        "{cause:?}: {within} gave {at:?}, and {past} gave {beyond:?}"
+    );
 }
 
 /// Moves the clock by hand, and asserts that endless work goes on a second before the limit and ends a second after it.
@@ -47,7 +59,9 @@ async fn ends_at<F: Future>(limit: Duration, work: F) -> F::Output {
     }
     tokio::time::advance(2 * second).await;
     tokio::time::resume();
-    tokio::time::timeout(10 * second, work).await.expect("it ends at its limit")
+    tokio::time::timeout(10 * second, work)
+        .await
+        .expect("it ends at its limit")
 }
 
 /// For a limit that drops or cuts, and so has no error of its own.
@@ -56,7 +70,11 @@ fn require(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
 }
 
 fn succeeded(outcome: Outcome) -> Result<Outcome, String> {
-    if outcome.is_error() { Err(outcome.into_text()) } else { Ok(outcome) }
+    if outcome.is_error() {
+        Err(outcome.into_text())
+    } else {
+        Ok(outcome)
+    }
 }
 
 fn padded(text: &str, bytes: usize) -> String {

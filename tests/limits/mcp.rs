@@ -12,17 +12,23 @@ use toolwright_mcp::{Remote, Server};
 use crate::{MIB, assert_limit, assert_limit_between, padded, serve, succeeded};
 
 pub(crate) fn initialize() -> String {
-    let params =
-        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+    let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
     json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}).to_string()
 }
 
 pub(crate) fn post(url: &str, message: String) -> reqwest::RequestBuilder {
     // A connection that is kept would belong to the runtime of one test.
-    static CLIENT: LazyLock<reqwest::Client> =
-        LazyLock::new(|| reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap());
+    static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
+        reqwest::Client::builder()
+            .no_proxy()
+            .pool_max_idle_per_host(0)
+            .build()
+            .unwrap()
+    });
     let request = CLIENT.post(url).header("content-type", "application/json");
-    request.header("accept", "application/json, text/event-stream").body(message)
+    request
+        .header("accept", "application/json, text/event-stream")
+        .body(message)
 }
 
 /// A server of the handshake revisions, with this many pages of this many tools.
@@ -34,8 +40,13 @@ async fn listing(pages: usize, tools: usize) -> Remote {
                 json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "a", "version": "1"}})
             }
             "tools/list" => {
-                let page: usize = message["params"]["cursor"].as_str().unwrap_or("1").parse().unwrap();
-                let tool = |n| json!({"name": format!("t{page}_{n}"), "inputSchema": {"type": "object"}});
+                let page: usize = message["params"]["cursor"]
+                    .as_str()
+                    .unwrap_or("1")
+                    .parse()
+                    .unwrap();
+                let tool =
+                    |n| json!({"name": format!("t{page}_{n}"), "inputSchema": {"type": "object"}});
                 let next = (page < pages).then(|| (page + 1).to_string());
                 json!({"tools": Vec::from_iter((0..tools).map(tool)), "nextCursor": next})
             }
@@ -50,12 +61,19 @@ async fn listing(pages: usize, tools: usize) -> Remote {
 
 #[tokio::test]
 async fn a_message_to_the_server() {
-    let tools = Registry::builder().limits(Limits::default().with_argument_bytes(1_000)).build().unwrap();
+    let tools = Registry::builder()
+        .limits(Limits::default().with_argument_bytes(1_000))
+        .build()
+        .unwrap();
     let listener = Server::new(tools).bind("127.0.0.1:0").await.unwrap();
     let url = listener.url();
     tokio::spawn(listener.serve());
     assert_limit(3 * 1_000 + (64 << 10), "413", async |bytes| {
-        post(&url, padded(&initialize(), bytes)).send().await.unwrap().error_for_status()
+        post(&url, padded(&initialize(), bytes))
+            .send()
+            .await
+            .unwrap()
+            .error_for_status()
     })
     .await;
 }
@@ -63,24 +81,36 @@ async fn a_message_to_the_server() {
 #[tokio::test]
 async fn tools_of_a_mounted_server() {
     assert_limit(10_000, "10000 tools", async |tools| {
-        listing(1, tools).await.mount("").await.map(|mount| assert_eq!(mount.into_iter().count(), tools))
+        listing(1, tools)
+            .await
+            .mount("")
+            .await
+            .map(|mount| assert_eq!(mount.into_iter().count(), tools))
     })
     .await;
 }
 
 #[tokio::test]
 async fn pages_of_a_mounted_server() {
-    assert_limit(1_000, "1000 pages", async |pages| listing(pages, 0).await.mount("").await).await;
+    assert_limit(1_000, "1000 pages", async |pages| {
+        listing(pages, 0).await.mount("").await
+    })
+    .await;
 }
 
 #[cfg(unix)]
 #[tokio::test]
 async fn a_line_from_a_mounted_server() {
     assert_limit(16 * MIB, "over 16 MiB", async |bytes| {
-        let script = format!("{FILLING_SERVER}\nfill = {bytes}\nfor line in sys.stdin: answer(json.loads(line))");
+        let script = format!(
+            "{FILLING_SERVER}\nfill = {bytes}\nfor line in sys.stdin: answer(json.loads(line))"
+        );
         let mut command = std::process::Command::new("python3");
         command.args(["-c", &script]);
-        let tools = Registry::builder().tools(Remote::stdio(command).mount("").await.unwrap()).build().unwrap();
+        let tools = Registry::builder()
+            .tools(Remote::stdio(command).mount("").await.unwrap())
+            .build()
+            .unwrap();
         succeeded(tools.call("long", "{}").await)
     })
     .await;
@@ -107,19 +137,37 @@ def answer(message):
 async fn the_start_of_a_mounted_server() {
     let silent = serve(axum::Router::new().fallback(std::future::pending::<()>)).await;
     let start = tokio::time::Instant::now();
-    let said = Remote::http(silent).mount("").await.unwrap_err().to_string();
-    assert!(said.contains("60s") && start.elapsed().as_secs() == 60, "{said} after {:?}", start.elapsed());
+    let said = Remote::http(silent)
+        .mount("")
+        .await
+        .unwrap_err()
+        .to_string();
+    assert!(
+        said.contains("60s") && start.elapsed().as_secs() == 60,
+        "{said} after {:?}",
+        start.elapsed()
+    );
 }
 
 #[tokio::test]
 async fn an_idle_session() {
-    let listener = Server::new(Registry::builder().build().unwrap()).bind("127.0.0.1:0").await.unwrap();
+    let listener = Server::new(Registry::builder().build().unwrap())
+        .bind("127.0.0.1:0")
+        .await
+        .unwrap();
     let url = listener.url();
     tokio::spawn(listener.serve());
     assert_limit_between(3_590, 3_601, "404", async |seconds| {
-        let session = post(&url, initialize()).send().await.unwrap().headers()["mcp-session-id"].clone();
-        let send = |message: Value| post(&url, message.to_string()).header("mcp-session-id", &session).send();
-        send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await.unwrap();
+        let session =
+            post(&url, initialize()).send().await.unwrap().headers()["mcp-session-id"].clone();
+        let send = |message: Value| {
+            post(&url, message.to_string())
+                .header("mcp-session-id", &session)
+                .send()
+        };
+        send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
+            .await
+            .unwrap();
         let ping = json!({"jsonrpc": "2.0", "id": 2, "method": "ping"});
         send(ping.clone()).await.unwrap().bytes().await.unwrap();
         tokio::time::pause();

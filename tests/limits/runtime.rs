@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use tokio::time::{Instant, advance, sleep};
-use toolwright::{Dialect, Limits, Policy, Registry, Request, Session, Tool, ToolError, read_artifact_tool};
+use toolwright::{
+    Dialect, Limits, Policy, Registry, Request, Session, Tool, ToolError, read_artifact_tool,
+};
 use toolwright_tests::{call, registry};
 
 use crate::{MIB, assert_limit, assert_limit_between, require, succeeded};
@@ -43,15 +45,31 @@ fn the_defaults_are_those_of_the_manual() {
 #[tokio::test]
 async fn faults_and_repairs_that_are_listed() {
     let send = async |items: Value| {
-        call(taking(json!({"type": "array", "items": {"type": "integer"}})), &json!({"value": items}).to_string()).await
+        call(
+            taking(json!({"type": "array", "items": {"type": "integer"}})),
+            &json!({"value": items}).to_string(),
+        )
+        .await
     };
     assert_limit(20, "counted", async |count| {
-        require(send(json!(vec![[true; 2]; count])).await.error().unwrap().faults().len() == count, "counted")
+        require(
+            send(json!(vec![[true; 2]; count]))
+                .await
+                .error()
+                .unwrap()
+                .faults()
+                .len()
+                == count,
+            "counted",
+        )
     })
     .await;
     assert_limit(1_000, "counted", async |count| {
         let outcome = send(json!(vec!["1"; count])).await;
-        require(outcome.repairs()[count - 1].path() == format!("value[{}]", count - 1), "counted")
+        require(
+            outcome.repairs()[count - 1].path() == format!("value[{}]", count - 1),
+            "counted",
+        )
     })
     .await;
 }
@@ -59,7 +77,9 @@ async fn faults_and_repairs_that_are_listed() {
 #[tokio::test]
 async fn quotes_around_arguments() {
     assert_limit(4, "object", async |layers| {
-        let text = (0..layers).fold(r#"{"value": 1}"#.to_owned(), |text, _| json!(text).to_string());
+        let text = (0..layers).fold(r#"{"value": 1}"#.to_owned(), |text, _| {
+            json!(text).to_string()
+        });
         succeeded(call(taking(json!({"type": "integer"})), &text).await)
     })
     .await;
@@ -68,7 +88,10 @@ async fn quotes_around_arguments() {
 #[tokio::test]
 async fn unions_stacked_in_a_schema() {
     assert_limit(32, "more than 32 deep", async |count| {
-        let schema = (0..count).fold(json!({"type": "integer"}), |inner, n| json!({"anyOf": [inner, {"const": n}]}));
+        let schema = (0..count).fold(
+            json!({"type": "integer"}),
+            |inner, n| json!({"anyOf": [inner, {"const": n}]}),
+        );
         Registry::builder().tool(taking(schema)).build()
     })
     .await;
@@ -79,19 +102,26 @@ async fn a_schema_as_it_is_written_out() {
     let declare = |tool: Tool| {
         let declarations = Dialect::Gemini.declare([&tool]);
         let mut findings = declarations.findings().iter().map(ToString::to_string);
-        findings.find(|finding| finding.contains("too large")).map_or(Ok(()), Err)
+        findings
+            .find(|finding| finding.contains("too large"))
+            .map_or(Ok(()), Err)
     };
     assert_limit(100, "too large", async |depth| {
-        declare(taking(
-            (1..depth).fold(json!({"type": "integer"}), |inner, _| json!({"type": "array", "items": inner})),
-        ))
+        declare(taking((1..depth).fold(
+            json!({"type": "integer"}),
+            |inner, _| json!({"type": "array", "items": inner}),
+        )))
     })
     .await;
     // The first copy of the definition is no growth.
     assert_limit_between(64, 66, "too large", async |copies| {
-        let members: Map<_, _> = (0..copies).map(|n| (format!("m{n}"), json!({"$ref": "#/$defs/long"}))).collect();
+        let members: Map<_, _> = (0..copies)
+            .map(|n| (format!("m{n}"), json!({"$ref": "#/$defs/long"})))
+            .collect();
         let long = json!({"type": "string", "description": "x".repeat(64 << 10)});
-        declare(idle().with_input_schema(json!({"type": "object", "properties": members, "$defs": {"long": long}})))
+        declare(idle().with_input_schema(
+            json!({"type": "object", "properties": members, "$defs": {"long": long}}),
+        ))
     })
     .await;
 }
@@ -106,10 +136,22 @@ async fn the_time_for_an_attempt() {
 
 #[tokio::test(start_paused = true)]
 async fn the_wait_before_a_retry_doubles_up_to_its_cap() {
-    let busy = Tool::from_fn("work", "Fail.", async |_: Value, _| Err::<(), _>(ToolError::failed("Busy.")));
+    let busy = Tool::from_fn("work", "Fail.", async |_: Value, _| {
+        Err::<(), _>(ToolError::failed("Busy."))
+    });
     let start = Instant::now();
-    assert!(call(busy.idempotent().with_policy(Policy::new().retries(8)), "{}").await.is_error());
-    assert_eq!(start.elapsed().as_millis(), 200 + 400 + 800 + 1_600 + 3_200 + 6_400 + 10_000 + 10_000);
+    assert!(
+        call(
+            busy.idempotent().with_policy(Policy::new().retries(8)),
+            "{}"
+        )
+        .await
+        .is_error()
+    );
+    assert_eq!(
+        start.elapsed().as_millis(),
+        200 + 400 + 800 + 1_600 + 3_200 + 6_400 + 10_000 + 10_000
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -117,17 +159,31 @@ async fn calls_of_a_batch_at_once() {
     let session = registry([sleeping(Duration::from_secs(1))]).session();
     for (calls, rounds) in [(256, 1), (257, 2)] {
         let start = Instant::now();
-        let outcomes = session.send_all(vec![Request::new("work", "{}"); calls]).await;
-        let successes = outcomes.iter().filter(|outcome| !outcome.is_error()).count();
+        let outcomes = session
+            .send_all(vec![Request::new("work", "{}"); calls])
+            .await;
+        let successes = outcomes
+            .iter()
+            .filter(|outcome| !outcome.is_error())
+            .count();
         assert_eq!((successes, start.elapsed().as_secs()), (calls, rounds));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn idempotency_keys_that_are_remembered() {
-    let open = || Registry::builder().tool(idle()).limits(Limits::default().with_cache_entries(3)).build().unwrap();
+    let open = || {
+        Registry::builder()
+            .tool(idle())
+            .limits(Limits::default().with_cache_entries(3))
+            .build()
+            .unwrap()
+    };
     let is_replayed = async |session: &Session, key: usize| {
-        session.send(Request::new("work", "{}").with_idempotency_key(key.to_string())).await.is_cached()
+        session
+            .send(Request::new("work", "{}").with_idempotency_key(key.to_string()))
+            .await
+            .is_cached()
     };
     assert_limit(3, "forgotten", async |keys| {
         let session = open().session();
@@ -148,11 +204,23 @@ async fn idempotency_keys_that_are_remembered() {
 
 #[tokio::test]
 async fn the_life_of_an_approval() {
-    let guarded = || Registry::builder().tool(idle()).policy(Policy::new().needs_approval());
-    for (builder, life) in [(guarded(), DAY), (guarded().approval_lifetime(Duration::MAX), 100 * 365 * DAY)] {
+    let guarded = || {
+        Registry::builder()
+            .tool(idle())
+            .policy(Policy::new().needs_approval())
+    };
+    for (builder, life) in [
+        (guarded(), DAY),
+        (guarded().approval_lifetime(Duration::MAX), 100 * 365 * DAY),
+    ] {
         let tools = builder.build().unwrap();
         let outcome = tools.call("work", "{}").await;
-        let approval = tools.approvals().get(outcome.approval_id().unwrap()).await.unwrap().unwrap();
+        let approval = tools
+            .approvals()
+            .get(outcome.approval_id().unwrap())
+            .await
+            .unwrap()
+            .unwrap();
         assert_eq!(approval.created_at() + life, approval.expires_at());
     }
 }
@@ -161,21 +229,42 @@ async fn the_life_of_an_approval() {
 async fn approvals_in_memory() {
     let tools = registry([idle().with_policy(Policy::new().needs_approval())]);
     for _ in 0..10_000 {
-        assert!(tools.session().call("work", "{}").await.approval_id().is_some());
+        assert!(
+            tools
+                .session()
+                .call("work", "{}")
+                .await
+                .approval_id()
+                .is_some()
+        );
     }
     let outcome = tools.session().call("work", "{}").await;
     assert_eq!(outcome.error_kind(), Some(toolwright::ErrorKind::Denied));
-    assert!(format!("{:?}", outcome.error()).contains("at their limit"), "{outcome:?}");
+    assert!(
+        format!("{:?}", outcome.error()).contains("at their limit"),
+        "{outcome:?}"
+    );
 }
 
 #[tokio::test]
 async fn an_artifacts_name_and_page() {
     let session = registry([read_artifact_tool()]).session();
     let files = session.artifacts();
-    assert_limit(255, "255 bytes", async |bytes| files.save(&"x".repeat(bytes), "text/plain", "").await).await;
+    assert_limit(255, "255 bytes", async |bytes| {
+        files.save(&"x".repeat(bytes), "text/plain", "").await
+    })
+    .await;
     assert_limit(32 << 10, "paged", async |bytes| {
-        let artifact = files.save("a.txt", "text/plain", "x".repeat(bytes)).await.unwrap();
-        let page = succeeded(session.call("read_artifact", json!({"id": artifact.id()})).await).unwrap();
+        let artifact = files
+            .save("a.txt", "text/plain", "x".repeat(bytes))
+            .await
+            .unwrap();
+        let page = succeeded(
+            session
+                .call("read_artifact", json!({"id": artifact.id()}))
+                .await,
+        )
+        .unwrap();
         require(!page.text().contains("read on with offset 32768"), "paged")
     })
     .await;
@@ -188,17 +277,28 @@ async fn started_calls_that_run() {
         session.start(Request::new("work", "{}")).await.unwrap();
     }
     let refusal = session.start(Request::new("work", "{}")).await.unwrap_err();
-    toolwright_tests::assert_error(&refusal, toolwright::ErrorKind::Denied, &["10000 started calls"]);
+    toolwright_tests::assert_error(
+        &refusal,
+        toolwright::ErrorKind::Denied,
+        &["10000 started calls"],
+    );
 }
 
 #[tokio::test]
 async fn started_calls_that_have_ended() {
     // The newest outcome is kept beside the 64 MiB.
     for (most, bytes) in [(1_000, 0), (5, 16 * MIB - 4_096)] {
-        let tool = Tool::from_fn("work", "Say much.", move |_: Value, _| std::future::ready(Ok("x".repeat(bytes))));
+        let tool = Tool::from_fn("work", "Say much.", move |_: Value, _| {
+            std::future::ready(Ok("x".repeat(bytes)))
+        });
         assert_limit(most, "ended too long ago", async |count| {
             let limits = Limits::default().with_result_bytes(16 * MIB);
-            let session = Registry::builder().tool(tool.clone()).limits(limits).build().unwrap().session();
+            let session = Registry::builder()
+                .tool(tool.clone())
+                .limits(limits)
+                .build()
+                .unwrap()
+                .session();
             let mut handles = Vec::new();
             for _ in 0..count {
                 let handle = session.start(Request::new("work", "{}")).await.unwrap();
@@ -213,20 +313,30 @@ async fn started_calls_that_have_ended() {
 
 #[tokio::test]
 async fn pending_approvals_of_a_caller() {
-    assert_limit(100, "100 calls wait", async |count| ask_for_approvals(count, 0).await).await;
+    assert_limit(100, "100 calls wait", async |count| {
+        ask_for_approvals(count, 0).await
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn bytes_of_approvals_in_memory() {
     // The arguments are held twice: to show, and to send again.
-    assert_limit(8, "at their limit", async |count| ask_for_approvals(count, 4 * MIB - 100).await).await;
+    assert_limit(8, "at their limit", async |count| {
+        ask_for_approvals(count, 4 * MIB - 100).await
+    })
+    .await;
 }
 
 async fn ask_for_approvals(count: usize, bytes: usize) -> Result<(), String> {
     let session = registry([idle().with_policy(Policy::new().needs_approval())]).session();
     for n in 0..count {
-        let outcome = session.call("work", json!({"n": n, "text": "x".repeat(bytes)})).await;
-        outcome.approval_id().ok_or_else(|| format!("{:?}", outcome.error()))?;
+        let outcome = session
+            .call("work", json!({"n": n, "text": "x".repeat(bytes)}))
+            .await;
+        outcome
+            .approval_id()
+            .ok_or_else(|| format!("{:?}", outcome.error()))?;
     }
     Ok(())
 }

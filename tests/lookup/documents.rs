@@ -18,11 +18,22 @@ const WORD: &str = r#"<w:p><w:pPr><w:pStyle w:val="berschrift1"/></w:pPr><w:r><w
     <w:tbl><w:tr><w:tc><w:p><w:r><w:t>a</w:t></w:r></w:p></w:tc><w:tc><w:p><w:r><w:t>b</w:t></w:r></w:p></w:tc></w:tr></w:tbl>"#;
 
 async fn empty() -> Registry {
-    Documents::load([""; 0]).await.unwrap().attach(Registry::builder()).build().unwrap()
+    Documents::load([""; 0])
+        .await
+        .unwrap()
+        .attach(Registry::builder())
+        .build()
+        .unwrap()
 }
 
 async fn upload(session: &Session, name: &str, bytes: impl Into<Vec<u8>>) -> String {
-    session.artifacts().save(name, "application/octet-stream", bytes).await.unwrap().id().to_owned()
+    session
+        .artifacts()
+        .save(name, "application/octet-stream", bytes)
+        .await
+        .unwrap()
+        .id()
+        .to_owned()
 }
 
 #[tokio::test]
@@ -34,19 +45,40 @@ async fn each_kind_of_file_gives_passages_with_their_place() {
             MARKDOWN.into(),
             json!({"heading": "Returns > Refunds now", "text": "Money comes back in a week.\n```sh\n# no heading\n```"}),
         ),
-        ("a.HTML", HTML.into(), json!({"heading": "Returns > Refunds", "text": "Money & more in a week.\n\na | b"})),
-        ("a.docx", docx(WORD), json!({"heading": "Returns", "text": "Money & more in a week.\n\na | b"})),
-        ("a.pdf", pdf(&["Welcome.", "Money in a week."]), json!({"page": 2, "text": "Money in a week."})),
+        (
+            "a.HTML",
+            HTML.into(),
+            json!({"heading": "Returns > Refunds", "text": "Money & more in a week.\n\na | b"}),
+        ),
+        (
+            "a.docx",
+            docx(WORD),
+            json!({"heading": "Returns", "text": "Money & more in a week.\n\na | b"}),
+        ),
+        (
+            "a.pdf",
+            pdf(&["Welcome.", "Money in a week."]),
+            json!({"page": 2, "text": "Money in a week."}),
+        ),
         (
             "a.txt",
-            "\u{feff}Money in a week.".encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            "\u{feff}Money in a week."
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
             json!({"text": "Money in a week."}),
         ),
     ] {
         let session = tools.session();
         upload(&session, name, bytes).await;
         want["file"] = json!(name);
-        assert_eq!(session.call("document_lookup", r#"{"query": "week"}"#).await.to_value(), json!([want]));
+        assert_eq!(
+            session
+                .call("document_lookup", r#"{"query": "week"}"#)
+                .await
+                .to_value(),
+            json!([want])
+        );
     }
 }
 
@@ -57,36 +89,72 @@ async fn a_long_section_is_split_between_paragraphs_and_loses_nothing() {
         Vec::from_iter((0..40).map(|number| format!("Tea {number} {}end.", "word ".repeat(100)))),
     );
     upload(&session, "long.md", paragraphs.join("\n\n")).await;
-    assert!(!session.call("document_lookup", r#"{"query": "tea", "limit": 50}"#).await.is_error());
+    assert!(
+        !session
+            .call("document_lookup", r#"{"query": "tea", "limit": 50}"#)
+            .await
+            .is_error()
+    );
     let passages = session.get::<Vec<Passage>>("found_passages").unwrap();
     assert_eq!(passages.len(), 20);
-    assert!(paragraphs.iter().all(|paragraph| passages.iter().any(|passage| passage.text().contains(paragraph))));
+    assert!(paragraphs.iter().all(|paragraph| {
+        passages
+            .iter()
+            .any(|passage| passage.text().contains(paragraph))
+    }));
 }
 
 #[tokio::test]
 async fn an_upload_is_found_at_once_and_by_its_owner_alone() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("shared.md"), "Tea is served at five, with cake and scones.").unwrap();
-    let tools = Documents::load([&folder]).await.unwrap().attach(Registry::builder()).build().unwrap();
+    fs::write(
+        folder.path().join("shared.md"),
+        "Tea is served at five, with cake and scones.",
+    )
+    .unwrap();
+    let tools = Documents::load([&folder])
+        .await
+        .unwrap()
+        .attach(Registry::builder())
+        .build()
+        .unwrap();
     let (owner, other) = (tools.session(), tools.session());
     let first = upload(&owner, "mine.txt", "My tea is cold.").await;
     upload(&owner, "broken.pdf", "%PDF-").await;
     assert_eq!(
         found(&owner, "document_lookup", "cold tea", "text").await,
-        ["My tea is cold.", "Tea is served at five, with cake and scones."]
+        [
+            "My tea is cold.",
+            "Tea is served at five, with cake and scones."
+        ]
     );
-    assert_eq!(found(&other, "document_lookup", "cold", "text").await, [""; 0]);
+    assert_eq!(
+        found(&other, "document_lookup", "cold", "text").await,
+        [""; 0]
+    );
     assert!(
-        format!("{:?}", owner.call("document_lookup", r#"{"query": "x"}"#).await.parts())
-            .contains("broken.pdf: it cannot be read as a PDF")
+        format!(
+            "{:?}",
+            owner
+                .call("document_lookup", r#"{"query": "x"}"#)
+                .await
+                .parts()
+        )
+        .contains("broken.pdf: it cannot be read as a PDF")
     );
 
     let second = upload(&owner, "mine.txt", "My tea is cold again.").await;
-    assert_eq!(found(&owner, "document_lookup", "cold", "text").await, ["My tea is cold again."]);
+    assert_eq!(
+        found(&owner, "document_lookup", "cold", "text").await,
+        ["My tea is cold again."]
+    );
     for id in [first, second] {
         owner.artifacts().remove(&id).await.unwrap();
     }
-    assert_eq!(found(&owner, "document_lookup", "cold", "text").await, [""; 0]);
+    assert_eq!(
+        found(&owner, "document_lookup", "cold", "text").await,
+        [""; 0]
+    );
 }
 
 #[tokio::test]
@@ -94,11 +162,25 @@ async fn only_changed_files_are_read_again_and_an_unreadable_one_is_named() {
     let (folder, home) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let write = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
     let load = async || {
-        let (index, read) = (Index::open(&home, Ranking::default()).unwrap(), Mutex::new(Vec::new()));
+        let (index, read) = (
+            Index::open(&home, Ranking::default()).unwrap(),
+            Mutex::new(Vec::new()),
+        );
         let note = |progress: toolwright::Progress| {
-            read.lock().unwrap().push(progress.message().unwrap().rsplit('/').next().unwrap().to_owned())
+            read.lock().unwrap().push(
+                progress
+                    .message()
+                    .unwrap()
+                    .rsplit('/')
+                    .next()
+                    .unwrap()
+                    .to_owned(),
+            )
         };
-        (Documents::load_into(index, [&folder], note).await.unwrap(), read.into_inner().unwrap())
+        (
+            Documents::load_into(index, [&folder], note).await.unwrap(),
+            read.into_inner().unwrap(),
+        )
     };
     for (name, bytes) in [
         ("a.md", &b"Green tea."[..]),
@@ -117,8 +199,19 @@ async fn only_changed_files_are_read_again_and_an_unreadable_one_is_named() {
     fs::remove_file(folder.path().join("b.md")).unwrap();
     let (documents, read) = load().await;
     assert_eq!(read, ["a.md", "scan.pdf"]);
-    assert!(matches!(documents.problems(), [problem] if problem.contains("scan.pdf: it has no text")));
-    assert_eq!(documents.search("tea").await.unwrap().iter().map(Passage::text).collect::<Vec<_>>(), ["White tea."]);
+    assert!(
+        matches!(documents.problems(), [problem] if problem.contains("scan.pdf: it has no text"))
+    );
+    assert_eq!(
+        documents
+            .search("tea")
+            .await
+            .unwrap()
+            .iter()
+            .map(Passage::text)
+            .collect::<Vec<_>>(),
+        ["White tea."]
+    );
 }
 
 #[tokio::test]
@@ -138,20 +231,38 @@ async fn a_users_tool_reads_the_documents_and_what_was_found() {
 fn no_damage_to_a_document_fails_the_lookup() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let (tools, deep) = (runtime.block_on(empty()), "<div>> ".repeat(20_000));
-    let samples =
-        [("a.md", MARKDOWN.into()), ("a.html", HTML.into()), ("a.docx", docx(WORD)), ("a.pdf", pdf(&["A week."]))];
+    let samples = [
+        ("a.md", MARKDOWN.into()),
+        ("a.html", HTML.into()),
+        ("a.docx", docx(WORD)),
+        ("a.pdf", pdf(&["A week."])),
+    ];
     let look = |name: &str, bytes: Vec<u8>| {
         runtime.block_on(async {
             let session = tools.session();
             upload(&session, name, bytes).await;
-            session.call("document_lookup", r#"{"query": "week"}"#).await.to_value()
+            session
+                .call("document_lookup", r#"{"query": "week"}"#)
+                .await
+                .to_value()
         })
     };
-    assert_eq!((look("a.html", deep.into()), look("a.md", ">".repeat(50_000).into())), (json!([]), json!([])));
-    let damage = (0..samples.len(), prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4));
+    assert_eq!(
+        (
+            look("a.html", deep.into()),
+            look("a.md", ">".repeat(50_000).into())
+        ),
+        (json!([]), json!([]))
+    );
+    let damage = (
+        0..samples.len(),
+        prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4),
+    );
     let held = runner(120).run(&damage, |(sample, changes)| {
         let (name, mut bytes): (_, Vec<u8>) = samples[sample].clone();
-        changes.iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
+        changes
+            .iter()
+            .for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
         prop_assert!(matches!(look(name, bytes), Value::Array(_)));
         Ok(())
     });

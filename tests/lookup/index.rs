@@ -8,7 +8,8 @@ use toolwright_lookup::{EmbedFuture, Embedder, EmbeddingService, Entry, Index, R
 pub(crate) struct Meanings(pub(crate) Arc<Mutex<Vec<String>>>);
 
 fn meaning(text: &str) -> Vec<f32> {
-    let has = |words: &[&str]| f32::from(words.iter().any(|word| text.to_lowercase().contains(word)));
+    let has =
+        |words: &[&str]| f32::from(words.iter().any(|word| text.to_lowercase().contains(word)));
     vec![has(&["tea", "beverage"]), has(&["cat", "pet"]), 0.01]
 }
 
@@ -30,21 +31,36 @@ async fn filled(index: Index) -> Index {
         ("black", "Black tea is dried.", "low"),
         ("cats", "A black cat sleeps.", "top"),
     ] {
-        editor.replace(source, "1", [Entry::new(text).with_label("shelf", shelf)]).await.unwrap();
+        editor
+            .replace(source, "1", [Entry::new(text).with_label("shelf", shelf)])
+            .await
+            .unwrap();
     }
     editor.commit().await.unwrap();
     index
 }
 
 async fn sources(index: &Index, search: impl Into<Search>) -> Vec<String> {
-    index.search(search).await.unwrap().iter().map(|hit| hit.source().to_owned()).collect()
+    index
+        .search(search)
+        .await
+        .unwrap()
+        .iter()
+        .map(|hit| hit.source().to_owned())
+        .collect()
 }
 
 #[tokio::test]
 async fn entries_are_added_replaced_removed_and_filtered() {
     let index = filled(Index::new(Ranking::default()).unwrap()).await;
-    assert_eq!(sources(&index, "How is BLACK tea drying?").await, ["black", "green", "cats"]);
-    assert_eq!(sources(&index, Search::new("black").with_label("shelf", "top")).await, ["cats"]);
+    assert_eq!(
+        sources(&index, "How is BLACK tea drying?").await,
+        ["black", "green", "cats"]
+    );
+    assert_eq!(
+        sources(&index, Search::new("black").with_label("shelf", "top")).await,
+        ["cats"]
+    );
 
     let mut dropped = index.edit().await.unwrap();
     dropped.remove("green");
@@ -52,7 +68,10 @@ async fn entries_are_added_replaced_removed_and_filtered() {
     let mut editor = index.edit().await.unwrap();
     editor.remove("cats");
     for text in ["Black coffee.", "Crème brûlée, orderTotal, 緑茶."] {
-        editor.replace("black", "2", [Entry::new(text)]).await.unwrap();
+        editor
+            .replace("black", "2", [Entry::new(text)])
+            .await
+            .unwrap();
     }
     editor.commit().await.unwrap();
     assert_eq!(sources(&index, "black tea").await, ["green"]);
@@ -67,22 +86,52 @@ async fn entries_are_added_replaced_removed_and_filtered() {
 #[tokio::test]
 async fn a_blend_finds_by_meaning_and_words_break_the_tie() {
     let index = filled(Index::new(Ranking::blended(Meanings::default())).unwrap()).await;
-    assert_eq!(sources(&index, "a dried beverage").await, ["black", "green"]);
-    assert_eq!(sources(&index, "a steamed beverage").await, ["green", "black"]);
-    assert_eq!(sources(&index, Search::new("beverage").with_label("shelf", "low")).await, ["black"]);
+    assert_eq!(
+        sources(&index, "a dried beverage").await,
+        ["black", "green"]
+    );
+    assert_eq!(
+        sources(&index, "a steamed beverage").await,
+        ["green", "black"]
+    );
+    assert_eq!(
+        sources(&index, Search::new("beverage").with_label("shelf", "low")).await,
+        ["black"]
+    );
 }
 
 #[tokio::test]
 async fn an_index_on_disk_opens_again_unless_it_is_newer_or_another_embedders() {
-    let (folder, ranking) = (tempfile::tempdir().unwrap(), Ranking::blended(Meanings::default()));
+    let (folder, ranking) = (
+        tempfile::tempdir().unwrap(),
+        Ranking::blended(Meanings::default()),
+    );
     drop(filled(Index::open(&folder, ranking.clone()).unwrap()).await);
-    assert_eq!(sources(&Index::open(&folder, ranking.clone()).unwrap(), "pet").await, ["cats"]);
-    assert!(Index::open(&folder, Ranking::default()).unwrap_err().to_string().contains("the embedder `meanings`"));
+    assert_eq!(
+        sources(&Index::open(&folder, ranking.clone()).unwrap(), "pet").await,
+        ["cats"]
+    );
+    assert!(
+        Index::open(&folder, Ranking::default())
+            .unwrap_err()
+            .to_string()
+            .contains("the embedder `meanings`")
+    );
 
     let path = folder.path().join("meta.json");
-    std::fs::write(&path, std::fs::read_to_string(&path).unwrap().replace(r#"\"version\":1"#, r#"\"version\":2"#))
-        .unwrap();
-    assert!(Index::open(&folder, ranking).unwrap_err().to_string().contains("upgrade the program"));
+    std::fs::write(
+        &path,
+        std::fs::read_to_string(&path)
+            .unwrap()
+            .replace(r#"\"version\":1"#, r#"\"version\":2"#),
+    )
+    .unwrap();
+    assert!(
+        Index::open(&folder, ranking)
+            .unwrap_err()
+            .to_string()
+            .contains("upgrade the program")
+    );
 }
 
 #[tokio::test]
@@ -91,35 +140,56 @@ async fn two_handles_on_one_folder_take_turns() {
     let add = async |source: &str| {
         let index = Index::open(&folder, Ranking::default()).unwrap();
         let mut editor = index.edit().await.unwrap();
-        editor.replace(source, "1", [Entry::new("tea")]).await.unwrap();
+        editor
+            .replace(source, "1", [Entry::new("tea")])
+            .await
+            .unwrap();
         editor.commit().await.unwrap();
         index
     };
     let (index, _) = tokio::join!(add("a"), add("b"));
     index.refresh().unwrap();
-    assert_eq!((index.stamps().unwrap().len(), sources(&index, "tea").await.len()), (2, 2));
+    assert_eq!(
+        (
+            index.stamps().unwrap().len(),
+            sources(&index, "tea").await.len()
+        ),
+        (2, 2)
+    );
 }
 
 #[tokio::test]
 async fn a_service_is_asked_as_openai_is_and_its_key_stays_secret() {
     let handler = async |headers: http::HeaderMap, body: String| {
-        let (request, key): (Value, _) =
-            (serde_json::from_str(&body).unwrap(), headers["authorization"].to_str().unwrap());
+        let (request, key): (Value, _) = (
+            serde_json::from_str(&body).unwrap(),
+            headers["authorization"].to_str().unwrap(),
+        );
         if key != "Bearer right-key" || request["model"] != "small" {
             return (http::StatusCode::UNAUTHORIZED, format!("Wrong key: {key}"));
         }
-        let embed =
-            |(index, text): (usize, &Value)| json!({"index": index, "embedding": meaning(text.as_str().unwrap())});
+        let embed = |(index, text): (usize, &Value)| json!({"index": index, "embedding": meaning(text.as_str().unwrap())});
         (http::StatusCode::OK, json!({"data": request["input"].as_array().unwrap().iter().enumerate().rev().map(embed).collect::<Value>()}).to_string())
     };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/v1/", listener.local_addr().unwrap());
     tokio::spawn(
-        axum::serve(listener, axum::Router::new().route("/v1/embeddings", axum::routing::post(handler))).into_future(),
+        axum::serve(
+            listener,
+            axum::Router::new().route("/v1/embeddings", axum::routing::post(handler)),
+        )
+        .into_future(),
     );
-    let with_api_key =
-        |key| Index::new(Ranking::blended(EmbeddingService::new(&url, "small").with_api_key(key))).unwrap();
-    assert_eq!(sources(&filled(with_api_key("right-key")).await, "pet").await, ["cats"]);
+    let with_api_key = |key| {
+        Index::new(Ranking::blended(
+            EmbeddingService::new(&url, "small").with_api_key(key),
+        ))
+        .unwrap()
+    };
+    assert_eq!(
+        sources(&filled(with_api_key("right-key")).await, "pet").await,
+        ["cats"]
+    );
     assert!(
         with_api_key("wrong-key")
             .search("pet")

@@ -20,7 +20,10 @@ fn names(tools: &Registry) -> Vec<&str> {
 
 async fn mount_desk(folder: &tempfile::TempDir) -> Mount {
     let mut command = Command::new(env!("CARGO_BIN_EXE_desk"));
-    command.arg("serve").current_dir(folder).env("GIVEN", "on purpose");
+    command
+        .arg("serve")
+        .current_dir(folder)
+        .env("GIVEN", "on purpose");
     Remote::stdio(command).mount("desk_").await.unwrap()
 }
 
@@ -42,14 +45,19 @@ async fn scripted(
             ),
             _ => answer(method, &message["params"]),
         };
-        let Some(result) = result else { return std::future::pending().await };
+        let Some(result) = result else {
+            return std::future::pending().await;
+        };
         (
             [("content-type", "application/json")],
             json!({"jsonrpc": "2.0", "id": message["id"], "result": result}).to_string(),
         )
             .into_response()
     };
-    (start_app(axum::Router::new().route("/", axum::routing::post(handler))).await, methods)
+    (
+        start_app(axum::Router::new().route("/", axum::routing::post(handler))).await,
+        methods,
+    )
 }
 
 fn listed(name: &str) -> Value {
@@ -59,29 +67,61 @@ fn listed(name: &str) -> Value {
 #[tokio::test]
 async fn remote_tools_get_repair_policies_and_audit() {
     let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(folder.path().join("own.db").to_str().unwrap()).await.unwrap();
+    let store = Store::open(folder.path().join("own.db").to_str().unwrap())
+        .await
+        .unwrap();
     let builder = store.attach(Registry::builder().tools(mount_desk(&folder).await));
     let tools = builder
-        .configure("desk_add", |tool| tool.with_policy(Policy::new().cache(Duration::from_secs(60))))
+        .configure("desk_add", |tool| {
+            tool.with_policy(Policy::new().cache(Duration::from_secs(60)))
+        })
         .build()
         .unwrap();
 
     let repaired = tools.call("desk_add", "{'a': '2', 'b': 3}").await;
     assert_eq!((repaired.text(), repaired.repairs().len()), ("5", 2));
-    assert!(tools.call("desk_add", r#"{"a": 2, "b": 3}"#).await.is_cached());
-    assert_error(&tools.call("desk_add", r#"{"aa": 2}"#).await, ErrorKind::InvalidArguments, &["did you mean `a`?"]);
+    assert!(
+        tools
+            .call("desk_add", r#"{"a": 2, "b": 3}"#)
+            .await
+            .is_cached()
+    );
+    assert_error(
+        &tools.call("desk_add", r#"{"aa": 2}"#).await,
+        ErrorKind::InvalidArguments,
+        &["did you mean `a`?"],
+    );
     assert_eq!(
-        tools.call("desk_add", json!({"a": i64::MAX, "b": 1})).await.error().unwrap().message(),
+        tools
+            .call("desk_add", json!({"a": i64::MAX, "b": 1}))
+            .await
+            .error()
+            .unwrap()
+            .message(),
         "the sum is too large"
     );
-    assert_eq!(store.history(&Filter::new().tool("desk_add")).await.unwrap().records().len(), 4);
+    assert_eq!(
+        store
+            .history(&Filter::new().tool("desk_add"))
+            .await
+            .unwrap()
+            .records()
+            .len(),
+        4
+    );
 
-    assert_eq!(tools.call("desk_weigh", "").await.to_value(), json!({"grams": 250}));
+    assert_eq!(
+        tools.call("desk_weigh", "").await.to_value(),
+        json!({"grams": 250})
+    );
     assert_eq!(
         tools.call("desk_chart", "").await.parts()[1..3],
         desk::registry().call("chart", "").await.parts()[1..3]
     );
-    assert_eq!(tools.get("desk_weigh").unwrap().spec().title(), Some("Scales"));
+    assert_eq!(
+        tools.get("desk_weigh").unwrap().spec().title(),
+        Some("Scales")
+    );
 }
 
 #[tokio::test]
@@ -89,8 +129,20 @@ async fn a_child_gets_only_the_variables_that_it_is_given() {
     let folder = tempfile::tempdir().unwrap();
     let tools = registry(mount_desk(&folder).await);
     assert!(std::env::var("CARGO_MANIFEST_DIR").is_ok());
-    assert_eq!(tools.call("desk_shout", json!({"variable": "CARGO_MANIFEST_DIR"})).await.text(), "unset");
-    assert_eq!(tools.call("desk_shout", json!({"variable": "GIVEN"})).await.text(), "on purpose");
+    assert_eq!(
+        tools
+            .call("desk_shout", json!({"variable": "CARGO_MANIFEST_DIR"}))
+            .await
+            .text(),
+        "unset"
+    );
+    assert_eq!(
+        tools
+            .call("desk_shout", json!({"variable": "GIVEN"}))
+            .await
+            .text(),
+        "on purpose"
+    );
 }
 
 #[tokio::test]
@@ -98,7 +150,11 @@ async fn a_server_that_dies_gives_an_error_and_is_started_again() {
     let folder = tempfile::tempdir().unwrap();
     let tools = registry(mount_desk(&folder).await);
     for _ in 0..2 {
-        assert_error(&tools.call("desk_crash", "").await, ErrorKind::Failed, &["was lost", "may or may not"]);
+        assert_error(
+            &tools.call("desk_crash", "").await,
+            ErrorKind::Failed,
+            &["was lost", "may or may not"],
+        );
         assert_eq!(tools.call("desk_add", r#"{"a": 1}"#).await.text(), "1");
     }
 }
@@ -108,7 +164,11 @@ async fn a_server_that_hangs_gives_a_timeout_and_is_dialled_again() {
     let is_stuck = Mutex::new(0);
     let (url, methods) = scripted(move |method, params| {
         let mut unanswered = is_stuck.lock().unwrap();
-        *unanswered = if params["name"] == "hang" { 2 } else { i32::max(*unanswered - 1, 0) };
+        *unanswered = if params["name"] == "hang" {
+            2
+        } else {
+            i32::max(*unanswered - 1, 0)
+        };
         let result = if method == "tools/list" {
             json!({"tools": [listed("hang"), listed("work")]})
         } else {
@@ -119,27 +179,56 @@ async fn a_server_that_hangs_gives_a_timeout_and_is_dialled_again() {
     .await;
     let builder = Registry::builder().tools(Remote::http(url).mount("").await.unwrap());
     let tools = builder
-        .configure("hang", |tool| tool.with_policy(Policy::new().timeout(Duration::from_secs(1))))
+        .configure("hang", |tool| {
+            tool.with_policy(Policy::new().timeout(Duration::from_secs(1)))
+        })
         .build()
         .unwrap();
-    assert_eq!(tools.call("hang", "").await.error_kind(), Some(ErrorKind::Timeout));
+    assert_eq!(
+        tools.call("hang", "").await.error_kind(),
+        Some(ErrorKind::Timeout)
+    );
     assert_eq!(tools.call("work", "").await.text(), "done");
-    assert_eq!(methods.lock().unwrap().iter().filter(|method| *method == "initialize").count(), 2);
+    assert_eq!(
+        methods
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|method| *method == "initialize")
+            .count(),
+        2
+    );
 }
 
 #[tokio::test]
 async fn progress_comes_back_and_cancellation_goes_out() {
-    let url = start(Server::new(desk::registry()).with_token("secret-token", Caller::new("guest"))).await;
-    let session = registry(Remote::http(url).with_token("secret-token").mount("").await.unwrap()).session();
+    let url =
+        start(Server::new(desk::registry()).with_token("secret-token", Caller::new("guest"))).await;
+    let session = registry(
+        Remote::http(url)
+            .with_token("secret-token")
+            .mount("")
+            .await
+            .unwrap(),
+    )
+    .session();
     assert_eq!(session.call("whoami", "").await.text(), "guest by Mcp");
     let cancellation = Cancellation::new();
-    let request = Request::new("sleep", r#"{"seconds": 300}"#).with_cancellation(cancellation.clone());
+    let request =
+        Request::new("sleep", r#"{"seconds": 300}"#).with_cancellation(cancellation.clone());
     assert_eq!(
-        session.send(request.with_events(move |_| cancellation.cancel())).await.error_kind(),
+        session
+            .send(request.with_events(move |_| cancellation.cancel()))
+            .await
+            .error_kind(),
         Some(ErrorKind::Cancelled)
     );
     let awake = async { while session.call("sleepers", "").await.text() != "0" {} };
-    assert!(tokio::time::timeout(Duration::from_secs(30), awake).await.is_ok());
+    assert!(
+        tokio::time::timeout(Duration::from_secs(30), awake)
+            .await
+            .is_ok()
+    );
 }
 
 #[tokio::test]
@@ -158,13 +247,26 @@ async fn pages_are_followed_names_are_mapped_and_a_bad_tool_is_left_out() {
     })
     .await;
     let mount = Remote::http(url).mount("").await.unwrap();
-    assert!(mount.problems().len() == 1 && mount.problems()[0].contains("`broken`"), "{mount:?}");
+    assert!(
+        mount.problems().len() == 1 && mount.problems()[0].contains("`broken`"),
+        "{mount:?}"
+    );
     let tools = registry(mount);
-    assert_eq!(dialect_rules::check(Dialect::OpenAi, &Dialect::OpenAi.declare(tools.tools()).to_value()), Ok(()));
+    assert_eq!(
+        dialect_rules::check(
+            Dialect::OpenAi,
+            &Dialect::OpenAi.declare(tools.tools()).to_value()
+        ),
+        Ok(())
+    );
     assert_eq!(names(&tools)[1..3], ["files_read", "_7_d_as"]);
-    for (name, remote) in
-        names(&tools).into_iter().zip(["files.read", "files_read", "7 días", &format!("{long}a"), &format!("{long}b")])
-    {
+    for (name, remote) in names(&tools).into_iter().zip([
+        "files.read",
+        "files_read",
+        "7 días",
+        &format!("{long}a"),
+        &format!("{long}b"),
+    ]) {
         assert_eq!(tools.call(name, "").await.text(), remote);
     }
 }
@@ -173,12 +275,18 @@ async fn pages_are_followed_names_are_mapped_and_a_bad_tool_is_left_out() {
 async fn a_remote_reference_is_never_fetched() {
     let fetched = Arc::new(Mutex::new(false));
     let witness = fetched.clone();
-    let elsewhere = start_app(axum::Router::new().fallback(async move || *witness.lock().unwrap() = true)).await;
+    let elsewhere =
+        start_app(axum::Router::new().fallback(async move || *witness.lock().unwrap() = true))
+            .await;
     let tool = json!({"name": "put", "inputSchema": {"type": "object", "properties": {"it": {"$ref": format!("{elsewhere}/it.json")}}}});
     let (url, _) = scripted(move |_, _| Some(json!({"tools": [tool]}))).await;
     let tools = registry(Remote::http(url).mount("").await.unwrap());
     drop(tools.call("put", r#"{"it": 1}"#).await);
-    assert!(toolwright::check(tools.tools(), Dialect::ALL).to_string().contains("does not enforce the reference"));
+    assert!(
+        toolwright::check(tools.tools(), Dialect::ALL)
+            .to_string()
+            .contains("does not enforce the reference")
+    );
     assert!(!*fetched.lock().unwrap());
 }
 
@@ -191,11 +299,20 @@ async fn a_server_that_cannot_be_mounted_is_named_without_its_secrets() {
     .await;
     let (silent, _) = scripted(|_, _| None).await;
     for (remote, cause) in [
-        (Remote::http(format!("{guarded}?key=secret-in-query")).with_token("secret-token"), "the token"),
+        (
+            Remote::http(format!("{guarded}?key=secret-in-query")).with_token("secret-token"),
+            "the token",
+        ),
         (Remote::http("localhost:8000"), "write it in full"),
         (Remote::http(endless), "1000 pages"),
-        (Remote::http(silent).with_start_timeout(Duration::from_secs(1)), "within 1s"),
-        (Remote::stdio(Command::new("no-such-program")), "`no-such-program` cannot be reached"),
+        (
+            Remote::http(silent).with_start_timeout(Duration::from_secs(1)),
+            "within 1s",
+        ),
+        (
+            Remote::stdio(Command::new("no-such-program")),
+            "`no-such-program` cannot be reached",
+        ),
     ] {
         let said = format!("{remote:?} {}", remote.clone().mount("").await.unwrap_err());
         assert!(said.contains(cause) && !said.contains("secret"), "{said}");
@@ -206,21 +323,51 @@ async fn a_server_that_cannot_be_mounted_is_named_without_its_secrets() {
 async fn a_server_that_quotes_its_token_in_an_error_does_not_leak_it() {
     let refusal = json!({"tools": [listed("work")], "isError": true, "content": [{"type": "text", "text": "Bad key secret-token."}]});
     let (url, _) = scripted(move |method, _| {
-        let keys: &[&str] = if method == "tools/list" { &["tools"] } else { &["isError", "content"] };
-        Some(keys.iter().map(|key| (*key, refusal[key].clone())).collect())
+        let keys: &[&str] = if method == "tools/list" {
+            &["tools"]
+        } else {
+            &["isError", "content"]
+        };
+        Some(
+            keys.iter()
+                .map(|key| (*key, refusal[key].clone()))
+                .collect(),
+        )
     })
     .await;
-    let tools = registry(Remote::http(url).with_token("secret-token").mount("").await.unwrap());
-    assert_eq!(tools.call("work", "").await.error().unwrap().message(), "Bad key ****.");
+    let tools = registry(
+        Remote::http(url)
+            .with_token("secret-token")
+            .mount("")
+            .await
+            .unwrap(),
+    );
+    assert_eq!(
+        tools.call("work", "").await.error().unwrap().message(),
+        "Bad key ****."
+    );
 }
 
 #[tokio::test]
 async fn a_server_that_starts_more_slowly_than_a_call_may_take_is_still_restarted() {
     let (folder, mut command) = (tempfile::tempdir().unwrap(), Command::new("sh"));
-    command.args(["-c", r#"sleep 1.5; exec "$0" serve"#, env!("CARGO_BIN_EXE_desk")]).current_dir(&folder);
+    command
+        .args([
+            "-c",
+            r#"sleep 1.5; exec "$0" serve"#,
+            env!("CARGO_BIN_EXE_desk"),
+        ])
+        .current_dir(&folder);
     let builder = Registry::builder().tools(Remote::stdio(command).mount("").await.unwrap());
-    let tools = builder.policy(Policy::new().timeout(Duration::from_secs(1))).build().unwrap();
+    let tools = builder
+        .policy(Policy::new().timeout(Duration::from_secs(1)))
+        .build()
+        .unwrap();
     assert!(tools.call("crash", "").await.is_error());
     let recovered = async { while tools.call("add", r#"{"a": 1}"#).await.is_error() {} };
-    assert!(tokio::time::timeout(Duration::from_secs(60), recovered).await.is_ok());
+    assert!(
+        tokio::time::timeout(Duration::from_secs(60), recovered)
+            .await
+            .is_ok()
+    );
 }

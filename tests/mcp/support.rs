@@ -18,7 +18,9 @@ pub(crate) fn request(version: &str, id: u32, method: &str, mut params: Value) -
 }
 
 pub(crate) fn text(reply: &Value) -> &str {
-    reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {reply}"))
+    reply["result"]["content"][0]["text"]
+        .as_str()
+        .unwrap_or_else(|| panic!("no text in {reply}"))
 }
 
 /// A client that writes and reads the protocol's lines itself.
@@ -31,7 +33,8 @@ pub(crate) struct Wire {
 
 impl Wire {
     pub(crate) async fn to(server: Server, version: &'static str) -> Self {
-        let ((input, server_input), (output, server_output)) = (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
+        let ((input, server_input), (output, server_output)) =
+            (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
         tokio::spawn(server.serve_streams(server_input, server_output));
         Self::over(Box::new(input), Box::new(output), version).await
     }
@@ -41,16 +44,27 @@ impl Wire {
         output: Box<dyn AsyncRead + Unpin>,
         version: &'static str,
     ) -> Self {
-        let mut wire = Self { version, sent: 0, input, output: BufReader::new(output).lines() };
+        let mut wire = Self {
+            version,
+            sent: 0,
+            input,
+            output: BufReader::new(output).lines(),
+        };
         if version != STATELESS {
-            assert_eq!(wire.ask("initialize", initialize(version)).await["result"]["protocolVersion"], version);
+            assert_eq!(
+                wire.ask("initialize", initialize(version)).await["result"]["protocolVersion"],
+                version
+            );
             wire.notify("notifications/initialized", json!({})).await;
         }
         wire
     }
 
     pub(crate) async fn write(&mut self, line: impl ToString) {
-        self.input.write_all((line.to_string() + "\n").as_bytes()).await.unwrap();
+        self.input
+            .write_all((line.to_string() + "\n").as_bytes())
+            .await
+            .unwrap();
     }
 
     pub(crate) async fn read(&mut self) -> Value {
@@ -58,13 +72,15 @@ impl Wire {
     }
 
     pub(crate) async fn notify(&mut self, method: &str, params: Value) {
-        self.write(json!({"jsonrpc": "2.0", "method": method, "params": params})).await;
+        self.write(json!({"jsonrpc": "2.0", "method": method, "params": params}))
+            .await;
     }
 
     /// Gives the request's id.
     pub(crate) async fn send(&mut self, method: &str, params: Value) -> u32 {
         self.sent += 1;
-        self.write(request(self.version, self.sent, method, params)).await;
+        self.write(request(self.version, self.sent, method, params))
+            .await;
         self.sent
     }
 
@@ -76,6 +92,7 @@ impl Wire {
     }
 
     pub(crate) async fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        self.ask("tools/call", json!({"name": tool, "arguments": arguments})).await
+        self.ask("tools/call", json!({"name": tool, "arguments": arguments}))
+            .await
     }
 }

@@ -2,8 +2,8 @@ use serde_json::json;
 use tokio::time::timeout;
 use toolwright::testing::AuditLog;
 use toolwright::{
-    AuditSink, Caller, ErrorKind, Policy, Record, Registry, RepairKind, Request, Status, StoreFuture, Tool, ToolError,
-    tool,
+    AuditSink, Caller, ErrorKind, Policy, Record, Registry, RepairKind, Request, Status,
+    StoreFuture, Tool, ToolError, tool,
 };
 use toolwright_tests::assert_error;
 
@@ -11,43 +11,86 @@ use crate::support::{Runs, SECOND};
 
 fn audited(tool: Tool) -> (Registry, AuditLog) {
     let log = AuditLog::default();
-    (Registry::builder().tool(tool).audit(log.clone()).build().unwrap(), log)
+    (
+        Registry::builder()
+            .tool(tool)
+            .audit(log.clone())
+            .build()
+            .unwrap(),
+        log,
+    )
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_record_tells_the_whole_call() {
-    let policy = Policy::new().retries(1).backoff(SECOND, SECOND).cache(60 * SECOND);
-    let (tools, log) =
-        audited(Runs::default().failing("read", 1, ToolError::failed("")).read_only().with_policy(policy));
+    let policy = Policy::new()
+        .retries(1)
+        .backoff(SECOND, SECOND)
+        .cache(60 * SECOND);
+    let (tools, log) = audited(
+        Runs::default()
+            .failing("read", 1, ToolError::failed(""))
+            .read_only()
+            .with_policy(policy),
+    );
     let session = tools.session_for(Caller::new("u1"));
     let request = Request::new("tools.read", "{'a': 1.10}").with_provider_call_id("c1");
-    let (outcome, _) = (session.send(request.clone()).await, session.send(request).await);
-    let [first, second] = &log.records()[..] else { panic!() };
-    assert_eq!((Some(first.id()), first.caller_id(), first.session_id()), (outcome.record_id(), "u1", session.id()));
+    let (outcome, _) = (
+        session.send(request.clone()).await,
+        session.send(request).await,
+    );
+    let [first, second] = &log.records()[..] else {
+        panic!()
+    };
+    assert_eq!(
+        (Some(first.id()), first.caller_id(), first.session_id()),
+        (outcome.record_id(), "u1", session.id())
+    );
     assert_eq!(
         (first.tool(), first.provider_call_id(), first.arguments()),
         ("read", Some("c1"), Some(r#"{"a":1.10}"#))
     );
     assert_eq!(
-        first.repairs().iter().map(|repair| repair.kind()).collect::<Vec<_>>(),
+        first
+            .repairs()
+            .iter()
+            .map(|repair| repair.kind())
+            .collect::<Vec<_>>(),
         [RepairKind::ToolName, RepairKind::PythonLiteral]
     );
     assert_eq!(
-        (first.status(), first.text(), first.attempts(), first.duration()),
+        (
+            first.status(),
+            first.text(),
+            first.attempts(),
+            first.duration()
+        ),
         (Some(Status::Success), Some("2"), 2, Some(3 * SECOND))
     );
-    assert_eq!((first.is_cached(), second.is_cached(), second.attempts()), (false, true, 0));
+    assert_eq!(
+        (first.is_cached(), second.is_cached(), second.attempts()),
+        (false, true, 0)
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn refused_and_dropped_calls_are_recorded() {
     let (tools, log) = audited(Runs::default().tool("work"));
-    assert!(tools.call("wrok", "{}").await.is_error() && tools.call("work", "{\"a").await.is_error());
+    assert!(
+        tools.call("wrok", "{}").await.is_error() && tools.call("work", "{\"a").await.is_error()
+    );
     assert!(timeout(SECOND / 2, tools.call("work", "{}")).await.is_err());
     let records = log.records();
     let told: Vec<_> = records
         .iter()
-        .map(|record| (record.tool(), record.arguments().unwrap(), record.error_kind().unwrap(), record.attempts()))
+        .map(|record| {
+            (
+                record.tool(),
+                record.arguments().unwrap(),
+                record.error_kind().unwrap(),
+                record.attempts(),
+            )
+        })
         .collect();
     assert_eq!(
         told,
@@ -76,9 +119,18 @@ async fn no_record_holds_a_secret_argument() {
     }
     let records = log.records();
     assert!(!json!(records).to_string().contains("hunter2"));
-    let arguments: Vec<_> =
-        records.iter().map(|record| record.arguments().map(|text| serde_json::from_str(text).unwrap())).collect();
-    assert_eq!(arguments, [Some(json!({"user": "u1", "password": "****"})), None, None]);
+    let arguments: Vec<_> = records
+        .iter()
+        .map(|record| {
+            record
+                .arguments()
+                .map(|text| serde_json::from_str(text).unwrap())
+        })
+        .collect();
+    assert_eq!(
+        arguments,
+        [Some(json!({"user": "u1", "password": "****"})), None, None]
+    );
 }
 
 struct Broken {
@@ -87,7 +139,11 @@ struct Broken {
 
 impl AuditSink for Broken {
     fn begin(&self, _: &Record) -> StoreFuture<'static, ()> {
-        Box::pin(std::future::ready(if self.from_the_start { Err("disk full".into()) } else { Ok(()) }))
+        Box::pin(std::future::ready(if self.from_the_start {
+            Err("disk full".into())
+        } else {
+            Ok(())
+        }))
     }
 
     fn end(&self, _: Record) -> StoreFuture<'static, ()> {
@@ -107,7 +163,14 @@ async fn a_failing_sink_stops_a_tool_before_it_runs_and_keeps_its_result_after()
             .call("work", "{}")
             .await
     };
-    assert_error(&call(true).await, ErrorKind::Denied, &["could not be recorded"]);
+    assert_error(
+        &call(true).await,
+        ErrorKind::Denied,
+        &["could not be recorded"],
+    );
     let outcome = call(false).await;
-    assert_eq!((outcome.text(), outcome.audit_error().unwrap().to_string()), ("1", "kaboom".into()));
+    assert_eq!(
+        (outcome.text(), outcome.audit_error().unwrap().to_string()),
+        ("1", "kaboom".into())
+    );
 }

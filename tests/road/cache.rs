@@ -1,33 +1,68 @@
 use tokio::time::{Instant, advance, sleep};
-use toolwright::{Call, Caller, Cancellation, ErrorKind, Limits, Policy, Registry, Request, Tool, ToolError, tool};
+use toolwright::{
+    Call, Caller, Cancellation, ErrorKind, Limits, Policy, Registry, Request, Tool, ToolError, tool,
+};
 use toolwright_tests::{assert_error, registry};
 
 use crate::support::{Runs, SECOND};
 
 fn cached(tool: Tool) -> Tool {
-    tool.read_only().with_policy(Policy::new().cache(60 * SECOND))
+    tool.read_only()
+        .with_policy(Policy::new().cache(60 * SECOND))
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_same_call_is_answered_from_the_cache_until_it_expires() {
     let tools = registry([cached(Runs::default().tool("read"))]);
-    assert!(!tools.call("read", r#"{"a": 1, "b": [2]}"#).await.is_cached());
+    assert!(
+        !tools
+            .call("read", r#"{"a": 1, "b": [2]}"#)
+            .await
+            .is_cached()
+    );
     let again = tools.call("read", "{'b': [2.0], 'a': 1}").await;
-    assert_eq!((again.text(), again.is_cached(), again.repairs().len()), ("1", true, 1));
-    assert_eq!(tools.call("read", r#"{"a": "1", "b": [2]}"#).await.text(), "2");
+    assert_eq!(
+        (again.text(), again.is_cached(), again.repairs().len()),
+        ("1", true, 1)
+    );
+    assert_eq!(
+        tools.call("read", r#"{"a": "1", "b": [2]}"#).await.text(),
+        "2"
+    );
     advance(59 * SECOND).await;
-    assert_eq!(tools.call("read", r#"{"a": 1, "b": [2]}"#).await.text(), "3");
+    assert_eq!(
+        tools.call("read", r#"{"a": 1, "b": [2]}"#).await.text(),
+        "3"
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn no_entry_crosses_callers_or_tools() {
     let runs = Runs::default();
     let tools = registry([cached(runs.tool("read"))]);
-    let read = async |tools: &Registry, caller| tools.session_for(caller).call("read", "{}").await.into_text();
-    assert_eq!([read(&tools, Caller::new("u1")).await, read(&tools, Caller::new("u1")).await], ["1", "1"]);
+    let read = async |tools: &Registry, caller| {
+        tools
+            .session_for(caller)
+            .call("read", "{}")
+            .await
+            .into_text()
+    };
+    assert_eq!(
+        [
+            read(&tools, Caller::new("u1")).await,
+            read(&tools, Caller::new("u1")).await
+        ],
+        ["1", "1"]
+    );
     assert_eq!(read(&tools, Caller::new("u2")).await, "2");
-    assert_eq!(read(&tools, Caller::new("u1").with_role("admin")).await, "3");
-    let replaced = tools.without_tool("read").with_tool(cached(runs.tool("read"))).unwrap();
+    assert_eq!(
+        read(&tools, Caller::new("u1").with_role("admin")).await,
+        "3"
+    );
+    let replaced = tools
+        .without_tool("read")
+        .with_tool(cached(runs.tool("read")))
+        .unwrap();
     assert_eq!(read(&replaced, Caller::new("u1")).await, "4");
 }
 
@@ -60,22 +95,43 @@ async fn identical_concurrent_calls_run_once_even_when_that_run_fails() {
 
 #[tokio::test(start_paused = true)]
 async fn cancelling_the_call_that_runs_does_not_cancel_those_that_wait_for_it() {
-    let (session, switch) = (registry([cached(Runs::default().tool("read"))]).session(), Cancellation::new());
-    let requests = [Request::new("read", "{}").with_cancellation(switch.clone()), Request::new("read", "{}")];
+    let (session, switch) = (
+        registry([cached(Runs::default().tool("read"))]).session(),
+        Cancellation::new(),
+    );
+    let requests = [
+        Request::new("read", "{}").with_cancellation(switch.clone()),
+        Request::new("read", "{}"),
+    ];
     let (outcomes, ()) = tokio::join!(session.send_all(requests), async {
         sleep(SECOND / 2).await;
         switch.cancel();
     });
-    assert_eq!((outcomes[0].error_kind(), outcomes[1].text()), (Some(ErrorKind::Cancelled), "2"));
+    assert_eq!(
+        (outcomes[0].error_kind(), outcomes[1].text()),
+        (Some(ErrorKind::Cancelled), "2")
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_least_recently_used_entry_makes_room() {
-    for limits in [Limits::default().with_cache_entries(2), Limits::default().with_cache_bytes(2)] {
-        let tools = Registry::builder().tool(cached(Runs::default().tool("read"))).limits(limits).build().unwrap();
+    for limits in [
+        Limits::default().with_cache_entries(2),
+        Limits::default().with_cache_bytes(2),
+    ] {
+        let tools = Registry::builder()
+            .tool(cached(Runs::default().tool("read")))
+            .limits(limits)
+            .build()
+            .unwrap();
         let mut texts = Vec::new();
         for key in ["a", "b", "a", "c", "a", "b"] {
-            texts.push(tools.call("read", format!(r#"{{"key": "{key}"}}"#)).await.into_text());
+            texts.push(
+                tools
+                    .call("read", format!(r#"{{"key": "{key}"}}"#))
+                    .await
+                    .into_text(),
+            );
         }
         assert_eq!(texts, ["1", "2", "1", "3", "1", "4"]);
     }
@@ -84,14 +140,36 @@ async fn the_least_recently_used_entry_makes_room() {
 #[tokio::test(start_paused = true)]
 async fn an_idempotency_key_replays_for_one_caller_tool_and_set_of_arguments() {
     let runs = Runs::default();
-    let tools = registry([runs.failing("charge", 1, ToolError::failed("Busy.")), runs.tool("refund")]);
+    let tools = registry([
+        runs.failing("charge", 1, ToolError::failed("Busy.")),
+        runs.tool("refund"),
+    ]);
     let send = async |caller: &str, tool: &str, arguments: &str| {
-        tools.session_for(Caller::new(caller)).send(Request::new(tool, arguments).with_idempotency_key("k")).await
+        tools
+            .session_for(Caller::new(caller))
+            .send(Request::new(tool, arguments).with_idempotency_key("k"))
+            .await
     };
     assert!(send("u1", "charge", "{}").await.is_error());
-    assert_eq!([send("u1", "charge", "{}").await.text(), send("u1", "charge", "").await.text()], ["2", "2"]);
-    assert_error(&send("u1", "charge", r#"{"a": 1}"#).await, ErrorKind::InvalidArguments, &["idempotency key"]);
-    assert_eq!([send("u2", "charge", "{}").await.text(), send("u1", "refund", "{}").await.text()], ["3", "4"]);
+    assert_eq!(
+        [
+            send("u1", "charge", "{}").await.text(),
+            send("u1", "charge", "").await.text()
+        ],
+        ["2", "2"]
+    );
+    assert_error(
+        &send("u1", "charge", r#"{"a": 1}"#).await,
+        ErrorKind::InvalidArguments,
+        &["idempotency key"],
+    );
+    assert_eq!(
+        [
+            send("u2", "charge", "{}").await.text(),
+            send("u1", "refund", "{}").await.text()
+        ],
+        ["3", "4"]
+    );
     advance(24 * 60 * 60 * SECOND).await;
     assert_eq!(send("u1", "charge", r#"{"a": 1}"#).await.text(), "5");
 }
@@ -105,7 +183,11 @@ async fn a_minted_key_is_never_the_providers_call_id() {
     }
     let outcomes = registry([key_tool()])
         .session()
-        .send_all(vec![Request::new("key", "{}").with_provider_call_id("call_0"); 2])
+        .send_all(vec![
+            Request::new("key", "{}")
+                .with_provider_call_id("call_0");
+            2
+        ])
         .await;
     assert!(outcomes[0].text().len() == 64 && outcomes[0].text() != outcomes[1].text());
 }

@@ -42,18 +42,52 @@ impl Log {
 }
 
 /// A query's id is its first metric's name, which says how it ends.
-async fn answer(log: Log, warehouse: &str, headers: HeaderMap, body: String) -> (StatusCode, Value) {
+async fn answer(
+    log: Log,
+    warehouse: &str,
+    headers: HeaderMap,
+    body: String,
+) -> (StatusCode, Value) {
     let request: Value = serde_json::from_str(&body).unwrap();
     let (text, variables) = (request["query"].as_str().unwrap(), &request["variables"]);
-    let field = text.split_once('{').unwrap().1.split('(').next().unwrap().trim();
-    assert!(variables.as_object().unwrap().keys().all(|name| text.matches(&format!("${name}")).count() == 2), "{body}");
-    log.0.lock().unwrap().push((field.to_owned(), variables.clone()));
-    let refusal = |message: &str| (StatusCode::OK, json!({"data": null, "errors": [{"message": message}]}));
+    let field = text
+        .split_once('{')
+        .unwrap()
+        .1
+        .split('(')
+        .next()
+        .unwrap()
+        .trim();
+    assert!(
+        variables
+            .as_object()
+            .unwrap()
+            .keys()
+            .all(|name| text.matches(&format!("${name}")).count() == 2),
+        "{body}"
+    );
+    log.0
+        .lock()
+        .unwrap()
+        .push((field.to_owned(), variables.clone()));
+    let refusal = |message: &str| {
+        (
+            StatusCode::OK,
+            json!({"data": null, "errors": [{"message": message}]}),
+        )
+    };
     if headers["authorization"] != format!("Bearer {TOKEN}") || variables["environmentId"] != 7 {
         return refusal("User is not authorized");
     }
-    let id = variables["queryId"].as_str().or(variables["metrics"][0]["name"].as_str()).unwrap_or_default();
-    let polls = log.of("query").iter().filter(|poll| poll["queryId"] == id).count();
+    let id = variables["queryId"]
+        .as_str()
+        .or(variables["metrics"][0]["name"].as_str())
+        .unwrap_or_default();
+    let polls = log
+        .of("query")
+        .iter()
+        .filter(|poll| poll["queryId"] == id)
+        .count();
     let data = match (field, id) {
         ("metrics", _) => {
             let dimensions = json!([
@@ -75,15 +109,26 @@ async fn answer(log: Log, warehouse: &str, headers: HeaderMap, body: String) -> 
         ("compileSql", _) => json!({"sql": "SELECT 1"}),
         ("createQuery", "refused") => return refusal("Unable to resolve the group-by"),
         ("createQuery" | "cancelQuery", _) => {
-            tokio::time::sleep(Duration::from_millis(if id == "slow_start" { 300 } else { 0 })).await;
+            tokio::time::sleep(Duration::from_millis(if id == "slow_start" {
+                300
+            } else {
+                0
+            }))
+            .await;
             json!({"queryId": id})
         }
-        (_, "broken") => json!({"status": "FAILED", "error": format!("Warehouse is down (token {TOKEN})")}),
+        (_, "broken") => {
+            json!({"status": "FAILED", "error": format!("Warehouse is down (token {TOKEN})")})
+        }
         (_, "slow") => json!({"status": "RUNNING"}),
         _ if polls == 2 => return (StatusCode::BAD_GATEWAY, Value::Null),
         _ if polls < 4 => json!({"status": if polls == 1 { "PENDING" } else { "COMPILED" }}),
         _ => {
-            let count = ROWS.min(log.of("createQuery").pop().unwrap()["limit"].as_u64().unwrap() as usize);
+            let count = ROWS.min(
+                log.of("createQuery").pop().unwrap()["limit"]
+                    .as_u64()
+                    .unwrap() as usize,
+            );
             let row = |n| json!({"index": n, "REVENUE": n as f64 + 0.5, "METRIC_TIME__MONTH": "2024-05-01T00:00:00.000", "CUSTOMER__COUNTRY__REGION": null});
             let rows: Vec<_> = (0..count)
                 .skip((variables["pageNum"].as_u64().unwrap() as usize - 1) * PAGE_ROWS)
@@ -98,15 +143,27 @@ async fn answer(log: Log, warehouse: &str, headers: HeaderMap, body: String) -> 
 }
 
 async fn service(warehouse: &'static str, token: &str) -> (Metrics, Registry, Log) {
-    let (log, listener) = (Log::default(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let (host, kept) = (format!("http://{}", listener.local_addr().unwrap()), log.clone());
+    let (log, listener) = (
+        Log::default(),
+        tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
+    );
+    let (host, kept) = (
+        format!("http://{}", listener.local_addr().unwrap()),
+        log.clone(),
+    );
     let handler = move |headers, body| async move {
         let (status, reply) = answer(kept, warehouse, headers, body).await;
         (status, reply.to_string())
     };
-    tokio::spawn(axum::serve(listener, Router::new().route("/api/graphql", post(handler))).into_future());
+    tokio::spawn(
+        axum::serve(listener, Router::new().route("/api/graphql", post(handler))).into_future(),
+    );
     let metrics = Metrics::hosted(DbtService::new(7, token).with_host(&host));
-    (metrics.clone(), metrics.attach(Registry::builder()).build().unwrap(), log)
+    (
+        metrics.clone(),
+        metrics.attach(Registry::builder()).build().unwrap(),
+        log,
+    )
 }
 
 #[tokio::test]
@@ -120,9 +177,14 @@ async fn a_query_is_polled_and_paged() {
         (&json!(["metric_time", "region", "revenue"]), &json!(true)),
         "{result}"
     );
-    assert_eq!(result["rows"].as_array().unwrap()[2_499..], [json!(["2024-05-01", null, 2_499.5])]);
-    let (time, region) =
-        (json!({"name": "metric_time", "timeGranularity": "month"}), json!({"name": "customer__country__region"}));
+    assert_eq!(
+        result["rows"].as_array().unwrap()[2_499..],
+        [json!(["2024-05-01", null, 2_499.5])]
+    );
+    let (time, region) = (
+        json!({"name": "metric_time", "timeGranularity": "month"}),
+        json!({"name": "customer__country__region"}),
+    );
     let day = "{{ TimeDimension('metric_time', 'day') }}";
     let sent = json!({
         "environmentId": 7, "metrics": [{"name": "revenue"}], "groupBy": [time, region], "limit": 2_501,
@@ -131,30 +193,67 @@ async fn a_query_is_polled_and_paged() {
     });
     assert_eq!(log.of("createQuery"), [sent]);
     assert_eq!(
-        log.of("query").iter().map(|poll| poll["pageNum"].clone()).collect::<Value>(),
+        log.of("query")
+            .iter()
+            .map(|poll| poll["pageNum"].clone())
+            .collect::<Value>(),
         json!([1, 1, 1, 1, 2, 3])
     );
 
-    assert_eq!(tools.call("list_metrics", "{}").await.to_value()["metrics"]["refused"]["type"], "new_kind");
-    assert_eq!(tools.call("metric_lookup", r#"{"query": "our revenues"}"#).await.to_value()[0]["name"], "revenue");
-    assert_eq!((log.of("metrics").len(), log.of("cancelQuery").len()), (1, 0));
+    assert_eq!(
+        tools.call("list_metrics", "{}").await.to_value()["metrics"]["refused"]["type"],
+        "new_kind"
+    );
+    assert_eq!(
+        tools
+            .call("metric_lookup", r#"{"query": "our revenues"}"#)
+            .await
+            .to_value()[0]["name"],
+        "revenue"
+    );
+    assert_eq!(
+        (log.of("metrics").len(), log.of("cancelQuery").len()),
+        (1, 0)
+    );
 }
 
 #[tokio::test]
 async fn both_channels_of_errors_reach_the_model_without_the_token() {
     let (_, tools, log) = service("SNOWFLAKE", TOKEN).await;
     let cases = [
-        ("refused", ErrorKind::InvalidArguments, "Unable to resolve the group-by"),
-        ("broken", ErrorKind::Failed, "Warehouse is down (token ****)"),
-        ("revenu", ErrorKind::InvalidArguments, "use one of `revenue`"),
+        (
+            "refused",
+            ErrorKind::InvalidArguments,
+            "Unable to resolve the group-by",
+        ),
+        (
+            "broken",
+            ErrorKind::Failed,
+            "Warehouse is down (token ****)",
+        ),
+        (
+            "revenu",
+            ErrorKind::InvalidArguments,
+            "use one of `revenue`",
+        ),
         ("rolling", ErrorKind::InvalidArguments, "add `metric_time`"),
     ];
     for (metric, kind, message) in cases {
-        assert_error(&tools.call("query_metrics", &json!({"metrics": [metric]})).await, kind, &[message]);
+        assert_error(
+            &tools
+                .call("query_metrics", &json!({"metrics": [metric]}))
+                .await,
+            kind,
+            &[message],
+        );
     }
     assert_eq!(log.of("createQuery").len(), 2);
     let (metrics, tools, _) = service("SNOWFLAKE", "another").await;
-    assert_error(&tools.call("list_metrics", "{}").await, ErrorKind::Failed, &["does not accept the token"]);
+    assert_error(
+        &tools.call("list_metrics", "{}").await,
+        ErrorKind::Failed,
+        &["does not accept the token"],
+    );
     assert_eq!(metrics.check().await.len(), 1);
     assert!(!format!("{:?}", DbtService::new(7, TOKEN)).contains(TOKEN));
 }
@@ -162,9 +261,10 @@ async fn both_channels_of_errors_reach_the_model_without_the_token() {
 #[tokio::test]
 async fn a_cancelled_call_cancels_its_query_even_before_that_has_an_id() {
     for (metric, reached) in [("slow", "query"), ("slow_start", "createQuery")] {
-        let ((_, tools, log), cancellation) = (service("SNOWFLAKE", TOKEN).await, Cancellation::new());
-        let request =
-            Request::new("query_metrics", json!({"metrics": [metric]})).with_cancellation(cancellation.clone());
+        let ((_, tools, log), cancellation) =
+            (service("SNOWFLAKE", TOKEN).await, Cancellation::new());
+        let request = Request::new("query_metrics", json!({"metrics": [metric]}))
+            .with_cancellation(cancellation.clone());
         let session = tools.session();
         let (outcome, ()) = tokio::join!(session.send(request), async {
             log.wait_for(reached).await;
@@ -188,14 +288,27 @@ async fn a_value_can_end_neither_its_string_nor_the_template() {
     ];
     for (warehouse, value, literal) in cases {
         let (metrics, _, log) = service(warehouse, TOKEN).await;
-        let sql = metrics.sql(&Query::new(["revenue"]).filter("region", Operator::Equal, value)).await;
+        let sql = metrics
+            .sql(&Query::new(["revenue"]).filter("region", Operator::Equal, value))
+            .await;
         assert_eq!(
-            sql.map(|sql| sql.text().to_owned()).map_err(|error| error.kind()),
-            literal.map(|_| "SELECT 1".to_owned()).ok_or(ErrorKind::InvalidArguments)
+            sql.map(|sql| sql.text().to_owned())
+                .map_err(|error| error.kind()),
+            literal
+                .map(|_| "SELECT 1".to_owned())
+                .ok_or(ErrorKind::InvalidArguments)
         );
         let filter = literal.map(|literal| {
-            json!(format!("{{{{ Dimension('country__region', entity_path=['customer']) }}}} = {literal}"))
+            json!(format!(
+                "{{{{ Dimension('country__region', entity_path=['customer']) }}}} = {literal}"
+            ))
         });
-        assert_eq!(log.of("compileSql").pop().map(|sent| sent["where"][0]["sql"].clone()), filter, "{value}");
+        assert_eq!(
+            log.of("compileSql")
+                .pop()
+                .map(|sent| sent["where"][0]["sql"].clone()),
+            filter,
+            "{value}"
+        );
     }
 }

@@ -11,8 +11,15 @@ use serde_json::{Value, json};
 use toolwright_semantic::Metrics;
 
 async fn rows(metrics: &Metrics, query: Value) -> Value {
-    let answer = metrics.query(&serde_json::from_value(query.clone()).unwrap()).await;
-    serde_json::to_value(answer.unwrap_or_else(|error| panic!("{query}: {error}")).rows()).unwrap()
+    let answer = metrics
+        .query(&serde_json::from_value(query.clone()).unwrap())
+        .await;
+    serde_json::to_value(
+        answer
+            .unwrap_or_else(|error| panic!("{query}: {error}"))
+            .rows(),
+    )
+    .unwrap()
 }
 
 /// The first rows that differ, in the order of their keys.
@@ -26,10 +33,25 @@ fn difference(keys: usize, ours: &Value, theirs: &Value) -> Option<String> {
         None => ours == theirs,
     };
     let are_same = |(ours, theirs): &(&Value, &Value)| {
-        ours.as_array().unwrap().iter().zip(theirs.as_array().unwrap()).all(is_same)
+        ours.as_array()
+            .unwrap()
+            .iter()
+            .zip(theirs.as_array().unwrap())
+            .all(is_same)
     };
     let place = ours.iter().zip(&theirs).take_while(are_same).count();
-    let row = |rows: &[Value]| format!("{} of {}", rows.get(place).unwrap_or(&Value::Null), rows.len());
-    (place < ours.len().max(theirs.len()))
-        .then(|| format!("at row {place}, ours is {} and theirs {}", row(&ours), row(&theirs)))
+    let row = |rows: &[Value]| {
+        format!(
+            "{} of {}",
+            rows.get(place).unwrap_or(&Value::Null),
+            rows.len()
+        )
+    };
+    (place < ours.len().max(theirs.len())).then(|| {
+        format!(
+            "at row {place}, ours is {} and theirs {}",
+            row(&ours),
+            row(&theirs)
+        )
+    })
 }

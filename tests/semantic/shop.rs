@@ -26,7 +26,11 @@ impl Dice {
     }
 
     fn or_null(&mut self, value: impl ToString) -> String {
-        if self.below(9) == 0 { String::new() } else { value.to_string() }
+        if self.below(9) == 0 {
+            String::new()
+        } else {
+            value.to_string()
+        }
     }
 
     /// None is in the last days of December or in the middle of March.
@@ -48,19 +52,41 @@ pub(crate) fn tables() -> Vec<(&'static str, String)> {
     let stocktake = |place: usize| (FIRST_DAY + (place as i32 * 9).days()).to_string();
     let order = |dice: &mut Dice, id: usize| {
         let (day, cents) = (dice.day(), 100 + dice.below(9_000));
-        let (shipped, amount) = (day + (dice.below(5) as i32).days(), format!("{}.{:02}", cents / 100, cents % 100));
-        let (channel, is_gift) =
-            (one_of(dice, &["web", "web", "shop", "phone", ""]), one_of(dice, &["true", "false", "false", ""]));
+        let (shipped, amount) = (
+            day + (dice.below(5) as i32).days(),
+            format!("{}.{:02}", cents / 100, cents % 100),
+        );
+        let (channel, is_gift) = (
+            one_of(dice, &["web", "web", "shop", "phone", ""]),
+            one_of(dice, &["true", "false", "false", ""]),
+        );
         let numbers = [1 + dice.below(5), dice.below(cents)].map(|number| number.to_string());
-        [id.to_string(), customer(dice), day.to_string(), dice.or_null(shipped), channel, is_gift, dice.or_null(amount)]
-            .into_iter()
-            .chain(numbers)
-            .collect()
+        [
+            id.to_string(),
+            customer(dice),
+            day.to_string(),
+            dice.or_null(shipped),
+            channel,
+            is_gift,
+            dice.or_null(amount),
+        ]
+        .into_iter()
+        .chain(numbers)
+        .collect()
     };
     let tier = |dice: &mut Dice, place: usize| {
         let change = (FIRST_DAY + (place as i32 / 2 * 5 + 12).days()).to_string();
-        let [from, to] = if place.is_multiple_of(2) { ["2023-12-01", &change] } else { [&change, ""] };
-        vec![(place / 2).to_string(), one_of(dice, &["gold", "silver"]), from.to_owned(), to.to_owned()]
+        let [from, to] = if place.is_multiple_of(2) {
+            ["2023-12-01", &change]
+        } else {
+            [&change, ""]
+        };
+        vec![
+            (place / 2).to_string(),
+            one_of(dice, &["gold", "silver"]),
+            from.to_owned(),
+            to.to_owned(),
+        ]
     };
     vec![
         ("orders", table("id,customer_id,ordered_on,shipped_on,channel,is_gift,amount,tins,cost_cents", 260, &order)),
@@ -113,7 +139,9 @@ pub(crate) fn tables() -> Vec<(&'static str, String)> {
 
 /// `legacy` or `latest`.
 pub(crate) fn folder(form: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("semantic").join(form)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("semantic")
+        .join(form)
 }
 
 pub(crate) fn layer(form: &str) -> Layer {
@@ -122,7 +150,10 @@ pub(crate) fn layer(form: &str) -> Layer {
 
 pub(crate) async fn filled(database: Database) -> Database {
     for (name, text) in tables() {
-        database.load(TableFile::from_bytes(&format!("{name}.csv"), text)).await.unwrap();
+        database
+            .load(TableFile::from_bytes(&format!("{name}.csv"), text))
+            .await
+            .unwrap();
     }
     database
 }

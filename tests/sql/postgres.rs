@@ -16,23 +16,52 @@ async fn its_types_come_back_whole() {
         ("-7::int2", json!(-7)),
         ("0.1::float4", json!(0.1)),
         ("'NaN'::float8", json!("NaN")),
-        ("12345678901234567890.000000000000000001", json!("12345678901234567890.000000000000000001")),
-        ("'1999-12-31 23:30:00-02'::timestamptz", json!("2000-01-01 01:30:00Z")),
+        (
+            "12345678901234567890.000000000000000001",
+            json!("12345678901234567890.000000000000000001"),
+        ),
+        (
+            "'1999-12-31 23:30:00-02'::timestamptz",
+            json!("2000-01-01 01:30:00Z"),
+        ),
         ("'1900-03-01'::date", json!("1900-03-01")),
         ("'infinity'::date", json!("infinity")),
         ("'09:30:00.5'::time", json!("09:30:00.5")),
-        ("'1 year 2 days 90.5 seconds'::interval", json!("P12M2DT90.5S")),
-        ("'67e55044-10b1-426f-9247-bb680e5fe0c8'::uuid", json!("67e55044-10b1-426f-9247-bb680e5fe0c8")),
+        (
+            "'1 year 2 days 90.5 seconds'::interval",
+            json!("P12M2DT90.5S"),
+        ),
+        (
+            "'67e55044-10b1-426f-9247-bb680e5fe0c8'::uuid",
+            json!("67e55044-10b1-426f-9247-bb680e5fe0c8"),
+        ),
         (r#"'{"a": [1]}'::jsonb"#, json!({"a": [1]})),
-        ("'[0.12345678901234567890]'::jsonb", json!("[0.12345678901234567890]")),
+        (
+            "'[0.12345678901234567890]'::jsonb",
+            json!("[0.12345678901234567890]"),
+        ),
         ("ARRAY[1, NULL]", json!([1, null])),
         (r"'\x010203'::bytea", json!("AQID")),
     ] {
         assert_eq!(rows(&database, format!("SELECT {sql}")).await[0][0], want);
     }
-    assert!(database.query("SELECT point(1, 2) AS p").await.unwrap_err().to_string().contains("cast it with `::text`"));
+    assert!(
+        database
+            .query("SELECT point(1, 2) AS p")
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("cast it with `::text`")
+    );
     let list = Value::List(vec!["a\",\\}".into(), Value::Null]);
-    assert_eq!(database.query(Statement::new("SELECT $1::text[]").bind(list.clone())).await.unwrap().rows(), [[list]]);
+    assert_eq!(
+        database
+            .query(Statement::new("SELECT $1::text[]").bind(list.clone()))
+            .await
+            .unwrap()
+            .rows(),
+        [[list]]
+    );
 
     let mut runner = toolwright_tests::runner(1);
     for _ in 0..300 {
@@ -40,8 +69,14 @@ async fn its_types_come_back_whole() {
             .new_tree(&mut runner)
             .unwrap()
             .current();
-        let both = database.query(Statement::new("SELECT $1::numeric, $1::numeric::text").bind(digits)).await.unwrap();
-        assert_eq!(both.rows()[0][0], Value::Decimal(both.rows()[0][1].as_str().unwrap().into()));
+        let both = database
+            .query(Statement::new("SELECT $1::numeric, $1::numeric::text").bind(digits))
+            .await
+            .unwrap();
+        assert_eq!(
+            both.rows()[0][0],
+            Value::Decimal(both.rows()[0][1].as_str().unwrap().into())
+        );
     }
 }
 
@@ -49,7 +84,10 @@ async fn its_types_come_back_whole() {
 #[ignore = "needs a server: scripts/test postgres"]
 async fn nothing_that_a_query_sets_outlasts_it() {
     let database = Database::open(&new_postgres().await).await.unwrap();
-    database.query("SELECT set_config('search_path', 'other', false), pg_advisory_lock(1)").await.unwrap();
+    database
+        .query("SELECT set_config('search_path', 'other', false), pg_advisory_lock(1)")
+        .await
+        .unwrap();
     let left = "SELECT current_setting('search_path') = 'other', (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid())";
     assert_eq!(rows(&database, left).await, json!([[false, 0]]));
 }
@@ -60,12 +98,18 @@ async fn each_process_has_its_own_files_and_clears_away_those_of_the_dead() {
     let url = new_postgres().await;
     let with_cups = async |size: u8| {
         let database = Database::open(&url).await.unwrap();
-        database.load(TableFile::from_bytes("cups.csv", format!("size\n{size}"))).await.unwrap();
+        database
+            .load(TableFile::from_bytes("cups.csv", format!("size\n{size}")))
+            .await
+            .unwrap();
         database
     };
     let (first, second) = (with_cups(1).await, with_cups(2).await);
     assert_eq!(
-        (rows(&first, "SELECT * FROM cups").await, rows(&second, "SELECT * FROM cups").await),
+        (
+            rows(&first, "SELECT * FROM cups").await,
+            rows(&second, "SELECT * FROM cups").await
+        ),
         (json!([[1]]), json!([[2]]))
     );
     drop(first);
@@ -88,13 +132,29 @@ async fn tls_verifies_the_server_and_errors_hide_the_password() {
     );
 
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("toolwright.toml"), format!("database = \"{url}\"\nlookup.run_sql = true"))
-        .unwrap();
+    std::fs::write(
+        folder.path().join("toolwright.toml"),
+        format!("database = \"{url}\"\nlookup.run_sql = true"),
+    )
+    .unwrap();
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_desk"));
     command
-        .args(["call", "run_sql", r#"{"sql": "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"}"#])
+        .args([
+            "call",
+            "run_sql",
+            r#"{"sql": "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"}"#,
+        ])
         .current_dir(&folder);
-    let output =
-        command.env("SSL_CERT_FILE", std::env::var("TOOLWRIGHT_TEST_POSTGRES_CERTIFICATE").unwrap()).output().unwrap();
-    assert_eq!(String::from_utf8_lossy(&output.stdout), "{\"columns\":[\"ssl\"],\"rows\":[[true]]}\n", "{output:?}");
+    let output = command
+        .env(
+            "SSL_CERT_FILE",
+            std::env::var("TOOLWRIGHT_TEST_POSTGRES_CERTIFICATE").unwrap(),
+        )
+        .output()
+        .unwrap();
+    assert_eq!(
+        String::from_utf8_lossy(&output.stdout),
+        "{\"columns\":[\"ssl\"],\"rows\":[[true]]}\n",
+        "{output:?}"
+    );
 }

@@ -3,15 +3,36 @@
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
-use toolwright::{Call, Part, Policy, Progress, Registry, Rich, ToolError, data, read_artifact_tool, tool};
+use toolwright::{
+    Call, Part, Policy, Progress, Registry, Rich, ToolError, data, read_artifact_tool, tool,
+};
 
 /// A registry of them.
 pub fn registry() -> Registry {
-    let tools = [add_tool(), weigh_tool(), sleep_tool(), sleepers_tool(), refund_tool(), shout_tool(), chart_tool()];
-    let others = [remember_tool(), recall_tool(), whoami_tool(), crash_tool(), read_artifact_tool()];
-    let ledger = add_tool().with_name("ledger").with_policy(Policy::new().roles(["accounts"]));
+    let tools = [
+        add_tool(),
+        weigh_tool(),
+        sleep_tool(),
+        sleepers_tool(),
+        refund_tool(),
+        shout_tool(),
+        chart_tool(),
+    ];
+    let others = [
+        remember_tool(),
+        recall_tool(),
+        whoami_tool(),
+        crash_tool(),
+        read_artifact_tool(),
+    ];
+    let ledger = add_tool()
+        .with_name("ledger")
+        .with_policy(Policy::new().roles(["accounts"]));
     let builder = Registry::builder().tools(tools).tools(others).tool(ledger);
-    builder.shared("sleepers", AtomicU32::new(0)).build().unwrap()
+    builder
+        .shared("sleepers", AtomicU32::new(0))
+        .build()
+        .unwrap()
 }
 
 /// Add two numbers.
@@ -23,7 +44,8 @@ async fn add(
     #[arg(default = 0)]
     b: i64,
 ) -> Result<i64, ToolError> {
-    a.checked_add(b).ok_or_else(|| ToolError::failed("the sum is too large"))
+    a.checked_add(b)
+        .ok_or_else(|| ToolError::failed("the sum is too large"))
 }
 
 #[data]
@@ -51,7 +73,11 @@ async fn sleep(seconds: u32, sleepers: &AtomicU32, #[call] call: &Call) -> &'sta
     sleepers.fetch_add(1, SeqCst);
     let _sleeping = Sleeping(sleepers);
     for second in 0..seconds {
-        call.report(Progress::new(second).with_total(seconds).with_message("asleep"));
+        call.report(
+            Progress::new(second)
+                .with_total(seconds)
+                .with_message("asleep"),
+        );
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
     "awake"
@@ -81,7 +107,9 @@ fn shout(variable: &str) -> String {
 #[tool(manual)]
 async fn chart() -> Rich<&'static str> {
     Rich::new("Tea leads.")
-        .with_part(Part::table(["drink", "cups"], [["tea | green", "12"], ["coffee", "7"]]).for_person())
+        .with_part(
+            Part::table(["drink", "cups"], [["tea | green", "12"], ["coffee", "7"]]).for_person(),
+        )
         .with_part(Part::image("image/png", *b"picture"))
         .with_part(Part::audio("audio/wav", *b"sound").for_model())
         .with_part(Part::file("../sales 1.csv", "text/csv", *b"tea,12"))

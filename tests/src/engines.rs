@@ -14,7 +14,12 @@ pub fn server(database: &str) -> String {
 pub async fn new_postgres() -> String {
     static MADE: AtomicU32 = AtomicU32::new(0);
     let name = format!("test_{}_{}", std::process::id(), MADE.fetch_add(1, SeqCst));
-    Database::open(&server("postgres")).await.unwrap().execute(format!("CREATE DATABASE {name}")).await.unwrap();
+    Database::open(&server("postgres"))
+        .await
+        .unwrap()
+        .execute(format!("CREATE DATABASE {name}"))
+        .await
+        .unwrap();
     server(&name)
 }
 

@@ -85,7 +85,12 @@ pub async fn call(tool: Tool, arguments: &str) -> Outcome {
 #[track_caller]
 pub fn assert_error(outcome: &Outcome, kind: ErrorKind, mentions: &[&str]) {
     let read = outcome.to_value();
-    assert_eq!((&read["status"], &read["kind"]), (&"error".into(), &kind.as_str().into()), "{}", outcome.text());
+    assert_eq!(
+        (&read["status"], &read["kind"]),
+        (&"error".into(), &kind.as_str().into()),
+        "{}",
+        outcome.text()
+    );
     assert_eq!(outcome.error_kind(), Some(kind));
     let message = read["error"].as_str().unwrap();
     for text in mentions {

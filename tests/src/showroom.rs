@@ -6,8 +6,7 @@ use serde_json::Value;
 use toolwright::{Call, Part, Pinned, Policy, RegistryBuilder, Rich, Tool, ToolError, data, tool};
 
 /// What would run, or load something, if a page took it for HTML.
-pub const MARKUP: &str =
-    r#"<img src="/planted" onerror="document.title='planted'"><script>document.title='planted'</script>"#;
+pub const MARKUP: &str = r#"<img src="/planted" onerror="document.title='planted'"><script>document.title='planted'</script>"#;
 
 /// They, and those of the desk.
 pub fn builder() -> RegistryBuilder {
@@ -16,18 +15,35 @@ pub fn builder() -> RegistryBuilder {
         .with_name("markup")
         .with_title(MARKUP)
         .with_tag(MARKUP)
-        .with_purpose(format!("{MARKUP} ![picture](/planted) [link](javascript:document.title='planted')"));
+        .with_purpose(format!(
+            "{MARKUP} ![picture](/planted) [link](javascript:document.title='planted')"
+        ));
     let report = report_tool().with_policy(Policy::new().queue("print"));
-    let tools = [ship_tool(), report, restock_tool(), echo_tool(), markup, sign_in_tool().with_policy(pinned)];
-    crate::desk::registry().to_builder().filter(|spec| spec.name() != "crash").tools(tools)
+    let tools = [
+        ship_tool(),
+        report,
+        restock_tool(),
+        echo_tool(),
+        markup,
+        sign_in_tool().with_policy(pinned),
+    ];
+    crate::desk::registry()
+        .to_builder()
+        .filter(|spec| spec.name() != "crash")
+        .tools(tools)
 }
 
 /// Many more, with context values between them.
 pub fn crowd(count: usize) -> impl Iterator<Item = Tool> {
     (0..count).map(|number| {
-        let key = |number: usize| toolwright::ContextKey::new::<u8>(format!("stage_{}", number / 10));
-        let tool = echo_tool().with_name(format!("job_{number:04}")).with_purpose(format!("Run job number {number}."));
-        tool.with_tag(format!("team-{}", number % 20)).requires(key(number).optional()).provides(key(number + 10))
+        let key =
+            |number: usize| toolwright::ContextKey::new::<u8>(format!("stage_{}", number / 10));
+        let tool = echo_tool()
+            .with_name(format!("job_{number:04}"))
+            .with_purpose(format!("Run job number {number}."));
+        tool.with_tag(format!("team-{}", number % 20))
+            .requires(key(number).optional())
+            .provides(key(number + 10))
     })
 }
 
@@ -60,8 +76,14 @@ enum Speed {
 #[data]
 #[serde(tag = "method", rename_all = "snake_case")]
 enum Payment {
-    Card { last_digits: String, payer: Option<String> },
-    Invoice { days: u8, payer: Option<String> },
+    Card {
+        last_digits: String,
+        payer: Option<String>,
+    },
+    Invoice {
+        days: u8,
+        payer: Option<String>,
+    },
 }
 
 /// Ship parcels to an address.
@@ -112,7 +134,9 @@ async fn report(
 #[tool(manual, read_only)]
 async fn restock(#[call] call: &Call) -> Result<Value, ToolError> {
     let grams = call.call("weigh", "{}").await.into_result()?["grams"].clone();
-    call.call("add", serde_json::json!({"a": grams, "b": grams})).await.into_result()
+    call.call("add", serde_json::json!({"a": grams, "b": grams}))
+        .await
+        .into_result()
 }
 
 /// Give a value back.
@@ -127,5 +151,9 @@ async fn echo(
 /// Sign in to the supplier's site.
 #[tool(manual, idempotent)]
 async fn sign_in(user: String, #[arg(secret)] password: String, tenant: String) -> String {
-    format!("{user} has a password of {} letters, and a tenant of {}", password.len(), tenant.len())
+    format!(
+        "{user} has a password of {} letters, and a tenant of {}",
+        password.len(),
+        tenant.len()
+    )
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use toolwright::{
-    Call, Caller, Cancellation, ErrorKind, Outcome, Progress, Registry, RegistryBuilder, Request, Session, ToolError,
-    tool,
+    Call, Caller, Cancellation, ErrorKind, Outcome, Progress, Registry, RegistryBuilder, Request,
+    Session, ToolError, tool,
 };
 
 /// How many sessions call at once.
@@ -34,7 +34,11 @@ async fn cached(key: usize, #[call] call: &Call) -> Value {
 /// Fail at the first attempt.
 #[tool(manual, idempotent, retries = 2)]
 async fn flaky(#[call] call: &Call) -> Result<u32, ToolError> {
-    if call.attempt() == 1 { Err(ToolError::failed("Busy.")) } else { Ok(call.attempt()) }
+    if call.attempt() == 1 {
+        Err(ToolError::failed("Busy."))
+    } else {
+        Ok(call.attempt())
+    }
 }
 
 /// Panic, without the hook's message.
@@ -64,10 +68,22 @@ async fn read(id: &str, #[call] call: &Call) -> Result<String, ToolError> {
 
 /// A builder with the workload's tools.
 pub fn builder() -> RegistryBuilder {
-    let tools =
-        [claim_tool(), owner_tool(), cached_tool(), flaky_tool(), crash_tool(), stall_tool(), wait_tool(), read_tool()];
-    let backoff = toolwright::Policy::new().backoff(Duration::from_millis(1), Duration::from_millis(1));
-    Registry::builder().tools(tools).policy(backoff).limits(toolwright::Limits::default().with_cache_entries(500))
+    let tools = [
+        claim_tool(),
+        owner_tool(),
+        cached_tool(),
+        flaky_tool(),
+        crash_tool(),
+        stall_tool(),
+        wait_tool(),
+        read_tool(),
+    ];
+    let backoff =
+        toolwright::Policy::new().backoff(Duration::from_millis(1), Duration::from_millis(1));
+    Registry::builder()
+        .tools(tools)
+        .policy(backoff)
+        .limits(toolwright::Limits::default().with_cache_entries(500))
 }
 
 /// The sessions, each with one file.
@@ -79,8 +95,9 @@ pub struct Workload {
 impl Workload {
     /// Opens the sessions on a registry from [`builder`].
     pub async fn new(registry: &Registry) -> Arc<Self> {
-        let sessions: Vec<_> =
-            (0..SESSIONS).map(|number| registry.session_for(Caller::new(format!("user-{number}")))).collect();
+        let sessions: Vec<_> = (0..SESSIONS)
+            .map(|number| registry.session_for(Caller::new(format!("user-{number}"))))
+            .collect();
         let mut files = Vec::new();
         for session in &sessions {
             files.push(
@@ -117,16 +134,23 @@ impl Workload {
     async fn round(&self, number: usize, round: usize) -> Vec<Outcome> {
         let (session, switch) = (&self.sessions[number], Cancellation::new());
         let (name, key) = (json!(session.caller().id()), round / 2);
-        let cancelled =
-            Request::new("wait", "").with_cancellation(switch.clone()).with_events(move |_| switch.cancel());
+        let cancelled = Request::new("wait", "")
+            .with_cancellation(switch.clone())
+            .with_events(move |_| switch.cancel());
         let (requests, wanted): (Vec<_>, Vec<_>) = [
             (Request::new("owner", ""), Ok(name.clone())),
-            (Request::new("cached", json!({"key": key})), Ok(json!([key, name]))),
+            (
+                Request::new("cached", json!({"key": key})),
+                Ok(json!([key, name])),
+            ),
             (Request::new("flaky", ""), Ok(json!(2))),
             (Request::new("crash", ""), Err(ErrorKind::Panicked)),
             (Request::new("stall", ""), Err(ErrorKind::Timeout)),
             (cancelled, Err(ErrorKind::Cancelled)),
-            (Request::new("read", json!({"id": self.files[number]})), Ok(name.clone())),
+            (
+                Request::new("read", json!({"id": self.files[number]})),
+                Ok(name.clone()),
+            ),
             (
                 Request::new("read", json!({"id": self.files[(number + 1) % SESSIONS]})),
                 Err(ErrorKind::InvalidArguments),
@@ -137,10 +161,18 @@ impl Workload {
         .unzip();
         let mut outcomes = vec![session.call("claim", "").await];
         outcomes.extend(session.send_all(requests).await);
-        let got: Vec<_> =
-            outcomes.iter().map(|outcome| outcome.clone().into_result().map_err(|error| error.kind())).collect();
+        let got: Vec<_> = outcomes
+            .iter()
+            .map(|outcome| outcome.clone().into_result().map_err(|error| error.kind()))
+            .collect();
         assert_eq!((&got[0], &got[1..]), (&Ok(name), &wanted[..]));
-        assert_eq!(outcomes.iter().find_map(Outcome::audit_error).map(ToString::to_string), None);
+        assert_eq!(
+            outcomes
+                .iter()
+                .find_map(Outcome::audit_error)
+                .map(ToString::to_string),
+            None
+        );
         outcomes
     }
 }

@@ -14,19 +14,38 @@ pub(crate) struct Database {
 impl Database {
     pub(crate) fn sqlite() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { location: folder.path().join("new folder/store.db").display().to_string(), folder: Some(folder) }
+        Self {
+            location: folder
+                .path()
+                .join("new folder/store.db")
+                .display()
+                .to_string(),
+            folder: Some(folder),
+        }
     }
 
     pub(crate) fn postgres(name: &str) -> Self {
         let name = &name[..name.len().min(60)];
         Self::server().run(&format!("CREATE DATABASE {name}"));
-        Self { location: Self::server().location.replace("/postgres?", &format!("/{name}?")), folder: None }
+        Self {
+            location: Self::server()
+                .location
+                .replace("/postgres?", &format!("/{name}?")),
+            folder: None,
+        }
     }
 
     pub(crate) fn server() -> Self {
-        let port: u16 =
-            std::env::var("TOOLWRIGHT_TEST_POSTGRES_PORT").expect("run `scripts/test postgres`").parse().unwrap();
-        Self { location: format!("postgres://postgres@127.0.0.1:{port}/postgres?application_name=tests"), folder: None }
+        let port: u16 = std::env::var("TOOLWRIGHT_TEST_POSTGRES_PORT")
+            .expect("run `scripts/test postgres`")
+            .parse()
+            .unwrap();
+        Self {
+            location: format!(
+                "postgres://postgres@127.0.0.1:{port}/postgres?application_name=tests"
+            ),
+            folder: None,
+        }
     }
 
     pub(crate) fn is_sqlite(&self) -> bool {
@@ -35,7 +54,10 @@ impl Database {
 
     /// A loaded machine must not turn into a timeout.
     pub(crate) async fn open(&self) -> Store {
-        Store::open(&self.location).await.unwrap().with_timeout(Duration::from_secs(120))
+        Store::open(&self.location)
+            .await
+            .unwrap()
+            .with_timeout(Duration::from_secs(120))
     }
 
     pub(crate) fn run(&self, sql: &str) {
@@ -49,8 +71,9 @@ impl Database {
             connection.execute_batch(sql).unwrap();
             return Box::new(move || drop(connection));
         }
-        let mut client =
-            tokio::task::block_in_place(|| postgres::Client::connect(&self.location, postgres::NoTls).unwrap());
+        let mut client = tokio::task::block_in_place(|| {
+            postgres::Client::connect(&self.location, postgres::NoTls).unwrap()
+        });
         tokio::task::block_in_place(|| client.batch_execute(sql).unwrap());
         Box::new(move || tokio::task::block_in_place(|| drop(client)))
     }

@@ -13,23 +13,40 @@ use crate::database::{Database, history};
 /// The text of each record, by id. A call that was cut short has none.
 async fn recorded(database: &Database) -> HashMap<String, Option<String>> {
     let records = history(&database.open().await, Filter::new().limit(1000)).await;
-    let texts: HashMap<_, _> =
-        records.iter().map(|record| (record.id().to_owned(), record.text().map(str::to_owned))).collect();
+    let texts: HashMap<_, _> = records
+        .iter()
+        .map(|record| (record.id().to_owned(), record.text().map(str::to_owned)))
+        .collect();
     assert_eq!(texts.len(), records.len());
     texts
 }
 
 pub(crate) async fn each_of_100000_calls_has_one_record(database: Database) {
-    let workload = Workload::new(&database.open().await.attach(workload::builder()).build().unwrap()).await;
+    let workload = Workload::new(
+        &database
+            .open()
+            .await
+            .attach(workload::builder())
+            .build()
+            .unwrap(),
+    )
+    .await;
     let returned = Arc::new(Mutex::new(HashMap::new()));
     let heard = returned.clone();
     workload
         .run(0..100, move |outcome| {
-            drop(heard.lock().unwrap().insert(outcome.record_id().unwrap().to_owned(), Some(outcome.text().to_owned())))
+            drop(heard.lock().unwrap().insert(
+                outcome.record_id().unwrap().to_owned(),
+                Some(outcome.text().to_owned()),
+            ))
         })
         .await;
     let recorded = recorded(&database).await;
-    assert!(recorded.len() == 100_000 && recorded == *returned.lock().unwrap(), "{} records", recorded.len());
+    assert!(
+        recorded.len() == 100_000 && recorded == *returned.lock().unwrap(),
+        "{} records",
+        recorded.len()
+    );
 }
 
 pub(crate) async fn every_call_that_returned_is_there_after_a_kill(database: Database) {

@@ -7,19 +7,29 @@ use toolwright_tests::assert_error;
 use crate::site::{Site, free_address, labelled, start_server, terminate, until};
 
 async fn start(session: &Session, tool: &str, label: &str) -> TaskHandle {
-    session.start(Request::new(tool, labelled(label))).await.unwrap()
+    session
+        .start(Request::new(tool, labelled(label)))
+        .await
+        .unwrap()
 }
 
 /// One that must not be repeated and one that may, both running.
 async fn start_both(site: &Site, session: &Session) -> (TaskHandle, TaskHandle) {
-    let tasks = (start(session, "charge", "held-card").await, start(session, "rebuild", "held-index").await);
+    let tasks = (
+        start(session, "charge", "held-card").await,
+        start(session, "rebuild", "held-index").await,
+    );
     site.until_noted("began", "held-card").await;
     site.until_noted("began", "held-index").await;
     tasks
 }
 
 fn assert_unknown_effect(outcome: &Outcome) {
-    assert_error(outcome, ErrorKind::Failed, &["effect is unknown", "It was not run again."]);
+    assert_error(
+        outcome,
+        ErrorKind::Failed,
+        &["effect is unknown", "It was not run again."],
+    );
     assert_eq!(outcome.to_value()["metadata"]["effect"], "unknown");
 }
 
@@ -27,7 +37,10 @@ fn assert_unknown_effect(outcome: &Outcome) {
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn of_a_worker() {
     let site = Site::new().noticing_deaths_in(8);
-    let (mut first, session) = (site.worker(&["--concurrency", "2"]).await, site.caller().await.session());
+    let (mut first, session) = (
+        site.worker(&["--concurrency", "2"]).await,
+        site.caller().await.session(),
+    );
     let (charge, rebuild) = start_both(&site, &session).await;
     let queued = start(&session, "charge", "queued").await;
     first.kill().await.unwrap();
@@ -38,8 +51,14 @@ async fn of_a_worker() {
     assert_unknown_effect(&charge.wait().await);
     assert_eq!(rebuild.wait().await.text(), "rebuilt held-index");
     assert_eq!(queued.wait().await.text(), "charged queued");
-    assert_eq!(["held-card", "held-index", "queued"].map(|label| site.runs(label)), [1, 2, 1]);
-    assert_eq!(site.journal("finished", "held-index"), [second.id().unwrap()]);
+    assert_eq!(
+        ["held-card", "held-index", "queued"].map(|label| site.runs(label)),
+        [1, 2, 1]
+    );
+    assert_eq!(
+        site.journal("finished", "held-index"),
+        [second.id().unwrap()]
+    );
 }
 
 /// With no worker left to wind them up, the server goes on listing their activities as started.
@@ -52,13 +71,23 @@ async fn a_task_that_is_cancelled_or_terminated_has_ended_at_once() {
     let (cancelled, terminated) = start_both(&site, &clerk().await).await;
     worker.kill().await.unwrap();
     cancelled.cancel().await.unwrap();
-    site.ask_server(&["workflow", "terminate", "--workflow-id", &format!("toolwright-{}", terminated.id())]).await;
+    site.ask_server(&[
+        "workflow",
+        "terminate",
+        "--workflow-id",
+        &format!("toolwright-{}", terminated.id()),
+    ])
+    .await;
 
     // The registry that started them would answer from its own memory.
     let elsewhere = clerk().await;
     for task in [&cancelled, &terminated].map(|task| elsewhere.task(task.id())) {
         assert_eq!(task.state().await.unwrap(), TaskState::Ended);
-        assert_error(&task.wait().await, ErrorKind::Cancelled, &["may have done part of its work"]);
+        assert_error(
+            &task.wait().await,
+            ErrorKind::Cancelled,
+            &["may have done part of its work"],
+        );
     }
 }
 
@@ -67,9 +96,10 @@ async fn a_task_that_is_cancelled_or_terminated_has_ended_at_once() {
 async fn of_the_caller() {
     let site = Site::new();
     let (_worker, store) = (site.worker(&[]).await, site.store().await);
-    for (tool, label, text) in
-        [("charge", "held-card", "charged held-card"), ("rebuild", "held-index", "rebuilt held-index")]
-    {
+    for (tool, label, text) in [
+        ("charge", "held-card", "charged held-card"),
+        ("rebuild", "held-index", "rebuilt held-index"),
+    ] {
         let (arguments, records) = (labelled(label), Filter::new().tool(tool));
         let command = ["call", tool, &arguments, "--idempotency-key", "order-7"];
         let mut caller = site.depot(&command).spawn().unwrap();
@@ -83,7 +113,10 @@ async fn of_the_caller() {
         // The same key gives the result, and the first call's record is completed.
         assert_eq!(site.run(&command).await.lines().next(), Some(text));
         let completed = store.record(open.id()).await.unwrap().unwrap();
-        assert_eq!((completed.status(), completed.text()), (Some(Status::Success), Some(text)));
+        assert_eq!(
+            (completed.status(), completed.text()),
+            (Some(Status::Success), Some(text))
+        );
         assert_eq!((site.runs(label), completed.attempts()), (1, 1));
     }
 }
@@ -94,9 +127,16 @@ async fn of_the_server() {
     let site = Site::at(free_address()).noticing_deaths_in(15);
     let restart = || start_server(&site.address, &site.path("temporal.db"));
     let mut server = restart();
-    let is_up = async || site.ask_server(&["task-queue", "describe", "--task-queue", "any"]).await.contains("Pollers");
+    let is_up = async || {
+        site.ask_server(&["task-queue", "describe", "--task-queue", "any"])
+            .await
+            .contains("Pollers")
+    };
     until("the server is up", is_up).await;
-    let (_worker, session) = (site.worker(&["--concurrency", "2"]).await, site.caller().await.session());
+    let (_worker, session) = (
+        site.worker(&["--concurrency", "2"]).await,
+        site.caller().await.session(),
+    );
     let (charge, rebuild) = start_both(&site, &session).await;
     let queued = start(&session, "charge", "queued").await;
 

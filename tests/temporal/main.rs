@@ -3,7 +3,11 @@
 mod commands;
 mod deaths;
 mod long_work;
-#[allow(dead_code, unused_imports, reason = "the agent's own tests use the rest")]
+#[allow(
+    dead_code,
+    unused_imports,
+    reason = "the agent's own tests use the rest"
+)]
 #[path = "../agent/mock/mod.rs"]
 mod mock;
 mod reaching;

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
-use toolwright::{Caller, Channel, Decision, ErrorKind, Origin, Outcome, Registry, Request, Status};
+use toolwright::{
+    Caller, Channel, Decision, ErrorKind, Origin, Outcome, Registry, Request, Status,
+};
 use toolwright_store::{Filter, Store};
 use toolwright_tests::{assert_error, depot};
 
@@ -38,10 +40,23 @@ const CASES: [(&str, &str); 23] = [
 
 /// All that a host can see of a call, but for its ids and times.
 async fn observe(tools: &Registry, store: &Store, (tool, arguments): (&str, &str)) -> Value {
-    let session = tools.session_for(Caller::new("user-7").with_role("accounts").with_metadata("tenant", 42));
-    let outcome = session.send(Request::new(tool, arguments).with_origin(Origin::new(Channel::Chat))).await;
-    let record = store.record(outcome.record_id().unwrap()).await.unwrap().unwrap();
-    let nested = store.history(&Filter::new().parent(record.id())).await.unwrap();
+    let session = tools.session_for(
+        Caller::new("user-7")
+            .with_role("accounts")
+            .with_metadata("tenant", 42),
+    );
+    let outcome = session
+        .send(Request::new(tool, arguments).with_origin(Origin::new(Channel::Chat)))
+        .await;
+    let record = store
+        .record(outcome.record_id().unwrap())
+        .await
+        .unwrap()
+        .unwrap();
+    let nested = store
+        .history(&Filter::new().parent(record.id()))
+        .await
+        .unwrap();
     json!({
         "outcome": [outcome.text(), outcome.status(), outcome.is_cut(), outcome.is_cached(), outcome.history_text()],
         "extras": [outcome.repairs(), format!("{:?}", outcome.parts()), outcome.notes().collect::<Vec<_>>()],
@@ -56,15 +71,36 @@ async fn observe(tools: &Registry, store: &Store, (tool, arguments): (&str, &str
 async fn the_same_cases_give_the_same_outcomes_here_and_on_a_worker() {
     let site = Site::new();
     let worker = site.worker(&[]).await;
-    let (here, there, store) = (site.local().await.build().unwrap(), site.caller().await, site.store().await);
+    let (here, there, store) = (
+        site.local().await.build().unwrap(),
+        site.caller().await,
+        site.store().await,
+    );
     for case in CASES {
-        let (local, remote) = (observe(&here, &store, case).await, observe(&there, &store, case).await);
-        assert!(local == remote, "{case:?}:\n{:.2000}\n{:.2000}", local.to_string(), remote.to_string());
+        let (local, remote) = (
+            observe(&here, &store, case).await,
+            observe(&there, &store, case).await,
+        );
+        assert!(
+            local == remote,
+            "{case:?}:\n{:.2000}\n{:.2000}",
+            local.to_string(),
+            remote.to_string()
+        );
     }
     // Retries and timeouts are applied once.
     for (label, runs) in [("flaky", 3 + 3 + 1), ("stall", 2)] {
-        let by = |process| site.journal("began", label).into_iter().filter(|id| *id == process).count();
-        assert_eq!((by(std::process::id()), by(worker.id().unwrap())), (runs, runs), "{label}");
+        let by = |process| {
+            site.journal("began", label)
+                .into_iter()
+                .filter(|id| *id == process)
+                .count()
+        };
+        assert_eq!(
+            (by(std::process::id()), by(worker.id().unwrap())),
+            (runs, runs),
+            "{label}"
+        );
     }
 }
 
@@ -73,23 +109,47 @@ async fn the_same_cases_give_the_same_outcomes_here_and_on_a_worker() {
 async fn calls_spread_over_three_workers_with_one_outcome_and_one_record_each() {
     let site = Site::new();
     let options = ["--concurrency", "4"];
-    let workers = [site.worker(&options).await, site.worker(&options).await, site.worker(&options).await];
+    let workers = [
+        site.worker(&options).await,
+        site.worker(&options).await,
+        site.worker(&options).await,
+    ];
     let labels: Vec<_> = (0..200).map(|number| format!("order-{number}")).collect();
-    let requests = labels.iter().map(|label| Request::new("charge", labelled(label)));
+    let requests = labels
+        .iter()
+        .map(|label| Request::new("charge", labelled(label)));
     let outcomes = site.caller().await.session().send_all(requests).await;
 
-    let page = site.store().await.history(&Filter::new().limit(1000)).await.unwrap();
+    let page = site
+        .store()
+        .await
+        .history(&Filter::new().limit(1000))
+        .await
+        .unwrap();
     assert_eq!((outcomes.len(), page.records().len()), (200, 200));
     for (label, outcome) in labels.iter().zip(&outcomes) {
-        assert_eq!((outcome.text(), site.runs(label)), (&*format!("charged {label}"), 1));
-        let record = page.records().iter().find(|record| Some(record.id()) == outcome.record_id()).unwrap();
+        assert_eq!(
+            (outcome.text(), site.runs(label)),
+            (&*format!("charged {label}"), 1)
+        );
+        let record = page
+            .records()
+            .iter()
+            .find(|record| Some(record.id()) == outcome.record_id())
+            .unwrap();
         assert_eq!(
             (record.status(), record.text(), record.attempts()),
             (Some(Status::Success), Some(outcome.text()), 1)
         );
     }
-    let busy: HashSet<_> = labels.iter().flat_map(|label| site.journal("began", label)).collect();
-    assert_eq!(busy, workers.iter().map(|worker| worker.id().unwrap()).collect());
+    let busy: HashSet<_> = labels
+        .iter()
+        .flat_map(|label| site.journal("began", label))
+        .collect();
+    assert_eq!(
+        busy,
+        workers.iter().map(|worker| worker.id().unwrap()).collect()
+    );
 }
 
 #[tokio::test]
@@ -99,7 +159,11 @@ async fn a_key_joins_the_first_run_or_gives_its_result() {
     let _worker = site.worker(&[]).await;
     let send = async |caller: &str, label: &str| {
         let request = Request::new("charge", labelled(label)).with_idempotency_key("order-7");
-        site.caller().await.session_for(Caller::new(caller)).send(request).await
+        site.caller()
+            .await
+            .session_for(Caller::new(caller))
+            .send(request)
+            .await
     };
     let second = async {
         site.until_noted("began", "held").await;
@@ -112,9 +176,19 @@ async fn a_key_joins_the_first_run_or_gives_its_result() {
     let (first, second) = tokio::join!(send("clerk", "held"), second);
     let outcomes = [first, second, send("clerk", "held").await];
     assert_eq!(outcomes.each_ref().map(Outcome::text), ["charged held"; 3]);
-    assert_eq!((outcomes.each_ref().map(Outcome::is_cached), site.runs("held")), ([false, true, true], 1));
+    assert_eq!(
+        (
+            outcomes.each_ref().map(Outcome::is_cached),
+            site.runs("held")
+        ),
+        ([false, true, true], 1)
+    );
 
-    assert_error(&send("clerk", "other").await, ErrorKind::InvalidArguments, &["used before with other arguments"]);
+    assert_error(
+        &send("clerk", "other").await,
+        ErrorKind::InvalidArguments,
+        &["used before with other arguments"],
+    );
     assert_eq!(send("another", "other").await.text(), "charged other");
 }
 
@@ -124,14 +198,33 @@ async fn nothing_is_submitted_before_it_is_authorised_and_approved() {
     let site = Site::new();
     let (_worker, tools) = (site.worker(&[]).await, site.caller().await);
     let session = tools.session();
-    assert_error(&session.call("ledger", r#"{"a": 1}"#).await, ErrorKind::UnknownTool, &[]);
-    let waiting = session.start(Request::new("refund", r#"{"order": 7}"#)).await.unwrap_err();
+    assert_error(
+        &session.call("ledger", r#"{"a": 1}"#).await,
+        ErrorKind::UnknownTool,
+        &[],
+    );
+    let waiting = session
+        .start(Request::new("refund", r#"{"order": 7}"#))
+        .await
+        .unwrap_err();
     let id = waiting.approval_id().unwrap();
-    tools.approvals().decide(id, Decision::Approve).await.unwrap();
+    tools
+        .approvals()
+        .decide(id, Decision::Approve)
+        .await
+        .unwrap();
     assert_eq!(session.resume(id).await.text(), "refunded 7");
 
-    let count = ["workflow", "count", "--query", &format!("TaskQueue = '{}'", site.queue)];
-    crate::site::until("it is listed", async || site.ask_server(&count).await.trim() != "Total: 0").await;
+    let count = [
+        "workflow",
+        "count",
+        "--query",
+        &format!("TaskQueue = '{}'", site.queue),
+    ];
+    crate::site::until("it is listed", async || {
+        site.ask_server(&count).await.trim() != "Total: 0"
+    })
+    .await;
     assert_eq!(site.ask_server(&count).await.trim(), "Total: 1");
 }
 
@@ -139,15 +232,33 @@ async fn nothing_is_submitted_before_it_is_authorised_and_approved() {
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn a_pinned_secret_reaches_the_tool_and_not_the_history() {
     let site = Site::new();
-    let (_worker, session) = (site.worker(&[]).await, site.caller().await.session_for(Caller::new("user-7")));
+    let (_worker, session) = (
+        site.worker(&[]).await,
+        site.caller().await.session_for(Caller::new("user-7")),
+    );
     for year in [2024, 1999] {
-        let task = session.start(Request::new("invoices", json!({"year": year}))).await.unwrap();
+        let task = session
+            .start(Request::new("invoices", json!({"year": year})))
+            .await
+            .unwrap();
         let text = task.wait().await.into_text();
-        assert!(text.contains(&format!("key=**** ({} bytes)", depot::SECRET.len())), "{text}");
+        assert!(
+            text.contains(&format!("key=**** ({} bytes)", depot::SECRET.len())),
+            "{text}"
+        );
 
-        let show = ["workflow", "show", "--detailed", "--workflow-id", &format!("toolwright-{}", task.id())];
+        let show = [
+            "workflow",
+            "show",
+            "--detailed",
+            "--workflow-id",
+            &format!("toolwright-{}", task.id()),
+        ];
         let history = site.ask_server(&show).await;
-        assert!(history.contains("user-7") && history.contains("key=****"), "{history}");
+        assert!(
+            history.contains("user-7") && history.contains("key=****"),
+            "{history}"
+        );
         assert!(!history.contains(depot::SECRET), "{history}");
     }
 }
@@ -156,9 +267,24 @@ async fn a_pinned_secret_reaches_the_tool_and_not_the_history() {
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn a_tool_names_its_queue_and_a_full_worker_runs_its_own_nested_tasks() {
     let site = Site::new();
-    let (_usual, gpu) = (site.worker(&["--concurrency", "1"]).await, site.worker(&["--queue", "gpu"]).await);
+    let (_usual, gpu) = (
+        site.worker(&["--concurrency", "1"]).await,
+        site.worker(&["--queue", "gpu"]).await,
+    );
     let (tools, id) = (site.caller().await, gpu.id().unwrap().to_string());
     assert_eq!(tools.call("render", "{}").await.text(), id);
-    assert_eq!(tools.call("relay", json!({"tool": "render", "arguments": "{}"})).await.text(), id);
-    assert_eq!(tools.call("relay", json!({"tool": "add", "arguments": r#"{"a": 3}"#})).await.text(), "3");
+    assert_eq!(
+        tools
+            .call("relay", json!({"tool": "render", "arguments": "{}"}))
+            .await
+            .text(),
+        id
+    );
+    assert_eq!(
+        tools
+            .call("relay", json!({"tool": "add", "arguments": r#"{"a": 3}"#}))
+            .await
+            .text(),
+        "3"
+    );
 }

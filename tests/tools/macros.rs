@@ -26,22 +26,48 @@ fn the_spec_comes_from_the_doc_comment_and_the_options() {
     /// # Errors
     ///
     /// Never.
-    #[tool(manual, name = "find-order", title = "Find order", idempotent, tags(orders, "eu-only"))]
+    #[tool(
+        manual,
+        name = "find-order",
+        title = "Find order",
+        idempotent,
+        tags(orders, "eu-only")
+    )]
     async fn find(_number: u8, #[doc = concat!("In ", "cents.")] _total: u8) {}
     let tool = find_tool();
     let spec = tool.spec();
     assert_eq!(
         (spec.name(), spec.title(), spec.purpose()),
-        ("find-order", Some("Find order"), "Find an order by its number.")
+        (
+            "find-order",
+            Some("Find order"),
+            "Find an order by its number."
+        )
     );
-    assert_eq!((spec.is_read_only(), spec.is_idempotent(), spec.is_destructive()), (false, true, false));
+    assert_eq!(
+        (
+            spec.is_read_only(),
+            spec.is_idempotent(),
+            spec.is_destructive()
+        ),
+        (false, true, false)
+    );
     assert_eq!(spec.tags(), ["orders", "eu-only"]);
-    assert_eq!(schema(&tool)["properties"]["_number"]["description"], "The order's number.");
-    assert_eq!(schema(&tool)["properties"]["_total"]["description"], "In cents.");
+    assert_eq!(
+        schema(&tool)["properties"]["_number"]["description"],
+        "The order's number."
+    );
+    assert_eq!(
+        schema(&tool)["properties"]["_total"]["description"],
+        "In cents."
+    );
 }
 
 #[test]
-#[expect(deprecated, reason = "this is the warning for a tool without a purpose")]
+#[expect(
+    deprecated,
+    reason = "this is the warning for a tool without a purpose"
+)]
 fn a_purpose_can_be_given_and_has_a_fallback() {
     /// For programmers.
     #[tool(manual, description = concat!("For ", "models."))]
@@ -60,7 +86,13 @@ async fn raw_identifiers_lose_their_prefix() {
     fn r#move(r#type: String) -> String {
         r#type
     }
-    assert_eq!(registry([move_tool()]).call("move", r#"{"type": "x"}"#).await.text(), "x");
+    assert_eq!(
+        registry([move_tool()])
+            .call("move", r#"{"type": "x"}"#)
+            .await
+            .text(),
+        "x"
+    );
     assert_eq!(r#move("still a function".into()), "still a function");
 }
 
@@ -76,11 +108,20 @@ async fn references_are_decoded_owned_and_lent() {
         maybe: Option<&str>,
         other: Option<&Page>,
     ) -> (&'a str, Value) {
-        (&text[1..], json!([list, page.page, path, maybe, other.is_some()]))
+        (
+            &text[1..],
+            json!([list, page.page, path, maybe, other.is_some()]),
+        )
     }
-    let outcome =
-        call(lend_tool(), r#"{"text": "a\né", "list": [1], "page": {"page": 2}, "path": "p", "maybe": "m"}"#).await;
-    assert_eq!(outcome.to_value(), json!(["\né", [[1], 2, "p", "m", false]]));
+    let outcome = call(
+        lend_tool(),
+        r#"{"text": "a\né", "list": [1], "page": {"page": 2}, "path": "p", "maybe": "m"}"#,
+    )
+    .await;
+    assert_eq!(
+        outcome.to_value(),
+        json!(["\né", [[1], 2, "p", "m", false]])
+    );
 }
 
 #[tokio::test]
@@ -125,7 +166,13 @@ async fn defaults_adapt_to_their_types() {
         json!([-2.0, 2, "hi", "x", "celsius", [1], 0])
     );
     let properties = &schema(&defaults_tool())["properties"];
-    assert_eq!((&properties["unit"]["default"], &properties["unshown"]["default"]), (&json!("celsius"), &Value::Null));
+    assert_eq!(
+        (
+            &properties["unit"]["default"],
+            &properties["unshown"]["default"]
+        ),
+        (&json!("celsius"), &Value::Null)
+    );
 }
 
 #[tokio::test]
@@ -150,9 +197,19 @@ async fn every_constraint_is_advertised_and_enforced() {
         ("_d", json!({"a": 1}), json!({})),
     ] {
         let (good, bad) = (json!({name: good}), json!({name: bad}));
-        assert!(judge.is_valid(&good) && !judge.is_valid(&bad), "{good} and {bad}");
-        assert!(!call(constrained_tool(), &good.to_string()).await.is_error(), "{good}");
-        assert_error(&call(constrained_tool(), &bad.to_string()).await, ErrorKind::InvalidArguments, &[name]);
+        assert!(
+            judge.is_valid(&good) && !judge.is_valid(&bad),
+            "{good} and {bad}"
+        );
+        assert!(
+            !call(constrained_tool(), &good.to_string()).await.is_error(),
+            "{good}"
+        );
+        assert_error(
+            &call(constrained_tool(), &bad.to_string()).await,
+            ErrorKind::InvalidArguments,
+            &[name],
+        );
     }
 }
 
@@ -160,7 +217,10 @@ async fn every_constraint_is_advertised_and_enforced() {
 async fn flattened_and_renamed_parameters_mix() {
     /// List.
     #[tool(manual)]
-    async fn list(#[arg(flatten)] paging: Option<Page>, #[arg(rename = "dir")] folder: String) -> Value {
+    async fn list(
+        #[arg(flatten)] paging: Option<Page>,
+        #[arg(rename = "dir")] folder: String,
+    ) -> Value {
         json!([folder, paging.map(|paging| paging.page)])
     }
     /// List.
@@ -172,10 +232,27 @@ async fn flattened_and_renamed_parameters_mix() {
     ) -> Value {
         json!([id, page, more])
     }
-    assert_eq!(call(list_tool(), r#"{"dir": "d", "page": "2"}"#).await.text(), r#"["d",2]"#);
-    assert_eq!(call(list_tool(), r#"{"dir": "d"}"#).await.text(), r#"["d",null]"#);
-    assert_error(&call(list_tool(), r#"{"dir": "d", "size": 2}"#).await, ErrorKind::InvalidArguments, &["`page`"]);
-    assert_eq!(call(rest_tool(), r#"{"id": 1, "page": 2, "x": 3}"#).await.text(), r#"[1,2,{"x":3}]"#);
+    assert_eq!(
+        call(list_tool(), r#"{"dir": "d", "page": "2"}"#)
+            .await
+            .text(),
+        r#"["d",2]"#
+    );
+    assert_eq!(
+        call(list_tool(), r#"{"dir": "d"}"#).await.text(),
+        r#"["d",null]"#
+    );
+    assert_error(
+        &call(list_tool(), r#"{"dir": "d", "size": 2}"#).await,
+        ErrorKind::InvalidArguments,
+        &["`page`"],
+    );
+    assert_eq!(
+        call(rest_tool(), r#"{"id": 1, "page": 2, "x": 3}"#)
+            .await
+            .text(),
+        r#"[1,2,{"x":3}]"#
+    );
 }
 
 #[tokio::test]
@@ -237,9 +314,18 @@ where
 
 #[tokio::test]
 async fn a_generic_toolset_shares_its_value_and_honours_cfg() {
-    let shop = Arc::new(Shop { store: "shelf", sales: AtomicU32::new(0) });
+    let shop = Arc::new(Shop {
+        store: "shelf",
+        sales: AtomicU32::new(0),
+    });
     let tools = Registry::builder().toolset(shop.clone()).build().unwrap();
-    assert_eq!(tools.tools().map(|tool| tool.spec().name()).collect::<Vec<_>>(), ["find", "sell"]);
+    assert_eq!(
+        tools
+            .tools()
+            .map(|tool| tool.spec().name())
+            .collect::<Vec<_>>(),
+        ["find", "sell"]
+    );
     assert_eq!(tools.call("find", r#"{"key": 2}"#).await.text(), "elf");
     assert!(!tools.call("sell", r#"{"count": 5}"#).await.is_error());
     assert_eq!(shop.sales(), 5);
@@ -274,18 +360,29 @@ struct Blocking {
 
 impl Blocking {
     fn run(self) -> Result<String, Box<dyn std::error::Error>> {
-        if self.should_fail { Err("as asked".into()) } else { Ok(format!("{:?}", std::thread::current().id())) }
+        if self.should_fail {
+            Err("as asked".into())
+        } else {
+            Ok(format!("{:?}", std::thread::current().id()))
+        }
     }
 }
 
 #[tokio::test]
 async fn a_derived_tool_takes_its_fields() {
-    let tools = Registry::builder().tool(HTTPGet::tool()).shared("site", String::from("shop")).build().unwrap();
+    let tools = Registry::builder()
+        .tool(HTTPGet::tool())
+        .shared("site", String::from("shop"))
+        .build()
+        .unwrap();
     assert_eq!(
         schema(&HTTPGet::tool())["properties"],
         json!({"path": {"type": "string", "description": "The path.", "default": "/"}})
     );
-    assert_eq!(tools.call("http_get", "{}").await.text(), "shop/ by http_get");
+    assert_eq!(
+        tools.call("http_get", "{}").await.text(),
+        "shop/ by http_get"
+    );
 }
 
 #[tokio::test]
@@ -293,5 +390,9 @@ async fn a_derived_tool_honours_serde_and_a_plain_run_goes_to_the_pool() {
     let outcome = call(Blocking::tool(), r#"{"shouldFail": false}"#).await;
     assert!(outcome.repairs().is_empty() && outcome.text().starts_with("ThreadId"));
     assert_ne!(outcome.text(), format!("{:?}", std::thread::current().id()));
-    assert_error(&call(Blocking::tool(), r#"{"shouldFail": true}"#).await, ErrorKind::Failed, &["as asked"]);
+    assert_error(
+        &call(Blocking::tool(), r#"{"shouldFail": true}"#).await,
+        ErrorKind::Failed,
+        &["as asked"],
+    );
 }

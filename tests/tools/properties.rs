@@ -28,7 +28,10 @@ impl Subject {
                 judge: jsonschema::validator_for(&schema).unwrap(),
                 lenient: builder().build().unwrap(),
                 strict: builder().strict().build().unwrap(),
-                runtime: tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap(),
+                runtime: tokio::runtime::Builder::new_current_thread()
+                    .enable_time()
+                    .build()
+                    .unwrap(),
                 schema,
             }
         })
@@ -39,17 +42,27 @@ impl Subject {
     }
 
     fn arguments(&self) -> BoxedStrategy<Value> {
-        near(&self.schema["properties"]["value"], &self.schema, 5).prop_map(|value| json!({"value": value})).boxed()
+        near(&self.schema["properties"]["value"], &self.schema, 5)
+            .prop_map(|value| json!({"value": value}))
+            .boxed()
     }
 
     fn is_valid(&self, arguments: &Value) -> bool {
-        self.judge.is_valid(&without_null_optionals(arguments, &self.schema, &self.schema))
+        self.judge.is_valid(&without_null_optionals(
+            arguments,
+            &self.schema,
+            &self.schema,
+        ))
     }
 
     /// What the tool was given, whether it echoes a list of its one parameter or all its arguments.
     fn echoed(outcome: &Outcome) -> Value {
         let echo = outcome.to_value();
-        if echo.is_array() { echo[0].clone() } else { echo["value"].clone() }
+        if echo.is_array() {
+            echo[0].clone()
+        } else {
+            echo["value"].clone()
+        }
     }
 }
 
@@ -72,25 +85,38 @@ fn anything() -> BoxedStrategy<Value> {
 
 /// Values that mostly fit the schema, and now and then miss it in one place.
 pub(crate) fn near(schema: &Value, root: &Value, depth: u8) -> BoxedStrategy<Value> {
-    let Some(depth) = depth.checked_sub(1) else { return anything() };
+    let Some(depth) = depth.checked_sub(1) else {
+        return anything();
+    };
     if let Some(target) = schema["$ref"].as_str() {
         return near(root.pointer(&target[1..]).unwrap(), root, depth + 1);
     }
     let inner = |schema: &Value| near(schema, root, depth);
-    let fitting = if let Some(branches) = schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
-        prop::strategy::Union::new(branches.iter().map(|branch| near(branch, root, depth + 1))).boxed()
+    let fitting = if let Some(branches) = schema["anyOf"].as_array().or(schema["oneOf"].as_array())
+    {
+        prop::strategy::Union::new(branches.iter().map(|branch| near(branch, root, depth + 1)))
+            .boxed()
     } else if let Some(choices) = schema["enum"].as_array() {
         select(choices.clone()).boxed()
     } else {
         match schema["type"].as_str().or(schema["type"][0].as_str()) {
-            Some("integer") => {
-                prop_oneof![8 => 0..10_i64, 1 => any::<i32>().prop_map(i64::from)].prop_map(Value::from).boxed()
-            }
-            Some("number") => prop_oneof![any::<f64>(), (0..9_u8).prop_map(f64::from)].prop_map(Value::from).boxed(),
+            Some("integer") => prop_oneof![8 => 0..10_i64, 1 => any::<i32>().prop_map(i64::from)]
+                .prop_map(Value::from)
+                .boxed(),
+            Some("number") => prop_oneof![any::<f64>(), (0..9_u8).prop_map(f64::from)]
+                .prop_map(Value::from)
+                .boxed(),
             Some("boolean") => any::<bool>().prop_map(Value::from).boxed(),
-            Some("string") => prop_oneof!["[a-c]{1,3}", r#"[1\[{"'\\\né😀 ,]{0,4}"#].prop_map(Value::from).boxed(),
+            Some("string") => prop_oneof!["[a-c]{1,3}", r#"[1\[{"'\\\né😀 ,]{0,4}"#]
+                .prop_map(Value::from)
+                .boxed(),
             Some("array") => {
-                let prefix: Vec<_> = schema["prefixItems"].as_array().into_iter().flatten().map(inner).collect();
+                let prefix: Vec<_> = schema["prefixItems"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(inner)
+                    .collect();
                 let rest = prop::collection::vec(inner(&schema["items"]), 0..3);
                 (prefix, prop_oneof![Just(Vec::new()), rest])
                     .prop_map(|(prefix, rest)| [prefix, rest].concat().into())
@@ -98,13 +124,32 @@ pub(crate) fn near(schema: &Value, root: &Value, depth: u8) -> BoxedStrategy<Val
             }
             Some("object") => {
                 let member = |(name, member): (&String, &Value)| {
-                    let is_required = schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
-                    prop::option::weighted(if is_required { 0.97 } else { 0.4 }, (Just(name.clone()), inner(member)))
+                    let is_required = schema["required"]
+                        .as_array()
+                        .is_some_and(|names| names.contains(&json!(name)));
+                    prop::option::weighted(
+                        if is_required { 0.97 } else { 0.4 },
+                        (Just(name.clone()), inner(member)),
+                    )
                 };
-                let named: Vec<_> = schema["properties"].as_object().into_iter().flatten().map(member).collect();
-                let chance = if schema["additionalProperties"] == false { 0.05 } else { 0.7 };
-                let other = prop::option::weighted(chance, ("a|ab|zzz|colour", inner(&schema["additionalProperties"])));
-                (named, other).prop_map(|(named, other)| named.into_iter().chain([other]).flatten().collect()).boxed()
+                let named: Vec<_> = schema["properties"]
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .map(member)
+                    .collect();
+                let chance = if schema["additionalProperties"] == false {
+                    0.05
+                } else {
+                    0.7
+                };
+                let other = prop::option::weighted(
+                    chance,
+                    ("a|ab|zzz|colour", inner(&schema["additionalProperties"])),
+                );
+                (named, other)
+                    .prop_map(|(named, other)| named.into_iter().chain([other]).flatten().collect())
+                    .boxed()
             }
             _ => anything(),
         }
@@ -125,22 +170,42 @@ fn without_null_optionals(value: &Value, schema: &Value, root: &Value) -> Value 
             );
             jsonschema::is_valid(&whole, &value).then_some(value)
         };
-        return has_null(value).then(|| branches.iter().find_map(fitting)).flatten().unwrap_or_else(|| value.clone());
+        return has_null(value)
+            .then(|| branches.iter().find_map(fitting))
+            .flatten()
+            .unwrap_or_else(|| value.clone());
     }
     match value {
         Value::Array(items) => {
             let of_item = |index| schema["prefixItems"].get(index).unwrap_or(&schema["items"]);
-            items.iter().enumerate().map(|(index, item)| without_null_optionals(item, of_item(index), root)).collect()
+            items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| without_null_optionals(item, of_item(index), root))
+                .collect()
         }
         Value::Object(members) => {
-            let is_required =
-                |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
-            let is_left_out = |name: &str| {
-                !is_required(name) && schema["properties"].get(name).is_some_and(|member| *member != json!({}))
+            let is_required = |name: &str| {
+                schema["required"]
+                    .as_array()
+                    .is_some_and(|names| names.contains(&json!(name)))
             };
-            let of_member = |name: &str| schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]);
-            let kept = members.iter().filter(|(name, member)| !(member.is_null() && is_left_out(name)));
-            kept.map(|(name, member)| (name, without_null_optionals(member, of_member(name), root))).collect()
+            let is_left_out = |name: &str| {
+                !is_required(name)
+                    && schema["properties"]
+                        .get(name)
+                        .is_some_and(|member| *member != json!({}))
+            };
+            let of_member = |name: &str| {
+                schema["properties"]
+                    .get(name)
+                    .unwrap_or(&schema["additionalProperties"])
+            };
+            let kept = members
+                .iter()
+                .filter(|(name, member)| !(member.is_null() && is_left_out(name)));
+            kept.map(|(name, member)| (name, without_null_optionals(member, of_member(name), root)))
+                .collect()
         }
         other => other.clone(),
     }
@@ -152,10 +217,13 @@ fn has_null(value: &Value) -> bool {
 
 /// Equal as JSON, where `1.0` is `1` and a null member is an absent one.
 pub(crate) fn same(a: &Value, b: &Value) -> bool {
-    let within = |a: &Map<String, Value>, b: &Value| a.iter().all(|(name, member)| same(member, &b[name]));
+    let within =
+        |a: &Map<String, Value>, b: &Value| a.iter().all(|(name, member)| same(member, &b[name]));
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        }
         (Value::Object(first), Value::Object(second)) => within(first, b) && within(second, a),
         _ => a == b,
     }
@@ -166,8 +234,10 @@ fn a_strict_registry_accepts_what_the_schema_accepts() {
     for subject in Subject::all() {
         let verdicts = [Cell::new(0), Cell::new(0)];
         let agree = runner(400).run(&subject.arguments(), |arguments| {
-            let (outcome, is_valid) =
-                (subject.call(&subject.strict, &arguments.to_string()), subject.is_valid(&arguments));
+            let (outcome, is_valid) = (
+                subject.call(&subject.strict, &arguments.to_string()),
+                subject.is_valid(&arguments),
+            );
             verdicts[usize::from(is_valid)].update(|count| count + 1);
             prop_assert_eq!(!outcome.is_error(), is_valid, "{}", outcome.text());
             Ok(())
@@ -186,19 +256,31 @@ fn arguments_valid_as_sent_arrive_unchanged_on_both_paths() {
     for subject in Subject::all() {
         let unchanged = runner(300).run(&subject.arguments(), |mut arguments| {
             // A set gives its items back in its own order.
-            if let Some(set) = arguments.pointer_mut("/value/set").and_then(Value::as_array_mut) {
+            if let Some(set) = arguments
+                .pointer_mut("/value/set")
+                .and_then(Value::as_array_mut)
+            {
                 set.sort_by_key(|item| item.as_f64().map(|item| item as i64));
             }
             let direct = subject.call(&subject.lenient, &format!("{arguments:#}"));
             let walked = subject.call(&subject.lenient, &format!("```\n{arguments}\n```"));
             prop_assert_eq!(direct.text(), walked.text());
             if subject.is_valid(&arguments) {
-                prop_assert!(same(&Subject::echoed(&direct), &arguments["value"]), "{}", direct.text());
+                prop_assert!(
+                    same(&Subject::echoed(&direct), &arguments["value"]),
+                    "{}",
+                    direct.text()
+                );
                 prop_assert_eq!((direct.repairs().len(), walked.repairs().len()), (0, 1));
             } else {
-                prop_assert!(direct.is_error() || !direct.repairs().is_empty(), "{}", direct.text());
                 prop_assert!(
-                    direct.is_error() || subject.is_valid(&json!({"value": Subject::echoed(&direct)})),
+                    direct.is_error() || !direct.repairs().is_empty(),
+                    "{}",
+                    direct.text()
+                );
+                prop_assert!(
+                    direct.is_error()
+                        || subject.is_valid(&json!({"value": Subject::echoed(&direct)})),
                     "{}",
                     direct.text()
                 );
@@ -254,7 +336,13 @@ fn no_text_panics() {
             }
             for registry in [&subject.lenient, &subject.strict] {
                 let outcome = subject.call(registry, &text);
-                prop_assert!(matches!(outcome.error_kind(), None | Some(ErrorKind::InvalidArguments)), "{outcome:?}");
+                prop_assert!(
+                    matches!(
+                        outcome.error_kind(),
+                        None | Some(ErrorKind::InvalidArguments)
+                    ),
+                    "{outcome:?}"
+                );
             }
             Ok(())
         });

@@ -35,13 +35,22 @@ fn a_schema_keeps_the_order_of_the_signature() {
         r#""required":["fieldName","atLeast"],"additionalProperties":false}},"#,
         r#""required":["_words"],"additionalProperties":false}"#,
     );
-    assert_eq!(serde_json::to_string(search_tool().spec().input_schema()).unwrap(), want);
+    assert_eq!(
+        serde_json::to_string(search_tool().spec().input_schema()).unwrap(),
+        want
+    );
 }
 
 #[test]
 fn integer_formats_go_and_bounds_stay() {
-    assert_eq!(of_value(echo::<usize>()), json!({"type": "integer", "minimum": 0}));
-    assert_eq!(of_value(echo::<u32>()), json!({"type": "integer", "minimum": 0, "maximum": u32::MAX}));
+    assert_eq!(
+        of_value(echo::<usize>()),
+        json!({"type": "integer", "minimum": 0})
+    );
+    assert_eq!(
+        of_value(echo::<u32>()),
+        json!({"type": "integer", "minimum": 0, "maximum": u32::MAX})
+    );
 }
 
 #[test]
@@ -63,10 +72,22 @@ fn a_described_enum_is_inlined() {
 
 #[test]
 fn references_are_for_recursion_alone() {
-    assert!(!echo::<Option<Vec<Filter>>>().spec().input_schema().to_string().contains('$'));
+    assert!(
+        !echo::<Option<Vec<Filter>>>()
+            .spec()
+            .input_schema()
+            .to_string()
+            .contains('$')
+    );
     let schema = echo::<Node>().spec().input_schema().to_value();
-    assert_eq!(schema["properties"]["value"], json!({"$ref": "#/$defs/Node"}));
-    assert_eq!(schema["$defs"]["Node"]["properties"]["children"]["items"], json!({"$ref": "#/$defs/Node"}));
+    assert_eq!(
+        schema["properties"]["value"],
+        json!({"$ref": "#/$defs/Node"})
+    );
+    assert_eq!(
+        schema["$defs"]["Node"]["properties"]["children"]["items"],
+        json!({"$ref": "#/$defs/Node"})
+    );
 }
 
 #[tokio::test]
@@ -81,9 +102,18 @@ async fn an_enum_at_the_root_is_a_plain_object_and_is_still_enforced() {
         (&schema["type"], &schema["anyOf"], &schema["required"]),
         (&json!("object"), &Value::Null, &json!(["kind"]))
     );
-    assert_eq!(schema["properties"]["kind"]["enum"], json!(["circle", "rect", "boxed", "point"]));
-    assert_eq!(schema["properties"]["radius"]["description"], r#"Only when `kind` is "circle"."#);
-    assert_eq!(call(draw_tool(), r#"{"kind": "point"}"#).await.text(), r#"{"kind":"point"}"#);
+    assert_eq!(
+        schema["properties"]["kind"]["enum"],
+        json!(["circle", "rect", "boxed", "point"])
+    );
+    assert_eq!(
+        schema["properties"]["radius"]["description"],
+        r#"Only when `kind` is "circle"."#
+    );
+    assert_eq!(
+        call(draw_tool(), r#"{"kind": "point"}"#).await.text(),
+        r#"{"kind":"point"}"#
+    );
     assert_error(
         &call(draw_tool(), r#"{"kind": "point", "radius": 1}"#).await,
         ErrorKind::InvalidArguments,
@@ -94,8 +124,14 @@ async fn an_enum_at_the_root_is_a_plain_object_and_is_still_enforced() {
 #[test]
 fn any_value_is_an_empty_object_and_not_true() {
     assert_eq!(of_value(echo::<Value>()), json!({}));
-    assert_eq!(of_value(echo::<Vec<Value>>()), json!({"type": "array", "items": {}}));
-    assert_eq!(of_value(echo::<HashMap<String, Value>>()), json!({"type": "object", "additionalProperties": {}}));
+    assert_eq!(
+        of_value(echo::<Vec<Value>>()),
+        json!({"type": "array", "items": {}})
+    );
+    assert_eq!(
+        of_value(echo::<HashMap<String, Value>>()),
+        json!({"type": "object", "additionalProperties": {}})
+    );
 }
 
 #[test]
@@ -112,14 +148,25 @@ fn a_tool_without_arguments_has_properties() {
 #[test]
 fn an_option_is_one_type_and_not_required() {
     let schema = echo::<Option<String>>().spec().input_schema().to_value();
-    assert_eq!((&schema["properties"]["value"], &schema["required"]), (&json!({"type": "string"}), &Value::Null));
+    assert_eq!(
+        (&schema["properties"]["value"], &schema["required"]),
+        (&json!({"type": "string"}), &Value::Null)
+    );
 }
 
 #[tokio::test]
 async fn everyday_types_are_arguments() {
     for (tool, format, good) in [
-        (echo::<uuid::Uuid>(), json!("uuid"), "67e55044-10b1-426f-9247-bb680e5fe0c8"),
-        (echo::<chrono::DateTime<chrono::Utc>>(), json!("date-time"), "2024-05-17T09:30:00Z"),
+        (
+            echo::<uuid::Uuid>(),
+            json!("uuid"),
+            "67e55044-10b1-426f-9247-bb680e5fe0c8",
+        ),
+        (
+            echo::<chrono::DateTime<chrono::Utc>>(),
+            json!("date-time"),
+            "2024-05-17T09:30:00Z",
+        ),
         (echo::<chrono::NaiveTime>(), Value::Null, "09:30:00"),
         (echo::<jiff::civil::Date>(), json!("date"), "2024-05-17"),
         (echo::<url::Url>(), json!("uri"), "https://example.com/"),
@@ -127,8 +174,17 @@ async fn everyday_types_are_arguments() {
         (echo::<std::net::IpAddr>(), Value::Null, "::1"),
     ] {
         assert_eq!(of_value(tool.clone())["format"], format);
-        assert_eq!(call(tool.clone(), &json!({"value": good}).to_string()).await.to_value(), json!([good]));
-        assert_error(&call(tool, r#"{"value": "soon"}"#).await, ErrorKind::InvalidArguments, &["`value`", "soon"]);
+        assert_eq!(
+            call(tool.clone(), &json!({"value": good}).to_string())
+                .await
+                .to_value(),
+            json!([good])
+        );
+        assert_error(
+            &call(tool, r#"{"value": "soon"}"#).await,
+            ErrorKind::InvalidArguments,
+            &["`value`", "soon"],
+        );
     }
 }
 
@@ -154,24 +210,54 @@ pub(crate) fn every_shape() -> Vec<Tool> {
 #[test]
 fn no_shape_of_type_gives_an_unportable_keyword() {
     fn inspect(schema: &Value, whole: &Value) {
-        let keywords = schema.as_object().unwrap_or_else(|| panic!("{schema} is not an object, in {whole}"));
+        let keywords = schema
+            .as_object()
+            .unwrap_or_else(|| panic!("{schema} is not an object, in {whole}"));
         let is_refused = |keyword: &str| {
-            ["oneOf", "allOf", "const", "unevaluatedProperties", "$schema", "format"].contains(&keyword)
+            [
+                "oneOf",
+                "allOf",
+                "const",
+                "unevaluatedProperties",
+                "$schema",
+                "format",
+            ]
+            .contains(&keyword)
         };
-        assert!(!keywords.keys().any(|keyword| is_refused(keyword)) && !schema["type"].is_array(), "{schema}");
         assert!(
-            schema["$ref"].as_str().is_none_or(|target| keywords.len() == 1 && whole.pointer(&target[1..]).is_some()),
+            !keywords.keys().any(|keyword| is_refused(keyword)) && !schema["type"].is_array(),
             "{schema}"
         );
-        assert!(schema["anyOf"].is_null() || (schema["type"].is_null() && schema["properties"].is_null()), "{schema}");
-        assert!(schema["type"] != "array" || schema["items"].is_object(), "{schema}");
+        assert!(
+            schema["$ref"]
+                .as_str()
+                .is_none_or(|target| keywords.len() == 1 && whole.pointer(&target[1..]).is_some()),
+            "{schema}"
+        );
+        assert!(
+            schema["anyOf"].is_null()
+                || (schema["type"].is_null() && schema["properties"].is_null()),
+            "{schema}"
+        );
+        assert!(
+            schema["type"] != "array" || schema["items"].is_object(),
+            "{schema}"
+        );
         let named = ["properties", "$defs"]
             .into_iter()
             .filter_map(|keyword| schema[keyword].as_object())
             .flat_map(|map| map.values());
-        let listed = ["anyOf", "prefixItems"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
-        let single = ["items", "additionalProperties"].into_iter().filter_map(|keyword| keywords.get(keyword));
-        named.chain(listed).chain(single.filter(|inner| **inner != false)).for_each(|inner| inspect(inner, whole));
+        let listed = ["anyOf", "prefixItems"]
+            .into_iter()
+            .filter_map(|keyword| schema[keyword].as_array())
+            .flatten();
+        let single = ["items", "additionalProperties"]
+            .into_iter()
+            .filter_map(|keyword| keywords.get(keyword));
+        named
+            .chain(listed)
+            .chain(single.filter(|inner| **inner != false))
+            .for_each(|inner| inspect(inner, whole));
     }
     for tool in every_shape() {
         let schema = tool.spec().input_schema().to_value();

@@ -14,7 +14,13 @@ pub(crate) struct Arguments {
     #[arg(short = 'C', value_name = "DIR", global = true, display_order = 100)]
     pub(crate) folder: Option<PathBuf>,
     /// Act for this caller of toolwright.toml
-    #[arg(long = "as", value_name = "CALLER", global = true, default_value = "local", display_order = 101)]
+    #[arg(
+        long = "as",
+        value_name = "CALLER",
+        global = true,
+        default_value = "local",
+        display_order = 101
+    )]
     pub(crate) caller: String,
     /// Print JSON, for a script
     #[arg(long, global = true, display_order = 102)]
@@ -227,7 +233,10 @@ fn dialects() -> impl TypedValueParser<Value = Dialect> {
 /// The name that the program was started by, which may be a user's own.
 pub(crate) fn program() -> String {
     let stem = |path| Some(Path::new(&path).file_stem()?.to_str()?.to_owned());
-    std::env::args_os().next().and_then(stem).unwrap_or_else(|| "toolwright".to_owned())
+    std::env::args_os()
+        .next()
+        .and_then(stem)
+        .unwrap_or_else(|| "toolwright".to_owned())
 }
 
 pub(crate) fn grammar() -> clap::Command {

@@ -17,7 +17,10 @@
 //! Kits are features, and all but `temporal` are on by default.
 
 // What only a kit uses is still declared, so that its keys give a clear error.
-#![cfg_attr(not(all(feature = "console", feature = "lookup", feature = "mcp")), allow(dead_code, unused))]
+#![cfg_attr(
+    not(all(feature = "console", feature = "lookup", feature = "mcp")),
+    allow(dead_code, unused)
+)]
 
 mod arguments;
 mod commands;

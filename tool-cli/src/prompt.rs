@@ -18,17 +18,29 @@ pub(crate) async fn approve(approval: Approval, approves_all: bool) -> Decision 
     if approves_all {
         return Decision::Approve;
     }
-    let Some(keyboard) = io::stderr().is_terminal().then(|| File::open(KEYBOARD).ok()).flatten() else {
-        return Decision::Deny("there is no terminal to ask at; run the command at one, or with `--yes`.".to_owned());
+    let Some(keyboard) = io::stderr()
+        .is_terminal()
+        .then(|| File::open(KEYBOARD).ok())
+        .flatten()
+    else {
+        return Decision::Deny(
+            "there is no terminal to ask at; run the command at one, or with `--yes`.".to_owned(),
+        );
     };
     let _turn = ONE_AT_A_TIME.lock().await;
-    screen::remark(format!("`{}` needs approval to run with {}", approval.tool(), approval.arguments()));
+    screen::remark(format!(
+        "`{}` needs approval to run with {}",
+        approval.tool(),
+        approval.arguments()
+    ));
     drop(write!(io::stderr(), "Allow it? [y/N] "));
     // Not on the blocking pool, which the runtime would wait for after Ctrl-C.
     let (typed, answer) = oneshot::channel();
     std::thread::spawn(move || typed.send(BufReader::new(keyboard).lines().next()));
     match answer.await {
-        Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes") => Decision::Approve,
+        Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes") => {
+            Decision::Approve
+        }
         _ => Decision::Deny("the user declined.".to_owned()),
     }
 }
@@ -39,9 +51,15 @@ pub(crate) fn cancellation() -> Cancellation {
     let switch = cancellation.clone();
     // Made before the task, so that the handlers are in place before any call starts.
     #[cfg(unix)]
-    let signals = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()));
+    let signals = (
+        signal(SignalKind::interrupt()),
+        signal(SignalKind::terminate()),
+    );
     #[cfg(windows)]
-    let signals = (tokio::signal::windows::ctrl_c(), tokio::signal::windows::ctrl_close());
+    let signals = (
+        tokio::signal::windows::ctrl_c(),
+        tokio::signal::windows::ctrl_close(),
+    );
     if let (Ok(mut interrupt), Ok(mut terminate)) = signals {
         tokio::spawn(async move {
             tokio::select! {

@@ -21,9 +21,16 @@ static LAST_LINE: Mutex<Option<Instant>> = Mutex::new(None);
 
 pub(crate) fn write(text: &str) -> Result<()> {
     let mut output = io::stdout().lock();
-    let text = if output.is_terminal() { harmless(text) } else { text.to_owned() };
+    let text = if output.is_terminal() {
+        harmless(text)
+    } else {
+        text.to_owned()
+    };
     stop_spinner();
-    output.write_all(text.as_bytes()).and_then(|()| output.flush()).map_err(Failure::of_output)
+    output
+        .write_all(text.as_bytes())
+        .and_then(|()| output.flush())
+        .map_err(Failure::of_output)
 }
 
 pub(crate) fn print(text: impl Display) -> Result<()> {
@@ -42,17 +49,21 @@ pub(crate) fn remark(text: impl Display) {
 /// Text from a tool or a model must not move the cursor, or turn a line around.
 pub(crate) fn harmless(text: &str) -> String {
     let is_harmful = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     text.replace("\r\n", "\n").replace(is_harmful, "\u{fffd}")
 }
 
 /// Shows on a terminal that something is going on, until anything else is printed.
 pub(crate) fn spin(message: &str) {
-    let Ok(mut spinner) = SPINNER.lock() else { return };
+    let Ok(mut spinner) = SPINNER.lock() else {
+        return;
+    };
     let spinner = spinner.get_or_insert_with(|| {
         let style = ProgressStyle::with_template("{spinner} {wide_msg} {elapsed}");
-        let spinner = ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        let spinner = ProgressBar::new_spinner()
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
         spinner.enable_steady_tick(TICK);
         spinner
     });
@@ -72,8 +83,14 @@ pub(crate) fn show_event(event: toolwright::Event) {
 }
 
 pub(crate) fn show_progress(what: &str, progress: &Progress) {
-    let total = progress.total().map(|total| format!(" of {total}")).unwrap_or_default();
-    let message = progress.message().map(|message| format!(", {message}")).unwrap_or_default();
+    let total = progress
+        .total()
+        .map(|total| format!(" of {total}"))
+        .unwrap_or_default();
+    let message = progress
+        .message()
+        .map(|message| format!(", {message}"))
+        .unwrap_or_default();
     let line = format!("{what}: {}{total}{message}", progress.done());
     if io::stderr().is_terminal() {
         spin(&line);
@@ -87,24 +104,39 @@ pub(crate) fn show_progress(what: &str, progress: &Progress) {
 
 /// What an outcome has for the person, beside its text.
 pub(crate) fn show_extras(outcome: &Outcome) {
-    outcome.repairs().iter().for_each(|repair| remark(format!("repaired: {repair}")));
-    for note in ["printed", "traceback"].into_iter().filter_map(|key| outcome.note(key)) {
+    outcome
+        .repairs()
+        .iter()
+        .for_each(|repair| remark(format!("repaired: {repair}")));
+    for note in ["printed", "traceback"]
+        .into_iter()
+        .filter_map(|key| outcome.note(key))
+    {
         remark(note.trim_end());
     }
     for part in outcome.parts().iter().filter(|part| part.is_for_person()) {
         match part.content() {
             Content::Markdown { text, .. } => remark(text),
             Content::Table { columns, rows, .. } => {
-                let cell = |value: &serde_json::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-                remark(table::render(columns, rows.iter().map(|row| row.iter().map(cell).collect())));
+                let cell = |value: &serde_json::Value| {
+                    value
+                        .as_str()
+                        .map_or_else(|| value.to_string(), str::to_owned)
+                };
+                remark(table::render(
+                    columns,
+                    rows.iter().map(|row| row.iter().map(cell).collect()),
+                ));
             }
             Content::Link { title, url, .. } => remark(format!("{title}: {url}")),
             _ => {}
         }
     }
-    if let Some(cause) =
-        outcome.error().and_then(|error| error.source().filter(|cause| !error.message().contains(&cause.to_string())))
-    {
+    if let Some(cause) = outcome.error().and_then(|error| {
+        error
+            .source()
+            .filter(|cause| !error.message().contains(&cause.to_string()))
+    }) {
         remark(format!("cause: {cause}"));
     }
     if let Some(cause) = outcome.audit_error() {

@@ -8,6 +8,9 @@ fn an_empty_folder_has_no_tools_and_is_left_empty() {
         .current_dir(&folder)
         .output()
         .unwrap();
-    assert_eq!((output.status.code(), &output.stdout[..]), (Some(0), &b"[]\n"[..]));
+    assert_eq!(
+        (output.status.code(), &output.stdout[..]),
+        (Some(0), &b"[]\n"[..])
+    );
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }

@@ -73,6 +73,10 @@ impl Artifact {
 impl fmt::Display for Artifact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (id, name, media_type) = (self.id(), self.name(), self.media_type());
-        write!(f, "[artifact: id {id}, name {name:?}, type {media_type}, {} bytes]", self.size())
+        write!(
+            f,
+            "[artifact: id {id}, name {name:?}, type {media_type}, {} bytes]",
+            self.size()
+        )
     }
 }

@@ -145,12 +145,17 @@ impl ToolError {
 
     /// A fact added with [`with_metadata`](Self::with_metadata).
     pub fn metadata(&self, key: &str) -> Option<&Value> {
-        self.all_metadata().find_map(|(name, value)| (name == key).then_some(value))
+        self.all_metadata()
+            .find_map(|(name, value)| (name == key).then_some(value))
     }
 
     /// All of them, in order.
     pub fn all_metadata(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.0.notes.metadata.iter().map(|(key, value)| (key.as_str(), value))
+        self.0
+            .notes
+            .metadata
+            .iter()
+            .map(|(key, value)| (key.as_str(), value))
     }
 
     /// The lines added with [`with_instruction`](Self::with_instruction).

@@ -32,7 +32,9 @@ pub use words::nearest;
 pub mod __private {
     pub use crate::artifact::ArtifactFields;
     pub use crate::decode::literal::*;
-    pub use crate::decode::parameter::{Argument, Declaration, Filling, Parameter, Parameters, Slots, parameter};
+    pub use crate::decode::parameter::{
+        Argument, Declaration, Filling, Parameter, Parameters, Slots, parameter,
+    };
     pub use crate::decode::{Canonical, Decoded, Decoder, PinnedValue, Reading, plain_json};
     pub use crate::error::foreign;
     pub use crate::outcome::edit::*;

@@ -44,50 +44,74 @@ impl Limits {
     /// Sets the longest argument text, in bytes.
     #[must_use]
     pub fn with_argument_bytes(self, argument_bytes: usize) -> Self {
-        Self { argument_bytes, ..self }
+        Self {
+            argument_bytes,
+            ..self
+        }
     }
 
     /// Sets how deeply arguments may nest, counting the outer object. It is held within 1 to 256.
     #[must_use]
     pub fn with_depth(self, depth: usize) -> Self {
-        Self { depth: depth.clamp(1, Self::DEEPEST), ..self }
+        Self {
+            depth: depth.clamp(1, Self::DEEPEST),
+            ..self
+        }
     }
 
     /// Sets how many faults one error lists. At least one always is.
     #[must_use]
     pub fn with_faults(self, faults: usize) -> Self {
-        Self { faults: faults.max(1), ..self }
+        Self {
+            faults: faults.max(1),
+            ..self
+        }
     }
 
     /// Sets how many bytes of a result, or of an error's message, the model reads.
     #[must_use]
     pub fn with_result_bytes(self, result_bytes: usize) -> Self {
-        Self { result_bytes, ..self }
+        Self {
+            result_bytes,
+            ..self
+        }
     }
 
     /// Sets how many calls from one tool to another may be stacked. It is held to 16 at most, since they share a thread's stack.
     #[must_use]
     pub fn with_call_depth(self, call_depth: usize) -> Self {
-        Self { call_depth: call_depth.min(16), ..self }
+        Self {
+            call_depth: call_depth.min(16),
+            ..self
+        }
     }
 
     /// Sets the largest artifact, in bytes.
     #[must_use]
     pub fn with_artifact_bytes(self, artifact_bytes: usize) -> Self {
-        Self { artifact_bytes, ..self }
+        Self {
+            artifact_bytes,
+            ..self
+        }
     }
 
     /// Sets how many results the cache holds. As many idempotency keys are remembered beside them.
     #[must_use]
     pub fn with_cache_entries(self, cache_entries: usize) -> Self {
-        Self { cache_entries, ..self }
+        Self {
+            cache_entries,
+            ..self
+        }
     }
 
     /// Sets how many bytes of results the cache holds, not counting the values that they provide.
     /// Results remembered for idempotency keys may take as many again.
     #[must_use]
     pub fn with_cache_bytes(self, cache_bytes: usize) -> Self {
-        Self { cache_bytes, ..self }
+        Self {
+            cache_bytes,
+            ..self
+        }
     }
 
     /// The longest argument text, in bytes.

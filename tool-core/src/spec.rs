@@ -105,7 +105,10 @@ impl ToolSpec {
 
     /// Where it is defined, for people: a place such as `src/shop.rs:12:1`, a file, or another server.
     pub fn source(&self) -> String {
-        self.0.source.clone().unwrap_or_else(|| self.0.location.to_string())
+        self.0
+            .source
+            .clone()
+            .unwrap_or_else(|| self.0.location.to_string())
     }
 
     pub(crate) fn is_in_rust(&self) -> bool {
@@ -125,13 +128,21 @@ pub struct ContextKey {
 impl ContextKey {
     /// The value called `name`, which is a `T`.
     pub fn new<T: Send + Sync + 'static>(name: impl Into<String>) -> Self {
-        Self { name: name.into(), type_id: TypeId::of::<T>(), type_name: type_name::<T>(), optional: false }
+        Self {
+            name: name.into(),
+            type_id: TypeId::of::<T>(),
+            type_name: type_name::<T>(),
+            optional: false,
+        }
     }
 
     /// Lets a tool that requires the value run without it.
     #[must_use]
     pub fn optional(self) -> Self {
-        Self { optional: true, ..self }
+        Self {
+            optional: true,
+            ..self
+        }
     }
 
     /// The key.

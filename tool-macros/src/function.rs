@@ -23,11 +23,21 @@ impl Parse for Function {
         let (attributes, visibility) = (input.call(Attribute::parse_outer)?, input.parse()?);
         if ["struct", "enum", "impl", "trait", "mod"]
             .iter()
-            .any(|keyword| input.cursor().ident().is_some_and(|(word, _)| word == keyword))
+            .any(|keyword| {
+                input
+                    .cursor()
+                    .ident()
+                    .is_some_and(|(word, _)| word == keyword)
+            })
         {
             return Err(input.error("`#[tool]` goes on a function; use `#[toolset]` on an `impl`, or put `#[derive(Tool)]` first on a struct"));
         }
-        Ok(Self { attributes, visibility, signature: input.parse()?, body: input.parse()? })
+        Ok(Self {
+            attributes,
+            visibility,
+            signature: input.parse()?,
+            body: input.parse()?,
+        })
     }
 }
 
@@ -36,7 +46,13 @@ pub(crate) fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
         return item;
     }
     let mut errors = Errors::default();
-    let Some(Function { attributes, visibility, mut signature, body }) = errors.take(syn::parse2(item.clone())) else {
+    let Some(Function {
+        attributes,
+        visibility,
+        mut signature,
+        body,
+    }) = errors.take(syn::parse2(item.clone()))
+    else {
         let item = parse::strip_helpers_from_tokens(item, false);
         return quote!(#errors #item);
     };
@@ -46,7 +62,10 @@ pub(crate) fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
     parse::strip_helpers(&mut signature);
     let function = quote!(#(#attributes)* #visibility #signature #body);
     if let Some(receiver) = signature.receiver() {
-        errors.fatal(receiver, "a method can be a tool only in a toolset; put `#[toolwright::toolset]` on its `impl`");
+        errors.fatal(
+            receiver,
+            "a method can be a tool only in a toolset; put `#[toolwright::toolset]` on its `impl`",
+        );
         return quote!(#errors #function);
     }
 
@@ -54,12 +73,24 @@ pub(crate) fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
     let make = if errors.is_fatal {
         expand::stub()
     } else {
-        expand::make(&tool, &Target::Function { is_async: signature.asyncness.is_some() })
+        expand::make(
+            &tool,
+            &Target::Function {
+                is_async: signature.asyncness.is_some(),
+            },
+        )
     };
-    let companion = format_ident!("{}_tool", signature.ident.unraw(), span = signature.ident.span());
+    let companion = format_ident!(
+        "{}_tool",
+        signature.ident.unraw(),
+        span = signature.ident.span()
+    );
     let registration = expand::registration(&tool, &quote!(#companion));
     let doc = format!(" The tool made from `{}`.", signature.ident.unraw());
-    let cfgs: Vec<_> = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect();
+    let cfgs: Vec<_> = attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"))
+        .collect();
     let registration = registration.map(|registration| quote!(#(#cfgs)* #registration));
     quote! {
         #errors

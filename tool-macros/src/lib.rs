@@ -3,7 +3,10 @@
 //! Each one parses its item into a model (`parse`), judges it (`validate`) and expands it (`expand`).
 //! Mistakes are collected rather than returned, and the user's item is always given back.
 
-#![expect(missing_docs, reason = "the docs are on the re-exports, where their examples can run")]
+#![expect(
+    missing_docs,
+    reason = "the docs are on the re-exports, where their examples can run"
+)]
 
 mod data;
 mod derive;

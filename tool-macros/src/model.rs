@@ -111,7 +111,12 @@ impl Parameter {
 
     /// The name that the model uses.
     pub(crate) fn wire_name(&self) -> String {
-        self.options.rename.as_ref().map(LitStr::value).or_else(|| self.rust_name()).unwrap_or_default()
+        self.options
+            .rename
+            .as_ref()
+            .map(LitStr::value)
+            .or_else(|| self.rust_name())
+            .unwrap_or_default()
     }
 }
 
@@ -127,7 +132,11 @@ pub(crate) fn ungrouped(expr: &Expr) -> &Expr {
 pub(crate) fn literal(expr: &Expr) -> Option<(&syn::Lit, bool)> {
     match ungrouped(expr) {
         Expr::Lit(literal) => Some((&literal.lit, false)),
-        Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => Some((literal(expr)?.0, true)),
+        Expr::Unary(syn::ExprUnary {
+            op: syn::UnOp::Neg(_),
+            expr,
+            ..
+        }) => Some((literal(expr)?.0, true)),
         _ => None,
     }
 }

@@ -3,7 +3,10 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
-use syn::{Attribute, ImplItem, ImplItemFn, ItemImpl, Meta, Path, Receiver, ReceiverKind, Token, Type, parse_quote};
+use syn::{
+    Attribute, ImplItem, ImplItemFn, ItemImpl, Meta, Path, Receiver, ReceiverKind, Token, Type,
+    parse_quote,
+};
 
 use crate::errors::Errors;
 use crate::expand::{self, Target, local};
@@ -33,7 +36,10 @@ pub(crate) fn toolset(options: TokenStream, item: TokenStream) -> TokenStream {
             .add(name, "a toolset is the type's own `impl`, not a trait's; call the trait's methods from tools there");
         pushes.clear();
     } else if pushes.is_empty() {
-        errors.add(&block.self_ty, "this toolset has no tools; put `#[tool]` on a method");
+        errors.add(
+            &block.self_ty,
+            "this toolset has no tools; put `#[tool]` on a method",
+        );
     }
 
     let (self_type, [tools, this]) = (&block.self_ty, ["tools", "this"].map(local));
@@ -45,7 +51,10 @@ pub(crate) fn toolset(options: TokenStream, item: TokenStream) -> TokenStream {
             .push(parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static));
     }
     let (parameters, _, conditions) = generics.split_for_impl();
-    let cfgs = block.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let cfgs = block
+        .attrs
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"));
     quote! {
         #errors
         #[allow(unused_imports)]
@@ -66,8 +75,11 @@ pub(crate) fn toolset(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// The statement that adds the method's tool, if it has `#[tool]`.
 fn tool(method: &mut ImplItemFn, krate: &Path, names: &mut Vec<String>) -> Option<TokenStream> {
-    let (index, (meta, condition)) =
-        method.attrs.iter().enumerate().find_map(|(index, attribute)| Some((index, marker(attribute)?)))?;
+    let (index, (meta, condition)) = method
+        .attrs
+        .iter()
+        .enumerate()
+        .find_map(|(index, attribute)| Some((index, marker(attribute)?)))?;
     let (path, handled) = (meta.path(), Ident::new(HANDLED, Span::call_site()));
     method.attrs[index] = parse_quote!(#[#path(#handled)]);
 
@@ -82,31 +94,67 @@ fn tool(method: &mut ImplItemFn, krate: &Path, names: &mut Vec<String>) -> Optio
     validate::validate(&tool, &mut errors);
     parse::strip_helpers(&mut method.sig);
 
-    let mut cfgs: Vec<Attribute> =
-        method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).cloned().collect();
+    let mut cfgs: Vec<Attribute> = method
+        .attrs
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"))
+        .cloned()
+        .collect();
     cfgs.extend(condition.map(|condition| parse_quote!(#[cfg(#condition)])));
     if cfgs.is_empty() {
         if names.contains(&tool.name) {
-            let place = tool.options.name.as_ref().map_or(tool.ident.span(), syn::LitStr::span);
-            errors.at(place, format!("two tools of this toolset are named `{}`; rename one", tool.name));
+            let place = tool
+                .options
+                .name
+                .as_ref()
+                .map_or(tool.ident.span(), syn::LitStr::span);
+            errors.at(
+                place,
+                format!(
+                    "two tools of this toolset are named `{}`; rename one",
+                    tool.name
+                ),
+            );
         }
         names.push(tool.name.clone());
     }
-    let receiver = method.sig.receiver().map(|receiver| pass(receiver, &mut errors));
+    let receiver = method
+        .sig
+        .receiver()
+        .map(|receiver| pass(receiver, &mut errors));
     let [tools, this] = ["tools", "this"].map(local);
-    let share = receiver.as_ref().map(|_| quote!(let #this = ::core::clone::Clone::clone(&#this);));
-    let target = Target::Method { is_async: method.sig.asyncness.is_some(), receiver };
-    let push = (!errors.is_fatal).then(|| expand::make(&tool, &target)).map(|make| quote!(#share #tools.push(#make);));
-    Some(quote!(#(#cfgs)* let #tools = { #errors #[allow(unused_mut)] let mut #tools = #tools; #push #tools };))
+    let share = receiver
+        .as_ref()
+        .map(|_| quote!(let #this = ::core::clone::Clone::clone(&#this);));
+    let target = Target::Method {
+        is_async: method.sig.asyncness.is_some(),
+        receiver,
+    };
+    let push = (!errors.is_fatal)
+        .then(|| expand::make(&tool, &target))
+        .map(|make| quote!(#share #tools.push(#make);));
+    Some(
+        quote!(#(#cfgs)* let #tools = { #errors #[allow(unused_mut)] let mut #tools = #tools; #push #tools };),
+    )
 }
 
 /// `#[tool(..)]`, or `#[cfg_attr(condition, tool(..))]` with its condition.
 fn marker(attribute: &Attribute) -> Option<(Meta, Option<Meta>)> {
-    let is_tool = |meta: &Meta| meta.path().segments.last().is_some_and(|last| last.ident == "tool");
+    let is_tool = |meta: &Meta| {
+        meta.path()
+            .segments
+            .last()
+            .is_some_and(|last| last.ident == "tool")
+    };
     if !attribute.path().is_ident("cfg_attr") {
         return is_tool(&attribute.meta).then(|| (attribute.meta.clone(), None));
     }
-    match &Vec::from_iter(attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?)[..] {
+    match &Vec::from_iter(
+        attribute
+            .parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)
+            .ok()?,
+    )[..]
+    {
         [condition, meta] if is_tool(meta) => Some((meta.clone(), Some(condition.clone()))),
         _ => None,
     }
@@ -121,7 +169,11 @@ fn pass(receiver: &Receiver, errors: &mut Errors) -> TokenStream {
         {
             quote!(&#this)
         }
-        ReceiverKind::Typed(_, written) if written.to_token_stream().to_string().contains("Arc") => quote!(#this),
+        ReceiverKind::Typed(_, written)
+            if written.to_token_stream().to_string().contains("Arc") =>
+        {
+            quote!(#this)
+        }
         _ => {
             errors.fatal(
                 receiver,

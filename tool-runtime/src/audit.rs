@@ -121,7 +121,9 @@ impl Record {
 
     /// What the tool [noted](crate::Call::note), by key.
     pub fn notes(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.notes.iter().map(|(key, text)| (key.as_str(), text.as_str()))
+        self.notes
+            .iter()
+            .map(|(key, text)| (key.as_str(), text.as_str()))
     }
 
     /// How many times the tool was started. It is 0 for a call that was refused or cached.

@@ -24,28 +24,49 @@ pub struct Batch {
 impl Batch {
     pub(crate) fn new(session: Session, requests: Vec<Request>) -> Self {
         let (values, waiting) = (session.values(), requests.into_iter().enumerate());
-        Self { session, values, waiting, running: JoinSet::new(), positions: HashMap::default() }
+        Self {
+            session,
+            values,
+            waiting,
+            running: JoinSet::new(),
+            positions: HashMap::default(),
+        }
     }
 
     /// The next call to end, by its position among the requests. Each comes exactly once.
     pub async fn next(&mut self) -> Option<(usize, Outcome)> {
-        for (position, mut request) in self.waiting.by_ref().take(MOST_IN_FLIGHT - self.running.len()) {
+        for (position, mut request) in self
+            .waiting
+            .by_ref()
+            .take(MOST_IN_FLIGHT - self.running.len())
+        {
             request.options.values = Some(self.values.clone());
             let call = self.session.send(request);
             #[cfg(feature = "tracing")]
             let call = tracing::Instrument::in_current_span(call);
-            self.positions.insert(self.running.spawn(call).id(), position);
+            self.positions
+                .insert(self.running.spawn(call).id(), position);
         }
-        let (task, outcome) = self.running.join_next_with_id().await?.unwrap_or_else(|stopped| {
-            let error = ToolError::new(ErrorKind::Cancelled, "The call ended because the program is stopping.");
-            (stopped.id(), error.into())
-        });
+        let (task, outcome) = self
+            .running
+            .join_next_with_id()
+            .await?
+            .unwrap_or_else(|stopped| {
+                let error = ToolError::new(
+                    ErrorKind::Cancelled,
+                    "The call ended because the program is stopping.",
+                );
+                (stopped.id(), error.into())
+            });
         Some((self.positions.remove(&task)?, outcome))
     }
 }
 
 impl fmt::Debug for Batch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Batch").field("waiting", &self.waiting.len()).field("running", &self.running.len()).finish()
+        f.debug_struct("Batch")
+            .field("waiting", &self.waiting.len())
+            .field("running", &self.running.len())
+            .finish()
     }
 }

@@ -8,7 +8,8 @@ use crate::dispatch::{Attempt, Passage};
 use crate::registry::Entry;
 use crate::task::Errand;
 use crate::{
-    Arguments, Artifacts, Caller, ErrorKind, Event, Origin, Outcome, Progress, Request, ToolError, ToolSpec, id,
+    Arguments, Artifacts, Caller, ErrorKind, Event, Origin, Outcome, Progress, Request, ToolError,
+    ToolSpec, id,
 };
 
 /// The running call. A `#[tool]` gets it through a parameter `#[call] call: &Call`.
@@ -61,7 +62,15 @@ impl Call {
         if let Some(Errand::Run(task, _) | Errand::Join(task)) = &self.passage.options.errand {
             return task.id().to_owned();
         }
-        id::hex(&self.scoped_key(self.passage.options.idempotency_key.as_deref().unwrap_or(self.id())))
+        id::hex(
+            &self.scoped_key(
+                self.passage
+                    .options
+                    .idempotency_key
+                    .as_deref()
+                    .unwrap_or(self.id()),
+            ),
+        )
     }
 
     pub(crate) fn scoped_key(&self, key: &str) -> id::Digest {
@@ -75,7 +84,11 @@ impl Call {
 
     /// When this attempt will be given up.
     pub fn deadline(&self) -> Option<Instant> {
-        self.attempt.deadline().into_iter().chain(self.passage.options.deadline).min()
+        self.attempt
+            .deadline()
+            .into_iter()
+            .chain(self.passage.options.deadline)
+            .min()
     }
 
     /// Whether nobody waits for this attempt any more: it was cancelled, timed out or has ended.
@@ -91,8 +104,19 @@ impl Call {
 
     /// Tells the request's event sink how far the tool has come.
     pub fn report(&self, mut progress: Progress) {
-        let Some(sink) = self.passage.options.events.as_ref().filter(|_| !self.is_cancelled()) else { return };
-        progress.message.iter_mut().for_each(|message| self.passage.secrets().scrub(message));
+        let Some(sink) = self
+            .passage
+            .options
+            .events
+            .as_ref()
+            .filter(|_| !self.is_cancelled())
+        else {
+            return;
+        };
+        progress
+            .message
+            .iter_mut()
+            .for_each(|message| self.passage.secrets().scrub(message));
         sink(Event::Progress {
             tool: self.spec().name().to_owned(),
             provider_call_id: self.provider_call_id().map(str::to_owned),
@@ -120,11 +144,20 @@ impl Call {
 
     /// A context value that the tool [requires](crate::Tool::requires), as it was when the call came in.
     pub fn get<T: Send + Sync + 'static>(&self, key: &str) -> Result<Arc<T>, ToolError> {
-        let held = self.passage.context().iter().find(|held| held.key.name() == key);
+        let held = self
+            .passage
+            .context()
+            .iter()
+            .find(|held| held.key.name() == key);
         held.and_then(Held::get).ok_or_else(|| {
-            let message = format!("`{}` cannot read the context value `{key}`.", self.spec().name());
-            let cause =
-                format!("`{key}` is absent, or the tool does not require it as a `{}`", std::any::type_name::<T>());
+            let message = format!(
+                "`{}` cannot read the context value `{key}`.",
+                self.spec().name()
+            );
+            let cause = format!(
+                "`{key}` is absent, or the tool does not require it as a `{}`",
+                std::any::type_name::<T>()
+            );
             ToolError::new(ErrorKind::MissingContext, message).with_source(cause)
         })
     }
@@ -133,7 +166,11 @@ impl Call {
     /// it only if the call succeeds.
     pub fn provide<T: Send + Sync + 'static>(&self, key: &str, value: T) -> Result<(), ToolError> {
         let held = Held::new(key, Arc::new(value));
-        let is_declared = self.spec().provides().iter().any(|own| own.name() == key && own.has_type_of(&held.key));
+        let is_declared = self
+            .spec()
+            .provides()
+            .iter()
+            .any(|own| own.name() == key && own.has_type_of(&held.key));
         if !is_declared || self.attempt.number == 0 {
             let message = format!(
                 "`{}` does not declare that it provides `{key}` as a `{}`.",
@@ -179,7 +216,11 @@ impl Call {
     ///
     /// In an `async` or `inline` tool, where it would block the runtime. Await the future there.
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        self.passage.runtime.clone().unwrap_or_else(tokio::runtime::Handle::current).block_on(future)
+        self.passage
+            .runtime
+            .clone()
+            .unwrap_or_else(tokio::runtime::Handle::current)
+            .block_on(future)
     }
 }
 

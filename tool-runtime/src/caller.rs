@@ -20,7 +20,11 @@ struct Identity {
 impl Caller {
     /// A caller with no roles or metadata yet.
     pub fn new(id: impl Into<String>) -> Self {
-        Self(Arc::new(Identity { id: id.into(), roles: BTreeSet::new(), metadata: BTreeMap::new() }))
+        Self(Arc::new(Identity {
+            id: id.into(),
+            roles: BTreeSet::new(),
+            metadata: BTreeMap::new(),
+        }))
     }
 
     /// The caller `local`, for whom [`Registry::call`](crate::Registry::call) acts.
@@ -44,7 +48,9 @@ impl Caller {
     /// Adds a fact, such as a tenant, which tools can read and arguments can be pinned to.
     #[must_use]
     pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        Arc::make_mut(&mut self.0).metadata.insert(key.into(), value.into());
+        Arc::make_mut(&mut self.0)
+            .metadata
+            .insert(key.into(), value.into());
         self
     }
 
@@ -75,7 +81,10 @@ impl Caller {
 
     /// Every fact, by key.
     pub fn all_metadata(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.0.metadata.iter().map(|(key, value)| (key.as_str(), value))
+        self.0
+            .metadata
+            .iter()
+            .map(|(key, value)| (key.as_str(), value))
     }
 
     /// All that a tool could tell two callers apart by.
@@ -121,13 +130,19 @@ pub enum Audience {
 impl Origin {
     /// A call by this channel, from no named agent, for the public.
     pub fn new(channel: Channel) -> Self {
-        Self { channel, ..Self::default() }
+        Self {
+            channel,
+            ..Self::default()
+        }
     }
 
     /// Names the agent that makes the call.
     #[must_use]
     pub fn with_agent(self, name: impl Into<String>) -> Self {
-        Self { agent: Some(name.into()), ..self }
+        Self {
+            agent: Some(name.into()),
+            ..self
+        }
     }
 
     /// Says who will read the answer.

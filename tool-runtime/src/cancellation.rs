@@ -24,7 +24,10 @@ impl Cancellation {
 
     /// A switch that also counts as thrown once any of its parents is.
     pub(crate) fn child_of(parents: impl IntoIterator<Item = Self>) -> Self {
-        Self(Arc::new(Switch { parents: parents.into_iter().collect(), ..Switch::default() }))
+        Self(Arc::new(Switch {
+            parents: parents.into_iter().collect(),
+            ..Switch::default()
+        }))
     }
 
     /// Stops the calls. Each still ends in one outcome, of the kind `cancelled`.
@@ -35,20 +38,31 @@ impl Cancellation {
 
     /// Whether it has been thrown.
     pub fn is_cancelled(&self) -> bool {
-        self.lineage().iter().any(|switch| switch.thrown.load(SeqCst))
+        self.lineage()
+            .iter()
+            .any(|switch| switch.thrown.load(SeqCst))
     }
 
     /// Waits until it is thrown.
     pub async fn cancelled(&self) {
         // A `Notified` hears of every notice from when it is made, so none slips in after the check.
-        let mut notices: Vec<_> =
-            self.lineage().into_iter().map(|switch| Box::pin(switch.waiters.notified())).collect();
+        let mut notices: Vec<_> = self
+            .lineage()
+            .into_iter()
+            .map(|switch| Box::pin(switch.waiters.notified()))
+            .collect();
         if self.is_cancelled() {
             return;
         }
         poll_fn(|cx| {
-            let is_notified = notices.iter_mut().any(|notice| notice.as_mut().poll(cx).is_ready());
-            if is_notified { Poll::Ready(()) } else { Poll::Pending }
+            let is_notified = notices
+                .iter_mut()
+                .any(|notice| notice.as_mut().poll(cx).is_ready());
+            if is_notified {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
+            }
         })
         .await;
     }

@@ -20,12 +20,19 @@ pub(crate) struct Held {
 
 impl Held {
     pub(crate) fn new<T: Send + Sync + 'static>(key: &str, value: Arc<T>) -> Self {
-        Self { key: ContextKey::new::<T>(key), value, identity: crate::id::unique() }
+        Self {
+            key: ContextKey::new::<T>(key),
+            value,
+            identity: crate::id::unique(),
+        }
     }
 
     /// A shared value never changes, so an approval that covers it holds in another process too.
     pub(crate) fn shared<T: Send + Sync + 'static>(key: &str, value: Arc<T>) -> Self {
-        Self { identity: 0, ..Self::new(key, value) }
+        Self {
+            identity: 0,
+            ..Self::new(key, value)
+        }
     }
 
     pub(crate) fn get<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {

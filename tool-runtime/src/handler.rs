@@ -8,7 +8,12 @@ use crate::{BoxFuture, Call, ErrorKind, Outcome, ToolError};
 pub(crate) type Job = BoxFuture<'static, Result<Outcome, ToolError>>;
 
 pub(crate) trait Handler: Send + Sync {
-    fn prepare(&self, decoder: &Decoder, reading: &Reading<'_>, running: Running) -> Result<(Job, Decoded), ToolError>;
+    fn prepare(
+        &self,
+        decoder: &Decoder,
+        reading: &Reading<'_>,
+        running: Running,
+    ) -> Result<(Job, Decoded), ToolError>;
 }
 
 pub(crate) struct Function<P, F>(pub(crate) P, pub(crate) F);
@@ -19,7 +24,12 @@ where
     F: Fn(P::Values, Running) -> R + Send + Sync,
     R: Future<Output = Result<Outcome, ToolError>> + Send + 'static,
 {
-    fn prepare(&self, decoder: &Decoder, reading: &Reading<'_>, running: Running) -> Result<(Job, Decoded), ToolError> {
+    fn prepare(
+        &self,
+        decoder: &Decoder,
+        reading: &Reading<'_>,
+        running: Running,
+    ) -> Result<(Job, Decoded), ToolError> {
         let mut filling = Filling::new(&self.0);
         let decoded = decoder.decode(reading, &mut filling)?;
         let values = filling.finish().ok_or_else(unfilled)?;
@@ -29,7 +39,9 @@ where
 
 #[cold]
 fn unfilled() -> ToolError {
-    ToolError::invalid_arguments("The tool was not run, because an argument that its schema allows cannot be read.")
+    ToolError::invalid_arguments(
+        "The tool was not run, because an argument that its schema allows cannot be read.",
+    )
 }
 
 /// What a tool's body is given beside its arguments. A tool that needs no [`Call`] may get none.
@@ -38,7 +50,9 @@ pub struct Running(pub(crate) Option<Call>);
 impl Running {
     /// The running call.
     pub fn call(&self) -> Result<&Call, ToolError> {
-        self.0.as_ref().ok_or_else(|| ToolError::failed("The tool uses its call, and did not declare so."))
+        self.0
+            .as_ref()
+            .ok_or_else(|| ToolError::failed("The tool uses its call, and did not declare so."))
     }
 
     /// Runs a plain function on the blocking pool.
@@ -67,9 +81,10 @@ impl Running {
         match task.await.map_err(tokio::task::JoinError::try_into_panic) {
             Ok(result) => result,
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            Err(Err(_)) => {
-                Err(ToolError::new(ErrorKind::Cancelled, "The tool was not run, because the program is stopping."))
-            }
+            Err(Err(_)) => Err(ToolError::new(
+                ErrorKind::Cancelled,
+                "The tool was not run, because the program is stopping.",
+            )),
         }
     }
 }

@@ -16,13 +16,20 @@ pub(crate) fn unique() -> u128 {
 
 /// The time leads, so that a database appends new ids to the end of its index.
 pub(crate) fn mint(prefix: &str) -> String {
-    let millis = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+    let millis = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_millis();
     format!("{prefix}_{millis:012x}{:020x}", unique() >> 48)
 }
 
 pub(crate) fn is_minted(id: &str, prefix: &str) -> bool {
-    let digits = id.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('_'));
-    digits.is_some_and(|digits| digits.len() == 32 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
+    let digits = id
+        .strip_prefix(prefix)
+        .and_then(|rest| rest.strip_prefix('_'));
+    digits.is_some_and(|digits| {
+        digits.len() == 32 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+    })
 }
 
 pub(crate) type Digest = [u8; 32];

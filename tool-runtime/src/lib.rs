@@ -74,9 +74,9 @@ pub use step::{Next, Step};
 pub use task::{Executor, Task, TaskAttempt, TaskFuture, TaskHandle, TaskResult, TaskState};
 pub use tool::{Tool, Toolset};
 pub use toolwright_core::{
-    Artifact, Content, ContextKey, Declarations, Dialect, ErrorKind, Fault, Finding, Limits, Outcome, Part, Repair,
-    RepairKind, Reply, Report, Rich, Schema, Severity, Status, ToolError, ToolOutput, ToolSpec, UnknownDialect, check,
-    diff, nearest,
+    Artifact, Content, ContextKey, Declarations, Dialect, ErrorKind, Fault, Finding, Limits,
+    Outcome, Part, Repair, RepairKind, Reply, Report, Rich, Schema, Severity, Status, ToolError,
+    ToolOutput, ToolSpec, UnknownDialect, check, diff, nearest,
 };
 #[doc = include_str!("macros/derive.md")]
 pub use toolwright_macros::Tool;

@@ -52,62 +52,95 @@ impl Policy {
 
     /// Gives each attempt this long, its wait for a free slot included. The default is 30 seconds.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self }
+        Self {
+            timeout: Some(timeout),
+            ..self
+        }
     }
 
     /// Tries this many more times after a [transient](crate::ToolError::is_transient) error. The
     /// tool must be idempotent or read-only.
     pub fn retries(self, retries: u32) -> Self {
-        Self { retries: Some(retries), ..self }
+        Self {
+            retries: Some(retries),
+            ..self
+        }
     }
 
     /// Waits `first` before the first retry and twice as long before each next, up to `cap`. The
     /// default is 200 ms up to 10 s.
     pub fn backoff(self, first: Duration, cap: Duration) -> Self {
-        Self { backoff: Some((first, cap)), ..self }
+        Self {
+            backoff: Some((first, cap)),
+            ..self
+        }
     }
 
     /// Answers a caller's repeated call from memory for this long, and runs identical concurrent
     /// calls once. Errors are not kept. The tool must be read-only. Zero switches the cache off.
     pub fn cache(self, lifetime: Duration) -> Self {
-        Self { cache: Some(lifetime), ..self }
+        Self {
+            cache: Some(lifetime),
+            ..self
+        }
     }
 
     /// Lets this many calls run at once. Others wait, in order, within their timeout.
     pub fn concurrency(self, calls: usize) -> Self {
-        Self { concurrency: Some(calls), ..self }
+        Self {
+            concurrency: Some(calls),
+            ..self
+        }
     }
 
     /// Lets this many runs start in any one `period`, and denies the rest with the time to wait.
     /// A retry counts as a run, and an answer from the cache does not.
     pub fn rate(self, runs: usize, period: Duration) -> Self {
-        Self { rate: Some(Rate { runs, period }), ..self }
+        Self {
+            rate: Some(Rate { runs, period }),
+            ..self
+        }
     }
 
     /// Like [`rate`](Self::rate), counted for each caller apart.
     pub fn rate_per_caller(self, runs: usize, period: Duration) -> Self {
-        Self { rate_per_caller: Some(Rate { runs, period }), ..self }
+        Self {
+            rate_per_caller: Some(Rate { runs, period }),
+            ..self
+        }
     }
 
     /// Runs no call until someone has approved it. See [`Approvals`](crate::Approvals).
     pub fn needs_approval(self) -> Self {
-        Self { needs_approval: true, ..self }
+        Self {
+            needs_approval: true,
+            ..self
+        }
     }
 
     /// Keeps a result that is past the size limit whole, as an artifact, while the model reads its
     /// head. [`read_artifact_tool`](crate::read_artifact_tool) lets the model read on.
     pub fn keep_oversized(self) -> Self {
-        Self { keep_oversized: true, ..self }
+        Self {
+            keep_oversized: true,
+            ..self
+        }
     }
 
     /// Runs on a worker where the registry has an [`executor`](crate::RegistryBuilder::executor), and otherwise in place.
     pub fn task(self) -> Self {
-        Self { is_task: true, ..self }
+        Self {
+            is_task: true,
+            ..self
+        }
     }
 
     /// Is a [`task`](Self::task) for the workers of this queue, and not for those of the executor's own.
     pub fn queue(self, name: impl Into<String>) -> Self {
-        Self { queue: Some(name.into()), ..self.task() }
+        Self {
+            queue: Some(name.into()),
+            ..self.task()
+        }
     }
 
     /// Is for callers with at least one of these roles. See [`allow_if`](Self::allow_if).
@@ -150,7 +183,12 @@ impl Policy {
             roles: [self.roles, later.roles].concat(),
             pinned: self.pinned,
         };
-        later.pinned.into_iter().fold(merged, |policy, (argument, value)| policy.pin(argument, value))
+        later
+            .pinned
+            .into_iter()
+            .fold(merged, |policy, (argument, value)| {
+                policy.pin(argument, value)
+            })
     }
 
     /// What makes the policy impossible to meet, if anything does.
@@ -160,7 +198,11 @@ impl Policy {
             Some("its timeout is zero; give it some time")
         } else if self.concurrency == Some(0) {
             Some("its concurrency is zero; allow at least one call")
-        } else if self.queue.as_ref().is_some_and(|name| name.trim().is_empty()) {
+        } else if self
+            .queue
+            .as_ref()
+            .is_some_and(|name| name.trim().is_empty())
+        {
             Some("its queue has no name; give it one")
         } else if self.rate.iter().chain(&self.rate_per_caller).any(stops_all) {
             Some("its rate has no runs or no period; allow at least one run in some time")

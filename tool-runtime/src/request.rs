@@ -31,7 +31,10 @@ impl Arguments<'_> {
 
 impl<'a> From<&'a str> for Arguments<'a> {
     fn from(text: &'a str) -> Self {
-        Self { text: Cow::Borrowed(text), respelt: false }
+        Self {
+            text: Cow::Borrowed(text),
+            respelt: false,
+        }
     }
 }
 
@@ -43,13 +46,19 @@ impl<'a> From<&'a String> for Arguments<'a> {
 
 impl From<String> for Arguments<'_> {
     fn from(text: String) -> Self {
-        Self { text: Cow::Owned(text), respelt: false }
+        Self {
+            text: Cow::Owned(text),
+            respelt: false,
+        }
     }
 }
 
 impl From<&Value> for Arguments<'_> {
     fn from(value: &Value) -> Self {
-        Self { text: Cow::Owned(value.to_string()), respelt: true }
+        Self {
+            text: Cow::Owned(value.to_string()),
+            respelt: true,
+        }
     }
 }
 
@@ -62,7 +71,9 @@ impl From<Value> for Arguments<'_> {
 /// The text may hold a secret.
 impl fmt::Debug for Arguments<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Arguments").field("bytes", &self.text.len()).finish_non_exhaustive()
+        f.debug_struct("Arguments")
+            .field("bytes", &self.text.len())
+            .finish_non_exhaustive()
     }
 }
 
@@ -110,7 +121,10 @@ impl Request {
         let Arguments { text, respelt } = arguments.into();
         Self {
             tool: tool.into(),
-            arguments: Arguments { text: text.into_owned().into(), respelt },
+            arguments: Arguments {
+                text: text.into_owned().into(),
+                respelt,
+            },
             options: Box::default(),
         }
     }
@@ -157,7 +171,10 @@ impl Request {
 
     /// Asks this handler for approval, in place of the registry's
     /// [`approver`](crate::RegistryBuilder::approver).
-    pub fn with_approver<F>(mut self, approver: impl Fn(Approval) -> F + Send + Sync + 'static) -> Self
+    pub fn with_approver<F>(
+        mut self,
+        approver: impl Fn(Approval) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output: Into<Option<Decision>>> + Send + 'static,
     {
@@ -174,7 +191,10 @@ impl Request {
 
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Request").field("tool", &self.tool).field("arguments", &self.arguments).finish_non_exhaustive()
+        f.debug_struct("Request")
+            .field("tool", &self.tool)
+            .field("arguments", &self.arguments)
+            .finish_non_exhaustive()
     }
 }
 
@@ -208,17 +228,27 @@ pub struct Progress {
 impl Progress {
     /// This much is done, in any unit.
     pub fn new(done: impl Into<f64>) -> Self {
-        Self { done: done.into(), total: None, message: None }
+        Self {
+            done: done.into(),
+            total: None,
+            message: None,
+        }
     }
 
     /// Says how much there is in all.
     pub fn with_total(self, total: impl Into<f64>) -> Self {
-        Self { total: Some(total.into()), ..self }
+        Self {
+            total: Some(total.into()),
+            ..self
+        }
     }
 
     /// Says what is being done.
     pub fn with_message(self, message: impl Into<String>) -> Self {
-        Self { message: Some(message.into()), ..self }
+        Self {
+            message: Some(message.into()),
+            ..self
+        }
     }
 
     /// How much is done.

@@ -3,7 +3,9 @@ use std::sync::{Arc, Mutex};
 
 use crate::context::{Held, Values};
 use crate::dispatch::{bare_entry, dispatch, travel};
-use crate::{Arguments, Artifacts, Batch, Caller, ContextKey, Outcome, Registry, Request, Tool, id, lock};
+use crate::{
+    Arguments, Artifacts, Batch, Caller, ContextKey, Outcome, Registry, Request, Tool, id, lock,
+};
 
 /// One caller's conversation with a registry, and the context values that its tools share.
 /// Clones are the same session.
@@ -23,7 +25,12 @@ impl Session {
     }
 
     pub(crate) fn with_id(registry: Registry, caller: Caller, id: String) -> Self {
-        Self(Arc::new(State { registry, id, caller, values: Arc::default() }))
+        Self(Arc::new(State {
+            registry,
+            id,
+            caller,
+            values: Arc::default(),
+        }))
     }
 
     /// An id that no other session has.
@@ -44,8 +51,15 @@ impl Session {
     /// The same session over another registry, such as a reloaded one. The two share their id and context.
     #[must_use]
     pub fn with_registry(&self, registry: Registry) -> Self {
-        let State { id, caller, values, .. } = &*self.0;
-        Self(Arc::new(State { registry, id: id.clone(), caller: caller.clone(), values: values.clone() }))
+        let State {
+            id, caller, values, ..
+        } = &*self.0;
+        Self(Arc::new(State {
+            registry,
+            id: id.clone(),
+            caller: caller.clone(),
+            values: values.clone(),
+        }))
     }
 
     /// Stores a context value, in place of any other under that key.
@@ -71,34 +85,50 @@ impl Session {
 
     /// The names and types of the session's own values, by name.
     pub fn keys(&self) -> Vec<ContextKey> {
-        let mut keys: Vec<_> = self.values().values().map(|held| held.key.clone()).collect();
+        let mut keys: Vec<_> = self
+            .values()
+            .values()
+            .map(|held| held.key.clone())
+            .collect();
         keys.sort_by(|a, b| a.name().cmp(b.name()));
         keys
     }
 
     /// The tools that the caller may use.
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
-        self.registry().entries().filter(|entry| entry.is_for(self.caller())).map(|entry| &entry.tool)
+        self.registry()
+            .entries()
+            .filter(|entry| entry.is_for(self.caller()))
+            .map(|entry| &entry.tool)
     }
 
     /// The tools that the caller may use, and whose context is there now.
     pub fn usable_tools(&self) -> Vec<&Tool> {
         let values = self.values();
-        self.tools().filter(|tool| self.is_usable(&values, tool)).collect()
+        self.tools()
+            .filter(|tool| self.is_usable(&values, tool))
+            .collect()
     }
 
     /// The tools that are not usable now but become so after others have run, in an order in
     /// which they can.
     pub fn later_tools(&self) -> Vec<&Tool> {
         let values = self.values();
-        let (mut reached, mut waiting): (Vec<_>, Vec<_>) = self.tools().partition(|tool| self.is_usable(&values, tool));
+        let (mut reached, mut waiting): (Vec<_>, Vec<_>) =
+            self.tools().partition(|tool| self.is_usable(&values, tool));
         let (usable_now, mut provided, mut seen) = (reached.len(), foldhash::HashSet::default(), 0);
         while seen < reached.len() {
-            provided.extend(reached[seen..].iter().flat_map(|tool| tool.spec().provides()).map(ContextKey::name));
-            seen = reached.len();
-            reached.extend(
-                waiting.extract_if(.., |tool| self.lacking(&values, tool).all(|key| provided.contains(key.name()))),
+            provided.extend(
+                reached[seen..]
+                    .iter()
+                    .flat_map(|tool| tool.spec().provides())
+                    .map(ContextKey::name),
             );
+            seen = reached.len();
+            reached.extend(waiting.extract_if(.., |tool| {
+                self.lacking(&values, tool)
+                    .all(|key| provided.contains(key.name()))
+            }));
         }
         reached.split_off(usable_now)
     }
@@ -121,7 +151,11 @@ impl Session {
     pub fn send(&self, request: Request) -> impl Future<Output = Outcome> + Send + use<> {
         let session = self.clone();
         async move {
-            let Request { tool, arguments, options } = request;
+            let Request {
+                tool,
+                arguments,
+                options,
+            } = request;
             if options.bear_on_any_tool() || bare_entry(session.registry(), &tool).is_none() {
                 return travel(session, &tool, &arguments, options).await;
             }
@@ -152,7 +186,12 @@ impl Session {
     /// It runs if it was approved, and is `denied` if it was not. While nobody has decided, or once
     /// the context that it requires has changed, it is `approval_required`.
     pub async fn resume(&self, approval_id: &str) -> Outcome {
-        match self.registry().approvals().request_for(self.caller(), approval_id).await {
+        match self
+            .registry()
+            .approvals()
+            .request_for(self.caller(), approval_id)
+            .await
+        {
             Ok(request) => self.send(request).await,
             Err(error) => error.into(),
         }
@@ -173,19 +212,29 @@ impl Session {
     }
 
     pub(crate) fn find<'a>(&'a self, values: &'a Values, key: &str) -> Option<&'a Held> {
-        values.get(key).or_else(|| self.registry().settings().shared.get(key))
+        values
+            .get(key)
+            .or_else(|| self.registry().settings().shared.get(key))
     }
 
     /// A worker has its own shared values, which cannot be seen from here.
     fn is_usable(&self, values: &Values, tool: &Tool) -> bool {
         self.lacking(values, tool).next().is_none()
-            || self.registry().entry(tool.spec().name()).is_some_and(|entry| entry.is_remote)
+            || self
+                .registry()
+                .entry(tool.spec().name())
+                .is_some_and(|entry| entry.is_remote)
     }
 
     /// The keys that keep a tool from running: absent though needed, or there with another type.
-    pub(crate) fn lacking<'a>(&'a self, values: &'a Values, tool: &'a Tool) -> impl Iterator<Item = &'a ContextKey> {
+    pub(crate) fn lacking<'a>(
+        &'a self,
+        values: &'a Values,
+        tool: &'a Tool,
+    ) -> impl Iterator<Item = &'a ContextKey> {
         let lacks = |key: &&ContextKey| {
-            self.find(values, key.name()).map_or(!key.is_optional(), |held| !held.key.has_type_of(key))
+            self.find(values, key.name())
+                .map_or(!key.is_optional(), |held| !held.key.has_type_of(key))
         };
         tool.spec().requires().iter().filter(lacks)
     }
@@ -193,6 +242,9 @@ impl Session {
 
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Session").field("id", &self.id()).field("caller", &self.caller().id()).finish_non_exhaustive()
+        f.debug_struct("Session")
+            .field("id", &self.id())
+            .field("caller", &self.caller().id())
+            .finish_non_exhaustive()
     }
 }

@@ -49,7 +49,11 @@ impl Next<'_> {
     /// The arguments as the tool will get them: repaired, with the pinned ones, and with secrets
     /// masked. Those left to their defaults are absent.
     pub fn arguments(&self) -> serde_json::Value {
-        self.call.passage.arguments().map(|arguments| arguments.masked_value()).unwrap_or_default()
+        self.call
+            .passage
+            .arguments()
+            .map(|arguments| arguments.masked_value())
+            .unwrap_or_default()
     }
 
     /// Goes on with the call. The outcome is not yet cut to the size limit.

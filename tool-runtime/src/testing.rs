@@ -21,8 +21,8 @@ use std::sync::{Arc, Mutex};
 
 use crate::context::Held;
 use crate::{
-    Arguments, AuditSink, Caller, Decision, Event, Origin, Outcome, Progress, Record, Registry, RegistryBuilder,
-    Request, Session, StoreFuture, Tool, lock,
+    Arguments, AuditSink, Caller, Decision, Event, Origin, Outcome, Progress, Record, Registry,
+    RegistryBuilder, Request, Session, StoreFuture, Tool, lock,
 };
 
 /// One call of one tool, on the real road, with a given caller and context.
@@ -71,7 +71,10 @@ impl Fixture {
 
     /// Changes the registry, as to add the tools that this one calls, or stand-ins for them.
     pub fn with_builder(self, change: impl FnOnce(RegistryBuilder) -> RegistryBuilder) -> Self {
-        Self { builder: change(self.builder), ..self }
+        Self {
+            builder: change(self.builder),
+            ..self
+        }
     }
 
     /// Makes the call.
@@ -81,21 +84,37 @@ impl Fixture {
     /// If the registry cannot be built.
     pub async fn call<'a>(self, arguments: impl Into<Arguments<'a>>) -> Run {
         let (log, progress) = (AuditLog::default(), Arc::<Mutex<Vec<_>>>::default());
-        let registry = self.builder.audit(log.clone()).build().unwrap_or_else(|error| panic!("{error}"));
+        let registry = self
+            .builder
+            .audit(log.clone())
+            .build()
+            .unwrap_or_else(|error| panic!("{error}"));
         let session = registry.session_for(self.caller);
         session.store(self.context);
         let heard = progress.clone();
         let request = Request::new(self.name, arguments).with_origin(self.origin);
         let outcome = session
-            .send(request.with_events(move |Event::Progress { progress, .. }| lock(&heard).push(progress)))
+            .send(
+                request.with_events(move |Event::Progress { progress, .. }| {
+                    lock(&heard).push(progress)
+                }),
+            )
             .await;
-        Run { outcome, session, progress: std::mem::take(&mut lock(&progress)), records: log.records() }
+        Run {
+            outcome,
+            session,
+            progress: std::mem::take(&mut lock(&progress)),
+            records: log.records(),
+        }
     }
 }
 
 impl std::fmt::Debug for Fixture {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Fixture").field("tool", &self.name).field("caller", &self.caller).finish_non_exhaustive()
+        f.debug_struct("Fixture")
+            .field("tool", &self.name)
+            .field("caller", &self.caller)
+            .finish_non_exhaustive()
     }
 }
 

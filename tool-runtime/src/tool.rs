@@ -75,13 +75,17 @@ impl Tool {
         F: Future<Output = Result<R, ToolError>> + Send + 'static,
     {
         let run = Arc::new(run);
-        Self::closure(name.into(), purpose.into(), move |(arguments, ()), running: Running| {
-            let run = run.clone();
-            async move {
-                let call = running.call()?.clone();
-                Ok(Outcome::new(&run(arguments, call).await?))
-            }
-        })
+        Self::closure(
+            name.into(),
+            purpose.into(),
+            move |(arguments, ()), running: Running| {
+                let run = run.clone();
+                async move {
+                    let call = running.call()?.clone();
+                    Ok(Outcome::new(&run(arguments, call).await?))
+                }
+            },
+        )
     }
 
     /// Like [`from_fn`](Self::from_fn), for a closure that blocks. It runs on the blocking pool.
@@ -96,10 +100,16 @@ impl Tool {
         R: ToolOutput,
     {
         let run = Arc::new(run);
-        Self::closure(name.into(), purpose.into(), move |(arguments, ()), running: Running| {
-            let run = run.clone();
-            running.blocking(move |running| Ok(Outcome::new(&run(arguments, running.call()?.clone())?)))
-        })
+        Self::closure(
+            name.into(),
+            purpose.into(),
+            move |(arguments, ()), running: Running| {
+                let run = run.clone();
+                running.blocking(move |running| {
+                    Ok(Outcome::new(&run(arguments, running.call()?.clone())?))
+                })
+            },
+        )
     }
 
     #[track_caller]
@@ -114,8 +124,13 @@ impl Tool {
     {
         let parameters = (parameter::<A>("").flatten(), ());
         let declarations = crate::__private::declare(&parameters);
-        Self::assemble(name, purpose, &declarations, Arc::new(Function(parameters, body)))
-            .edit(|tool| (tool.is_closure, tool.uses_call) = (true, true))
+        Self::assemble(
+            name,
+            purpose,
+            &declarations,
+            Arc::new(Function(parameters, body)),
+        )
+        .edit(|tool| (tool.is_closure, tool.uses_call) = (true, true))
     }
 
     #[track_caller]
@@ -210,9 +225,13 @@ impl Tool {
         let schema = schema.into();
         let decoder = match self.0.is_closure {
             true => Decoder::supplied(&schema),
-            false => Err("its schema comes from its signature, and cannot be replaced; use `Tool::from_fn`".into()),
+            false => Err(
+                "its schema comes from its signature, and cannot be replaced; use `Tool::from_fn`"
+                    .into(),
+            ),
         };
-        self.edit(|tool| tool.decoder = decoder).edit_spec(|spec| spec.input_schema = Arc::new(schema))
+        self.edit(|tool| tool.decoder = decoder)
+            .edit_spec(|spec| spec.input_schema = Arc::new(schema))
     }
 
     /// Declares the schema of its result, such as [`Schema::of_output`] gives. It is not enforced.
@@ -227,12 +246,14 @@ impl Tool {
 
     /// Declares a context value that it reads with [`Call::get`].
     pub fn requires(self, key: ContextKey) -> Self {
-        self.edit(|tool| tool.uses_call = true).edit_spec(|spec| spec.requires.push(key))
+        self.edit(|tool| tool.uses_call = true)
+            .edit_spec(|spec| spec.requires.push(key))
     }
 
     /// Declares a context value that it stores with [`Call::provide`].
     pub fn provides(self, key: ContextKey) -> Self {
-        self.edit(|tool| tool.uses_call = true).edit_spec(|spec| spec.provides.push(key))
+        self.edit(|tool| tool.uses_call = true)
+            .edit_spec(|spec| spec.provides.push(key))
     }
 
     /// Tells the model only which context values were stored, and not the result.
@@ -268,6 +289,9 @@ impl AsRef<ToolSpec> for Tool {
 
 impl fmt::Debug for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tool").field("spec", &self.0.spec).field("policy", &self.0.policy).finish_non_exhaustive()
+        f.debug_struct("Tool")
+            .field("spec", &self.0.spec)
+            .field("policy", &self.0.policy)
+            .finish_non_exhaustive()
     }
 }

@@ -22,8 +22,13 @@ async fn add(a: i64, b: i64) -> i64 {
 }
 
 async fn open(path: &Path) -> (Store, Registry) {
-    let store = Store::open(&path.display().to_string()).await.expect("a new store");
-    let registry = store.attach(Registry::builder().discover()).build().expect("a valid registry");
+    let store = Store::open(&path.display().to_string())
+        .await
+        .expect("a new store");
+    let registry = store
+        .attach(Registry::builder().discover())
+        .build()
+        .expect("a valid registry");
     (store, registry)
 }
 
@@ -35,7 +40,11 @@ async fn make_calls(registry: &Registry, callers: usize, calls: usize) {
         running.spawn(async move {
             for number in 0..calls / callers {
                 let is_refused = number % 10 == 9;
-                let arguments = if is_refused { "{}".to_owned() } else { format!(r#"{{"a":{number},"b":1}}"#) };
+                let arguments = if is_refused {
+                    "{}".to_owned()
+                } else {
+                    format!(r#"{{"a":{number},"b":1}}"#)
+                };
                 let outcome = session.call("add", &arguments).await;
                 assert_eq!(outcome.is_error(), is_refused, "{}", outcome.text());
             }
@@ -48,7 +57,12 @@ async fn make_calls(registry: &Registry, callers: usize, calls: usize) {
 async fn main() {
     // The system's temporary folder may be in memory, where a sync costs nothing.
     let folder = tempfile::tempdir_in(env!("CARGO_MANIFEST_DIR")).expect("a scratch folder");
-    let mut table = Table::new(["Callers", "Calls", "Audited calls a second", "Bare rows a second"]);
+    let mut table = Table::new([
+        "Callers",
+        "Calls",
+        "Audited calls a second",
+        "Bare rows a second",
+    ]);
     for (callers, calls) in LOADS {
         let path = folder.path().join(format!("store-{callers}.db"));
         let (store, registry) = open(&path).await;
@@ -60,9 +74,17 @@ async fn main() {
 
         let page = store.history(&Filter::new()).await.expect("a page");
         let body = serde_json::to_string(&page.records()[0]).expect("a record is JSON");
-        let bare = bare::insert(&folder.path().join(format!("bare-{callers}.db")), &body, calls, callers);
+        let bare = bare::insert(
+            &folder.path().join(format!("bare-{callers}.db")),
+            &body,
+            calls,
+            callers,
+        );
         let rates = [audited, bare].map(|time| count(calls as f64 / time.as_secs_f64()));
-        table.row(count(callers as f64), [count(calls as f64)].into_iter().chain(rates));
+        table.row(
+            count(callers as f64),
+            [count(calls as f64)].into_iter().chain(rates),
+        );
     }
     println!("{table}");
     println!("{}", pages::measure(folder.path()).await);

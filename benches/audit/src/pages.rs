@@ -20,13 +20,25 @@ async fn fill(folder: &Path, size: usize) -> (Store, [(&'static str, Filter); 5]
     make_calls(&registry, CALLERS, size / 2).await;
     let halfway = SystemTime::now();
     make_calls(&registry, CALLERS, size / 2).await;
-    let middle = store.history(&Filter::new().before(halfway)).await.expect("a page");
+    let middle = store
+        .history(&Filter::new().before(halfway))
+        .await
+        .expect("a page");
     let filters = [
         ("Newest", Filter::new()),
-        ("From a cursor, halfway back", Filter::new().cursor(middle.next_cursor().expect("older records"))),
+        (
+            "From a cursor, halfway back",
+            Filter::new().cursor(middle.next_cursor().expect("older records")),
+        ),
         ("One caller", Filter::new().caller("caller-7")),
-        ("One caller and tool", Filter::new().caller("caller-7").tool("add")),
-        ("One kind of error", Filter::new().error_kind(ErrorKind::InvalidArguments)),
+        (
+            "One caller and tool",
+            Filter::new().caller("caller-7").tool("add"),
+        ),
+        (
+            "One kind of error",
+            Filter::new().error_kind(ErrorKind::InvalidArguments),
+        ),
     ];
     (store, filters)
 }
@@ -48,8 +60,18 @@ pub async fn measure(folder: &Path) -> Table {
     let sizes = SIZES.map(|size| format!("{} records", count(size as f64)));
     let mut table = Table::new(["Page of 50", &sizes[0], &sizes[1], "Ratio"]);
     for ((label, of_small), (_, of_large)) in small.1.iter().zip(&large.1) {
-        let times = [median_nanoseconds(&small.0, of_small).await, median_nanoseconds(&large.0, of_large).await];
-        table.row(label, [duration(times[0]), duration(times[1]), ratio(times[1], times[0])]);
+        let times = [
+            median_nanoseconds(&small.0, of_small).await,
+            median_nanoseconds(&large.0, of_large).await,
+        ];
+        table.row(
+            label,
+            [
+                duration(times[0]),
+                duration(times[1]),
+                ratio(times[1], times[0]),
+            ],
+        );
     }
     table
 }

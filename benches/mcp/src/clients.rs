@@ -27,12 +27,25 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("a server");
-        Self { input: child.stdin.take().unwrap(), output: BufReader::new(child.stdout.take().unwrap()), child }
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("a server");
+        Self {
+            input: child.stdin.take().unwrap(),
+            output: BufReader::new(child.stdout.take().unwrap()),
+            child,
+        }
     }
 
     pub fn line(&mut self) -> String {
-        self.output.by_ref().lines().next().expect("a line").unwrap()
+        self.output
+            .by_ref()
+            .lines()
+            .next()
+            .expect("a line")
+            .unwrap()
     }
 
     pub fn shake_hands(mut self) -> Self {
@@ -51,8 +64,14 @@ impl Process {
     pub fn pipelined(&mut self, calls: u32) {
         let mut input = BufWriter::new(&mut self.input);
         std::thread::scope(|scope| {
-            scope.spawn(move || (1..=calls).for_each(|id| input.write_all(call(id, "").as_bytes()).unwrap()));
-            self.output.by_ref().lines().take(calls as usize).for_each(|reply| check(&reply.unwrap()));
+            scope.spawn(move || {
+                (1..=calls).for_each(|id| input.write_all(call(id, "").as_bytes()).unwrap())
+            });
+            self.output
+                .by_ref()
+                .lines()
+                .take(calls as usize)
+                .for_each(|reply| check(&reply.unwrap()));
         });
     }
 
@@ -75,9 +94,17 @@ pub fn over_http(url: &str, connections: u32, calls: u32) {
         let mut stream = BufReader::new(TcpStream::connect(address).unwrap());
         for _ in 0..calls / connections {
             stream.get_mut().write_all(request.as_bytes()).unwrap();
-            let head = stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
-            let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last();
-            check(&std::io::read_to_string(stream.by_ref().take(length.expect("a length"))).unwrap());
+            let head = stream
+                .by_ref()
+                .lines()
+                .map(Result::unwrap)
+                .take_while(|line| !line.is_empty());
+            let length = head
+                .filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
+                .last();
+            check(
+                &std::io::read_to_string(stream.by_ref().take(length.expect("a length"))).unwrap(),
+            );
         }
     };
     std::thread::scope(|scope| (0..connections).for_each(|_| drop(scope.spawn(converse))));

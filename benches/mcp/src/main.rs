@@ -20,8 +20,11 @@ const OVER_STDIO: [(&str, &str); 4] = [
     ("rmcp-pipes", "rmcp, `stdio_pipes()`"),
     ("rmcp", "rmcp, `stdio()`"),
 ];
-const OVER_HTTP: [(&str, &str); 3] =
-    [("bare-http", "A bare axum handler"), ("toolwright-http", "Toolwright"), ("rmcp-http", "rmcp")];
+const OVER_HTTP: [(&str, &str); 3] = [
+    ("bare-http", "A bare axum handler"),
+    ("toolwright-http", "Toolwright"),
+    ("rmcp-http", "rmcp"),
+];
 
 fn main() {
     if let Some(side) = std::env::args().nth(1) {
@@ -36,7 +39,11 @@ fn main() {
     for (index, (side, label)) in OVER_STDIO.into_iter().enumerate() {
         table.row(
             label,
-            [instructions(side).map_or(NO_VALGRIND.to_owned(), count), alone[index].clone(), pipelined[index].clone()],
+            [
+                instructions(side).map_or(NO_VALGRIND.to_owned(), count),
+                alone[index].clone(),
+                pipelined[index].clone(),
+            ],
         );
     }
     println!("{table}");
@@ -65,7 +72,12 @@ fn rates<T>(servers: &mut [T], load: impl Fn(&mut T)) -> Vec<String> {
     }
     let spread = |mut rates: Vec<f64>| {
         rates.sort_by(f64::total_cmp);
-        format!("{:.1}k ({:.1} to {:.1})", rates[ROUNDS / 2], rates[0], rates[ROUNDS - 1])
+        format!(
+            "{:.1}k ({:.1} to {:.1})",
+            rates[ROUNDS / 2],
+            rates[0],
+            rates[ROUNDS - 1]
+        )
     };
     samples.into_iter().map(spread).collect()
 }
@@ -81,7 +93,10 @@ fn instructions(side: &str) -> Option<f64> {
             .arg(side);
         let mut server = Process::start(command.stderr(Stdio::piped())).shake_hands();
         server.one_at_a_time(calls);
-        server.finish().lines().find_map(|line| line.split_once("Collected :")?.1.trim().parse::<f64>().ok())
+        server
+            .finish()
+            .lines()
+            .find_map(|line| line.split_once("Collected :")?.1.trim().parse::<f64>().ok())
     };
     Some((collected(2 * COUNTED_CALLS)? - collected(COUNTED_CALLS)?) / f64::from(COUNTED_CALLS))
 }

@@ -53,14 +53,28 @@ fn bare(request: &str) -> Option<String> {
         id: u64,
         params: Params,
     }
-    let Request { id, params: Params { arguments: Add { a, b } } } = serde_json::from_str(request).ok()?;
-    Some(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"content":[{{"type":"text","text":"{}"}}]}}}}"#, a + b))
+    let Request {
+        id,
+        params: Params {
+            arguments: Add { a, b },
+        },
+    } = serde_json::from_str(request).ok()?;
+    Some(format!(
+        r#"{{"jsonrpc":"2.0","id":{id},"result":{{"content":[{{"type":"text","text":"{}"}}]}}}}"#,
+        a + b
+    ))
 }
 
 fn bare_loop() -> std::io::Result<()> {
-    let (mut input, mut output, mut line) = (BufReader::new(stdin()), BufWriter::new(stdout()), String::new());
+    let (mut input, mut output, mut line) = (
+        BufReader::new(stdin()),
+        BufWriter::new(stdout()),
+        String::new(),
+    );
     while input.read_line(&mut line)? > 0 {
-        bare(&line).map(|reply| writeln!(output, "{reply}")).transpose()?;
+        bare(&line)
+            .map(|reply| writeln!(output, "{reply}"))
+            .transpose()?;
         if input.buffer().is_empty() {
             output.flush()?;
         }
@@ -77,11 +91,28 @@ async fn listen(app: axum::Router) -> std::io::Result<()> {
 
 #[tokio::main]
 pub async fn serve(side: &str) -> Result<(), Box<dyn std::error::Error>> {
-    let (ours, theirs) = (Server::new(Registry::discover()?), Rmcp { router: Rmcp::tool_router().into() });
+    let (ours, theirs) = (
+        Server::new(Registry::discover()?),
+        Rmcp {
+            router: Rmcp::tool_router().into(),
+        },
+    );
     match side {
         "toolwright" => ours.serve_stdio().await?,
-        "rmcp-pipes" => drop(theirs.serve(rmcp::transport::io::stdio_pipes()).await?.waiting().await?),
-        "rmcp" => drop(theirs.serve(rmcp::transport::stdio()).await?.waiting().await?),
+        "rmcp-pipes" => drop(
+            theirs
+                .serve(rmcp::transport::io::stdio_pipes())
+                .await?
+                .waiting()
+                .await?,
+        ),
+        "rmcp" => drop(
+            theirs
+                .serve(rmcp::transport::stdio())
+                .await?
+                .waiting()
+                .await?,
+        ),
         "bare" => bare_loop()?,
         "toolwright-http" => {
             let listener = ours.bind("127.0.0.1:0").await?;
@@ -90,11 +121,19 @@ pub async fn serve(side: &str) -> Result<(), Box<dyn std::error::Error>> {
         }
         "rmcp-http" => {
             let config = StreamableHttpServerConfig::default().with_json_response(true);
-            let service =
-                StreamableHttpService::new(move || Ok(theirs.clone()), LocalSessionManager::default().into(), config);
+            let service = StreamableHttpService::new(
+                move || Ok(theirs.clone()),
+                LocalSessionManager::default().into(),
+                config,
+            );
             listen(axum::Router::new().nest_service("/mcp", service)).await?;
         }
-        _ => listen(axum::Router::new().fallback(async |body: String| bare(&body).unwrap_or_default())).await?,
+        _ => {
+            listen(
+                axum::Router::new().fallback(async |body: String| bare(&body).unwrap_or_default()),
+            )
+            .await?
+        }
     }
     Ok(())
 }

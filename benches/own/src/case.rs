@@ -5,8 +5,12 @@ use tokio::runtime::{Builder, Runtime};
 
 /// The runtime of every case. It has one thread, so that no call is moved between cores.
 pub fn runtime() -> &'static Runtime {
-    static RUNTIME: LazyLock<Runtime> =
-        LazyLock::new(|| Builder::new_current_thread().enable_time().build().expect("a tokio runtime"));
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+        Builder::new_current_thread()
+            .enable_time()
+            .build()
+            .expect("a tokio runtime")
+    });
     &RUNTIME
 }
 

@@ -15,7 +15,8 @@ pub fn serve<'a>(case_at: impl FnOnce(usize) -> Case<'a>) {
     if let [_, flag, index, calls] = &env::args().collect::<Vec<_>>()[..]
         && flag == REPEAT
     {
-        case_at(index.parse().expect("a case's index")).repeat(calls.parse().expect("a number of calls"));
+        case_at(index.parse().expect("a case's index"))
+            .repeat(calls.parse().expect("a number of calls"));
         process::exit(0);
     }
 }
@@ -37,7 +38,12 @@ fn collected(index: usize, calls: u32) -> Option<f64> {
         run => run.expect("valgrind to start"),
     };
     let log = String::from_utf8_lossy(&run.stderr);
-    assert!(run.status.success(), "case {index} failed under valgrind:\n{log}");
-    let count = log.lines().find_map(|line| line.split_once("Collected :")?.1.trim().parse().ok());
+    assert!(
+        run.status.success(),
+        "case {index} failed under valgrind:\n{log}"
+    );
+    let count = log
+        .lines()
+        .find_map(|line| line.split_once("Collected :")?.1.trim().parse().ok());
     Some(count.unwrap_or_else(|| panic!("callgrind gave no count:\n{log}")))
 }

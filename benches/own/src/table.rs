@@ -14,12 +14,19 @@ pub struct Table {
 impl Table {
     /// A table with these column headings.
     pub fn new(header: impl IntoIterator<Item: Display>) -> Self {
-        Self { header: header.into_iter().map(|heading| heading.to_string()).collect(), rows: Vec::new() }
+        Self {
+            header: header
+                .into_iter()
+                .map(|heading| heading.to_string())
+                .collect(),
+            rows: Vec::new(),
+        }
     }
 
     /// Adds a row.
     pub fn row(&mut self, label: impl Display, figures: impl IntoIterator<Item = String>) {
-        self.rows.push([label.to_string()].into_iter().chain(figures).collect());
+        self.rows
+            .push([label.to_string()].into_iter().chain(figures).collect());
     }
 }
 
@@ -27,7 +34,9 @@ impl Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "| {} |", self.header.join(" | "))?;
         writeln!(f, "|---|{}", "--:|".repeat(self.header.len() - 1))?;
-        self.rows.iter().try_for_each(|row| writeln!(f, "| {} |", row.join(" | ")))
+        self.rows
+            .iter()
+            .try_for_each(|row| writeln!(f, "| {} |", row.join(" | ")))
     }
 }
 
@@ -37,13 +46,20 @@ pub fn count(value: f64) -> String {
     for position in (1..text.len()).rev().skip(2).step_by(3) {
         text.insert(position, ',');
     }
-    if value < 0.0 { format!("-{text}") } else { text }
+    if value < 0.0 {
+        format!("-{text}")
+    } else {
+        text
+    }
 }
 
 /// A time in the unit that suits it, to three digits: `72.4 ns`, `1.27 µs`.
 pub fn duration(nanoseconds: f64) -> String {
     let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
-    let (scale, unit) = units.into_iter().find(|&(scale, _)| nanoseconds >= scale).unwrap_or((1.0, "ns"));
+    let (scale, unit) = units
+        .into_iter()
+        .find(|&(scale, _)| nanoseconds >= scale)
+        .unwrap_or((1.0, "ns"));
     let value = nanoseconds / scale;
     let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
     format!("{value:.decimals$} {unit}")

@@ -16,11 +16,23 @@ const ROUNDS: usize = 301;
 fn measure(workload: &Workload, first_index: usize) -> Table {
     let cases = SIDES.map(|(_, case)| case(workload));
     let times = timing::median_nanoseconds(&cases, ROUNDS);
-    let instructions: Vec<_> =
-        (0..SIDES.len()).map(|side| instructions::per_call(first_index + side, workload.counted_calls)).collect();
+    let instructions: Vec<_> = (0..SIDES.len())
+        .map(|side| instructions::per_call(first_index + side, workload.counted_calls))
+        .collect();
 
-    let title = format!("{} ({} bytes)", workload.label, count(workload.arguments.len() as f64));
-    let mut table = Table::new([&title, "Time", "÷ floor", "Instructions", "÷ floor", "Allocations"]);
+    let title = format!(
+        "{} ({} bytes)",
+        workload.label,
+        count(workload.arguments.len() as f64)
+    );
+    let mut table = Table::new([
+        &title,
+        "Time",
+        "÷ floor",
+        "Instructions",
+        "÷ floor",
+        "Allocations",
+    ]);
     for (side, (label, _)) in SIDES.iter().enumerate() {
         let counted = instructions[side].zip(instructions[0]);
         let figures = [

@@ -67,7 +67,12 @@ pub struct Plan {
 
 pub fn plan(query: Query) -> Plan {
     // No argument may be optimised away on the side that the compiler sees through best.
-    black_box((&query.columns, &query.filters, &query.order_by, &query.offset));
+    black_box((
+        &query.columns,
+        &query.filters,
+        &query.order_by,
+        &query.offset,
+    ));
     Plan {
         columns: query.columns.len(),
         descending: query.descending,

@@ -38,19 +38,37 @@ fn query(number: Spelling) -> String {
         r#"{"field":"status","op":"eq","value":"shipped"},{"field":"total","op":"gt","value":"100"},"#,
         r#"{"field":"customer","op":"contains","value":"acme"}],"order_by":"created_at","descending":true"#,
     );
-    format!(r#"{{{selection},"limit":{},"offset":{}}}"#, number(&50), number(&100))
+    format!(
+        r#"{{{selection},"limit":{},"offset":{}}}"#,
+        number(&50),
+        number(&100)
+    )
 }
 
 fn records(number: Spelling) -> String {
     let record = |whole: u32| format!(r#"{{"amount":{}}}"#, number(&(f64::from(whole) + 0.25)));
-    format!(r#"{{"records":[{}]}}"#, (0..1_000).map(record).collect::<Vec<_>>().join(","))
+    format!(
+        r#"{{"records":[{}]}}"#,
+        (0..1_000).map(record).collect::<Vec<_>>().join(",")
+    )
 }
 
 impl Workload {
-    fn new(label: &'static str, tool: &'static str, counted_calls: u32, write: fn(Spelling) -> String) -> Self {
+    fn new(
+        label: &'static str,
+        tool: &'static str,
+        counted_calls: u32,
+        write: fn(Spelling) -> String,
+    ) -> Self {
         let arguments = write(|number| number.to_string());
         let quoted_arguments = write(|number| format!(r#""{number}""#));
-        Self { label, tool, arguments, quoted_arguments, counted_calls }
+        Self {
+            label,
+            tool,
+            arguments,
+            quoted_arguments,
+            counted_calls,
+        }
     }
 
     /// The tool's name and its arguments, hidden from the optimiser.
@@ -61,7 +79,12 @@ impl Workload {
     /// A case of `call`, which must give the very text that the hand-written code gives.
     #[track_caller]
     pub fn case<'a>(&self, call: impl AsyncFn() -> String + 'a) -> Case<'a> {
-        let (expected, side) = (by_hand::call(self.tool, &self.arguments), std::panic::Location::caller());
-        Case::checked(call, |text| assert_eq!(text, expected, "{} at {side}", self.label))
+        let (expected, side) = (
+            by_hand::call(self.tool, &self.arguments),
+            std::panic::Location::caller(),
+        );
+        Case::checked(call, |text| {
+            assert_eq!(text, expected, "{} at {side}", self.label)
+        })
     }
 }

@@ -22,18 +22,32 @@ fn calculate_average(
 async fn main() -> Result<(), BuildError> {
     let tools = Registry::discover()?;
     for spec in tools.tools().map(|tool| tool.spec()) {
-        println!("{}: {}\n{}", spec.name(), spec.purpose(), spec.input_schema());
+        println!(
+            "{}: {}\n{}",
+            spec.name(),
+            spec.purpose(),
+            spec.input_schema()
+        );
     }
     for (name, arguments) in [
         ("calculate_average", r#"{"numbers": [1, 2]}"#),
-        ("calculate_average", "{'numbers': '[1, 2, 2]', 'digits': '1'}"),
-        ("calculate_average", r#"{"numbers": [1, "two"], "digts": 1}"#),
+        (
+            "calculate_average",
+            "{'numbers': '[1, 2, 2]', 'digits': '1'}",
+        ),
+        (
+            "calculate_average",
+            r#"{"numbers": [1, "two"], "digts": 1}"#,
+        ),
         ("calculate_average", r#"{"numbers": [1, 2"#),
         ("average", "{}"),
     ] {
         let outcome = tools.call(name, arguments).await;
         println!("\n{name} {arguments}\n  -> {}", outcome.text());
-        outcome.repairs().iter().for_each(|repair| println!("  repaired {repair}"));
+        outcome
+            .repairs()
+            .iter()
+            .for_each(|repair| println!("  repaired {repair}"));
     }
     Ok(())
 }

@@ -12,7 +12,9 @@ async fn forecast(
     match city {
         "Oslo" => Ok("snow, -4 °C"),
         "Lisbon" => Ok("sun, 17 °C"),
-        _ => Err(ToolError::invalid_arguments("there are forecasts only for Oslo and Lisbon")),
+        _ => Err(ToolError::invalid_arguments(
+            "there are forecasts only for Oslo and Lisbon",
+        )),
     }
 }
 
@@ -43,11 +45,19 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             Agent::new(stand_in())
         }
     };
-    let run = agent.run("How is the weather in Lisbon, and what do three nights cost?", Registry::discover()?);
+    let run = agent.run(
+        "How is the weather in Lisbon, and what do three nights cost?",
+        Registry::discover()?,
+    );
     let run = run.with_events(|event| match event {
         Event::Text(text) => print!("{text}"),
         Event::CallEnded { call, outcome, .. } => {
-            println!("{}({}) -> {}", call.tool(), call.arguments(), outcome.text())
+            println!(
+                "{}({}) -> {}",
+                call.tool(),
+                call.arguments(),
+                outcome.text()
+            )
         }
         _ => {}
     });

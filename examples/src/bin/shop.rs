@@ -9,42 +9,76 @@ use toolwright_sql::Database;
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (shop, database) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("shop"), Database::temporary()?);
+    let (shop, database) = (
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("shop"),
+        Database::temporary()?,
+    );
     for table in ["orders.csv", "customers.csv"] {
         database.load(shop.join("data").join(table)).await?;
     }
     let layer = Layer::load([shop.join("models/shop.yml")])?;
-    let tools = Metrics::new(layer, database).attach(Registry::builder()).build()?;
+    let tools = Metrics::new(layer, database)
+        .attach(Registry::builder())
+        .build()?;
 
     let model = Script::new()
-        .call("query_metrics", r#"{"metrics": ["revenue", "aov"], "dimensions": ["channel"]}"#)
-        .call("query_metrics", r#"{"metrics": ["total_revenue"], "dimensions": ["country"]}"#)
+        .call(
+            "query_metrics",
+            r#"{"metrics": ["revenue", "aov"], "dimensions": ["channel"]}"#,
+        )
+        .call(
+            "query_metrics",
+            r#"{"metrics": ["total_revenue"], "dimensions": ["country"]}"#,
+        )
         .then(|query| Ok(mended(query.messages())))
         .say("The web brings in the most, and so do the Netherlands.");
     let agent = Agent::new(model);
-    let run =
-        agent.run("Which channel and which country bring in the most?", tools.clone()).with_events(
-            |event| match event {
-                Event::Text(text) => println!("{text}"),
-                Event::CallEnded { call, outcome, .. } => {
-                    println!("{}({})\n  {}", call.tool(), call.arguments(), outcome.text())
-                }
-                _ => {}
-            },
-        );
+    let run = agent
+        .run(
+            "Which channel and which country bring in the most?",
+            tools.clone(),
+        )
+        .with_events(|event| match event {
+            Event::Text(text) => println!("{text}"),
+            Event::CallEnded { call, outcome, .. } => {
+                println!(
+                    "{}({})\n  {}",
+                    call.tool(),
+                    call.arguments(),
+                    outcome.text()
+                )
+            }
+            _ => {}
+        });
     run.await?;
 
     tools.install()?;
     println!("\nThe same through run_tool:");
-    println!("  {}", run_tool("query_metrics", r#"{"metrics": ["revenue", "aov"], "dimensions": ["channel"]}"#).await);
-    println!("  {}", run_tool("query_metrics", r#"{"metrics": ["not_a_metric"]}"#).await);
+    println!(
+        "  {}",
+        run_tool(
+            "query_metrics",
+            r#"{"metrics": ["revenue", "aov"], "dimensions": ["channel"]}"#
+        )
+        .await
+    );
+    println!(
+        "  {}",
+        run_tool("query_metrics", r#"{"metrics": ["not_a_metric"]}"#).await
+    );
     Ok(())
 }
 
 /// Does what a model would: it reads the error, and asks again with the first name that it offers.
 fn mended(messages: &[Message]) -> Turn {
-    let error = if let Some(Message::Results(results)) = messages.last() { results[0].text() } else { "" };
+    let error = if let Some(Message::Results(results)) = messages.last() {
+        results[0].text()
+    } else {
+        ""
+    };
     let offered = error.split('`').nth(3).unwrap_or_default();
-    let arguments = format!(r#"{{"metrics": ["{offered}"], "dimensions": ["country"], "order_by": "{offered}"}}"#);
+    let arguments = format!(
+        r#"{{"metrics": ["{offered}"], "dimensions": ["country"], "order_by": "{offered}"}}"#
+    );
     Turn::default().with_call(ToolCall::new("query_metrics", arguments))
 }

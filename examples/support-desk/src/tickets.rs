@@ -30,7 +30,16 @@ impl Tickets {
         #[arg(max_len = 200)]
         complaint: String,
     ) -> Ticket {
-        self.0.lock().await.entry(order).or_insert(Ticket { order, complaint, refunded_cents: 0 }).clone()
+        self.0
+            .lock()
+            .await
+            .entry(order)
+            .or_insert(Ticket {
+                order,
+                complaint,
+                refunded_cents: 0,
+            })
+            .clone()
     }
 
     /// List the tickets.
@@ -50,13 +59,21 @@ impl Tickets {
         cents: u32,
         database: &Database,
     ) -> Result<Ticket, ToolError> {
-        let paid = Statement::new("SELECT 1 FROM orders WHERE id = $1 AND cents >= $2").bind(order).bind(cents);
+        let paid = Statement::new("SELECT 1 FROM orders WHERE id = $1 AND cents >= $2")
+            .bind(order)
+            .bind(cents);
         if database.query(paid).await?.rows().is_empty() {
-            return Err(ToolError::invalid_arguments("No such order cost that much. Look it up with `get_order`."));
+            return Err(ToolError::invalid_arguments(
+                "No such order cost that much. Look it up with `get_order`.",
+            ));
         }
         match self.0.lock().await.get_mut(&order) {
-            None => Err(ToolError::invalid_arguments("Open a ticket for the order first.")),
-            Some(ticket) if ticket.refunded_cents > 0 => Err(ToolError::invalid_arguments("It is refunded already.")),
+            None => Err(ToolError::invalid_arguments(
+                "Open a ticket for the order first.",
+            )),
+            Some(ticket) if ticket.refunded_cents > 0 => {
+                Err(ToolError::invalid_arguments("It is refunded already."))
+            }
             Some(ticket) => {
                 ticket.refunded_cents = cents;
                 Ok(ticket.clone())

@@ -15,9 +15,18 @@ pub(crate) async fn registry(store: &Store) -> Result<Registry, Box<dyn Error>> 
     let database = Database::temporary()?;
     database.load("data/orders.csv").await?;
 
-    let get_order = Lava::new().with_database(database.clone()).read("tools/get_order.lava").await?;
-    let refund_due = python_tool().await.inspect_err(|cause| eprintln!("The Python tool is left out: {cause}")).ok();
-    let builder = Registry::builder().toolset(Tickets::default()).tool(get_order).tools(refund_due);
+    let get_order = Lava::new()
+        .with_database(database.clone())
+        .read("tools/get_order.lava")
+        .await?;
+    let refund_due = python_tool()
+        .await
+        .inspect_err(|cause| eprintln!("The Python tool is left out: {cause}"))
+        .ok();
+    let builder = Registry::builder()
+        .toolset(Tickets::default())
+        .tool(get_order)
+        .tools(refund_due);
 
     let builder = Tables::new(database.clone()).attach(builder);
     let builder = Documents::load(["handbook"]).await?.attach(builder);
@@ -30,8 +39,14 @@ pub(crate) async fn registry(store: &Store) -> Result<Registry, Box<dyn Error>> 
 async fn python_tool() -> Result<Tool, toolwright_lambda::Error> {
     use toolwright_lambda::{Lambda, Lambdas};
 
-    let tell = |progress: toolwright::Progress| eprintln!("{}", progress.message().unwrap_or_default());
-    Lambdas::builder().progress(tell).start().await?.tool(&Lambda::read("tools/refund_due.py")?).await
+    let tell =
+        |progress: toolwright::Progress| eprintln!("{}", progress.message().unwrap_or_default());
+    Lambdas::builder()
+        .progress(tell)
+        .start()
+        .await?
+        .tool(&Lambda::read("tools/refund_due.py")?)
+        .await
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -17,7 +17,12 @@ use toolwright_agent::{Body, Protocol, Provider, Transport};
 
 pub(crate) use wire::{Ending, Said};
 
-pub(crate) const PROTOCOLS: [Protocol; 4] = [Protocol::Responses, Protocol::Chat, Protocol::Messages, Protocol::Gemini];
+pub(crate) const PROTOCOLS: [Protocol; 4] = [
+    Protocol::Responses,
+    Protocol::Chat,
+    Protocol::Messages,
+    Protocol::Gemini,
+];
 pub(crate) const EVENTS: (&str, &str) = ("content-type", "text/event-stream");
 
 type Failure = Box<dyn Error + Send + Sync>;
@@ -43,13 +48,29 @@ pub(crate) enum Then {
 
 impl Reply {
     pub(crate) fn new(status: u16, body: impl ToString) -> Self {
-        Self { status, chunks: [body.to_string().into_bytes()].into(), ..Self::default() }
+        Self {
+            status,
+            chunks: [body.to_string().into_bytes()].into(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn stream(events: &[Value]) -> Self {
-        let named = |event: &Value| event["type"].as_str().map(|kind| format!("event: {kind}\n")).unwrap_or_default();
-        let chunks = events.iter().map(|event| format!("{}data: {event}\n\n", named(event)).into_bytes());
-        Self { status: 200, chunks: chunks.collect(), ..Self::default() }.with(EVENTS)
+        let named = |event: &Value| {
+            event["type"]
+                .as_str()
+                .map(|kind| format!("event: {kind}\n"))
+                .unwrap_or_default()
+        };
+        let chunks = events
+            .iter()
+            .map(|event| format!("{}data: {event}\n\n", named(event)).into_bytes());
+        Self {
+            status: 200,
+            chunks: chunks.collect(),
+            ..Self::default()
+        }
+        .with(EVENTS)
     }
 
     pub(crate) fn with(mut self, (name, value): (&'static str, &str)) -> Self {
@@ -59,7 +80,11 @@ impl Reply {
 
     fn into_response<B>(self, body: impl FnOnce(Self) -> B) -> http::Response<B> {
         let head = http::Response::builder().status(self.status);
-        self.headers.iter().fold(head, |head, (name, value)| head.header(*name, value)).body(body(self)).unwrap()
+        self.headers
+            .iter()
+            .fold(head, |head, (name, value)| head.header(*name, value))
+            .body(body(self))
+            .unwrap()
     }
 }
 
@@ -93,7 +118,11 @@ pub(crate) struct Mock {
 
 impl Mock {
     pub(crate) fn new(protocol: Protocol) -> Self {
-        Self { protocol, steps: Arc::default(), received: Arc::default() }
+        Self {
+            protocol,
+            steps: Arc::default(),
+            received: Arc::default(),
+        }
     }
 
     pub(crate) fn say(self, said: impl Into<Said>) -> Self {
@@ -109,9 +138,14 @@ impl Mock {
         let said = said.into();
         self.step(Box::new(move |protocol, request, streams| {
             let whole = wire::whole(protocol, &said, request);
-            let mut reply =
-                if streams { Reply::stream(&wire::events(protocol, &whole)) } else { Reply::new(200, whole) };
-            reply.chunks.extend((streams && protocol == Protocol::Chat).then(|| b"data: [DONE]\n\n".to_vec()));
+            let mut reply = if streams {
+                Reply::stream(&wire::events(protocol, &whole))
+            } else {
+                Reply::new(200, whole)
+            };
+            reply.chunks.extend(
+                (streams && protocol == Protocol::Chat).then(|| b"data: [DONE]\n\n".to_vec()),
+            );
             change(reply)
         }))
     }
@@ -126,7 +160,12 @@ impl Mock {
     }
 
     pub(crate) fn bodies(&self) -> Vec<Value> {
-        self.received.lock().unwrap().iter().map(|(_, body)| body.clone()).collect()
+        self.received
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|(_, body)| body.clone())
+            .collect()
     }
 
     pub(crate) fn last_body(&self) -> Value {
@@ -141,8 +180,10 @@ impl Mock {
     pub(crate) async fn listen(&self) -> String {
         let mock = self.clone();
         let handler = async move |head: Parts, body: Bytes| {
-            let next = async |mut reply: Reply| Some((reply.next_chunk().await.transpose()?, reply));
-            let stream = |reply| axum::body::Body::from_stream(futures_util::stream::unfold(reply, next));
+            let next =
+                async |mut reply: Reply| Some((reply.next_chunk().await.transpose()?, reply));
+            let stream =
+                |reply| axum::body::Body::from_stream(futures_util::stream::unfold(reply, next));
             mock.answer(head, &body).into_response(stream)
         };
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -163,13 +204,27 @@ impl Mock {
     fn answer(&self, head: Parts, body: &[u8]) -> Reply {
         let body: Value = serde_json::from_slice(body).unwrap();
         let streams = body["stream"] == true || head.uri.path().ends_with(":streamGenerateContent");
-        let verdict = rules::check(self.protocol, &body).and_then(|()| match body.get("temperature") {
-            // The SDK's types are those of the current version, which has no sampling.
-            Some(_) if head.headers.get("anthropic-version").is_some_and(|version| version == "2023-06-01") => Ok(()),
-            _ => sdk::check(self.protocol, "request", &body),
-        });
+        let verdict =
+            rules::check(self.protocol, &body).and_then(|()| match body.get("temperature") {
+                // The SDK's types are those of the current version, which has no sampling.
+                Some(_)
+                    if head
+                        .headers
+                        .get("anthropic-version")
+                        .is_some_and(|version| version == "2023-06-01") =>
+                {
+                    Ok(())
+                }
+                _ => sdk::check(self.protocol, "request", &body),
+            });
         self.received.lock().unwrap().push((head, body.clone()));
-        match verdict.and_then(|()| self.steps.lock().unwrap().pop_front().ok_or("no turn is left".to_owned())) {
+        match verdict.and_then(|()| {
+            self.steps
+                .lock()
+                .unwrap()
+                .pop_front()
+                .ok_or("no turn is left".to_owned())
+        }) {
             Ok(step) => step(self.protocol, &body, streams),
             Err(rule) => Reply::new(400, json!({"error": {"message": format!("{rule:.1500}")}})),
         }
@@ -177,8 +232,15 @@ impl Mock {
 }
 
 impl Transport for Mock {
-    fn send(&self, request: http::Request<Vec<u8>>) -> BoxFuture<'_, Result<http::Response<Box<dyn Body>>, Failure>> {
+    fn send(
+        &self,
+        request: http::Request<Vec<u8>>,
+    ) -> BoxFuture<'_, Result<http::Response<Box<dyn Body>>, Failure>> {
         let (head, body) = request.into_parts();
-        Box::pin(async move { Ok(self.answer(head, &body).into_response(|reply| Box::new(reply) as Box<dyn Body>)) })
+        Box::pin(async move {
+            Ok(self
+                .answer(head, &body)
+                .into_response(|reply| Box::new(reply) as Box<dyn Body>))
+        })
     }
 }

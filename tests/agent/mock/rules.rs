@@ -9,12 +9,23 @@ use toolwright_tests::dialect_rules::{self, ensure, is_tool_name};
 
 /// The first rule that the body breaks.
 pub(crate) fn check(protocol: Protocol, body: &Value) -> Result<(), String> {
-    let tools = if protocol == Protocol::Gemini { &body["tools"][0]["functionDeclarations"] } else { &body["tools"] };
+    let tools = if protocol == Protocol::Gemini {
+        &body["tools"][0]["functionDeclarations"]
+    } else {
+        &body["tools"]
+    };
     if tools.is_null() {
-        ensure(body["tool_choice"].is_null() && body["toolConfig"].is_null(), "there is a choice without tools")?;
+        ensure(
+            body["tool_choice"].is_null() && body["toolConfig"].is_null(),
+            "there is a choice without tools",
+        )?;
     } else {
         ensure(!list(tools).is_empty(), "the list of tools is empty")?;
-        let dialect = if protocol == Protocol::Messages { Dialect::AnthropicStrict } else { protocol.dialect() };
+        let dialect = if protocol == Protocol::Messages {
+            Dialect::AnthropicStrict
+        } else {
+            protocol.dialect()
+        };
         dialect_rules::check(dialect, tools)?;
     }
     let mut ledger = Ledger::default();
@@ -51,23 +62,40 @@ struct Ledger {
 impl Ledger {
     fn call(&mut self, id: &Value, name: &Value, arguments: &Value) -> Result<(), String> {
         let id = text_of(id).to_owned();
-        ensure(is_tool_name(&id) && !self.used.contains(&id), "a call's id is empty, misspelt or used twice")?;
-        ensure(is_tool_name(text_of(name)), "a call's name is not a tool's name")?;
-        let parsed = arguments.as_str().map_or(Some(arguments.clone()), |text| serde_json::from_str(text).ok());
-        ensure(parsed.is_some_and(|arguments| arguments.is_object()), "a call's arguments are not a JSON object")?;
+        ensure(
+            is_tool_name(&id) && !self.used.contains(&id),
+            "a call's id is empty, misspelt or used twice",
+        )?;
+        ensure(
+            is_tool_name(text_of(name)),
+            "a call's name is not a tool's name",
+        )?;
+        let parsed = arguments.as_str().map_or(Some(arguments.clone()), |text| {
+            serde_json::from_str(text).ok()
+        });
+        ensure(
+            parsed.is_some_and(|arguments| arguments.is_object()),
+            "a call's arguments are not a JSON object",
+        )?;
         self.used.push(id.clone());
         self.open.push(id);
         Ok(())
     }
 
     fn result(&mut self, id: &Value) -> Result<(), String> {
-        ensure(self.open.first().is_some_and(|open| open == id), "a result answers no open call, or is out of order")?;
+        ensure(
+            self.open.first().is_some_and(|open| open == id),
+            "a result answers no open call, or is out of order",
+        )?;
         self.open.remove(0);
         Ok(())
     }
 
     fn settle(&self) -> Result<(), String> {
-        ensure(self.open.is_empty(), "a call has no result straight after it")
+        ensure(
+            self.open.is_empty(),
+            "a call has no result straight after it",
+        )
     }
 }
 
@@ -76,7 +104,10 @@ fn responses(body: &Value, ledger: &mut Ledger) -> Result<(), String> {
     for (index, item) in items.iter().enumerate() {
         match text_of(&item["type"]) {
             "function_call" => {
-                ensure(has_reasoned || !text_of(&item["id"]).contains("reasoned"), "a call has lost its reasoning")?;
+                ensure(
+                    has_reasoned || !text_of(&item["id"]).contains("reasoned"),
+                    "a call has lost its reasoning",
+                )?;
                 ledger.call(&item["call_id"], &item["name"], &item["arguments"])?;
             }
             "function_call_output" => {
@@ -85,7 +116,10 @@ fn responses(body: &Value, ledger: &mut Ledger) -> Result<(), String> {
             }
             "reasoning" => {
                 has_reasoned = true;
-                ensure(item["encrypted_content"] == "sealed", "reasoning has lost its encrypted content")?;
+                ensure(
+                    item["encrypted_content"] == "sealed",
+                    "reasoning has lost its encrypted content",
+                )?;
                 let next = items.get(index + 1).unwrap_or(&Value::Null);
                 ensure(
                     next["type"] == "function_call" || next["role"] == "assistant",
@@ -106,11 +140,24 @@ fn chat(body: &Value, ledger: &mut Ledger) -> Result<(), String> {
             continue;
         }
         ledger.settle()?;
-        ensure(message["role"] != "system" || index == 0, "the system message is not the first")?;
-        ensure(message["tool_calls"] != json!([]), "a list of calls is empty")?;
-        ensure(!message["content"].is_null() || !message["tool_calls"].is_null(), "a message is empty")?;
+        ensure(
+            message["role"] != "system" || index == 0,
+            "the system message is not the first",
+        )?;
+        ensure(
+            message["tool_calls"] != json!([]),
+            "a list of calls is empty",
+        )?;
+        ensure(
+            !message["content"].is_null() || !message["tool_calls"].is_null(),
+            "a message is empty",
+        )?;
         for call in list(&message["tool_calls"]) {
-            ledger.call(&call["id"], &call["function"]["name"], &call["function"]["arguments"])?;
+            ledger.call(
+                &call["id"],
+                &call["function"]["name"],
+                &call["function"]["arguments"],
+            )?;
         }
     }
     Ok(())
@@ -118,21 +165,40 @@ fn chat(body: &Value, ledger: &mut Ledger) -> Result<(), String> {
 
 fn messages(body: &Value, ledger: &mut Ledger) -> Result<(), String> {
     let messages = list(&body["messages"]);
-    ensure(messages.first().is_some_and(|first| first["role"] == "user"), "the first message is not the user's")?;
+    ensure(
+        messages
+            .first()
+            .is_some_and(|first| first["role"] == "user"),
+        "the first message is not the user's",
+    )?;
     for (index, message) in messages.iter().enumerate() {
-        ensure(message["content"] != json!([]) && message["content"] != "", "a message is empty")?;
+        ensure(
+            message["content"] != json!([]) && message["content"] != "",
+            "a message is empty",
+        )?;
         let blocks = list(&message["content"]);
-        let results = blocks.iter().take_while(|block| block["type"] == "tool_result").count();
-        blocks[..results].iter().try_for_each(|block| ledger.result(&block["tool_use_id"]))?;
+        let results = blocks
+            .iter()
+            .take_while(|block| block["type"] == "tool_result")
+            .count();
+        blocks[..results]
+            .iter()
+            .try_for_each(|block| ledger.result(&block["tool_use_id"]))?;
         ledger.settle()?;
         for block in &blocks[results..] {
             match text_of(&block["type"]) {
                 "tool_use" => ledger.call(&block["id"], &block["name"], &block["input"])?,
                 "tool_result" => return Err("a result comes after text".to_owned()),
-                "text" => ensure(!text_of(&block["text"]).trim().is_empty(), "a text is empty")?,
+                "text" => ensure(
+                    !text_of(&block["text"]).trim().is_empty(),
+                    "a text is empty",
+                )?,
                 "thinking" => {
                     let signed = signature(body, &messages[..index], text_of(&block["thinking"]));
-                    ensure(block["signature"] == signed, "thinking, or what came before it, has been changed")?;
+                    ensure(
+                        block["signature"] == signed,
+                        "thinking, or what came before it, has been changed",
+                    )?;
                 }
                 _ => {}
             }
@@ -145,17 +211,32 @@ fn gemini(body: &Value) -> Result<(), String> {
     let mut calls = Vec::new();
     for content in list(&body["contents"]) {
         let parts = list(&content["parts"]);
-        let identities =
-            |key| parts.iter().filter_map(move |part| part.get(key)).map(|named| (&named["name"], &named["id"]));
+        let identities = |key| {
+            parts
+                .iter()
+                .filter_map(move |part| part.get(key))
+                .map(|named| (&named["name"], &named["id"]))
+        };
         ensure(!parts.is_empty(), "a message is empty")?;
-        ensure(identities("functionResponse").eq(calls), "the responses are not those of the calls before them")?;
+        ensure(
+            identities("functionResponse").eq(calls),
+            "the responses are not those of the calls before them",
+        )?;
         calls = identities("functionCall").collect();
         if let Some(first) = parts.iter().find(|part| part.get("functionCall").is_some()) {
             let known = ["c2lnbmVk", "skip_thought_signature_validator"];
-            ensure(known.contains(&text_of(&first["thoughtSignature"])), "a call has lost its signature")?;
+            ensure(
+                known.contains(&text_of(&first["thoughtSignature"])),
+                "a call has lost its signature",
+            )?;
         }
-        let mut responses = parts.iter().filter_map(|part| part.pointer("/functionResponse/response"));
-        ensure(responses.all(|response| !response.to_string().contains(r#""$ref":"#)), "a `$ref` points to no part")?;
+        let mut responses = parts
+            .iter()
+            .filter_map(|part| part.pointer("/functionResponse/response"));
+        ensure(
+            responses.all(|response| !response.to_string().contains(r#""$ref":"#)),
+            "a `$ref` points to no part",
+        )?;
     }
     ensure(calls.is_empty(), "a call has no result straight after it")
 }

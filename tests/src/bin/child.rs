@@ -17,7 +17,11 @@ async fn main() -> Result<(), toolwright_store::Error> {
         "fill" => fill(&store).await,
         _ => {
             let workload = Workload::new(&store.attach(workload::builder()).build().unwrap()).await;
-            workload.run(0..100, |outcome| println!("{}", json!([outcome.record_id(), outcome.text()]))).await;
+            workload
+                .run(0..100, |outcome| {
+                    println!("{}", json!([outcome.record_id(), outcome.text()]))
+                })
+                .await;
         }
     }
     Ok(())
@@ -27,12 +31,25 @@ async fn main() -> Result<(), toolwright_store::Error> {
 async fn fill(store: &Store) {
     let runs = Arc::new(AtomicU32::new(0));
     let counter = runs.clone();
-    let tool = Tool::from_blocking_fn("work", "Count.", move |_: Value, _| Ok(counter.fetch_add(1, SeqCst)));
-    let tools = store.attach(Registry::builder().tool(tool)).build().unwrap();
+    let tool = Tool::from_blocking_fn("work", "Count.", move |_: Value, _| {
+        Ok(counter.fetch_add(1, SeqCst))
+    });
+    let tools = store
+        .attach(Registry::builder().tool(tool))
+        .build()
+        .unwrap();
     for _ in 0..1000 {
-        let outcome = tools.call("work", json!({"padding": "x".repeat(20_000)})).await;
-        if let Some(error) = outcome.error().filter(|error| error.kind() == ErrorKind::Denied) {
-            return println!("{}", json!([runs.load(SeqCst), error.source().map(ToString::to_string)]));
+        let outcome = tools
+            .call("work", json!({"padding": "x".repeat(20_000)}))
+            .await;
+        if let Some(error) = outcome
+            .error()
+            .filter(|error| error.kind() == ErrorKind::Denied)
+        {
+            return println!(
+                "{}",
+                json!([runs.load(SeqCst), error.source().map(ToString::to_string)])
+            );
         }
     }
 }

@@ -33,11 +33,9 @@ async fn test_embedded_resource() -> Rich<&'static str> {
 /// Give text, a picture and a file.
 #[tool]
 async fn test_multiple_content_types() -> Rich<&'static str> {
-    Rich::new("Three kinds.").with_part(Part::image("image/png", *b"\x89PNG")).with_part(Part::file(
-        "a.json",
-        "application/json",
-        *b"{}",
-    ))
+    Rich::new("Three kinds.")
+        .with_part(Part::image("image/png", *b"\x89PNG"))
+        .with_part(Part::file("a.json", "application/json", *b"{}"))
 }
 
 /// Fail.
@@ -79,20 +77,35 @@ fn with_every_keyword() -> Tool {
         "else": {"required": ["email"]},
         "additionalProperties": false,
     });
-    Tool::from_fn("json_schema_2020_12_tool", "Echo a contact.", |contact: Value, _| async { Ok(contact) })
-        .with_input_schema(schema)
+    Tool::from_fn(
+        "json_schema_2020_12_tool",
+        "Echo a contact.",
+        |contact: Value, _| async { Ok(contact) },
+    )
+    .with_input_schema(schema)
 }
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let tools = Registry::builder().discover_crate("conformance").tool(with_every_keyword()).build()?;
-    tools.session_for(toolwright::Caller::local()).artifacts().save("note.txt", "text/plain", "A note.").await?;
+    let tools = Registry::builder()
+        .discover_crate("conformance")
+        .tool(with_every_keyword())
+        .build()?;
+    tools
+        .session_for(toolwright::Caller::local())
+        .artifacts()
+        .save("note.txt", "text/plain", "A note.")
+        .await?;
     let server = Server::new(tools.clone());
     let replacing = server.clone();
-    let trigger = Tool::from_blocking_fn("test_trigger_tool_change", "Replace the registry.", move |_: Value, _| {
-        replacing.replace_registry(replacing.registry().to_builder().build()?);
-        Ok(())
-    });
+    let trigger = Tool::from_blocking_fn(
+        "test_trigger_tool_change",
+        "Replace the registry.",
+        move |_: Value, _| {
+            replacing.replace_registry(replacing.registry().to_builder().build()?);
+            Ok(())
+        },
+    );
     server.replace_registry(tools.with_tool(trigger)?);
     let listener = server.bind("127.0.0.1:0").await?;
     println!("{}", listener.url());

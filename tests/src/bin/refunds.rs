@@ -19,16 +19,27 @@ async fn main() -> Result<(), Box<dyn Error>> {
         println!("{}", run_agent("Hello.", [refund_tool()]).await?);
         return Ok(());
     };
-    let (store, saved) = (Store::open(&format!("sqlite:{folder}/store.db")).await?, format!("{folder}/talk.json"));
-    let tools = store.attach(Registry::builder().tool(refund_tool())).build()?;
+    let (store, saved) = (
+        Store::open(&format!("sqlite:{folder}/store.db")).await?,
+        format!("{folder}/talk.json"),
+    );
+    let tools = store
+        .attach(Registry::builder().tool(refund_tool()))
+        .build()?;
     let agent = Agent::new(Provider::from_env()?);
     let answer = if step == "ask" {
         agent.run("Refund order 7.", &tools).await?
     } else {
         for approval in tools.approvals().pending().await? {
-            tools.approvals().decide(approval.id(), Decision::Approve).await?;
+            tools
+                .approvals()
+                .decide(approval.id(), Decision::Approve)
+                .await?;
         }
-        agent.load(Transcript::from_json(&fs::read_to_string(&saved)?)?, &tools)?.resume().await?
+        agent
+            .load(Transcript::from_json(&fs::read_to_string(&saved)?)?, &tools)?
+            .resume()
+            .await?
     };
     fs::write(saved, answer.transcript().to_json())?;
     println!("{answer}");

@@ -4,7 +4,9 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 use toolwright::{Cancellation, Session};
-use toolwright_agent::{Agent, Answer, Error, ErrorKind, Event, Prompt, Provider, Stop, Transcript};
+use toolwright_agent::{
+    Agent, Answer, Error, ErrorKind, Event, Prompt, Provider, Stop, Transcript,
+};
 
 use crate::arguments;
 use crate::config::{Config, Time};
@@ -18,9 +20,15 @@ const MOST_TRANSCRIPT_BYTES: usize = 256 << 20;
 const SHOWN_ERROR_CHARACTERS: usize = 300;
 
 pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: bool) -> Result {
-    let Project { config, session, .. } = project;
+    let Project {
+        config, session, ..
+    } = project;
     let agent = agent(config, options.model.as_deref())?;
-    let prompt = options.prompt.as_deref().map(|text| compose(text, &options, session)).transpose()?;
+    let prompt = options
+        .prompt
+        .as_deref()
+        .map(|text| compose(text, &options, session))
+        .transpose()?;
     let mut conversation = match options.conversation.as_deref().filter(|path| path.exists()) {
         Some(path) => Transcript::from_json(&files::read_text(Some(path), MOST_TRANSCRIPT_BYTES)?)
             .and_then(|transcript| agent.load(transcript, session)),
@@ -29,14 +37,22 @@ pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: b
     .map_err(failure)?;
 
     let cancellation = prompt::cancellation();
-    let narrator = Narrator { is_quiet: as_json, is_mid_line: Mutex::new(false), cancellation: cancellation.clone() };
+    let narrator = Narrator {
+        is_quiet: as_json,
+        is_mid_line: Mutex::new(false),
+        cancellation: cancellation.clone(),
+    };
     let run = match prompt {
         Some(prompt) => conversation.send(prompt),
         None => conversation.resume(),
     };
-    let mut run = run.with_cancellation(cancellation).with_events(move |event| narrator.tell(event));
+    let mut run = run
+        .with_cancellation(cancellation)
+        .with_events(move |event| narrator.tell(event));
     if let Some(path) = options.conversation.clone() {
-        let save = move |transcript| keep(&transcript, &path).map_err(|failure| failure.to_string().into());
+        let save = move |transcript| {
+            keep(&transcript, &path).map_err(|failure| failure.to_string().into())
+        };
         run = run.with_checkpoint(move |transcript| std::future::ready(save(transcript)));
     }
     if !session.registry().has_approver() {
@@ -63,11 +79,18 @@ pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: b
 
 /// The flag comes first, then `TOOLWRIGHT_MODEL`, then the file, and then whichever key is set.
 pub(super) fn agent(config: &Config, model: Option<&str>) -> Result<Agent> {
-    let is_named_outside = std::env::var("TOOLWRIGHT_MODEL").is_ok_and(|model| !model.trim().is_empty());
-    let (settings, named) = (&config.agent, config.model.as_ref().filter(|_| !is_named_outside));
+    let is_named_outside =
+        std::env::var("TOOLWRIGHT_MODEL").is_ok_and(|model| !model.trim().is_empty());
+    let (settings, named) = (
+        &config.agent,
+        config.model.as_ref().filter(|_| !is_named_outside),
+    );
     let mut provider = match (model, named) {
         (Some(model), _) => model.parse().map_err(failure)?,
-        (None, Some(model)) => model.get_ref().parse().map_err(|cause| config.error(model.span(), cause))?,
+        (None, Some(model)) => model
+            .get_ref()
+            .parse()
+            .map_err(|cause| config.error(model.span(), cause))?,
         (None, None) => Provider::from_env().map_err(failure)?,
     };
     // The file's server and key are for the file's model, and must not meet another provider's.
@@ -78,37 +101,67 @@ pub(super) fn agent(config: &Config, model: Option<&str>) -> Result<Agent> {
         provider = settings
             .api_key
             .iter()
-            .try_fold(provider, |provider, key| Ok(provider.with_api_key(config.value(key)?)))?;
+            .try_fold(provider, |provider, key| {
+                Ok(provider.with_api_key(config.value(key)?))
+            })?;
     }
-    let unused = settings.base_url.as_ref().map(|url| url.span()).or(settings.api_key.as_ref().map(|key| key.span()));
+    let unused = settings
+        .base_url
+        .as_ref()
+        .map(|url| url.span())
+        .or(settings.api_key.as_ref().map(|key| key.span()));
     if let Some(place) = unused.filter(|_| config.model.is_none()) {
-        return Err(config.error(place, r#"this needs a `model` at the top of the file, such as "openai-chat:qwen3""#));
+        return Err(config.error(
+            place,
+            r#"this needs a `model` at the top of the file, such as "openai-chat:qwen3""#,
+        ));
     }
-    let mut agent = settings
-        .instructions
-        .iter()
-        .fold(Agent::new(provider).with_name(arguments::program()), Agent::with_instructions);
-    agent = settings.turn_limit.into_iter().fold(agent, Agent::with_turn_limit);
-    agent = settings.token_limit.into_iter().fold(agent, Agent::with_token_limit);
-    Ok(settings.time_limit.into_iter().fold(agent, |agent, Time(time)| agent.with_time_limit(time)))
+    let mut agent = settings.instructions.iter().fold(
+        Agent::new(provider).with_name(arguments::program()),
+        Agent::with_instructions,
+    );
+    agent = settings
+        .turn_limit
+        .into_iter()
+        .fold(agent, Agent::with_turn_limit);
+    agent = settings
+        .token_limit
+        .into_iter()
+        .fold(agent, Agent::with_token_limit);
+    Ok(settings
+        .time_limit
+        .into_iter()
+        .fold(agent, |agent, Time(time)| agent.with_time_limit(time)))
 }
 
 fn compose(text: &str, options: &arguments::Agent, session: &Session) -> Result<Prompt> {
-    let text = if text == "-" { files::read_text(None, MOST_PROMPT_BYTES)? } else { text.to_owned() };
-    options.attach.iter().try_fold(Prompt::new(text), |mut prompt, path| {
-        let Upload { name, media_type, bytes } = Upload::read(path, session)?;
-        if media_type.starts_with("image/") || media_type == "application/pdf" {
-            prompt = prompt.with_file(&name, &media_type, &bytes[..]);
-        }
-        Ok(prompt.with_upload(&name, &media_type, bytes))
-    })
+    let text = if text == "-" {
+        files::read_text(None, MOST_PROMPT_BYTES)?
+    } else {
+        text.to_owned()
+    };
+    options
+        .attach
+        .iter()
+        .try_fold(Prompt::new(text), |mut prompt, path| {
+            let Upload {
+                name,
+                media_type,
+                bytes,
+            } = Upload::read(path, session)?;
+            if media_type.starts_with("image/") || media_type == "application/pdf" {
+                prompt = prompt.with_file(&name, &media_type, &bytes[..]);
+            }
+            Ok(prompt.with_upload(&name, &media_type, bytes))
+        })
 }
 
 /// Written beside the file first, so that a failure leaves the old conversation whole.
 fn keep(transcript: &Transcript, path: &Path) -> Result<()> {
     let draft = path.with_added_extension("new");
     let written = fs::write(&draft, transcript.to_json()).and_then(|()| fs::rename(&draft, path));
-    written.map_err(|cause| Failure::trouble(format!("{} cannot be written: {cause}", path.display())))
+    written
+        .map_err(|cause| Failure::trouble(format!("{} cannot be written: {cause}", path.display())))
 }
 
 fn failure(error: Error) -> Failure {
@@ -119,10 +172,9 @@ fn failure(error: Error) -> Failure {
 }
 
 fn summary(answer: &Answer) -> Value {
-    let calls = answer
-        .calls()
-        .iter()
-        .map(|(call, outcome)| json!({"tool": call.tool(), "outcome": super::call::summary(outcome)}));
+    let calls = answer.calls().iter().map(
+        |(call, outcome)| json!({"tool": call.tool(), "outcome": super::call::summary(outcome)}),
+    );
     json!({"text": answer.text(), "stop": answer.stop(), "usage": answer.usage(), "calls": calls.collect::<Value>()})
 }
 
@@ -145,10 +197,18 @@ impl Narrator {
             Event::CallStarted { call, .. } => screen::spin(call.tool()),
             Event::Tool(event) => screen::show_event(event),
             Event::CallEnded { call, outcome, .. } => {
-                let said = outcome
-                    .error()
-                    .map(|error| format!("{}: {:.SHOWN_ERROR_CHARACTERS$}", error.kind(), error.message()));
-                screen::remark(format!("[{}: {}]", call.tool(), said.as_deref().unwrap_or(outcome.status().as_str())));
+                let said = outcome.error().map(|error| {
+                    format!(
+                        "{}: {:.SHOWN_ERROR_CHARACTERS$}",
+                        error.kind(),
+                        error.message()
+                    )
+                });
+                screen::remark(format!(
+                    "[{}: {}]",
+                    call.tool(),
+                    said.as_deref().unwrap_or(outcome.status().as_str())
+                ));
                 screen::show_extras(&outcome);
             }
             _ => {}
@@ -166,7 +226,11 @@ impl Narrator {
     }
 
     fn end_line(&self) {
-        if self.is_mid_line.lock().is_ok_and(|is_mid_line| *is_mid_line) {
+        if self
+            .is_mid_line
+            .lock()
+            .is_ok_and(|is_mid_line| *is_mid_line)
+        {
             self.write("\n");
         }
     }

@@ -14,30 +14,59 @@ pub(super) async fn run(project: &Project, options: Call, as_json: bool) -> Resu
     let session = &project.session;
     let mut arguments = arguments(session, &options)?;
     for path in &options.attach {
-        let Upload { name, media_type, bytes } = Upload::read(path, session)?;
-        let artifact = session.artifacts().save(&name, &media_type, bytes).await.map_err(Failure::trouble)?;
+        let Upload {
+            name,
+            media_type,
+            bytes,
+        } = Upload::read(path, session)?;
+        let artifact = session
+            .artifacts()
+            .save(&name, &media_type, bytes)
+            .await
+            .map_err(Failure::trouble)?;
         for spelling in [&*path.to_string_lossy(), &name] {
-            arguments =
-                arguments.replace(&json!(format!("@{spelling}")).to_string(), &json!(artifact.id()).to_string());
+            arguments = arguments.replace(
+                &json!(format!("@{spelling}")).to_string(),
+                &json!(artifact.id()).to_string(),
+            );
         }
     }
     let mut request = Request::new(&options.tool, arguments)
         .with_cancellation(prompt::cancellation())
         .with_events(screen::show_event);
     if !session.registry().has_approver() {
-        request = request.with_approver(move |approval| prompt::approve(approval, options.effects.yes));
+        request =
+            request.with_approver(move |approval| prompt::approve(approval, options.effects.yes));
     }
-    request = options.idempotency_key.iter().fold(request, Request::with_idempotency_key);
+    request = options
+        .idempotency_key
+        .iter()
+        .fold(request, Request::with_idempotency_key);
     screen::spin(&options.tool);
     #[cfg(feature = "temporal")]
     if options.detach {
         return super::tasks::start(project, request, as_json).await;
     }
-    conclude(project, &session.send(request).await, options.effects.save.as_deref(), as_json).await
+    conclude(
+        project,
+        &session.send(request).await,
+        options.effects.save.as_deref(),
+        as_json,
+    )
+    .await
 }
 
-pub(super) async fn conclude(project: &Project, outcome: &Outcome, folder: Option<&Path>, as_json: bool) -> Result {
-    let printed = if as_json { screen::print_json(&summary(outcome)) } else { screen::print(outcome.text()) };
+pub(super) async fn conclude(
+    project: &Project,
+    outcome: &Outcome,
+    folder: Option<&Path>,
+    as_json: bool,
+) -> Result {
+    let printed = if as_json {
+        screen::print_json(&summary(outcome))
+    } else {
+        screen::print(outcome.text())
+    };
     screen::show_extras(outcome);
     files::deliver(outcome, &project.session, folder).await?;
     // The call has run, so its status counts even if nobody reads its text.
@@ -51,10 +80,14 @@ fn arguments(session: &Session, options: &Call) -> Result<String> {
     // A script may leave its input open, and a tool that takes nothing must not wait for it.
     let takes_arguments = session.registry().get(&options.tool).is_some_and(|tool| {
         let schema = tool.spec().input_schema().to_value();
-        let is_closed = schema.get("additionalProperties").is_none_or(|others| *others == false);
+        let is_closed = schema
+            .get("additionalProperties")
+            .is_none_or(|others| *others == false);
         !(is_closed
             && schema["properties"] == json!({})
-            && ["anyOf", "oneOf", "allOf", "patternProperties"].iter().all(|key| schema[key].is_null()))
+            && ["anyOf", "oneOf", "allOf", "patternProperties"]
+                .iter()
+                .all(|key| schema[key].is_null()))
     });
     match options.arguments.as_deref() {
         Some("-") => {}

@@ -15,13 +15,31 @@ const ANY_PORT: &str = "127.0.0.1:0";
 
 pub(super) async fn run(project: &Project, options: arguments::Console, as_json: bool) -> Result {
     let address = options.http.as_deref().map(super::with_host);
-    let console = assemble(project, options.model.as_deref(), address.as_deref().unwrap_or(USUAL_ADDRESS)).await?;
-    let listener = match (console.clone().bind(address.as_deref().unwrap_or(USUAL_ADDRESS)).await, &address) {
-        (Err(_), None) => console.clone().bind(ANY_PORT).await.map_err(Failure::trouble)?,
-        (bound, _) => bound.map_err(|cause| Failure::usage(format!("{}: {cause}", address.unwrap_or_default())))?,
+    let console = assemble(
+        project,
+        options.model.as_deref(),
+        address.as_deref().unwrap_or(USUAL_ADDRESS),
+    )
+    .await?;
+    let listener = match (
+        console
+            .clone()
+            .bind(address.as_deref().unwrap_or(USUAL_ADDRESS))
+            .await,
+        &address,
+    ) {
+        (Err(_), None) => console
+            .clone()
+            .bind(ANY_PORT)
+            .await
+            .map_err(Failure::trouble)?,
+        (bound, _) => bound
+            .map_err(|cause| Failure::usage(format!("{}: {cause}", address.unwrap_or_default())))?,
     };
     if as_json {
-        screen::print(serde_json::json!({"url": listener.url(), "token": console.token()}).to_string())?;
+        screen::print(
+            serde_json::json!({"url": listener.url(), "token": console.token()}).to_string(),
+        )?;
     } else {
         screen::print(format!("The console is at {}", listener.url()))?;
     }
@@ -30,14 +48,25 @@ pub(super) async fn run(project: &Project, options: arguments::Console, as_json:
         let _ = open_browser(&listener);
     }
     let serving = async { listener.serve().await.map_err(Failure::trouble) };
-    super::serve_until_stopped(project, serving, |registry| console.replace_registry(registry)).await
+    super::serve_until_stopped(project, serving, |registry| {
+        console.replace_registry(registry)
+    })
+    .await
 }
 
 async fn assemble(project: &Project, model: Option<&str>, address: &str) -> Result<Console> {
     let (config, caller) = (&project.config, project.session.caller());
     let mut console = Console::new(project.session.registry().clone()).with_caller(caller.clone());
-    console = config.serve.allowed_hosts.iter().fold(console, Console::with_allowed_host);
-    console = project.store.iter().cloned().fold(console, Console::with_store);
+    console = config
+        .serve
+        .allowed_hosts
+        .iter()
+        .fold(console, Console::with_allowed_host);
+    console = project
+        .store
+        .iter()
+        .cloned()
+        .fold(console, Console::with_store);
     if caller.id() == Caller::local().id() {
         console = console.with_all_callers();
     }
@@ -46,8 +75,15 @@ async fn assemble(project: &Project, model: Option<&str>, address: &str) -> Resu
         Err(failure) if model.is_some() => return Err(failure),
         Err(failure) => screen::remark(format!("Chat is off: {failure}")),
     }
-    if lookup_host(address).await.into_iter().flatten().all(|address| address.ip().is_loopback()) {
-        return Ok(editing::of(project).into_iter().fold(console, Console::with_editing));
+    if lookup_host(address)
+        .await
+        .into_iter()
+        .flatten()
+        .all(|address| address.ip().is_loopback())
+    {
+        return Ok(editing::of(project)
+            .into_iter()
+            .fold(console, Console::with_editing));
     }
     screen::remark(
         "Other machines can reach this address, so editing is off. There is no TLS, so the token travels in the clear.",
@@ -58,11 +94,21 @@ async fn assemble(project: &Project, model: Option<&str>, address: &str) -> Resu
 /// Every user of the machine can read a command line, so the browser gets the token from a private file.
 fn open_browser(listener: &HttpListener) -> io::Result<()> {
     // Without a desktop, a text browser would take the terminal over.
-    if cfg!(target_os = "linux") && ["DISPLAY", "WAYLAND_DISPLAY"].iter().all(|name| env::var_os(name).is_none()) {
+    if cfg!(target_os = "linux")
+        && ["DISPLAY", "WAYLAND_DISPLAY"]
+            .iter()
+            .all(|name| env::var_os(name).is_none())
+    {
         return Ok(());
     }
     let page = std::path::absolute(format!("{OWN_FOLDER}/console.html"))?;
     make_own_folder()?;
-    fs::write(&page, format!(r#"<!doctype html><meta http-equiv="refresh" content="0; url={}">"#, listener.url()))?;
+    fs::write(
+        &page,
+        format!(
+            r#"<!doctype html><meta http-equiv="refresh" content="0; url={}">"#,
+            listener.url()
+        ),
+    )?;
     open::that_detached(page)
 }

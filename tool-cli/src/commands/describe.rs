@@ -16,19 +16,33 @@ pub(super) fn list(project: &Project, as_json: bool) -> Result {
     if as_json {
         screen::print_json(&specs.into_iter().map(summary).collect::<Vec<_>>())?;
     } else if specs.is_empty() {
-        screen::remark(format!("There are no tools here for `{}`. Add some in {FILE}.", project.session.caller().id()));
+        screen::remark(format!(
+            "There are no tools here for `{}`. Add some in {FILE}.",
+            project.session.caller().id()
+        ));
     } else {
         let row = |spec: &ToolSpec| {
             let headline = spec.purpose().split("\n\n").next().unwrap_or_default();
-            vec![spec.name().to_owned(), parameters(spec).join(", "), headline.to_owned()]
+            vec![
+                spec.name().to_owned(),
+                parameters(spec).join(", "),
+                headline.to_owned(),
+            ]
         };
-        screen::print(table::render(&["TOOL", "PARAMETERS", "PURPOSE"], specs.into_iter().map(row)))?;
+        screen::print(table::render(
+            &["TOOL", "PARAMETERS", "PURPOSE"],
+            specs.into_iter().map(row),
+        ))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn summary(spec: &ToolSpec) -> serde_json::Value {
-    let names = |keys: &[ContextKey]| keys.iter().map(|key| key.name().to_owned()).collect::<Vec<_>>();
+    let names = |keys: &[ContextKey]| {
+        keys.iter()
+            .map(|key| key.name().to_owned())
+            .collect::<Vec<_>>()
+    };
     json!({
         "name": spec.name(), "title": spec.title(), "purpose": spec.purpose(), "tags": spec.tags(),
         "read_only": spec.is_read_only(), "idempotent": spec.is_idempotent(),
@@ -39,23 +53,51 @@ fn summary(spec: &ToolSpec) -> serde_json::Value {
 /// The required ones, and then the others with a question mark.
 fn parameters(spec: &ToolSpec) -> Vec<String> {
     let schema = spec.input_schema().to_value();
-    let required: Vec<_> =
-        schema["required"].as_array().into_iter().flatten().filter_map(|name| name.as_str()).collect();
-    let mut optional: Vec<_> =
-        schema["properties"].as_object().into_iter().flat_map(|members| members.keys()).collect();
+    let required: Vec<_> = schema["required"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|name| name.as_str())
+        .collect();
+    let mut optional: Vec<_> = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|members| members.keys())
+        .collect();
     optional.retain(|name| !required.contains(&name.as_str()));
     optional.sort();
-    required.into_iter().map(str::to_owned).chain(optional.into_iter().map(|name| format!("{name}?"))).collect()
+    required
+        .into_iter()
+        .map(str::to_owned)
+        .chain(optional.into_iter().map(|name| format!("{name}?")))
+        .collect()
 }
 
 pub(super) fn schema(project: &Project, options: &Schema) -> Result {
     let names = || project.session.tools().map(|tool| tool.spec().name());
-    if let Some(unknown) = options.tools.iter().find(|wanted| names().all(|name| name != *wanted)) {
-        return Err(Failure::usage(format!("there is no tool `{unknown}`{}", suggestion(unknown, names()))));
+    if let Some(unknown) = options
+        .tools
+        .iter()
+        .find(|wanted| names().all(|name| name != *wanted))
+    {
+        return Err(Failure::usage(format!(
+            "there is no tool `{unknown}`{}",
+            suggestion(unknown, names())
+        )));
     }
-    let is_wanted = |name: &str| options.tools.is_empty() || options.tools.iter().any(|wanted| wanted == name);
-    let declarations = options.dialect.declare(project.session.tools().filter(|tool| is_wanted(tool.spec().name())));
-    declarations.findings().iter().filter(|finding| finding.severity() > Severity::Note).for_each(screen::remark);
+    let is_wanted =
+        |name: &str| options.tools.is_empty() || options.tools.iter().any(|wanted| wanted == name);
+    let declarations = options.dialect.declare(
+        project
+            .session
+            .tools()
+            .filter(|tool| is_wanted(tool.spec().name())),
+    );
+    declarations
+        .findings()
+        .iter()
+        .filter(|finding| finding.severity() > Severity::Note)
+        .for_each(screen::remark);
     screen::print(format!("{declarations:#}")).map(|()| ExitCode::SUCCESS)
 }
 

@@ -18,7 +18,9 @@ pub(super) async fn run(registry: &Registry, options: History, as_json: bool) ->
             "there is no store to read; set `store` in {FILE} to the one that holds the audit trail"
         ))
     };
-    let store = store::open(&Config::load()?, registry).await?.ok_or_else(absent)?;
+    let store = store::open(&Config::load()?, registry)
+        .await?
+        .ok_or_else(absent)?;
     match &options.id {
         Some(id) => show_one(&store, id, as_json).await,
         None => show_page(&store, options, as_json).await,
@@ -27,10 +29,17 @@ pub(super) async fn run(registry: &Registry, options: History, as_json: bool) ->
 }
 
 async fn show_page(store: &Store, options: History, as_json: bool) -> Result<()> {
-    let mut filter = options.tool.into_iter().fold(Filter::new().limit(options.limit.into()), Filter::tool);
+    let mut filter = options
+        .tool
+        .into_iter()
+        .fold(Filter::new().limit(options.limit.into()), Filter::tool);
     filter = options.caller.into_iter().fold(filter, Filter::caller);
     filter = options.cursor.into_iter().fold(filter, Filter::cursor);
-    filter = if options.errors { filter.status(Status::Error) } else { filter };
+    filter = if options.errors {
+        filter.status(Status::Error)
+    } else {
+        filter
+    };
     let page = store.history(&filter).await.map_err(Failure::trouble)?;
     if as_json {
         return screen::print_json(
@@ -42,8 +51,14 @@ async fn show_page(store: &Store, options: History, as_json: bool) -> Result<()>
         return Ok(());
     }
     let row = |record: &Record| {
-        let arguments = format!("{:.SHOWN_ARGUMENT_CHARACTERS$}", record.arguments().unwrap_or_default());
-        let time = record.duration().map(|time| format!("{} ms", time.as_millis())).unwrap_or_default();
+        let arguments = format!(
+            "{:.SHOWN_ARGUMENT_CHARACTERS$}",
+            record.arguments().unwrap_or_default()
+        );
+        let time = record
+            .duration()
+            .map(|time| format!("{} ms", time.as_millis()))
+            .unwrap_or_default();
         let started = humantime::format_rfc3339_seconds(record.started_at()).to_string();
         vec![
             record.id().into(),
@@ -56,17 +71,27 @@ async fn show_page(store: &Store, options: History, as_json: bool) -> Result<()>
         ]
     };
     screen::print(table::render(
-        &["ID", "STARTED", "CALLER", "TOOL", "RESULT", "TIME", "ARGUMENTS"],
+        &[
+            "ID",
+            "STARTED",
+            "CALLER",
+            "TOOL",
+            "RESULT",
+            "TIME",
+            "ARGUMENTS",
+        ],
         page.records().iter().map(row),
     ))?;
-    page.next_cursor().inspect(|cursor| screen::remark(format!("There are more: --cursor {cursor}")));
+    page.next_cursor()
+        .inspect(|cursor| screen::remark(format!("There are more: --cursor {cursor}")));
     Ok(())
 }
 
 async fn show_one(store: &Store, id: &str, as_json: bool) -> Result<()> {
     let record = store.record(id).await.map_err(Failure::trouble)?;
-    let summary =
-        summary(&record.ok_or_else(|| Failure::usage(format!("there is no call `{id}`; `history` lists the ids")))?);
+    let summary = summary(&record.ok_or_else(|| {
+        Failure::usage(format!("there is no call `{id}`; `history` lists the ids"))
+    })?);
     if as_json {
         return screen::print_json(&summary);
     }
@@ -78,17 +103,37 @@ async fn show_one(store: &Store, id: &str, as_json: bool) -> Result<()> {
         .collect();
     fields.sort_by_key(|(name, _)| (*name == "text", *name));
     let line = |(name, value): (&String, &Value)| {
-        format!("{name:<12}{}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        format!(
+            "{name:<12}{}",
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        )
     };
     fields.retain(|(name, _)| *name != "notes");
     let notes = summary["notes"].as_object().into_iter().flatten();
-    let notes = notes
-        .map(|(key, text)| format!("\n{key}:\n{}", screen::harmless(text.as_str().unwrap_or_default().trim_end())));
-    screen::print(fields.into_iter().map(line).chain(notes).collect::<Vec<_>>().join("\n"))
+    let notes = notes.map(|(key, text)| {
+        format!(
+            "\n{key}:\n{}",
+            screen::harmless(text.as_str().unwrap_or_default().trim_end())
+        )
+    });
+    screen::print(
+        fields
+            .into_iter()
+            .map(line)
+            .chain(notes)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )
 }
 
 fn ending(record: &Record) -> &'static str {
-    record.error_kind().map(|kind| kind.as_str()).or(record.status().map(Status::as_str)).unwrap_or("unfinished")
+    record
+        .error_kind()
+        .map(|kind| kind.as_str())
+        .or(record.status().map(Status::as_str))
+        .unwrap_or("unfinished")
 }
 
 fn summary(record: &Record) -> Value {

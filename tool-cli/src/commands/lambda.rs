@@ -21,17 +21,41 @@ pub(super) async fn set_up() -> Result {
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) async fn test(project: &Project, file: &Path, input: Option<String>, as_json: bool) -> Result {
-    if file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("lava")) {
-        return Err(Failure::usage(format!("{} is not Python; try a Lava tool with `call`", file.display())));
+pub(super) async fn test(
+    project: &Project,
+    file: &Path,
+    input: Option<String>,
+    as_json: bool,
+) -> Result {
+    if file
+        .extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("lava"))
+    {
+        return Err(Failure::usage(format!(
+            "{} is not Python; try a Lava tool with `call`",
+            file.display()
+        )));
     }
-    let (session, code) = (&project.session, files::read_text(Some(file), MOST_READ_BYTES)?);
-    let trial = Trial::new().with_caller(session.caller().clone()).with_registry(session.registry().clone());
-    let (lambdas, name) =
-        (project.tool_files.lambdas.get(&project.config).await?, file.file_stem().unwrap_or_default());
-    let report =
-        lambdas.test(&name.to_string_lossy(), &code, input.into_iter().fold(trial, Trial::with_arguments)).await;
-    let passes = report.error().is_none() && report.outcome().is_none_or(|outcome| !outcome.is_error());
+    let (session, code) = (
+        &project.session,
+        files::read_text(Some(file), MOST_READ_BYTES)?,
+    );
+    let trial = Trial::new()
+        .with_caller(session.caller().clone())
+        .with_registry(session.registry().clone());
+    let (lambdas, name) = (
+        project.tool_files.lambdas.get(&project.config).await?,
+        file.file_stem().unwrap_or_default(),
+    );
+    let report = lambdas
+        .test(
+            &name.to_string_lossy(),
+            &code,
+            input.into_iter().fold(trial, Trial::with_arguments),
+        )
+        .await;
+    let passes =
+        report.error().is_none() && report.outcome().is_none_or(|outcome| !outcome.is_error());
     if as_json {
         return screen::print_json(&report).map(|()| status(passes));
     }
@@ -39,11 +63,29 @@ pub(super) async fn test(project: &Project, file: &Path, input: Option<String>, 
         ("error", report.error().map(ToString::to_string)),
         ("input", report.input_schema().map(ToString::to_string)),
         ("output", report.output_schema().map(ToString::to_string)),
-        ("result", report.outcome().map(|outcome| outcome.text().to_owned())),
-        ("time", report.latency().map(|time| format!("{} ms", time.as_millis()))),
-        ("memory", report.peak_memory().map(|bytes| ByteSize(bytes).to_string())),
+        (
+            "result",
+            report.outcome().map(|outcome| outcome.text().to_owned()),
+        ),
+        (
+            "time",
+            report
+                .latency()
+                .map(|time| format!("{} ms", time.as_millis())),
+        ),
+        (
+            "memory",
+            report
+                .peak_memory()
+                .map(|bytes| ByteSize(bytes).to_string()),
+        ),
     ];
-    let lines = lines.into_iter().chain(report.warnings().iter().map(|warning| ("warning", Some(warning.clone()))));
+    let lines = lines.into_iter().chain(
+        report
+            .warnings()
+            .iter()
+            .map(|warning| ("warning", Some(warning.clone()))),
+    );
     screen::print(
         lines
             .filter_map(|(label, text)| Some(format!("{label:<9}{}", screen::harmless(&text?))))

@@ -28,28 +28,52 @@ use crate::{prompt, screen};
 /// Time for the calls that Ctrl-C has dropped to be recorded.
 const PARTING_TIME: Duration = Duration::from_millis(300);
 
-pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, registry: Registry) -> Result {
+pub(crate) async fn run(
+    Arguments {
+        folder,
+        caller,
+        json,
+        command,
+    }: Arguments,
+    registry: Registry,
+) -> Result {
     if let Some(folder) = folder {
-        let missing = |cause| Failure::usage(format!("the folder {} cannot be used: {cause}", folder.display()));
+        let missing = |cause| {
+            Failure::usage(format!(
+                "the folder {} cannot be used: {cause}",
+                folder.display()
+            ))
+        };
         std::env::set_current_dir(&folder).map_err(missing)?;
     }
     let opened = OnceCell::new();
-    let open_quietly = async |purpose| opened.get_or_try_init(|| Project::open(&registry, &caller, purpose)).await;
+    let open_quietly = async |purpose| {
+        opened
+            .get_or_try_init(|| Project::open(&registry, &caller, purpose))
+            .await
+    };
     let open = async |purpose| {
         let project = open_quietly(purpose).await?;
-        project.problems.iter().for_each(|problem| screen::remark(format!("warning: {problem}")));
+        project
+            .problems
+            .iter()
+            .for_each(|problem| screen::remark(format!("warning: {problem}")));
         Ok(project)
     };
     let status = match command {
         Command::List => describe::list(open(Purpose::Describe).await?, json),
         Command::Schema(options) => describe::schema(open(Purpose::Describe).await?, &options),
-        Command::Check(options) => review::check(open_quietly(Purpose::Check).await?, &options, json).await,
+        Command::Check(options) => {
+            review::check(open_quietly(Purpose::Check).await?, &options, json).await
+        }
         Command::Diff { saved } => review::diff(open(Purpose::Describe).await?, &saved, json),
         Command::Call(options) => call::run(open(Purpose::Call).await?, options, json).await,
         #[cfg(feature = "mcp")]
         Command::Serve { http } => serve::run(open(Purpose::Serve).await?, http).await,
         #[cfg(feature = "console")]
-        Command::Console(options) => console::run(open(Purpose::Console).await?, options, json).await,
+        Command::Console(options) => {
+            console::run(open(Purpose::Console).await?, options, json).await
+        }
         #[cfg(feature = "agent")]
         Command::Agent(options) => agent::run(open(Purpose::Serve).await?, options, json).await,
         #[cfg(feature = "store")]
@@ -75,7 +99,10 @@ pub(crate) async fn run(Arguments { folder, caller, json, command }: Arguments, 
 
 /// A port alone means loopback.
 fn with_host(address: &str) -> String {
-    address.trim_start_matches(':').parse::<u16>().map_or(address.to_owned(), |port| format!("127.0.0.1:{port}"))
+    address
+        .trim_start_matches(':')
+        .parse::<u16>()
+        .map_or(address.to_owned(), |port| format!("127.0.0.1:{port}"))
 }
 
 /// Follows the tools' files while a server runs, until it ends or Ctrl-C comes.
@@ -97,7 +124,12 @@ async fn serve_until_stopped(
 
 /// A plain `fn` that was given up on may still hold its thread, and the runtime would wait for that.
 async fn end(project: &Project, is_success: bool, outcomes: &[&Outcome]) -> Result {
-    if outcomes.iter().any(|outcome| matches!(outcome.error_kind(), Some(ErrorKind::Timeout | ErrorKind::Cancelled))) {
+    if outcomes.iter().any(|outcome| {
+        matches!(
+            outcome.error_kind(),
+            Some(ErrorKind::Timeout | ErrorKind::Cancelled)
+        )
+    }) {
         project.exit((!is_success).into()).await;
     }
     Ok(crate::failure::status(is_success))

@@ -14,7 +14,11 @@ use crate::{screen, table};
 const MOST_SAVED_BYTES: usize = 64 << 20;
 
 pub(super) async fn check(project: &Project, options: &Check, as_json: bool) -> Result {
-    let dialects = if options.dialects.is_empty() { Dialect::ALL } else { &options.dialects };
+    let dialects = if options.dialects.is_empty() {
+        Dialect::ALL
+    } else {
+        &options.dialects
+    };
     let tools = || project.session.registry().tools();
     let report = toolwright::check(tools(), dialects);
     #[cfg(feature = "lookup")]
@@ -22,17 +26,35 @@ pub(super) async fn check(project: &Project, options: &Check, as_json: bool) -> 
     #[cfg(not(feature = "lookup"))]
     let cautions = Vec::<String>::new();
     let passes = project.problems.is_empty()
-        && if options.deny_warnings { report.is_clean() && cautions.is_empty() } else { report.is_ok() };
-    let tokens = dialects.iter().map(|&dialect| (dialect.to_string(), report.estimated_tokens(dialect).unwrap_or(0)));
+        && if options.deny_warnings {
+            report.is_clean() && cautions.is_empty()
+        } else {
+            report.is_ok()
+        };
+    let tokens = dialects.iter().map(|&dialect| {
+        (
+            dialect.to_string(),
+            report.estimated_tokens(dialect).unwrap_or(0),
+        )
+    });
     if as_json {
-        let tokens: Map<_, _> = tokens.map(|(dialect, tokens)| (dialect, tokens.into())).collect();
+        let tokens: Map<_, _> = tokens
+            .map(|(dialect, tokens)| (dialect, tokens.into()))
+            .collect();
         screen::print_json(
             &json!({"ok": passes, "problems": project.problems, "cautions": cautions, "findings": report.findings(), "tokens": tokens}),
         )?;
         return Ok(status(passes));
     }
-    let shown = report.findings().iter().filter(|finding| options.notes || finding.severity() > Severity::Note);
-    let mut lines: Vec<_> = project.problems.iter().map(|problem| format!("error: {problem}")).collect();
+    let shown = report
+        .findings()
+        .iter()
+        .filter(|finding| options.notes || finding.severity() > Severity::Note);
+    let mut lines: Vec<_> = project
+        .problems
+        .iter()
+        .map(|problem| format!("error: {problem}"))
+        .collect();
     lines.extend(cautions.iter().map(|caution| format!("warning: {caution}")));
     lines.extend(shown.map(ToString::to_string));
     lines.extend((!lines.is_empty()).then(String::new));
@@ -40,30 +62,57 @@ pub(super) async fn check(project: &Project, options: &Check, as_json: bool) -> 
         &["DIALECT", "TOKENS A REQUEST"],
         tokens.map(|(dialect, tokens)| vec![dialect, format!("about {tokens}")]),
     ));
-    let (errors, notes) = (count(&report, Severity::Error) + project.problems.len(), count(&report, Severity::Note));
-    let hint = if notes > 0 && !options.notes { " (see --notes)" } else { "" };
-    let counts = [(errors, "error"), (count(&report, Severity::Warning) + cautions.len(), "warning"), (notes, "note")]
-        .map(counted)
-        .join(", ");
-    lines.push(format!("\n{}: {counts}{hint}", counted((tools().len(), "tool"))));
+    let (errors, notes) = (
+        count(&report, Severity::Error) + project.problems.len(),
+        count(&report, Severity::Note),
+    );
+    let hint = if notes > 0 && !options.notes {
+        " (see --notes)"
+    } else {
+        ""
+    };
+    let counts = [
+        (errors, "error"),
+        (
+            count(&report, Severity::Warning) + cautions.len(),
+            "warning",
+        ),
+        (notes, "note"),
+    ]
+    .map(counted)
+    .join(", ");
+    lines.push(format!(
+        "\n{}: {counts}{hint}",
+        counted((tools().len(), "tool"))
+    ));
     screen::print(lines.join("\n")).map(|()| status(passes))
 }
 
 pub(super) fn diff(project: &Project, saved: &Path, as_json: bool) -> Result {
-    let report = toolwright::diff(&read_text(Some(saved), MOST_SAVED_BYTES)?, project.session.tools());
+    let report = toolwright::diff(
+        &read_text(Some(saved), MOST_SAVED_BYTES)?,
+        project.session.tools(),
+    );
     let report = report.map_err(|cause| Failure::usage(format!("{}: {cause}", saved.display())))?;
     match (as_json, report.findings()) {
-        (true, findings) => screen::print_json(&json!({"ok": report.is_ok(), "findings": findings})),
-        (false, []) => screen::print("no changes"),
-        (false, _) => {
-            screen::print(format!("{report}\n{}", counted((count(&report, Severity::Error), "breaking change"))))
+        (true, findings) => {
+            screen::print_json(&json!({"ok": report.is_ok(), "findings": findings}))
         }
+        (false, []) => screen::print("no changes"),
+        (false, _) => screen::print(format!(
+            "{report}\n{}",
+            counted((count(&report, Severity::Error), "breaking change"))
+        )),
     }?;
     Ok(status(report.is_ok()))
 }
 
 fn count(report: &Report, severity: Severity) -> usize {
-    report.findings().iter().filter(|finding| finding.severity() == severity).count()
+    report
+        .findings()
+        .iter()
+        .filter(|finding| finding.severity() == severity)
+        .count()
 }
 
 fn counted((count, noun): (usize, &str)) -> String {

@@ -18,7 +18,10 @@ pub(super) async fn work(project: &Project, options: Worker) -> Result {
     let settings = config.temporal.as_ref().map(|table| table.get_ref());
     let mut temporal = temporal::configured(config)?;
     let usual_queue = temporal.worker(registry.clone()).queue().to_owned();
-    temporal = options.queue.iter().fold(temporal, |temporal, queue| temporal.with_queue(queue));
+    temporal = options
+        .queue
+        .iter()
+        .fold(temporal, |temporal, queue| temporal.with_queue(queue));
     let mut worker = temporal.worker(registry.clone());
     worker = options
         .concurrency
@@ -26,14 +29,19 @@ pub(super) async fn work(project: &Project, options: Worker) -> Result {
         .or(settings.and_then(|own| own.concurrency))
         .into_iter()
         .fold(worker, |worker, tasks| worker.with_concurrency(tasks));
-    worker =
-        settings.and_then(|own| own.grace).into_iter().fold(worker, |worker, Time(grace)| worker.with_grace(grace));
+    worker = settings
+        .and_then(|own| own.grace)
+        .into_iter()
+        .fold(worker, |worker, Time(grace)| worker.with_grace(grace));
 
     let names = registry.tools().map(|tool| tool.spec().name());
-    let tasks: Vec<_> =
-        names.filter_map(|name| Some((name, registry.policy_of(name).filter(|own| own.is_task())?))).collect();
+    let tasks: Vec<_> = names
+        .filter_map(|name| Some((name, registry.policy_of(name).filter(|own| own.is_task())?)))
+        .collect();
     let queue = worker.queue();
-    let served = tasks.iter().filter(|(_, policy)| policy.queue().unwrap_or(&usual_queue) == queue);
+    let served = tasks
+        .iter()
+        .filter(|(_, policy)| policy.queue().unwrap_or(&usual_queue) == queue);
     let served: Vec<_> = served.map(|(name, _)| *name).collect();
     if tasks.is_empty() {
         return Err(Failure::usage(format!(
@@ -44,7 +52,10 @@ pub(super) async fn work(project: &Project, options: Worker) -> Result {
         [] => screen::remark(format!(
             "Serving the queue `{queue}`, which no task here names. A caller may have it as its default."
         )),
-        _ => screen::remark(format!("Serving the queue `{queue}`: {:.300}", served.join(", "))),
+        _ => screen::remark(format!(
+            "Serving the queue `{queue}`: {:.300}",
+            served.join(", ")
+        )),
     }
     let cancellation = prompt::cancellation();
     let stop = async {
@@ -62,7 +73,12 @@ pub(super) async fn work(project: &Project, options: Worker) -> Result {
 /// `call --detach`.
 pub(super) async fn start(project: &Project, request: Request, as_json: bool) -> Result {
     let name = request.tool().to_owned();
-    if project.session.registry().policy_of(&name).is_some_and(|policy| !policy.is_remote()) {
+    if project
+        .session
+        .registry()
+        .policy_of(&name)
+        .is_some_and(|policy| !policy.is_remote())
+    {
         return Err(Failure::usage(format!(
             "`{name}` would end with this command; make it a task, and put [temporal] in {FILE}"
         )));
@@ -91,7 +107,13 @@ pub(super) async fn follow(project: &Project, options: Task, as_json: bool) -> R
         task.cancel().await.map_err(failure)?;
     }
     if options.wait {
-        return super::call::conclude(project, &task.wait().await, options.save.as_deref(), as_json).await;
+        return super::call::conclude(
+            project,
+            &task.wait().await,
+            options.save.as_deref(),
+            as_json,
+        )
+        .await;
     }
     if options.cancel {
         // Waiting completes the task's audit record. The server may hold a cancel back until a worker has answered.
@@ -103,11 +125,20 @@ pub(super) async fn follow(project: &Project, options: Task, as_json: bool) -> R
         _ => ("queued", None),
     };
     if as_json {
-        return screen::print_json(&json!({"state": state, "progress": progress})).map(|()| ExitCode::SUCCESS);
+        return screen::print_json(&json!({"state": state, "progress": progress}))
+            .map(|()| ExitCode::SUCCESS);
     }
     let told = progress.map(|progress| {
-        let total = progress.total().map(|total| format!(" of {total}")).unwrap_or_default();
-        format!(": {}{total} {}", progress.done(), screen::harmless(progress.message().unwrap_or_default()))
+        let total = progress
+            .total()
+            .map(|total| format!(" of {total}"))
+            .unwrap_or_default();
+        format!(
+            ": {}{total} {}",
+            progress.done(),
+            screen::harmless(progress.message().unwrap_or_default())
+        )
     });
-    screen::print(format!("{state}{}", told.unwrap_or_default().trim_end())).map(|()| ExitCode::SUCCESS)
+    screen::print(format!("{state}{}", told.unwrap_or_default().trim_end()))
+        .map(|()| ExitCode::SUCCESS)
 }

@@ -157,12 +157,18 @@ impl Config {
     /// A folder without the file has the defaults.
     pub(crate) fn load() -> Result<Self> {
         let path = Path::new(FILE);
-        let text = if path.exists() { read_text(Some(path), MOST_BYTES)? } else { String::new() };
+        let text = if path.exists() {
+            read_text(Some(path), MOST_BYTES)?
+        } else {
+            String::new()
+        };
         match toml::from_str(&text) {
             Ok(config) => Ok(Self { text, ..config }),
-            Err(error) => {
-                Err(Self { text, ..Self::default() }.error(error.span().unwrap_or_default(), advised(error.message())))
+            Err(error) => Err(Self {
+                text,
+                ..Self::default()
             }
+            .error(error.span().unwrap_or_default(), advised(error.message()))),
         }
     }
 
@@ -184,40 +190,65 @@ impl Config {
     }
 
     pub(crate) fn line_of(&self, place: Range<usize>) -> String {
-        format!("{FILE}:{}", self.text.bytes().take(place.start).filter(|byte| *byte == b'\n').count() + 1)
+        format!(
+            "{FILE}:{}",
+            self.text
+                .bytes()
+                .take(place.start)
+                .filter(|byte| *byte == b'\n')
+                .count()
+                + 1
+        )
     }
 
     /// A variable is read only when its value is needed.
     pub(crate) fn value(&self, setting: &Spanned<impl AsRef<Setting>>) -> Result<String> {
-        setting.get_ref().as_ref().value().map_err(|message| self.error(setting.span(), message))
+        setting
+            .get_ref()
+            .as_ref()
+            .value()
+            .map_err(|message| self.error(setting.span(), message))
     }
 
     pub(crate) fn caller(&self, id: &str) -> Result<Caller> {
         match self.callers.get(id) {
             Some(entry) => {
                 let caller = entry.roles.iter().fold(Caller::new(id), Caller::with_role);
-                Ok(entry.metadata.iter().fold(caller, |caller, (key, value)| caller.with_metadata(key, value.clone())))
+                Ok(entry.metadata.iter().fold(caller, |caller, (key, value)| {
+                    caller.with_metadata(key, value.clone())
+                }))
             }
             None if id == Caller::local().id() => Ok(Caller::local()),
             None => {
                 let advice = suggestion(id, self.callers.keys().map(String::as_str));
-                Err(Failure::usage(format!("{FILE} has no [callers.{id}]{advice}")))
+                Err(Failure::usage(format!(
+                    "{FILE} has no [callers.{id}]{advice}"
+                )))
             }
         }
     }
 }
 
 pub(crate) fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(given, known, 1).first().map(|near| format!("; did you mean `{near}`?")).unwrap_or_default()
+    nearest(given, known, 1)
+        .first()
+        .map(|near| format!("; did you mean `{near}`?"))
+        .unwrap_or_default()
 }
 
 /// serde's message lists the keys that there are, between backticks.
 fn advised(message: &str) -> String {
     // The first half quotes the value.
-    if let (true, Some((_, wanted))) = (message.starts_with("invalid "), message.rsplit_once(", expected ")) {
+    if let (true, Some((_, wanted))) = (
+        message.starts_with("invalid "),
+        message.rsplit_once(", expected "),
+    ) {
         return format!(
             "expected {}",
-            wanted.trim().replace("a map", "a table, as in { name = .. }").replace("a sequence", "a list, as in [..]")
+            wanted
+                .trim()
+                .replace("a map", "a table, as in { name = .. }")
+                .replace("a sequence", "a list, as in [..]")
         );
     }
     let mut quoted = message.split('`').skip(1).step_by(2);
@@ -226,5 +257,9 @@ fn advised(message: &str) -> String {
     };
     let known: Vec<_> = quoted.collect();
     let advice = Some(suggestion(key, known.iter().copied())).filter(|advice| !advice.is_empty());
-    format!("there is no key `{key}`{} The keys here are {}.", advice.as_deref().unwrap_or("."), known.join(", "))
+    format!(
+        "there is no key `{key}`{} The keys here are {}.",
+        advice.as_deref().unwrap_or("."),
+        known.join(", ")
+    )
 }

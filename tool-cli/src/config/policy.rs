@@ -31,13 +31,24 @@ pub(super) struct Rules {
 
 impl Config {
     /// `absent` has the names of tools that are not there yet, each of which may end in `*`. A policy may still name them.
-    pub(crate) fn apply_policies(&self, mut builder: RegistryBuilder, absent: &[String]) -> Result<RegistryBuilder> {
+    pub(crate) fn apply_policies(
+        &self,
+        mut builder: RegistryBuilder,
+        absent: &[String],
+    ) -> Result<RegistryBuilder> {
         builder = builder.policy(self.policy(&self.defaults)?);
         for (pattern, rules) in self.policies_in_order() {
             let (place, pattern, policy) = (pattern.span(), pattern.get_ref(), self.policy(rules)?);
-            let names: Vec<_> =
-                builder.specs().map(|spec| spec.name().to_owned()).filter(|name| fits(pattern, name)).collect();
-            if names.is_empty() && !absent.iter().any(|name| fits(name, pattern) || fits(pattern, name)) {
+            let names: Vec<_> = builder
+                .specs()
+                .map(|spec| spec.name().to_owned())
+                .filter(|name| fits(pattern, name))
+                .collect();
+            if names.is_empty()
+                && !absent
+                    .iter()
+                    .any(|name| fits(name, pattern) || fits(pattern, name))
+            {
                 let advice = suggestion(pattern, builder.specs().map(|spec| spec.name()));
                 return Err(self.error(place, format!("there is no tool `{pattern}`{advice}")));
             }
@@ -46,7 +57,9 @@ impl Config {
             for name in names {
                 builder = builder.configure(&name, |tool| {
                     let tool = tool.with_policy(policy.clone());
-                    trial = trial.clone().and(Registry::builder().tool(tool.clone()).build().map(drop));
+                    trial = trial
+                        .clone()
+                        .and(Registry::builder().tool(tool.clone()).build().map(drop));
                     tool
                 });
             }
@@ -58,8 +71,13 @@ impl Config {
     /// For a tool that comes after the registry was built.
     pub(crate) fn with_policies(&self, tool: Tool) -> Result<Tool> {
         let name = tool.spec().name().to_owned();
-        let mut fitting = self.policies_in_order().into_iter().filter(|(pattern, _)| fits(pattern.get_ref(), &name));
-        fitting.try_fold(tool, |tool, (_, rules)| Ok(tool.with_policy(self.policy(rules)?)))
+        let mut fitting = self
+            .policies_in_order()
+            .into_iter()
+            .filter(|(pattern, _)| fits(pattern.get_ref(), &name));
+        fitting.try_fold(tool, |tool, (_, rules)| {
+            Ok(tool.with_policy(self.policy(rules)?))
+        })
     }
 
     fn policies_in_order(&self) -> Vec<(&Spanned<String>, &Rules)> {
@@ -70,53 +88,92 @@ impl Config {
 
     fn policy(&self, rules: &Rules) -> Result<Policy> {
         let mut policy = Policy::new();
-        policy = rules.timeout.into_iter().fold(policy, |policy, Time(time)| policy.timeout(time));
+        policy = rules
+            .timeout
+            .into_iter()
+            .fold(policy, |policy, Time(time)| policy.timeout(time));
         policy = rules.retries.into_iter().fold(policy, Policy::retries);
-        policy = rules.cache.into_iter().fold(policy, |policy, Time(time)| policy.cache(time));
-        policy = rules.concurrency.into_iter().fold(policy, Policy::concurrency);
-        policy = rules.rate.into_iter().fold(policy, |policy, Rate(runs, period)| policy.rate(runs, period));
+        policy = rules
+            .cache
+            .into_iter()
+            .fold(policy, |policy, Time(time)| policy.cache(time));
+        policy = rules
+            .concurrency
+            .into_iter()
+            .fold(policy, Policy::concurrency);
+        policy = rules
+            .rate
+            .into_iter()
+            .fold(policy, |policy, Rate(runs, period)| {
+                policy.rate(runs, period)
+            });
         policy = rules
             .rate_per_caller
             .into_iter()
-            .fold(policy, |policy, Rate(runs, period)| policy.rate_per_caller(runs, period));
+            .fold(policy, |policy, Rate(runs, period)| {
+                policy.rate_per_caller(runs, period)
+            });
         policy = rules.roles.iter().fold(policy, Policy::roles);
-        if let Some(lifted) = rules.needs_approval.iter().chain(&rules.disabled).find(|flag| !flag.get_ref()) {
-            return Err(
-                self.error(lifted.span(), "a policy can only narrow access, so this cannot be false; remove this line")
-            );
+        if let Some(lifted) = rules
+            .needs_approval
+            .iter()
+            .chain(&rules.disabled)
+            .find(|flag| !flag.get_ref())
+        {
+            return Err(self.error(
+                lifted.span(),
+                "a policy can only narrow access, so this cannot be false; remove this line",
+            ));
         }
         if rules.needs_approval.is_some() {
             policy = policy.needs_approval();
         }
-        policy = rules.queue.iter().fold(if rules.task { policy.task() } else { policy }, Policy::queue);
+        policy = rules.queue.iter().fold(
+            if rules.task { policy.task() } else { policy },
+            Policy::queue,
+        );
         if rules.keep_oversized {
             policy = policy.keep_oversized();
         }
         if rules.disabled.is_some() {
             policy = policy.allow_if(|_| false);
         }
-        rules.pin.iter().try_fold(policy, |policy, (argument, value)| Ok(policy.pin(argument, self.pinned(value)?)))
+        rules
+            .pin
+            .iter()
+            .try_fold(policy, |policy, (argument, value)| {
+                Ok(policy.pin(argument, self.pinned(value)?))
+            })
     }
 
     fn pinned(&self, pin: &Spanned<Value>) -> Result<Pinned> {
         let value = pin.get_ref();
-        Ok(match (only(value, "env"), only(value, "metadata"), only(value, "caller"), value.get("value")) {
-            (Some(name), ..) => {
-                Pinned::secret(self.value(&Spanned::new(pin.span(), Setting::Variable(name.to_owned())))?)
-            }
-            (_, Some(key), ..) => Pinned::caller_metadata(key),
-            (_, _, Some("id"), _) => Pinned::caller_id(),
-            (.., Some(literal)) => Pinned::literal(literal.clone()),
-            _ if value.is_object() => {
-                let forms =
-                    r#"expected a value, { env = "NAME" }, { metadata = "KEY" }, { caller = "id" } or { value = .. }"#;
-                return Err(self.error(pin.span(), forms));
-            }
-            _ => Pinned::literal(value.clone()),
-        })
+        Ok(
+            match (
+                only(value, "env"),
+                only(value, "metadata"),
+                only(value, "caller"),
+                value.get("value"),
+            ) {
+                (Some(name), ..) => Pinned::secret(self.value(&Spanned::new(
+                    pin.span(),
+                    Setting::Variable(name.to_owned()),
+                ))?),
+                (_, Some(key), ..) => Pinned::caller_metadata(key),
+                (_, _, Some("id"), _) => Pinned::caller_id(),
+                (.., Some(literal)) => Pinned::literal(literal.clone()),
+                _ if value.is_object() => {
+                    let forms = r#"expected a value, { env = "NAME" }, { metadata = "KEY" }, { caller = "id" } or { value = .. }"#;
+                    return Err(self.error(pin.span(), forms));
+                }
+                _ => Pinned::literal(value.clone()),
+            },
+        )
     }
 }
 
 fn fits(pattern: &str, name: &str) -> bool {
-    pattern.strip_suffix('*').map_or(name == pattern, |head| name.starts_with(head))
+    pattern
+        .strip_suffix('*')
+        .map_or(name == pattern, |head| name.starts_with(head))
 }

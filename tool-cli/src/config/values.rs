@@ -18,8 +18,12 @@ impl Setting {
         match self {
             Self::Text(text) => Ok(text.clone()),
             Self::Variable(name) => {
-                let value = std::env::var(name).ok().filter(|value| !value.trim().is_empty());
-                value.ok_or_else(|| format!("the variable {name} is not set; set it, or remove this line"))
+                let value = std::env::var(name)
+                    .ok()
+                    .filter(|value| !value.trim().is_empty());
+                value.ok_or_else(|| {
+                    format!("the variable {name} is not set; set it, or remove this line")
+                })
             }
         }
     }
@@ -48,7 +52,11 @@ impl TryFrom<Value> for Setting {
 
 /// The text of a table that has just this key.
 pub(super) fn only<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
-    value.as_object().filter(|table| table.len() == 1)?.get(key)?.as_str()
+    value
+        .as_object()
+        .filter(|table| table.len() == 1)?
+        .get(key)?
+        .as_str()
 }
 
 /// `{ env = "NAME" }` alone.
@@ -66,7 +74,8 @@ impl TryFrom<Value> for Secret {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let name = only(&value, "env").ok_or(r#"a secret comes from the environment; write { env = "NAME" }"#)?;
+        let name = only(&value, "env")
+            .ok_or(r#"a secret comes from the environment; write { env = "NAME" }"#)?;
         Ok(Self(Setting::Variable(name.to_owned())))
     }
 }
@@ -98,8 +107,11 @@ impl TryFrom<Value> for Time {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let time = value.as_str().and_then(|text| humantime::parse_duration(text).ok());
-        time.map(Self).ok_or(r#"expected a time with its unit, such as "30s" or "5m""#)
+        let time = value
+            .as_str()
+            .and_then(|text| humantime::parse_duration(text).ok());
+        time.map(Self)
+            .ok_or(r#"expected a time with its unit, such as "30s" or "5m""#)
     }
 }
 

@@ -24,11 +24,16 @@ pub(crate) struct Starter {
 
 impl Starter {
     pub(crate) fn new(keeps_spares: bool) -> Self {
-        Self { keeps_spares, lambdas: OnceCell::new() }
+        Self {
+            keeps_spares,
+            lambdas: OnceCell::new(),
+        }
     }
 
     pub(crate) async fn get(&self, config: &Config) -> Result<&Lambdas> {
-        self.lambdas.get_or_try_init(|| start(config, self.keeps_spares)).await
+        self.lambdas
+            .get_or_try_init(|| start(config, self.keeps_spares))
+            .await
     }
 
     pub(super) async fn read(&self, config: &Config, path: &Path) -> Result<Reading> {
@@ -45,7 +50,10 @@ impl Starter {
             )
         };
         match lambdas.tool(&lambda).await {
-            Ok(tool) => Ok((Some(tool), lambdas.ungranted(&lambda).into_iter().map(advice).collect())),
+            Ok(tool) => Ok((
+                Some(tool),
+                lambdas.ungranted(&lambda).into_iter().map(advice).collect(),
+            )),
             Err(error) if error.kind() == ErrorKind::Setup => Err(Failure::usage(error)),
             Err(error) => Ok((None, vec![error.to_string()])),
         }
@@ -61,30 +69,60 @@ impl Starter {
 
 async fn start(config: &Config, keeps_spares: bool) -> Result<Lambdas> {
     let settings = &config.lambda;
-    let mut builder = Lambdas::builder().progress(|progress| screen::show_progress("setting up Python", &progress));
+    let mut builder = Lambdas::builder()
+        .progress(|progress| screen::show_progress("setting up Python", &progress));
     if let Some(name) = &settings.sandbox {
         builder = builder.sandbox(match &*name.get_ref().to_lowercase() {
             "bubblewrap" => Sandbox::Bubblewrap,
             "gvisor" => Sandbox::Gvisor,
-            _ => return Err(config.error(name.span(), "the sandbox is \"bubblewrap\" or \"gvisor\"")),
+            _ => {
+                return Err(
+                    config.error(name.span(), "the sandbox is \"bubblewrap\" or \"gvisor\"")
+                );
+            }
         });
     }
     let bytes = |size: &Option<Spanned<ByteSize>>| match size {
-        Some(size) if size.get_ref().as_u64() < LEAST_BYTES => {
-            Err(config.error(size.span(), "this is too small; write a size with its unit, as in \"512 MiB\""))
-        }
+        Some(size) if size.get_ref().as_u64() < LEAST_BYTES => Err(config.error(
+            size.span(),
+            "this is too small; write a size with its unit, as in \"512 MiB\"",
+        )),
         size => Ok(size.as_ref().map(|size| size.get_ref().as_u64())),
     };
-    builder = bytes(&settings.memory)?.into_iter().fold(builder, |builder, bytes| builder.memory(bytes));
-    builder = bytes(&settings.disk)?.into_iter().fold(builder, |builder, bytes| builder.disk(bytes));
-    builder = bytes(&settings.output)?.into_iter().fold(builder, |builder, bytes| builder.output(bytes as usize));
-    builder = settings.gvisor_platform.iter().fold(builder, |builder, platform| builder.gvisor_platform(platform));
-    builder = settings.python.iter().fold(builder, |builder, path| builder.python(path));
-    builder = settings.processes.into_iter().fold(builder, |builder, count| builder.processes(count));
-    builder = settings.concurrency.into_iter().fold(builder, |builder, count| builder.concurrency(count));
-    builder = (if keeps_spares { settings.spares } else { Some(0) })
+    builder = bytes(&settings.memory)?
         .into_iter()
-        .fold(builder, |builder, count| builder.spares(count));
+        .fold(builder, |builder, bytes| builder.memory(bytes));
+    builder = bytes(&settings.disk)?
+        .into_iter()
+        .fold(builder, |builder, bytes| builder.disk(bytes));
+    builder = bytes(&settings.output)?
+        .into_iter()
+        .fold(builder, |builder, bytes| builder.output(bytes as usize));
+    builder = settings
+        .gvisor_platform
+        .iter()
+        .fold(builder, |builder, platform| {
+            builder.gvisor_platform(platform)
+        });
+    builder = settings
+        .python
+        .iter()
+        .fold(builder, |builder, path| builder.python(path));
+    builder = settings
+        .processes
+        .into_iter()
+        .fold(builder, |builder, count| builder.processes(count));
+    builder = settings
+        .concurrency
+        .into_iter()
+        .fold(builder, |builder, count| builder.concurrency(count));
+    builder = (if keeps_spares {
+        settings.spares
+    } else {
+        Some(0)
+    })
+    .into_iter()
+    .fold(builder, |builder, count| builder.spares(count));
     for (lambda, tools) in &settings.grants {
         builder = builder.grant(lambda.get_ref(), tools.iter().map(Spanned::get_ref));
     }
@@ -93,9 +131,20 @@ async fn start(config: &Config, keeps_spares: bool) -> Result<Lambdas> {
 
 /// The names in `[lambda.grants]` that are neither a tool's nor a file's.
 pub(super) fn idle_grants(config: &Config, registry: &Registry, files: &[String]) -> Vec<String> {
-    let names = config.lambda.grants.iter().flat_map(|(lambda, tools)| tools.iter().chain([lambda]));
-    let idle = names.filter(|name| registry.get(name.get_ref()).is_none() && !files.contains(name.get_ref()));
+    let names = config
+        .lambda
+        .grants
+        .iter()
+        .flat_map(|(lambda, tools)| tools.iter().chain([lambda]));
+    let idle = names
+        .filter(|name| registry.get(name.get_ref()).is_none() && !files.contains(name.get_ref()));
     let advice = |name: &str| suggestion(name, registry.tools().map(|tool| tool.spec().name()));
-    idle.map(|name| format!("{}: there is no tool `{name}`{}", config.line_of(name.span()), advice(name.get_ref())))
-        .collect()
+    idle.map(|name| {
+        format!(
+            "{}: there is no tool `{name}`{}",
+            config.line_of(name.span()),
+            advice(name.get_ref())
+        )
+    })
+    .collect()
 }

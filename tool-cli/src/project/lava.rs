@@ -19,7 +19,10 @@ pub(super) async fn read(config: &Config, registry: &Registry, path: &Path) -> R
 }
 
 pub(super) fn configured(config: &Config, registry: &Registry) -> Result<Lava> {
-    let (settings, database) = (&config.lava, registry.session().get::<Database>(Database::KEY));
+    let (settings, database) = (
+        &config.lava,
+        registry.session().get::<Database>(Database::KEY),
+    );
     let mut lava = match &settings.salt {
         Some(salt) => Lava::new().with_salt(&config.value(salt)?),
         None => {
@@ -28,8 +31,20 @@ pub(super) fn configured(config: &Config, registry: &Registry) -> Result<Lava> {
             Lava::new().with_salt_file(format!("{OWN_FOLDER}/lava-salt"))
         }
     };
-    lava = database.as_deref().cloned().into_iter().fold(lava, Lava::with_database);
+    lava = database
+        .as_deref()
+        .cloned()
+        .into_iter()
+        .fold(lava, Lava::with_database);
     lava = settings.tables.iter().fold(lava, Lava::with_tables);
-    lava = settings.site.as_deref().into_iter().fold(lava, Lava::with_site);
-    Ok(if settings.read_only { lava.read_only() } else { lava })
+    lava = settings
+        .site
+        .as_deref()
+        .into_iter()
+        .fold(lava, Lava::with_site);
+    Ok(if settings.read_only {
+        lava.read_only()
+    } else {
+        lava
+    })
 }

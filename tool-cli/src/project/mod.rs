@@ -4,7 +4,10 @@
 pub(crate) mod data;
 #[cfg(feature = "console")]
 pub(crate) mod editing;
-#[cfg_attr(not(all(feature = "lambda", target_os = "linux")), path = "no_lambdas.rs")]
+#[cfg_attr(
+    not(all(feature = "lambda", target_os = "linux")),
+    path = "no_lambdas.rs"
+)]
 pub(crate) mod lambdas;
 #[cfg(feature = "lava")]
 mod lava;
@@ -58,10 +61,18 @@ pub(crate) enum Purpose {
 
 impl Project {
     pub(crate) async fn open(registry: &Registry, caller: &str, purpose: Purpose) -> Result<Self> {
-        let config = if purpose == Purpose::Console { Config::load()?.assuming_tools() } else { Config::load()? };
+        let config = if purpose == Purpose::Console {
+            Config::load()?.assuming_tools()
+        } else {
+            Config::load()?
+        };
         let caller = config.caller(caller)?;
         refuse_absent_kits(&config)?;
-        let (mut builder, mut problems, mut absent) = (registry.to_builder(), Vec::new(), ToolFiles::names(&config)?);
+        let (mut builder, mut problems, mut absent) = (
+            registry.to_builder(),
+            Vec::new(),
+            ToolFiles::names(&config)?,
+        );
         #[cfg(feature = "mcp")]
         let mounts = mounts::mount_all(&config, &mut problems, &mut absent).await?;
         #[cfg(feature = "mcp")]
@@ -87,7 +98,13 @@ impl Project {
             builder = builder.executor(temporal::configured(&config)?);
         }
         let tool_files = ToolFiles::new(purpose);
-        let registry = tool_files.load(&config, &builder.build().map_err(Failure::usage)?, &mut problems).await?;
+        let registry = tool_files
+            .load(
+                &config,
+                &builder.build().map_err(Failure::usage)?,
+                &mut problems,
+            )
+            .await?;
         Ok(Self {
             session: registry.session_for(caller),
             tool_files,
@@ -110,27 +127,55 @@ impl Project {
 }
 
 fn refuse_absent_kits(config: &Config) -> Result<()> {
-    let store = config.store.iter().find(|store| !matches!(store.get_ref(), crate::config::StoreChoice::Off));
-    let data = config.tables.iter().chain(&config.documents).map(|patterns| patterns.span());
+    let store = config
+        .store
+        .iter()
+        .find(|store| !matches!(store.get_ref(), crate::config::StoreChoice::Off));
+    let data = config
+        .tables
+        .iter()
+        .chain(&config.documents)
+        .map(|patterns| patterns.span());
     let keys = [
         (
             "lookup",
             cfg!(feature = "lookup"),
-            data.chain(config.database.as_ref().map(|location| location.span())).next(),
+            data.chain(config.database.as_ref().map(|location| location.span()))
+                .next(),
         ),
-        ("mcp", cfg!(feature = "mcp"), config.mcp.keys().next().map(|name| name.span())),
+        (
+            "mcp",
+            cfg!(feature = "mcp"),
+            config.mcp.keys().next().map(|name| name.span()),
+        ),
         (
             "semantic",
             cfg!(feature = "semantic"),
-            config.metrics.as_ref().map(Spanned::span).or(config.semantic.environment_id.as_ref().map(Spanned::span)),
+            config.metrics.as_ref().map(Spanned::span).or(config
+                .semantic
+                .environment_id
+                .as_ref()
+                .map(Spanned::span)),
         ),
-        ("store", cfg!(feature = "store"), store.map(|store| store.span())),
-        ("temporal", cfg!(feature = "temporal"), config.temporal.as_ref().map(Spanned::span)),
+        (
+            "store",
+            cfg!(feature = "store"),
+            store.map(|store| store.span()),
+        ),
+        (
+            "temporal",
+            cfg!(feature = "temporal"),
+            config.temporal.as_ref().map(Spanned::span),
+        ),
     ];
-    match keys.into_iter().find_map(|(feature, is_built, place)| Some((feature, place.filter(|_| !is_built)?))) {
-        Some((feature, place)) => {
-            Err(config.error(place, format!("this needs a program built with toolwright-cli's feature `{feature}`")))
-        }
+    match keys
+        .into_iter()
+        .find_map(|(feature, is_built, place)| Some((feature, place.filter(|_| !is_built)?)))
+    {
+        Some((feature, place)) => Err(config.error(
+            place,
+            format!("this needs a program built with toolwright-cli's feature `{feature}`"),
+        )),
         None => Ok(()),
     }
 }

@@ -17,16 +17,29 @@ pub(super) async fn mount_all(
 ) -> Result<Vec<Mount>> {
     let mut mounting = Vec::new();
     for (name, entry) in &config.mcp {
-        let (remote, prefix) =
-            (remote(config, name, entry)?, entry.prefix.clone().unwrap_or_else(|| format!("{name}_")));
+        let (remote, prefix) = (
+            remote(config, name, entry)?,
+            entry.prefix.clone().unwrap_or_else(|| format!("{name}_")),
+        );
         screen::spin("starting MCP servers");
-        mounting.push(async move { (config.line_of(name.span()), remote.mount(&prefix).await, prefix) });
+        mounting.push(async move {
+            (
+                config.line_of(name.span()),
+                remote.mount(&prefix).await,
+                prefix,
+            )
+        });
     }
     let mut mounts = Vec::new();
     for (line, mount, prefix) in futures_util::future::join_all(mounting).await {
         match mount {
             Ok(mount) => {
-                problems.extend(mount.problems().iter().map(|problem| format!("{line}: {problem}")));
+                problems.extend(
+                    mount
+                        .problems()
+                        .iter()
+                        .map(|problem| format!("{line}: {problem}")),
+                );
                 mounts.push(mount);
             }
             Err(cause) => {
@@ -56,12 +69,17 @@ fn remote(config: &Config, name: &Spanned<String>, entry: &Mounted) -> Result<Re
             for (header, value) in &entry.headers {
                 remote = remote.with_header(header, config.value(value)?);
             }
-            entry.token.iter().try_fold(remote, |remote, token| Ok(remote.with_token(config.value(token)?)))?
+            entry.token.iter().try_fold(remote, |remote, token| {
+                Ok(remote.with_token(config.value(token)?))
+            })?
         }
         _ => {
             let forms = "give either `command` (with `args` and `env`) or `url` (with `token` and `headers`)";
             return Err(config.error(name.span(), forms));
         }
     };
-    Ok(entry.start_timeout.into_iter().fold(remote, |remote, Time(time)| remote.with_start_timeout(time)))
+    Ok(entry
+        .start_timeout
+        .into_iter()
+        .fold(remote, |remote, Time(time)| remote.with_start_timeout(time)))
 }

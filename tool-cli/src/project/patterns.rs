@@ -24,11 +24,22 @@ pub(super) fn expand(
         let (place, text) = (pattern.span(), pattern.get_ref().trim_start_matches("./"));
         let found = match Path::new(text) {
             path if path.is_file() => vec![path.to_owned()],
-            path if path.is_dir() => walk(path, usize::MAX).filter(|path| is_wanted(path)).collect(),
+            path if path.is_dir() => walk(path, usize::MAX)
+                .filter(|path| is_wanted(path))
+                .collect(),
             path => {
-                let (glob, root) = (glob(text).map_err(|cause| config.error(place.clone(), cause))?, root(path));
-                let depth = if text.contains("**") { usize::MAX } else { path.iter().count() - root.iter().count() };
-                walk(&root, depth).filter(|path| glob.is_match(path) && is_wanted(path)).collect()
+                let (glob, root) = (
+                    glob(text).map_err(|cause| config.error(place.clone(), cause))?,
+                    root(path),
+                );
+                let depth = if text.contains("**") {
+                    usize::MAX
+                } else {
+                    path.iter().count() - root.iter().count()
+                };
+                walk(&root, depth)
+                    .filter(|path| glob.is_match(path) && is_wanted(path))
+                    .collect()
             }
         };
         if found.is_empty() && !place.is_empty() {
@@ -55,17 +66,37 @@ pub(super) fn takes(pattern: &str, file: &Path) -> bool {
 }
 
 fn glob(pattern: &str) -> std::result::Result<GlobMatcher, globset::Error> {
-    Ok(GlobBuilder::new(pattern).literal_separator(true).case_insensitive(true).build()?.compile_matcher())
+    Ok(GlobBuilder::new(pattern)
+        .literal_separator(true)
+        .case_insensitive(true)
+        .build()?
+        .compile_matcher())
 }
 
 fn root(pattern: &Path) -> PathBuf {
-    pattern.iter().take_while(|part| !part.to_string_lossy().contains(WILD)).collect()
+    pattern
+        .iter()
+        .take_while(|part| !part.to_string_lossy().contains(WILD))
+        .collect()
 }
 
 fn walk(root: &Path, depth: usize) -> impl Iterator<Item = PathBuf> {
     // Office keeps a `~$` file beside each that is open.
-    let is_shown =
-        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '~']);
-    let entries = WalkDir::new(Path::new(".").join(root)).max_depth(depth).into_iter().filter_entry(is_shown).flatten();
-    entries.map(|entry| entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned()).filter(|path| path.is_file())
+    let is_shown = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '~'])
+    };
+    let entries = WalkDir::new(Path::new(".").join(root))
+        .max_depth(depth)
+        .into_iter()
+        .filter_entry(is_shown)
+        .flatten();
+    entries
+        .map(|entry| {
+            entry
+                .path()
+                .strip_prefix(".")
+                .unwrap_or(entry.path())
+                .to_owned()
+        })
+        .filter(|path| path.is_file())
 }

@@ -12,7 +12,10 @@ const USUAL_PLACE: &str = ".toolwright/store.db";
 
 /// `None` if it is switched off, or if the program has an audit trail of its own and the file names no other.
 pub(crate) async fn open(config: &Config, registry: &Registry) -> Result<Option<Store>> {
-    let choice = config.store.as_ref().map(|choice| (choice.span(), choice.get_ref()));
+    let choice = config
+        .store
+        .as_ref()
+        .map(|choice| (choice.span(), choice.get_ref()));
     match choice {
         Some((_, StoreChoice::Off)) => Ok(None),
         None if registry.is_audited() => Ok(None),
@@ -27,7 +30,10 @@ pub(crate) async fn open(config: &Config, registry: &Registry) -> Result<Option<
                 ))
             };
             make_own_folder().map_err(|cause| unusable(&cause))?;
-            Store::open(USUAL_PLACE).await.map(Some).map_err(|cause| unusable(&cause))
+            Store::open(USUAL_PLACE)
+                .await
+                .map(Some)
+                .map_err(|cause| unusable(&cause))
         }
     }
 }

@@ -16,7 +16,9 @@ struct Member {
 
 impl Canonical {
     pub(super) fn new(decoder: &Decoder, arguments: Json) -> Self {
-        let Json::Object(arguments) = arguments else { return Self(Vec::new()) };
+        let Json::Object(arguments) = arguments else {
+            return Self(Vec::new());
+        };
         let member = |(name, value)| Member {
             secret: decoder.secrets.contains(&name),
             pinned: decoder.pinned.contains(&name),
@@ -39,19 +41,30 @@ impl Canonical {
     /// JSON text that makes this same call again, or `None` if it would hold a secret.
     pub fn resendable_text(&self) -> Option<String> {
         let sent = || self.0.iter().filter(|member| !member.pinned);
-        let object = || sent().map(|member| (member.name.clone(), member.value.clone())).collect::<Object>();
-        sent().all(|member| !member.secret).then(|| Json::from(object()).to_string())
+        let object = || {
+            sent()
+                .map(|member| (member.name.clone(), member.value.clone()))
+                .collect::<Object>()
+        };
+        sent()
+            .all(|member| !member.secret)
+            .then(|| Json::from(object()).to_string())
     }
 
     /// Text that is the same for calls that mean the same. A pinned secret counts by its name
     /// alone, so that a stored digest of this text gives no way to guess it.
     pub fn fingerprint(&self) -> String {
-        self.object(|member| member.secret && member.pinned).fingerprint()
+        self.object(|member| member.secret && member.pinned)
+            .fingerprint()
     }
 
     /// Adds the secrets that the host pinned, or else those that the model sent.
     pub fn collect_secrets(&self, pinned: bool, secrets: &mut Secrets) {
-        for member in self.0.iter().filter(|member| member.secret && member.pinned == pinned) {
+        for member in self
+            .0
+            .iter()
+            .filter(|member| member.secret && member.pinned == pinned)
+        {
             member.value.any(&mut |part| {
                 match part {
                     Json::String(text) => secrets.add(text),
@@ -68,7 +81,18 @@ impl Canonical {
     }
 
     fn object(&self, is_masked: impl Fn(&Member) -> bool) -> Json {
-        let shown = |member: &Member| if is_masked(member) { MASK.into() } else { member.value.clone() };
-        Json::Object(self.0.iter().map(|member| (member.name.clone(), shown(member))).collect())
+        let shown = |member: &Member| {
+            if is_masked(member) {
+                MASK.into()
+            } else {
+                member.value.clone()
+            }
+        };
+        Json::Object(
+            self.0
+                .iter()
+                .map(|member| (member.name.clone(), shown(member)))
+                .collect(),
+        )
     }
 }

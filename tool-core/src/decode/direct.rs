@@ -33,7 +33,12 @@ struct Member {
 
 impl Plan {
     pub(super) fn new(rules: &Rules, targets: &[Target]) -> Option<Self> {
-        let mut plan = Self { members: None, required: 0, depth: 1, vetted: Vetted::new(rules) };
+        let mut plan = Self {
+            members: None,
+            required: 0,
+            depth: 1,
+            vetted: Vetted::new(rules),
+        };
         if let [Target::Everything] = targets {
             plan.depth = plain_depth(rules, Rules::ROOT, &mut Vec::new())?;
             return Some(plan);
@@ -41,7 +46,9 @@ impl Plan {
         let mut members = Vec::new();
         for (index, target) in targets.iter().enumerate() {
             // Keys are compared as they stand in the text, so they must need no escape.
-            let Target::Member(name) = *target else { return None };
+            let Target::Member(name) = *target else {
+                return None;
+            };
             if index >= 64 || name.contains(|c: char| c < ' ' || c == '"' || c == '\\') {
                 return None;
             }
@@ -49,10 +56,19 @@ impl Plan {
             let depth = plain_depth(rules, property.rule, &mut Vec::new());
             plan.depth = plan.depth.max(SERDE_DEPTH.min(1 + depth.unwrap_or(0)));
             plan.required |= u64::from(property.required) << index;
-            let null_means_absent = !property.required && !rules[property.rule].admits.meets(Types::NULL);
-            members.push(Member { name, rule: property.rule, null_means_absent, walked: depth.is_none() });
+            let null_means_absent =
+                !property.required && !rules[property.rule].admits.meets(Types::NULL);
+            members.push(Member {
+                name,
+                rule: property.rule,
+                null_means_absent,
+                walked: depth.is_none(),
+            });
         }
-        Some(Self { members: Some(members), ..plan })
+        Some(Self {
+            members: Some(members),
+            ..plan
+        })
     }
 }
 
@@ -67,12 +83,19 @@ fn plain_depth(rules: &Rules, id: RuleId, entered: &mut Vec<RuleId>) -> Option<u
     }
     entered.push(id);
     let rest = rule.items.filter(|_| rule.prefix.is_empty());
-    let inside = rule.properties.values().map(|property| property.rule).chain(rule.prefix.iter().copied());
+    let inside = rule
+        .properties
+        .values()
+        .map(|property| property.rule)
+        .chain(rule.prefix.iter().copied());
     let mut depth = 0;
     for part in inside.chain(rest).chain(rule.alias) {
         depth = depth.max(plain_depth(rules, part, entered)?);
     }
-    Some(SERDE_DEPTH.min(depth + usize::from(rule.types == Types::ARRAY || rule.types == Types::OBJECT)))
+    Some(
+        SERDE_DEPTH
+            .min(depth + usize::from(rule.types == Types::ARRAY || rule.types == Types::OBJECT)),
+    )
 }
 
 impl Decoder {
@@ -82,7 +105,10 @@ impl Decoder {
         if text.len() > reading.limits.argument_bytes() || plan.depth > reading.limits.depth() {
             return None;
         }
-        let mut scanner = Scanner { bytes: text.as_bytes(), offset: 0 };
+        let mut scanner = Scanner {
+            bytes: text.as_bytes(),
+            offset: 0,
+        };
         match &plan.members {
             Some(members) => self.read_members(plan, members, &mut scanner, reading, slots)?,
             None => scanner.offset = slots.fill(0, Source::Text(text, &plan.vetted)).ok()?,
@@ -107,8 +133,14 @@ impl Decoder {
             }
             scanner.expect(b'"')?;
             // Models mostly keep the schema's order.
-            let is_next = members.get(next).is_some_and(|member| scanner.key(member.name));
-            let index = if is_next { next } else { members.iter().position(|member| scanner.key(member.name))? };
+            let is_next = members
+                .get(next)
+                .is_some_and(|member| scanner.key(member.name));
+            let index = if is_next {
+                next
+            } else {
+                members.iter().position(|member| scanner.key(member.name))?
+            };
             if seen & 1 << index != 0 {
                 return None;
             }
@@ -116,13 +148,14 @@ impl Decoder {
             scanner.expect(b':')?;
             let (member, first) = (&members[index], scanner.peek()?);
             let rest = reading.text.get(scanner.offset..)?;
-            scanner.offset += if first == b'n' && member.null_means_absent && rest.starts_with("null") {
-                "null".len()
-            } else if member.walked {
-                self.read_walked(index, member, rest, reading, slots)?
-            } else {
-                slots.fill(index, Source::Text(rest, &plan.vetted)).ok()?
-            };
+            scanner.offset +=
+                if first == b'n' && member.null_means_absent && rest.starts_with("null") {
+                    "null".len()
+                } else if member.walked {
+                    self.read_walked(index, member, rest, reading, slots)?
+                } else {
+                    slots.fill(index, Source::Text(rest, &plan.vetted)).ok()?
+                };
         }
         (seen & plan.required == plan.required).then_some(())
     }
@@ -138,12 +171,26 @@ impl Decoder {
         slots: &mut dyn Slots,
     ) -> Option<usize> {
         let (mut parsed, length) = parse::leading(text, reading.limits.depth() - 1).ok()?;
-        let mut walk = Walk::new(self, &Reading { strict: true, ..*reading }, Findings::default());
-        walk.value(member.rule, &mut parsed.value, &Path::root(&[]).member(member.name));
+        let mut walk = Walk::new(
+            self,
+            &Reading {
+                strict: true,
+                ..*reading
+            },
+            Findings::default(),
+        );
+        walk.value(
+            member.rule,
+            &mut parsed.value,
+            &Path::root(&[]).member(member.name),
+        );
         if !parsed.departures.is_empty() || walk.findings.fault_count > 0 {
             return None;
         }
-        slots.fill(index, Source::Tree(&parsed.value)).ok().map(|_| length)
+        slots
+            .fill(index, Source::Tree(&parsed.value))
+            .ok()
+            .map(|_| length)
     }
 }
 
@@ -173,7 +220,8 @@ impl Scanner<'_> {
     #[inline]
     fn key(&mut self, name: &str) -> bool {
         let end = self.offset + name.len();
-        let found = self.bytes.get(end) == Some(&b'"') && &self.bytes[self.offset..end] == name.as_bytes();
+        let found =
+            self.bytes.get(end) == Some(&b'"') && &self.bytes[self.offset..end] == name.as_bytes();
         if found {
             self.offset = end + 1;
         }

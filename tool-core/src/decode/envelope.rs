@@ -9,7 +9,15 @@ use crate::schema::rules::{Others, Rules};
 use crate::words::clip;
 use crate::{Limits, RepairKind, Schema, ToolError};
 
-const WRAPPER_KEYS: [&str; 7] = ["arguments", "args", "parameters", "params", "input", "kwargs", "properties"];
+const WRAPPER_KEYS: [&str; 7] = [
+    "arguments",
+    "args",
+    "parameters",
+    "params",
+    "input",
+    "kwargs",
+    "properties",
+];
 /// Quotes and wrappers around each other. Each layer of quotes is parsed again.
 const MOST_LAYERS: usize = 4;
 
@@ -17,16 +25,35 @@ const MOST_LAYERS: usize = 4;
 pub fn plain_json(text: &str) -> Option<String> {
     let decoder = Decoder::supplied(&Schema(Object::default().into())).ok()?;
     let limits = Limits::default();
-    let reading = Reading { tool: "", text, respelt: false, strict: false, limits: &limits, pinned: &[], keep: false };
-    let arguments = decoder.open_envelope(&reading, &mut Findings::new(&limits)).ok()?;
-    arguments.as_object().is_some().then(|| arguments.to_string())
+    let reading = Reading {
+        tool: "",
+        text,
+        respelt: false,
+        strict: false,
+        limits: &limits,
+        pinned: &[],
+        keep: false,
+    };
+    let arguments = decoder
+        .open_envelope(&reading, &mut Findings::new(&limits))
+        .ok()?;
+    arguments
+        .as_object()
+        .is_some()
+        .then(|| arguments.to_string())
 }
 
 impl Decoder {
-    pub(super) fn open_envelope(&self, reading: &Reading<'_>, findings: &mut Findings) -> Result<Json, ToolError> {
+    pub(super) fn open_envelope(
+        &self,
+        reading: &Reading<'_>,
+        findings: &mut Findings,
+    ) -> Result<Json, ToolError> {
         let (size, most) = (reading.text.len(), reading.limits.argument_bytes());
         if size > most {
-            let message = format!("the arguments are {size} bytes, and the limit is {most}; send less in one call");
+            let message = format!(
+                "the arguments are {size} bytes, and the limit is {most}; send less in one call"
+            );
             return Err(refuse(reading.tool, message));
         }
         let mut repairs = Vec::new();
@@ -46,16 +73,28 @@ impl Decoder {
             repairs.push(kind);
         }
         if let (true, Some(kind)) = (reading.strict, repairs.first()) {
-            return Err(refuse(reading.tool, format!("the arguments must be plain JSON, and they have {kind}")));
+            return Err(refuse(
+                reading.tool,
+                format!("the arguments must be plain JSON, and they have {kind}"),
+            ));
         }
-        repairs.into_iter().for_each(|kind| findings.repair(&Path::root(&[]), kind));
+        repairs
+            .into_iter()
+            .for_each(|kind| findings.repair(&Path::root(&[]), kind));
         Ok(value)
     }
 
-    fn parse(&self, text: &str, reading: &Reading<'_>, repairs: &mut Vec<RepairKind>) -> Result<Json, ToolError> {
+    fn parse(
+        &self,
+        text: &str,
+        reading: &Reading<'_>,
+        repairs: &mut Vec<RepairKind>,
+    ) -> Result<Json, ToolError> {
         let mut text = text.trim_start_matches('\u{feff}').trim();
         if let Some(fenced) = text.strip_prefix("```") {
-            let body = fenced.strip_suffix("```").ok_or_else(|| self.explain(&SyntaxError::CutOff, text, reading))?;
+            let body = fenced
+                .strip_suffix("```")
+                .ok_or_else(|| self.explain(&SyntaxError::CutOff, text, reading))?;
             text = ["json", "JSON", "python", "javascript", "js"]
                 .iter()
                 .find_map(|name| body.strip_prefix(name))
@@ -67,8 +106,8 @@ impl Decoder {
         if text.is_empty() || text == "null" {
             return Ok(Object::default().into());
         }
-        let parsed =
-            parse::document(text, reading.limits.depth()).map_err(|error| self.explain(&error, text, reading))?;
+        let parsed = parse::document(text, reading.limits.depth())
+            .map_err(|error| self.explain(&error, text, reading))?;
         repairs.extend(parsed.departures);
         Ok(parsed.value)
     }
@@ -109,19 +148,24 @@ impl Decoder {
         });
         if is_open
             || object.len() > 2
-            || object.iter().any(|(key, _)| root.names.contains(key) || root.names.restyled(key).is_some())
+            || object
+                .iter()
+                .any(|(key, _)| root.names.contains(key) || root.names.restyled(key).is_some())
         {
             return None;
         }
         let is_wrapper = |key: &str| key == tool || WRAPPER_KEYS.contains(&key);
-        let names_tool = |(key, name): &(String, Json)| key == "name" && name.as_str() == Some(tool);
+        let names_tool =
+            |(key, name): &(String, Json)| key == "name" && name.as_str() == Some(tool);
         let (key, inner) = match &mut object[..] {
             [only] => only,
             [name, wrapper] | [wrapper, name] if names_tool(name) => wrapper,
             _ => return None,
         };
-        let holds_object =
-            inner.as_object().is_some() || inner.as_str().is_some_and(|text| text.trim_start().starts_with('{'));
+        let holds_object = inner.as_object().is_some()
+            || inner
+                .as_str()
+                .is_some_and(|text| text.trim_start().starts_with('{'));
         (is_wrapper(key) && holds_object).then(|| std::mem::take(inner))
     }
 }

@@ -56,7 +56,10 @@ impl Repair {
 
     #[doc(hidden)]
     pub fn of_tool_name() -> Self {
-        Self { path: String::new(), kind: RepairKind::ToolName }
+        Self {
+            path: String::new(),
+            kind: RepairKind::ToolName,
+        }
     }
 }
 
@@ -143,7 +146,10 @@ pub(super) struct Findings {
 
 impl Findings {
     pub(super) fn new(limits: &Limits) -> Self {
-        Self { most_faults: limits.faults(), ..Self::default() }
+        Self {
+            most_faults: limits.faults(),
+            ..Self::default()
+        }
     }
 
     pub(super) fn lists_faults(&self) -> bool {
@@ -153,27 +159,41 @@ impl Findings {
     pub(super) fn fault(&mut self, path: &Path<'_>, message: impl FnOnce() -> String) {
         self.fault_count += 1;
         if self.lists_faults() {
-            self.faults.push(Fault { path: path.to_string(), message: message() });
+            self.faults.push(Fault {
+                path: path.to_string(),
+                message: message(),
+            });
         }
     }
 
     pub(super) fn repair(&mut self, path: &Path<'_>, kind: RepairKind) {
         self.repair_count += 1;
         if self.repairs.len() < MOST_REPAIRS_LISTED {
-            self.repairs.push(Repair { path: path.to_string(), kind });
+            self.repairs.push(Repair {
+                path: path.to_string(),
+                kind,
+            });
         }
     }
 
     /// Takes over the repairs of a trial that succeeded.
     pub(super) fn adopt(&mut self, trial: Self) {
         self.repair_count += trial.repair_count;
-        self.repairs.extend(trial.repairs.into_iter().take(MOST_REPAIRS_LISTED - self.repairs.len()));
+        self.repairs.extend(
+            trial
+                .repairs
+                .into_iter()
+                .take(MOST_REPAIRS_LISTED - self.repairs.len()),
+        );
     }
 
     pub(super) fn conclude(mut self, tool: &str) -> Result<Vec<Repair>, ToolError> {
         if self.fault_count == 0 {
             if let unlisted @ 1.. = self.repair_count - self.repairs.len() {
-                self.repairs.push(Repair { path: String::new(), kind: RepairKind::Unlisted(unlisted) });
+                self.repairs.push(Repair {
+                    path: String::new(),
+                    kind: RepairKind::Unlisted(unlisted),
+                });
             }
             return Ok(self.repairs);
         }
@@ -189,5 +209,8 @@ impl Findings {
 /// An error about the arguments as a whole.
 pub(super) fn refuse(tool: &str, message: String) -> ToolError {
     let error = ToolError::invalid_arguments(format!("`{tool}` was not run: {message}."));
-    error.with_faults(vec![Fault { path: String::new(), message }])
+    error.with_faults(vec![Fault {
+        path: String::new(),
+        message,
+    }])
 }

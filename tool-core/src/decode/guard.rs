@@ -20,9 +20,19 @@ pub struct Vetted {
 
 impl Vetted {
     pub(super) fn new(rules: &Rules) -> Self {
-        let choices = rules.iter().filter_map(|rule| rule.choices.as_ref()).map(|choices| &choices.strings);
-        let names = rules.iter().map(|rule| &rule.names).chain(choices).flat_map(|names| names.iter());
-        Self { names: names.map(str::to_owned).collect(), passed: Default::default() }
+        let choices = rules
+            .iter()
+            .filter_map(|rule| rule.choices.as_ref())
+            .map(|choices| &choices.strings);
+        let names = rules
+            .iter()
+            .map(|rule| &rule.names)
+            .chain(choices)
+            .flat_map(|names| names.iter());
+        Self {
+            names: names.map(str::to_owned).collect(),
+            passed: Default::default(),
+        }
     }
 
     #[inline]
@@ -102,7 +112,8 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
         if !self.1.admits(fields) {
             return give_up();
         }
-        self.0.deserialize_struct(name, fields, Fields(visitor, self.1))
+        self.0
+            .deserialize_struct(name, fields, Fields(visitor, self.1))
     }
 
     #[inline]
@@ -139,7 +150,10 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Guard<'_, V> {
     }
 
     #[inline]
-    fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<V::Value, D::Error> {
+    fn visit_newtype_struct<D: Deserializer<'de>>(
+        self,
+        deserializer: D,
+    ) -> Result<V::Value, D::Error> {
         self.0.visit_newtype_struct(Guard(deserializer, self.1))
     }
 
@@ -175,7 +189,11 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for UnitVariant<V> {
 
     #[inline]
     fn visit_str<E: Error>(self, name: &str) -> Result<V::Value, E> {
-        if self.1.contains(&name) { self.0.visit_enum(StrDeserializer::new(name)) } else { give_up() }
+        if self.1.contains(&name) {
+            self.0.visit_enum(StrDeserializer::new(name))
+        } else {
+            give_up()
+        }
     }
 }
 
@@ -183,7 +201,10 @@ impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Guard<'_, A> {
     type Error = A::Error;
 
     #[inline]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, A::Error> {
         self.0.next_element_seed(Guard(seed, self.1))
     }
 }
@@ -192,7 +213,10 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Guard<'_, A> {
     type Error = A::Error;
 
     #[inline]
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, A::Error> {
         self.0.next_key_seed(seed)
     }
 

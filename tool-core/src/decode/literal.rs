@@ -80,7 +80,10 @@ pub trait FromWhole {
 }
 
 /// A type that a value of type `V` can be the default of.
-#[diagnostic::on_unimplemented(message = "this value does not fit a `{Self}`", label = "write a `{Self}` here")]
+#[diagnostic::on_unimplemented(
+    message = "this value does not fit a `{Self}`",
+    label = "write a `{Self}` here"
+)]
 pub trait FromDefault<V> {
     fn from_default(value: V) -> Self;
 }

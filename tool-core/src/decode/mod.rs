@@ -88,17 +88,33 @@ impl Decoder {
         let Derived { schema, claims } = schema::derive(parameters)?;
         let enforced = Arc::new(schema.clone().into());
         let rules = Arc::new(Rules::derived(&enforced)?);
-        let secret = parameters.iter().zip(&claims).filter(|(parameter, _)| parameter.secret);
+        let secret = parameters
+            .iter()
+            .zip(&claims)
+            .filter(|(parameter, _)| parameter.secret);
         let secrets = secret.flat_map(|(_, claim)| claim.names.clone()).collect();
         let target = |(parameter, claim): (&Declaration, Claim)| match parameter.flatten {
             false => Target::Member(parameter.name),
             true if parameters.len() == 1 && parameter.required => Target::Everything,
-            true => Target::Flattened { claim, required: parameter.required },
+            true => Target::Flattened {
+                claim,
+                required: parameter.required,
+            },
         };
         let targets: Vec<_> = parameters.iter().zip(claims).map(target).collect();
         let plan = Plan::new(&rules, &targets).map(Arc::new);
-        let decoder = Self { rules, schema: enforced, derived: true, targets, secrets, pinned: Vec::new(), plan };
-        parameters.iter().try_for_each(|parameter| decoder.check(parameter))?;
+        let decoder = Self {
+            rules,
+            schema: enforced,
+            derived: true,
+            targets,
+            secrets,
+            pinned: Vec::new(),
+            plan,
+        };
+        parameters
+            .iter()
+            .try_for_each(|parameter| decoder.check(parameter))?;
         Ok((decoder, schema::advertise(schema)))
     }
 
@@ -121,7 +137,11 @@ impl Decoder {
 
     /// Fills `slots`, or says all that is wrong with the arguments.
     #[inline]
-    pub fn decode(&self, reading: &Reading<'_>, slots: &mut dyn Slots) -> Result<Decoded, ToolError> {
+    pub fn decode(
+        &self,
+        reading: &Reading<'_>,
+        slots: &mut dyn Slots,
+    ) -> Result<Decoded, ToolError> {
         if !reading.keep && self.read_directly(reading, slots).is_some() {
             return Ok(Decoded::default());
         }
@@ -129,29 +149,56 @@ impl Decoder {
     }
 
     #[cold]
-    fn decode_slowly(&self, reading: &Reading<'_>, slots: &mut dyn Slots) -> Result<Decoded, ToolError> {
+    fn decode_slowly(
+        &self,
+        reading: &Reading<'_>,
+        slots: &mut dyn Slots,
+    ) -> Result<Decoded, ToolError> {
         let mut findings = Findings::new(reading.limits);
         let mut arguments = self.open_envelope(reading, &mut findings)?;
         let mut findings = Walk::new(self, reading, findings).arguments(&mut arguments)?;
         pinning::insert(reading.pinned, &mut arguments, &mut findings);
         self.fill(&mut arguments, slots, &mut findings);
         let repairs = findings.conclude(reading.tool)?;
-        Ok(Decoded { repairs, arguments: reading.keep.then(|| Box::new(Canonical::new(self, arguments))) })
+        Ok(Decoded {
+            repairs,
+            arguments: reading
+                .keep
+                .then(|| Box::new(Canonical::new(self, arguments))),
+        })
     }
 
     /// The rule for a member of the arguments, in the first form of them that has it.
     fn argument_rule(&self, name: &str) -> Option<RuleId> {
         let root = &self.rules[Rules::ROOT];
-        let forms = root.unions.iter().filter(|_| self.derived).flat_map(|union| &union.branches);
+        let forms = root
+            .unions
+            .iter()
+            .filter(|_| self.derived)
+            .flat_map(|union| &union.branches);
         let mut forms = std::iter::once(root).chain(forms.map(|&id| self.rules.resolve(id)));
         forms.find_map(|form| Some(form.properties.get(name)?.rule))
     }
 
     /// Walks a value that the host gave for a member, and says what is wrong with it.
-    fn judge(&self, name: &str, rule: RuleId, value: &mut Json, strict: bool) -> Result<(), String> {
+    fn judge(
+        &self,
+        name: &str,
+        rule: RuleId,
+        value: &mut Json,
+        strict: bool,
+    ) -> Result<(), String> {
         let limits = Limits::default();
         let text = &value.to_string();
-        let reading = Reading { tool: "", text, respelt: false, strict, limits: &limits, pinned: &[], keep: false };
+        let reading = Reading {
+            tool: "",
+            text,
+            respelt: false,
+            strict,
+            limits: &limits,
+            pinned: &[],
+            keep: false,
+        };
         let mut walk = Walk::new(self, &reading, Findings::new(&limits));
         walk.value(rule, value, &Path::root(&self.secrets).member(name));
         match walk.findings.faults.pop() {
@@ -162,21 +209,41 @@ impl Decoder {
 
     /// Catches what the macro cannot see, because a bound or a default is computed.
     fn check(&self, parameter: &Declaration) -> Result<(), String> {
-        let Some(id) = self.argument_rule(parameter.name).filter(|_| !parameter.flatten) else { return Ok(()) };
+        let Some(id) = self
+            .argument_rule(parameter.name)
+            .filter(|_| !parameter.flatten)
+        else {
+            return Ok(());
+        };
         let (name, rule) = (parameter.name, self.rules.resolve(id));
         if let [low, high] = &rule.bounds[..]
             && !low.upper
             && high.upper
             && low.limit.compare(&high.limit).is_gt()
         {
-            return Err(format!("no value of `{name}` lies between its `min` and its `max`"));
+            return Err(format!(
+                "no value of `{name}` lies between its `min` and its `max`"
+            ));
         }
-        if [rule.length, rule.item_count, rule.member_count].iter().any(|count| !count.admits(count.least)) {
-            return Err(format!("no length of `{name}` lies between its `min_len` and its `max_len`"));
+        if [rule.length, rule.item_count, rule.member_count]
+            .iter()
+            .any(|count| !count.admits(count.least))
+        {
+            return Err(format!(
+                "no length of `{name}` lies between its `min_len` and its `max_len`"
+            ));
         }
-        let is_bounded = parameter.keywords.iter().any(|(keyword, _)| keyword != "default" && keyword != "description");
-        let default = parameter.keywords.get("default").filter(|default| is_bounded && **default != Json::Null);
-        let Some(mut default) = default.cloned() else { return Ok(()) };
+        let is_bounded = parameter
+            .keywords
+            .iter()
+            .any(|(keyword, _)| keyword != "default" && keyword != "description");
+        let default = parameter
+            .keywords
+            .get("default")
+            .filter(|default| is_bounded && **default != Json::Null);
+        let Some(mut default) = default.cloned() else {
+            return Ok(());
+        };
         self.judge(name, id, &mut default, true)
             .map_err(|fault| format!("the default of `{name}` is outside its bounds: {fault}"))
     }

@@ -50,13 +50,23 @@ pub fn parameter<T: Argument>(name: &'static str) -> Parameter<T> {
     let declaration = Declaration {
         name,
         type_name: type_name::<T>(),
-        schema: |generator, flatten| if flatten { T::json_schema(generator) } else { generator.subschema_for::<T>() },
+        schema: |generator, flatten| {
+            if flatten {
+                T::json_schema(generator)
+            } else {
+                generator.subschema_for::<T>()
+            }
+        },
         keywords: Object::default(),
         required: when_missing::<T>().is_none(),
         secret: false,
         flatten: false,
     };
-    Parameter { declaration, read: read::<T>, absent: Absent::OfType(when_missing::<T>) }
+    Parameter {
+        declaration,
+        read: read::<T>,
+        absent: Absent::OfType(when_missing::<T>),
+    }
 }
 
 impl<T> Parameter<T> {
@@ -75,7 +85,9 @@ impl<T> Parameter<T> {
     }
 
     pub(super) fn keyword(mut self, keyword: &str, value: Option<Json>) -> Self {
-        self.declaration.keywords.extend(value.map(|value| (keyword.to_owned(), value)));
+        self.declaration
+            .keywords
+            .extend(value.map(|value| (keyword.to_owned(), value)));
         self
     }
 }
@@ -89,7 +101,10 @@ pub enum Source<'a> {
 }
 
 /// Returns how many bytes of text it read.
-fn read<T: DeserializeOwned>(source: Source<'_>, slot: &mut Option<T>) -> Result<usize, Box<Refusal>> {
+fn read<T: DeserializeOwned>(
+    source: Source<'_>,
+    slot: &mut Option<T>,
+) -> Result<usize, Box<Refusal>> {
     match source {
         Source::Text(text, vetted) => {
             let mut json = serde_json::Deserializer::from_str(text);
@@ -132,7 +147,12 @@ pub trait Parameters: Send + Sync + 'static {
     type Options: Default;
 
     fn declare(&self, declarations: &mut Vec<Declaration>);
-    fn fill(&self, options: &mut Self::Options, index: usize, source: Source<'_>) -> Result<usize, Box<Refusal>>;
+    fn fill(
+        &self,
+        options: &mut Self::Options,
+        index: usize,
+        source: Source<'_>,
+    ) -> Result<usize, Box<Refusal>>;
     fn finish(&self, options: Self::Options) -> Option<Self::Values>;
 }
 
@@ -162,7 +182,12 @@ impl<T: 'static, Rest: Parameters> Parameters for (Parameter<T>, Rest) {
     }
 
     #[inline]
-    fn fill(&self, options: &mut Self::Options, index: usize, source: Source<'_>) -> Result<usize, Box<Refusal>> {
+    fn fill(
+        &self,
+        options: &mut Self::Options,
+        index: usize,
+        source: Source<'_>,
+    ) -> Result<usize, Box<Refusal>> {
         match index.checked_sub(1) {
             None => (self.0.read)(source, &mut options.0),
             Some(index) => self.1.fill(&mut options.1, index, source),

@@ -21,7 +21,11 @@ enum Step<'a> {
 
 impl<'a> Path<'a> {
     pub(super) fn root(secrets: &'a [String]) -> Self {
-        Self { step: Step::Root { secrets }, depth: 0, secret: false }
+        Self {
+            step: Step::Root { secrets },
+            depth: 0,
+            secret: false,
+        }
     }
 
     pub(super) fn member(&'a self, key: &'a str) -> Self {
@@ -29,11 +33,19 @@ impl<'a> Path<'a> {
             Step::Root { secrets } => secrets.iter().any(|name| name == key),
             _ => self.secret,
         };
-        Self { step: Step::Member(self, key), depth: self.depth + 1, secret }
+        Self {
+            step: Step::Member(self, key),
+            depth: self.depth + 1,
+            secret,
+        }
     }
 
     pub(super) fn item(&'a self, index: usize) -> Self {
-        Self { step: Step::Item(self, index), depth: self.depth + 1, secret: self.secret }
+        Self {
+            step: Step::Item(self, index),
+            depth: self.depth + 1,
+            secret: self.secret,
+        }
     }
 
     pub(super) fn is_item(&self) -> bool {
@@ -51,7 +63,9 @@ impl<'a> Path<'a> {
             Json::Array(items) if items.len() == 1 => "a list of 1 item".to_owned(),
             Json::Array(items) => format!("a list of {} items", items.len()),
             Json::Object(_) => "an object".to_owned(),
-            Json::String(_) | Json::Number(_) | Json::Bool(_) if self.is_secret() => "a secret value".to_owned(),
+            Json::String(_) | Json::Number(_) | Json::Bool(_) if self.is_secret() => {
+                "a secret value".to_owned()
+            }
             Json::String(text) => Json::from(&*clip(text)).to_string(),
             _ => clip(&value.to_string()).into_owned(),
         }
@@ -66,7 +80,8 @@ impl fmt::Display for Path<'_> {
             // The keys of a secret map are part of the secret.
             Step::Member(parent, _) if parent.secret => write!(f, "{parent}.*"),
             Step::Member(parent, key)
-                if key.is_empty() || key.contains(|c: char| c.is_control() || ".[`".contains(c)) =>
+                if key.is_empty()
+                    || key.contains(|c: char| c.is_control() || ".[`".contains(c)) =>
             {
                 write!(f, "{parent}[{}]", Json::from(&*clip(key)))
             }

@@ -31,7 +31,9 @@ impl Decoder {
 
     /// The names of the secrets that the model sends.
     pub fn sent_secrets(&self) -> impl Iterator<Item = &String> {
-        self.secrets.iter().filter(|name| !self.pinned.contains(name))
+        self.secrets
+            .iter()
+            .filter(|name| !self.pinned.contains(name))
     }
 
     /// Whether the member is a secret, sent or pinned.
@@ -46,18 +48,42 @@ impl Decoder {
 
     /// Checks a value for a member. The error quotes no secret.
     pub fn pin(&self, name: &str, value: Value) -> Result<PinnedValue, String> {
-        let (rule, mut value) = (self.argument_rule(name).ok_or("there is no such argument")?, value.into());
+        let (rule, mut value) = (
+            self.argument_rule(name)
+                .ok_or("there is no such argument")?,
+            value.into(),
+        );
         self.judge(name, rule, &mut value, false)?;
-        Ok(PinnedValue { name: name.to_owned(), value })
+        Ok(PinnedValue {
+            name: name.to_owned(),
+            value,
+        })
     }
 
     /// The decoder and the advertised schema once these members are the host's to set.
-    pub fn without(&self, advertised: &Schema, pinned: Vec<String>) -> Result<(Self, Schema), String> {
+    pub fn without(
+        &self,
+        advertised: &Schema,
+        pinned: Vec<String>,
+    ) -> Result<(Self, Schema), String> {
         let (mut schema, mut advertised) = (Json::clone(&self.schema), advertised.clone());
         remove(&mut schema, &pinned);
         remove(&mut advertised.0, &pinned);
-        let rules = if self.derived { Rules::derived(&schema) } else { Rules::supplied(&schema) }?;
-        Ok((Self { rules: Arc::new(rules), schema: Arc::new(schema), pinned, plan: None, ..self.clone() }, advertised))
+        let rules = if self.derived {
+            Rules::derived(&schema)
+        } else {
+            Rules::supplied(&schema)
+        }?;
+        Ok((
+            Self {
+                rules: Arc::new(rules),
+                schema: Arc::new(schema),
+                pinned,
+                plan: None,
+                ..self.clone()
+            },
+            advertised,
+        ))
     }
 }
 
@@ -65,11 +91,15 @@ fn remove(schema: &mut Json, pinned: &[String]) {
     let Json::Object(schema) = schema else { return };
     for (keyword, value) in schema.iter_mut() {
         match (keyword.as_str(), value) {
-            ("properties", Json::Object(members)) => members.retain(|(name, _)| !pinned.contains(name)),
+            ("properties", Json::Object(members)) => {
+                members.retain(|(name, _)| !pinned.contains(name))
+            }
             ("required", Json::Array(names)) => {
                 names.retain(|name| !pinned.iter().any(|own| name.as_str() == Some(own)))
             }
-            ("anyOf" | "oneOf" | "allOf", Json::Array(forms)) => forms.iter_mut().for_each(|form| remove(form, pinned)),
+            ("anyOf" | "oneOf" | "allOf", Json::Array(forms)) => {
+                forms.iter_mut().for_each(|form| remove(form, pinned))
+            }
             _ => {}
         }
     }
@@ -77,11 +107,18 @@ fn remove(schema: &mut Json, pinned: &[String]) {
 }
 
 pub(super) fn insert(pinned: &[PinnedValue], arguments: &mut Json, findings: &mut Findings) {
-    let Json::Object(arguments) = arguments else { return };
+    let Json::Object(arguments) = arguments else {
+        return;
+    };
     for PinnedValue { name, value } in pinned {
         // An open schema lets any key through the walk.
-        if arguments.get(name).is_some_and(|sent| *sent != Json::Faulty) {
-            findings.fault(&Path::root(&[]).member(name), || "this key is not yours to set; leave it out".to_owned());
+        if arguments
+            .get(name)
+            .is_some_and(|sent| *sent != Json::Faulty)
+        {
+            findings.fault(&Path::root(&[]).member(name), || {
+                "this key is not yours to set; leave it out".to_owned()
+            });
         }
         arguments.set(name, value.clone());
     }

@@ -13,15 +13,24 @@ use crate::schema::rules::{Others, Rule, Rules};
 const MOST_PASSES: usize = 48;
 
 impl Decoder {
-    pub(super) fn fill(&self, arguments: &mut Json, slots: &mut dyn Slots, findings: &mut Findings) {
+    pub(super) fn fill(
+        &self,
+        arguments: &mut Json,
+        slots: &mut dyn Slots,
+        findings: &mut Findings,
+    ) {
         let (root, path) = (self.rules.resolve(Rules::ROOT), Path::root(&self.secrets));
         for (index, target) in self.targets.iter().enumerate() {
             let mut fill = |value: &mut Json, rule, path: &Path<'_>| {
                 for _ in 0..MOST_PASSES {
-                    if *value == Json::Faulty || (findings.fault_count > 0 && !findings.lists_faults()) {
+                    if *value == Json::Faulty
+                        || (findings.fault_count > 0 && !findings.lists_faults())
+                    {
                         break;
                     }
-                    let Err(refusal) = slots.fill(index, Source::Tree(value)) else { break };
+                    let Err(refusal) = slots.fill(index, Source::Tree(value)) else {
+                        break;
+                    };
                     self.report(value, rule, path, &refusal.trail, &refusal, findings);
                 }
             };
@@ -33,9 +42,12 @@ impl Decoder {
                     }
                 }
                 (Target::Flattened { claim, required }, Json::Object(object)) => {
-                    let is_named = |key: &String| root.names.contains(key) || self.pinned.contains(key);
-                    let own = |key: &String| claim.names.contains(key) || (claim.open && !is_named(key));
-                    let members: Object = object.iter().filter(|(key, _)| own(key)).cloned().collect();
+                    let is_named =
+                        |key: &String| root.names.contains(key) || self.pinned.contains(key);
+                    let own =
+                        |key: &String| claim.names.contains(key) || (claim.open && !is_named(key));
+                    let members: Object =
+                        object.iter().filter(|(key, _)| own(key)).cloned().collect();
                     if *required || !members.is_empty() {
                         fill(&mut members.into(), Some(root), &path);
                     }
@@ -59,7 +71,14 @@ impl Decoder {
             (Some((&index, trail)), Json::Array(items)) if index < items.len() => {
                 let rule = rule.and_then(|rule| rule.prefix.get(index).copied().or(rule.items));
                 let rule = rule.map(|id| self.rules.resolve(id));
-                self.report(&mut items[index], rule, &path.item(index), trail, refusal, findings);
+                self.report(
+                    &mut items[index],
+                    rule,
+                    &path.item(index),
+                    trail,
+                    refusal,
+                    findings,
+                );
             }
             (Some((&index, trail)), Json::Object(object)) if index < object.len() => {
                 let (key, member) = &mut object[index];
@@ -76,7 +95,13 @@ impl Decoder {
         }
     }
 
-    fn explain_refusal(&self, value: &Json, rule: Option<&Rule>, path: &Path<'_>, refusal: &Refusal) -> String {
+    fn explain_refusal(
+        &self,
+        value: &Json,
+        rule: Option<&Rule>,
+        path: &Path<'_>,
+        refusal: &Refusal,
+    ) -> String {
         let got = path.show(value);
         let message = match rule.filter(|rule| rule.format.is_some() && value.as_str().is_some()) {
             Some(rule) => format!("expected {}, got {got}", self.rules.describe(rule)),
@@ -84,7 +109,11 @@ impl Decoder {
         };
         // A type's own message may quote the value.
         let reason = &refusal.reason[..refusal.reason.floor_char_boundary(400)];
-        if path.is_secret() { message } else { format!("{message}: {reason}") }
+        if path.is_secret() {
+            message
+        } else {
+            format!("{message}: {reason}")
+        }
     }
 
     fn member_rule(&self, object: &Rule, key: &str) -> Option<&Rule> {

@@ -19,7 +19,9 @@ pub(super) struct Budget {
 impl Budget {
     /// Whether there is room for a keyword that the dialect takes. If so, it is counted.
     pub(super) fn affords(&mut self, dialect: Dialect, keyword: &str, value: &Json) -> bool {
-        let (Dialect::Gemini, "minItems" | "maxItems", Json::Number(count)) = (dialect, keyword, value) else {
+        let (Dialect::Gemini, "minItems" | "maxItems", Json::Number(count)) =
+            (dialect, keyword, value)
+        else {
             return true;
         };
         let items = self.items + count.to_f64();
@@ -37,14 +39,29 @@ impl Budget {
                 (size.members, 5_000, "members"),
                 (size.depth, 10, "levels of nesting"),
                 (size.choices, 1_000, "enum values"),
-                (size.characters, 120_000, "characters of names and enum values"),
-                (size.characters_of_long_enum, 15_000, "characters in an enum of over 250 values"),
+                (
+                    size.characters,
+                    120_000,
+                    "characters of names and enum values",
+                ),
+                (
+                    size.characters_of_long_enum,
+                    15_000,
+                    "characters in an enum of over 250 values",
+                ),
             ];
             return within(&limits, "it has");
         }
-        let (tools, optional, unions) =
-            (self.strict_tools + 1, self.optional_members + size.optional_members, self.unions + size.unions);
-        let limits = [(tools, 20, "strict tools"), (optional, 24, "optional members"), (unions, 16, "unions")];
+        let (tools, optional, unions) = (
+            self.strict_tools + 1,
+            self.optional_members + size.optional_members,
+            self.unions + size.unions,
+        );
+        let limits = [
+            (tools, 20, "strict tools"),
+            (optional, 24, "optional members"),
+            (unions, 16, "unions"),
+        ];
         within(&limits, "with the tools before it, the request would have")?;
         (self.strict_tools, self.optional_members, self.unions) = (tools, optional, unions);
         Ok(())
@@ -64,7 +81,9 @@ pub(super) fn excess_of_tools(dialect: Dialect, count: usize) -> Option<String> 
         Dialect::Gemini => ("Gemini", 512),
         _ => return None,
     };
-    (count > most).then(|| format!("there are {count} tools, and {who} takes {most} in a request; offer fewer"))
+    (count > most).then(|| {
+        format!("there are {count} tools, and {who} takes {most} in a request; offer fewer")
+    })
 }
 
 #[derive(Default)]
@@ -84,7 +103,11 @@ impl Size {
         each_place(schema, &mut |schema, place| {
             let (members, choices) = (schema.members("properties"), schema.list("enum"));
             let of_choices: usize = choices.iter().map(|choice| choice.to_string().len()).sum();
-            let of_names: usize = members.iter().chain(schema.members("$defs")).map(|(name, _)| name.len()).sum();
+            let of_names: usize = members
+                .iter()
+                .chain(schema.members("$defs"))
+                .map(|(name, _)| name.len())
+                .sum();
             size.members += members.len();
             size.optional_members += members.len().saturating_sub(schema.list("required").len());
             size.unions += usize::from(schema.has("anyOf"));

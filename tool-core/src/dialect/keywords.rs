@@ -7,8 +7,17 @@ use crate::json::Json;
 use crate::schema::describe;
 use crate::words::is_plain_name;
 
-const STRICT_FORMATS: [&str; 9] =
-    ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+const STRICT_FORMATS: [&str; 9] = [
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uuid",
+];
 
 pub(super) fn carries(dialect: Dialect, keyword: &str, value: &Json, at_root: bool) -> bool {
     let text = value.as_str().unwrap_or_default();
@@ -16,25 +25,45 @@ pub(super) fn carries(dialect: Dialect, keyword: &str, value: &Json, at_root: bo
     match (dialect, keyword) {
         (_, "enum" | "not") if at_root => false,
         (Dialect::Mcp | Dialect::OpenAi | Dialect::Anthropic, _) => true,
-        (_, "type" | "description" | "properties" | "required" | "additionalProperties" | "items" | "anyOf") => true,
-        (Dialect::Gemini, "enum") => value.items().iter().all(|item| matches!(item, Json::String(_) | Json::Number(_))),
+        (
+            _,
+            "type"
+            | "description"
+            | "properties"
+            | "required"
+            | "additionalProperties"
+            | "items"
+            | "anyOf",
+        ) => true,
+        (Dialect::Gemini, "enum") => value
+            .items()
+            .iter()
+            .all(|item| matches!(item, Json::String(_) | Json::Number(_))),
         (_, "enum") => value.items().iter().all(is_plain),
         // Ollama drops every other keyword unsaid, and large bounds or patterns break llama.cpp's grammar.
         (Dialect::OpenAiChat, _) => false,
         (Dialect::Gemini, _) => {
-            matches!(keyword, "format" | "minimum" | "maximum" | "minItems" | "maxItems" | "prefixItems")
+            matches!(
+                keyword,
+                "format" | "minimum" | "maximum" | "minItems" | "maxItems" | "prefixItems"
+            )
         }
         (Dialect::OpenAiStrict, "format") => STRICT_FORMATS.contains(&text),
         (Dialect::OpenAiStrict, "pattern") => Regex::new(text).is_ok(),
         (Dialect::OpenAiStrict, "$ref" | "$defs" | "minItems" | "maxItems" | "multipleOf") => true,
         (Dialect::OpenAiStrict, _) => {
-            matches!(keyword, "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum")
+            matches!(
+                keyword,
+                "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum"
+            )
         }
         (Dialect::AnthropicStrict, "format") => STRICT_FORMATS.contains(&text) || text == "uri",
         (Dialect::AnthropicStrict, "pattern") => {
             Regex::new(text).is_ok() && !text.contains(r"\b") && !text.contains(r"\B")
         }
-        (Dialect::AnthropicStrict, "minItems") => value.as_number().is_some_and(|least| least.to_f64() <= 1.0),
+        (Dialect::AnthropicStrict, "minItems") => {
+            value.as_number().is_some_and(|least| least.to_f64() <= 1.0)
+        }
         (Dialect::AnthropicStrict, _) => keyword == "default",
     }
 }
@@ -43,7 +72,9 @@ pub(super) fn takes_name(dialect: Dialect, name: &str) -> bool {
     match dialect {
         Dialect::Anthropic | Dialect::AnthropicStrict => {
             (1..=64).contains(&name.len())
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+                && name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
         }
         Dialect::Gemini => is_plain_name(name),
         _ => true,
@@ -53,7 +84,12 @@ pub(super) fn takes_name(dialect: Dialect, name: &str) -> bool {
 /// What a keyword says, as a sentence. `None` for one that a model has no use for.
 pub(super) fn in_words(keyword: &str, value: &Json) -> Option<String> {
     let text = value.as_str().unwrap_or_default();
-    let count = |unit: &str| format!("{value} {unit}{}", if value.to_string() == "1" { "" } else { "s" });
+    let count = |unit: &str| {
+        format!(
+            "{value} {unit}{}",
+            if value.to_string() == "1" { "" } else { "s" }
+        )
+    };
     Some(match keyword {
         "title" | "readOnly" | "writeOnly" => return None,
         "uniqueItems" | "deprecated" if *value != Json::Bool(true) => return None,

@@ -82,26 +82,46 @@ impl Dialect {
         if let Some(excess) = budget::excess_of_tools(self, list.len()) {
             findings.push(Finding::new(Severity::Error, None, excess));
         }
-        findings.iter_mut().for_each(|finding| finding.dialect = Some(self));
-        Declarations { list: Schema(Json::Array(list)), findings }
+        findings
+            .iter_mut()
+            .for_each(|finding| finding.dialect = Some(self));
+        Declarations {
+            list: Schema(Json::Array(list)),
+            findings,
+        }
     }
 
     fn is_strict(self) -> bool {
         matches!(self, Self::OpenAiStrict | Self::AnthropicStrict)
     }
 
-    fn frame(self, spec: &ToolSpec, Adapted { description, schema, is_strict, .. }: Adapted) -> Object {
-        let mut named = Object::default().with("name", spec.name()).with("description", &*description);
+    fn frame(
+        self,
+        spec: &ToolSpec,
+        Adapted {
+            description,
+            schema,
+            is_strict,
+            ..
+        }: Adapted,
+    ) -> Object {
+        let mut named = Object::default()
+            .with("name", spec.name())
+            .with("description", &*description);
         let mut function = Object::default().with("type", "function");
         match self {
             Self::OpenAi | Self::OpenAiStrict => {
                 function.append(&mut named);
                 // Left out, the server would try strict by itself.
-                function.with("parameters", schema).with("strict", Json::Bool(is_strict))
+                function
+                    .with("parameters", schema)
+                    .with("strict", Json::Bool(is_strict))
             }
             Self::OpenAiChat => function.with("function", named.with("parameters", schema)),
             Self::Gemini => named.with("parametersJsonSchema", schema),
-            _ if is_strict => named.with("input_schema", schema).with("strict", Json::Bool(true)),
+            _ if is_strict => named
+                .with("input_schema", schema)
+                .with("strict", Json::Bool(true)),
             _ => named.with("input_schema", schema),
         }
     }
@@ -112,13 +132,22 @@ fn for_mcp(spec: &ToolSpec) -> Object {
     tool.extend(spec.title().map(|title| ("title".to_owned(), title.into())));
     tool.set("description", spec.purpose());
     tool.set("inputSchema", spec.input_schema().0.clone());
-    tool.extend(spec.output_schema().map(|schema| ("outputSchema".to_owned(), schema.0.clone())));
+    tool.extend(
+        spec.output_schema()
+            .map(|schema| ("outputSchema".to_owned(), schema.0.clone())),
+    );
     let hints = [
         ("readOnlyHint", spec.is_read_only()),
         ("destructiveHint", spec.is_destructive()),
         ("idempotentHint", spec.is_idempotent()),
     ];
-    tool.with("annotations", hints.map(|(hint, on)| (hint.to_owned(), Json::Bool(on))).into_iter().collect::<Object>())
+    tool.with(
+        "annotations",
+        hints
+            .map(|(hint, on)| (hint.to_owned(), Json::Bool(on)))
+            .into_iter()
+            .collect::<Object>(),
+    )
 }
 
 impl fmt::Display for Dialect {
@@ -137,8 +166,12 @@ impl FromStr for Dialect {
     type Err = UnknownDialect;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let found = Self::ALL.iter().find(|dialect| dialect.as_str().eq_ignore_ascii_case(name));
-        found.copied().ok_or_else(|| UnknownDialect(clip(name).into_owned()))
+        let found = Self::ALL
+            .iter()
+            .find(|dialect| dialect.as_str().eq_ignore_ascii_case(name));
+        found
+            .copied()
+            .ok_or_else(|| UnknownDialect(clip(name).into_owned()))
     }
 }
 

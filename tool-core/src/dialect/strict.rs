@@ -8,12 +8,19 @@ use crate::schema::places::each_place;
 pub(super) fn tighten(dialect: Dialect, schema: &mut Object) -> Result<(), String> {
     let mut obstacle = None;
     each_place(schema, &mut |schema, place| {
-        obstacle = obstacle.take().or_else(|| Some(format!("{place} {}", looseness(schema)?)));
+        obstacle = obstacle
+            .take()
+            .or_else(|| Some(format!("{place} {}", looseness(schema)?)));
         // Anthropic counts nullable members against a small budget, and takes optional ones as they are.
         if dialect == Dialect::OpenAiStrict && schema.text("type") == Some("object") {
-            let ambiguous = "can be null or left out, which strict mode cannot tell apart; allow only one";
-            obstacle =
-                obstacle.take().or_else(|| Some(format!("{} {ambiguous}", place.member(nullable_optional(schema)?))));
+            let ambiguous =
+                "can be null or left out, which strict mode cannot tell apart; allow only one";
+            obstacle = obstacle.take().or_else(|| {
+                Some(format!(
+                    "{} {ambiguous}",
+                    place.member(nullable_optional(schema)?)
+                ))
+            });
             require_all(schema);
         }
     });
@@ -22,14 +29,22 @@ pub(super) fn tighten(dialect: Dialect, schema: &mut Object) -> Result<(), Strin
 
 fn looseness(schema: &Object) -> Option<&'static str> {
     let is_member = |name: &Json| {
-        name.as_str().is_some_and(|name| schema.get("properties").and_then(|all| all.get(name)).is_some())
+        name.as_str().is_some_and(|name| {
+            schema
+                .get("properties")
+                .and_then(|all| all.get(name))
+                .is_some()
+        })
     };
     match schema.text("type") {
         None if schema.has("anyOf") || schema.has("$ref") => None,
         None => Some("can be any value; give it a type"),
-        Some(_) if schema.has("anyOf") => Some("has members beside a union; put them in each of its forms"),
+        Some(_) if schema.has("anyOf") => {
+            Some("has members beside a union; put them in each of its forms")
+        }
         Some("object")
-            if schema.get("additionalProperties") != Some(&Json::Bool(false)) || !schema.has("properties") =>
+            if schema.get("additionalProperties") != Some(&Json::Bool(false))
+                || !schema.has("properties") =>
         {
             Some("can have keys of any name; name its members, or use a list of pairs")
         }
@@ -43,33 +58,59 @@ fn looseness(schema: &Object) -> Option<&'static str> {
 /// Its `null` would reach the tool, which may then clear what the model meant to leave alone.
 fn nullable_optional(schema: &Object) -> Option<&str> {
     let is_null = |form: &Json| form.get("type").and_then(Json::as_str) == Some("null");
-    let admits_null =
-        |member: &Json| is_null(member) || member.get("anyOf").is_some_and(|forms| forms.items().iter().any(is_null));
-    let required: foldhash::HashSet<_> = schema.list("required").iter().filter_map(Json::as_str).collect();
-    let mut optional = schema.members("properties").iter().filter(|(name, _)| !required.contains(name.as_str()));
-    optional.find(|(_, member)| admits_null(member)).map(|(name, _)| name.as_str())
+    let admits_null = |member: &Json| {
+        is_null(member)
+            || member
+                .get("anyOf")
+                .is_some_and(|forms| forms.items().iter().any(is_null))
+    };
+    let required: foldhash::HashSet<_> = schema
+        .list("required")
+        .iter()
+        .filter_map(Json::as_str)
+        .collect();
+    let mut optional = schema
+        .members("properties")
+        .iter()
+        .filter(|(name, _)| !required.contains(name.as_str()));
+    optional
+        .find(|(_, member)| admits_null(member))
+        .map(|(name, _)| name.as_str())
 }
 
 /// Dispatch reads `null` for a member that is not required as "left out".
 fn require_all(schema: &mut Object) {
     let required = schema.take_list("required").unwrap_or_default();
     let required: foldhash::HashSet<_> = required.iter().filter_map(Json::as_str).collect();
-    let Some(Json::Object(members)) = schema.get_mut("properties") else { return };
+    let Some(Json::Object(members)) = schema.get_mut("properties") else {
+        return;
+    };
     for (name, member) in members.iter_mut() {
         if let (false, Json::Object(member)) = (required.contains(name.as_str()), member) {
             admit_null(member);
         }
     }
-    let names = members.iter().map(|(name, _)| name.as_str().into()).collect();
+    let names = members
+        .iter()
+        .map(|(name, _)| name.as_str().into())
+        .collect();
     schema.set("required", Json::Array(names));
 }
 
 fn admit_null(member: &mut Object) {
     let null = Json::from(Object::default().with("type", "null"));
     let mut forms = member.take_list("anyOf").unwrap_or_else(|| {
-        vec![member.extract_if(.., |(keyword, _)| keyword != "description").collect::<Object>().into()]
+        vec![
+            member
+                .extract_if(.., |(keyword, _)| keyword != "description")
+                .collect::<Object>()
+                .into(),
+        ]
     });
-    if !forms.iter().any(|form| form.get("type") == null.get("type")) {
+    if !forms
+        .iter()
+        .any(|form| form.get("type") == null.get("type"))
+    {
         forms.push(null);
     }
     member.set("anyOf", Json::Array(forms));

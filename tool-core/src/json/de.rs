@@ -33,7 +33,10 @@ impl std::error::Error for Refusal {}
 
 impl de::Error for Refusal {
     fn custom<T: fmt::Display>(reason: T) -> Self {
-        Self { reason: reason.to_string(), trail: Vec::new() }
+        Self {
+            reason: reason.to_string(),
+            trail: Vec::new(),
+        }
     }
 }
 
@@ -67,7 +70,9 @@ fn out_of_range(least: impl fmt::Display, most: impl fmt::Display) -> Refusal {
 }
 
 fn finite<F: Into<f64> + Copy>(float: Option<F>) -> Result<F, Refusal> {
-    float.filter(|&float| float.into().is_finite()).ok_or_else(|| Refusal::custom("the number is too large"))
+    float
+        .filter(|&float| float.into().is_finite())
+        .ok_or_else(|| Refusal::custom("the number is too large"))
 }
 
 fn visit_number<'de, V: Visitor<'de>>(number: &Number, visitor: V) -> Result<V::Value, Refusal> {
@@ -79,7 +84,9 @@ fn visit_number<'de, V: Visitor<'de>>(number: &Number, visitor: V) -> Result<V::
     } else if !number.is_plain_integer() || number.survives_f64() {
         visitor.visit_f64(finite(Some(number.to_f64()))?)
     } else {
-        Err(Refusal::custom("an integer past 64 bits would lose digits here; send it as a string"))
+        Err(Refusal::custom(
+            "an integer past 64 bits would lose digits here; send it as a string",
+        ))
     }
 }
 
@@ -126,10 +133,18 @@ impl<'de> Deserializer<'de> for Tree<'de> {
         }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Refusal> {
         // Only serde_json's own deserializers can make a `RawValue`.
         if name.starts_with("$serde_json") {
-            return self.0.to_value().deserialize_newtype_struct(name, visitor).map_err(Refusal::custom);
+            return self
+                .0
+                .to_value()
+                .deserialize_newtype_struct(name, visitor)
+                .map_err(Refusal::custom);
         }
         visitor.visit_newtype_struct(self)
     }
@@ -142,7 +157,9 @@ impl<'de> Deserializer<'de> for Tree<'de> {
     ) -> Result<V::Value, Refusal> {
         match self.0 {
             Json::String(variant) => visitor.visit_enum(BorrowedStrDeserializer::new(variant)),
-            Json::Object(object) => visitor.visit_enum(MapAccessDeserializer::new(Members::new(object))),
+            Json::Object(object) => {
+                visitor.visit_enum(MapAccessDeserializer::new(Members::new(object)))
+            }
             _ => self.deserialize_any(visitor),
         }
     }
@@ -165,7 +182,9 @@ impl<'de> Deserializer<'de> for Tree<'de> {
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Refusal> {
-        Err(Refusal::custom("the tool does not read this member; leave it out"))
+        Err(Refusal::custom(
+            "the tool does not read this member; leave it out",
+        ))
     }
 
     forward_to_deserialize_any! {
@@ -178,10 +197,16 @@ struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, Json>>);
 impl<'de> de::SeqAccess<'de> for Items<'de> {
     type Error = Refusal;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Refusal> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Refusal> {
         let next = self.0.find(|(_, item)| !matches!(item, Json::Faulty));
-        next.map(|(position, item)| seed.deserialize(Tree(item)).map_err(|refusal| refusal.inside(position)))
-            .transpose()
+        next.map(|(position, item)| {
+            seed.deserialize(Tree(item))
+                .map_err(|refusal| refusal.inside(position))
+        })
+        .transpose()
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -196,24 +221,36 @@ struct Members<'a> {
 
 impl<'a> Members<'a> {
     fn new(members: &'a [(String, Json)]) -> Self {
-        Self { rest: members.iter().enumerate(), current: (0, &Json::Null) }
+        Self {
+            rest: members.iter().enumerate(),
+            current: (0, &Json::Null),
+        }
     }
 }
 
 impl<'de> de::MapAccess<'de> for Members<'de> {
     type Error = Refusal;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Refusal> {
-        let Some((position, (key, value))) = self.rest.find(|(_, (_, value))| !matches!(value, Json::Faulty)) else {
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Refusal> {
+        let Some((position, (key, value))) = self
+            .rest
+            .find(|(_, (_, value))| !matches!(value, Json::Faulty))
+        else {
             return Ok(None);
         };
         self.current = (position, value);
-        seed.deserialize(Key(key)).map(Some).map_err(|refusal| refusal.inside(position))
+        seed.deserialize(Key(key))
+            .map(Some)
+            .map_err(|refusal| refusal.inside(position))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Refusal> {
         let (position, value) = self.current;
-        seed.deserialize(Tree(value)).map_err(|refusal| refusal.inside(position))
+        seed.deserialize(Tree(value))
+            .map_err(|refusal| refusal.inside(position))
     }
 }
 
@@ -240,7 +277,11 @@ impl<'de> Deserializer<'de> for Key<'de> {
         visitor.visit_bool(self.0.parse().map_err(Refusal::custom)?)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Refusal> {
         visitor.visit_newtype_struct(self)
     }
 

@@ -32,7 +32,9 @@ impl Json {
     /// Goes through text, which keeps 128-bit integers and the short spelling of an `f32`.
     pub(crate) fn of<T: Serialize + ?Sized>(value: &T) -> Option<Self> {
         let text = serde_json::to_string(value).ok()?;
-        parse::document(&text, crate::Limits::DEEPEST).ok().map(|parsed| parsed.value)
+        parse::document(&text, crate::Limits::DEEPEST)
+            .ok()
+            .map(|parsed| parsed.value)
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
@@ -82,7 +84,9 @@ impl Json {
     pub(crate) fn weight(&self) -> usize {
         let mut weight = 0;
         self.any(&mut |part| {
-            let keys = part.as_object().map_or(0, |object| object.iter().map(|(key, _)| key.len()).sum());
+            let keys = part
+                .as_object()
+                .map_or(0, |object| object.iter().map(|(key, _)| key.len()).sum());
             weight += 4 + keys + part.as_str().map_or(0, str::len);
             false
         });
@@ -117,7 +121,9 @@ impl Json {
             Self::String(text) => write!(out, "{}\"{text}", text.len()),
             Self::Array(items) => {
                 out.push('[');
-                items.iter().try_for_each(|item| item.write_fingerprint(out))?;
+                items
+                    .iter()
+                    .try_for_each(|item| item.write_fingerprint(out))?;
                 out.write_char(']')
             }
             Self::Object(object) => {
@@ -140,7 +146,10 @@ impl Json {
             Self::Number(number) => number.as_str().parse().map_or(Value::Null, Value::Number),
             Self::String(text) => Value::String(text.clone()),
             Self::Array(items) => items.iter().map(Self::to_value).collect(),
-            Self::Object(object) => object.iter().map(|(key, value)| (key, value.to_value())).collect(),
+            Self::Object(object) => object
+                .iter()
+                .map(|(key, value)| (key, value.to_value()))
+                .collect(),
         }
     }
 }
@@ -150,10 +159,16 @@ impl From<Value> for Json {
         match value {
             Value::Null => Self::Null,
             Value::Bool(value) => Self::Bool(value),
-            Value::Number(number) => Number::parse(&number.to_string()).map_or(Self::Null, Self::Number),
+            Value::Number(number) => {
+                Number::parse(&number.to_string()).map_or(Self::Null, Self::Number)
+            }
             Value::String(text) => Self::String(text),
             Value::Array(items) => Self::Array(items.into_iter().map(Self::from).collect()),
-            Value::Object(map) => Self::Object(map.into_iter().map(|(key, value)| (key, value.into())).collect()),
+            Value::Object(map) => Self::Object(
+                map.into_iter()
+                    .map(|(key, value)| (key, value.into()))
+                    .collect(),
+            ),
         }
     }
 }
@@ -178,7 +193,9 @@ impl Serialize for Json {
             Self::Number(number) => number.serialize(serializer),
             Self::String(text) => serializer.serialize_str(text),
             Self::Array(items) => serializer.collect_seq(items),
-            Self::Object(object) => serializer.collect_map(object.iter().map(|(key, value)| (key, value))),
+            Self::Object(object) => {
+                serializer.collect_map(object.iter().map(|(key, value)| (key, value)))
+            }
         }
     }
 }

@@ -43,7 +43,10 @@ impl Number {
 
     /// Whether it is spelt with no point and no exponent.
     pub(crate) fn is_plain_integer(&self) -> bool {
-        !self.0.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
+        !self
+            .0
+            .bytes()
+            .any(|byte| matches!(byte, b'.' | b'e' | b'E'))
     }
 
     /// Whether its value is whole, as with `2.0` and `1e3`.
@@ -57,7 +60,8 @@ impl Number {
 
     /// Whether the nearest float prints as this same value.
     pub(crate) fn survives_f64(&self) -> bool {
-        Self::parse(&format!("{:e}", self.to_f64())).is_some_and(|float| float.exact() == self.exact())
+        Self::parse(&format!("{:e}", self.to_f64()))
+            .is_some_and(|float| float.exact() == self.exact())
     }
 
     /// Respells `2.0`, `1e3` or `-0` as serde reads an integer. Other numbers stay as they are.
@@ -87,7 +91,9 @@ impl Number {
         }
         let (a, b) = (self.exact(), other.exact());
         let size = (a.magnitude(), &a.digits).cmp(&(b.magnitude(), &b.digits));
-        a.signum().cmp(&b.signum()).then(if a.negative { size.reverse() } else { size })
+        a.signum()
+            .cmp(&b.signum())
+            .then(if a.negative { size.reverse() } else { size })
     }
 
     pub(crate) fn is_multiple_of(&self, step: &Self) -> bool {
@@ -96,23 +102,34 @@ impl Number {
             return value.digits.is_empty() || value == step;
         };
         // A 64-bit divisor has at most 64 factors of two or five, so further zeros change nothing.
-        let zeros = std::iter::repeat_n(b'0', (value.exponent - step.exponent).clamp(0, 64) as usize);
+        let zeros =
+            std::iter::repeat_n(b'0', (value.exponent - step.exponent).clamp(0, 64) as usize);
         let digits = value.digits.bytes().chain(zeros);
-        let remainder = digits.fold(0, |rest, digit| (rest * 10 + u128::from(digit - b'0')) % divisor);
+        let remainder = digits.fold(0, |rest, digit| {
+            (rest * 10 + u128::from(digit - b'0')) % divisor
+        });
         value.digits.is_empty() || (value.exponent >= step.exponent && remainder == 0)
     }
 
     pub(crate) fn exact(&self) -> Exact {
         let (mantissa, power) = self.0.split_once(['e', 'E']).unwrap_or((&self.0, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let far = if power.starts_with('-') { i32::MIN } else { i32::MAX };
+        let far = if power.starts_with('-') {
+            i32::MIN
+        } else {
+            i32::MAX
+        };
         let power = i64::from(power.parse().unwrap_or(far));
         let all = [whole.trim_start_matches('-'), fraction].concat();
         let significant = all.trim_end_matches('0');
         let exponent = power - fraction.len() as i64 + (all.len() - significant.len()) as i64;
         match significant.trim_start_matches('0') {
             "" => Exact::default(),
-            digits => Exact { negative: whole.starts_with('-'), digits: digits.to_owned(), exponent },
+            digits => Exact {
+                negative: whole.starts_with('-'),
+                digits: digits.to_owned(),
+                exponent,
+            },
         }
     }
 }
@@ -141,7 +158,11 @@ impl Exact {
     }
 
     fn signum(&self) -> i8 {
-        if self.negative { -1 } else { i8::from(!self.digits.is_empty()) }
+        if self.negative {
+            -1
+        } else {
+            i8::from(!self.digits.is_empty())
+        }
     }
 
     fn sign(&self) -> &'static str {

@@ -10,11 +10,15 @@ impl Object {
     pub(crate) const EMPTY: Self = Self(Vec::new());
 
     pub(crate) fn get(&self, key: &str) -> Option<&Json> {
-        self.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+        self.iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value)
     }
 
     pub(crate) fn get_mut(&mut self, key: &str) -> Option<&mut Json> {
-        self.iter_mut().find(|(name, _)| name == key).map(|(_, value)| value)
+        self.iter_mut()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value)
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {
@@ -32,7 +36,9 @@ impl Object {
 
     /// The members of the object under `key`, and none if there is no such object.
     pub(crate) fn members(&self, key: &str) -> &[(String, Json)] {
-        self.get(key).and_then(Json::as_object).map_or(&[], |object| object)
+        self.get(key)
+            .and_then(Json::as_object)
+            .map_or(&[], |object| object)
     }
 
     pub(crate) fn set(&mut self, key: &str, value: impl Into<Json>) {

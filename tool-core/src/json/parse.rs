@@ -14,7 +14,10 @@ pub(crate) struct Parsed {
 pub(crate) enum SyntaxError {
     CutOff,
     TooDeep,
-    Unexpected { offset: usize, expected: &'static str },
+    Unexpected {
+        offset: usize,
+        expected: &'static str,
+    },
 }
 
 /// Reads a text that holds one value, nested `depth` levels at most.
@@ -31,9 +34,19 @@ pub(crate) fn document(text: &str, depth: usize) -> Result<Parsed, SyntaxError> 
 
 /// Reads the value that `text` starts with, and says where it ends.
 pub(crate) fn leading(text: &str, depth: usize) -> Result<(Parsed, usize), SyntaxError> {
-    let mut parser = Parser { text, offset: 0, departures: Vec::new() };
+    let mut parser = Parser {
+        text,
+        offset: 0,
+        departures: Vec::new(),
+    };
     let value = parser.value(depth)?;
-    Ok((Parsed { value, departures: parser.departures }, parser.offset))
+    Ok((
+        Parsed {
+            value,
+            departures: parser.departures,
+        },
+        parser.offset,
+    ))
 }
 
 pub(super) struct Parser<'a> {
@@ -81,7 +94,8 @@ impl<'a> Parser<'a> {
         let (start, refusal) = (self.offset, self.unexpected("a JSON value"));
         let tuple = self.array(b')', depth)?;
         // To Python, `(5)` is a number and only `(5,)` a tuple.
-        if tuple.items().len() == 1 && !self.text[start..self.offset - 1].trim_end().ends_with(',') {
+        if tuple.items().len() == 1 && !self.text[start..self.offset - 1].trim_end().ends_with(',')
+        {
             return Err(refusal);
         }
         self.depart(RepairKind::PythonLiteral);
@@ -92,7 +106,9 @@ impl<'a> Parser<'a> {
     fn more(&mut self, close: u8, first: bool) -> Result<bool, SyntaxError> {
         if !first && self.peek()? != close {
             if self.peek()? != b',' {
-                return Err(self.unexpected("`,` or the closing bracket (a quote inside a string is written `\\\"`)"));
+                return Err(self.unexpected(
+                    "`,` or the closing bracket (a quote inside a string is written `\\\"`)",
+                ));
             }
             self.offset += 1;
             if self.peek()? == close {
@@ -137,7 +153,8 @@ impl<'a> Parser<'a> {
     }
 
     fn word(&self) -> &'a str {
-        let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'+' | b'.');
+        let in_word =
+            |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'+' | b'.');
         &self.rest()[..self.rest().bytes().take_while(in_word).count()]
     }
 
@@ -163,7 +180,10 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn unexpected(&self, expected: &'static str) -> SyntaxError {
-        SyntaxError::Unexpected { offset: self.offset, expected }
+        SyntaxError::Unexpected {
+            offset: self.offset,
+            expected,
+        }
     }
 }
 
@@ -176,7 +196,12 @@ pub(crate) mod tests {
     use super::*;
 
     pub(crate) fn seeded() -> ProptestConfig {
-        ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+        ProptestConfig {
+            cases: 1000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        }
     }
 
     fn values() -> impl Strategy<Value = Value> {

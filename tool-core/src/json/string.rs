@@ -77,21 +77,33 @@ impl Parser<'_> {
             && self.bytes(6, 2)? == b"\\u"
             && let second @ 0xDC00..0xE000 = self.hex(8, 4)?
         {
-            return Ok((self.character(0x1_0000 + ((first - 0xD800) << 10) + second - 0xDC00)?, 12));
+            return Ok((
+                self.character(0x1_0000 + ((first - 0xD800) << 10) + second - 0xDC00)?,
+                12,
+            ));
         }
         Ok((self.character(first)?, 6))
     }
 
     fn character(&self, code: u32) -> Result<char, SyntaxError> {
-        char::from_u32(code).ok_or_else(|| self.unexpected("a whole character, not half a surrogate pair"))
+        char::from_u32(code)
+            .ok_or_else(|| self.unexpected("a whole character, not half a surrogate pair"))
     }
 
     fn hex(&self, start: usize, length: usize) -> Result<u32, SyntaxError> {
-        let mut digits = self.bytes(start, length)?.iter().map(|&byte| char::from(byte).to_digit(16));
-        digits.try_fold(0, |code, digit| Some(code << 4 | digit?)).ok_or_else(|| self.unexpected(BAD_ESCAPE))
+        let mut digits = self
+            .bytes(start, length)?
+            .iter()
+            .map(|&byte| char::from(byte).to_digit(16));
+        digits
+            .try_fold(0, |code, digit| Some(code << 4 | digit?))
+            .ok_or_else(|| self.unexpected(BAD_ESCAPE))
     }
 
     fn bytes(&self, start: usize, length: usize) -> Result<&[u8], SyntaxError> {
-        self.rest().as_bytes().get(start..start + length).ok_or(SyntaxError::CutOff)
+        self.rest()
+            .as_bytes()
+            .get(start..start + length)
+            .ok_or(SyntaxError::CutOff)
     }
 }

@@ -23,7 +23,11 @@ pub fn weight(outcome: &Outcome) -> usize {
 /// The head of `text`, with a marker that ends in `advice`.
 pub fn head(text: &str, limit: usize, advice: &str) -> String {
     let head = &text[..text.floor_char_boundary(limit)];
-    format!("{head}\n[cut: this is the first {} of {} bytes; {advice}]", head.len(), text.len())
+    format!(
+        "{head}\n[cut: this is the first {} of {} bytes; {advice}]",
+        head.len(),
+        text.len()
+    )
 }
 
 /// Cuts a text that is past the limit. An error's stays JSON, with its kind.
@@ -34,13 +38,23 @@ pub fn cut(outcome: &mut Outcome, limit: usize, advice: &str) {
         return;
     }
     if let Some(error) = outcome.error() {
-        let (is_long, has_long_notes) = (error.message().len() > limit, error.0.notes.to_string().len() > limit);
-        let mut message =
-            if is_long { head(error.message(), limit, "the rest is not shown") } else { error.message().to_owned() };
+        let (is_long, has_long_notes) = (
+            error.message().len() > limit,
+            error.0.notes.to_string().len() > limit,
+        );
+        let mut message = if is_long {
+            head(error.message(), limit, "the rest is not shown")
+        } else {
+            error.message().to_owned()
+        };
         if has_long_notes {
             message.push_str("\n[cut: the metadata and instructions are too long to show]");
         }
-        let notes = if has_long_notes { &Notes::default() } else { &error.0.notes };
+        let notes = if has_long_notes {
+            &Notes::default()
+        } else {
+            &error.0.notes
+        };
         outcome.text = error_text(error.kind(), &message, notes);
         outcome.extra().cut = is_long || has_long_notes;
     } else {
@@ -52,8 +66,9 @@ pub fn cut(outcome: &mut Outcome, limit: usize, advice: &str) {
 /// Hides from the model the text of an error that nobody wrote for it.
 pub fn mask_foreign_error(outcome: &mut Outcome, tool: &str) {
     if let Some(mut error) = outcome.error().filter(|error| error.0.foreign).cloned() {
-        error.0.message =
-            format!("`{tool}` failed, and the cause is not shown to you. Tell the user, or try another way.");
+        error.0.message = format!(
+            "`{tool}` failed, and the cause is not shown to you. Tell the user, or try another way."
+        );
         outcome.set_error(error);
     }
 }
@@ -61,14 +76,25 @@ pub fn mask_foreign_error(outcome: &mut Outcome, tool: &str) {
 /// Leaves the model only the names of what was stored.
 pub fn hide_result<'a>(outcome: &mut Outcome, stored: impl Iterator<Item = &'a str>) {
     let stored: Vec<_> = stored.collect();
-    let stored = if stored.is_empty() { String::new() } else { format!(r#","stored":{}"#, Value::from(stored)) };
-    (outcome.text, outcome.status, outcome.form) =
-        (format!(r#"{{"status":"success"{stored}}}"#), Status::Success, Form::Envelope);
+    let stored = if stored.is_empty() {
+        String::new()
+    } else {
+        format!(r#","stored":{}"#, Value::from(stored))
+    };
+    (outcome.text, outcome.status, outcome.form) = (
+        format!(r#"{{"status":"success"{stored}}}"#),
+        Status::Success,
+        Form::Envelope,
+    );
 }
 
 /// Shows the person the whole result: text as Markdown, a list of objects as a table, else as JSON.
 pub fn show_to_person(outcome: &mut Outcome) {
-    let parsed = || parse::document(&outcome.text, Limits::DEEPEST).ok().map(|parsed| parsed.value);
+    let parsed = || {
+        parse::document(&outcome.text, Limits::DEEPEST)
+            .ok()
+            .map(|parsed| parsed.value)
+    };
     let result = match outcome.form {
         Form::Text => Some(outcome.text.as_str().into()),
         Form::Json => parsed(),
@@ -80,19 +106,40 @@ pub fn show_to_person(outcome: &mut Outcome) {
         Some(Json::Array(rows)) if rows.iter().all(|row| row.as_object().is_some()) => table(&rows),
         // Four spaces make a code block that no text inside it can end.
         Some(other) => Content::Markdown {
-            text: format!("    {}", serde_json::to_string_pretty(&other).unwrap_or_default().replace('\n', "\n    ")),
+            text: format!(
+                "    {}",
+                serde_json::to_string_pretty(&other)
+                    .unwrap_or_default()
+                    .replace('\n', "\n    ")
+            ),
         },
     };
-    outcome.extra().attachments.parts.push(Part::new(content).for_person());
+    outcome
+        .extra()
+        .attachments
+        .parts
+        .push(Part::new(content).for_person());
 }
 
 fn table(rows: &[Json]) -> Content {
     let (mut columns, mut seen) = (Vec::new(), foldhash::HashSet::default());
-    for (name, _) in rows.iter().filter_map(Json::as_object).flat_map(|row| row.iter()) {
+    for (name, _) in rows
+        .iter()
+        .filter_map(Json::as_object)
+        .flat_map(|row| row.iter())
+    {
         if seen.insert(name) {
             columns.push(name.clone());
         }
     }
-    let cells = |row: &Json| columns.iter().map(|name| row.get(name).map_or(Value::Null, Json::to_value)).collect();
-    Content::Table { rows: rows.iter().map(cells).collect(), columns }
+    let cells = |row: &Json| {
+        columns
+            .iter()
+            .map(|name| row.get(name).map_or(Value::Null, Json::to_value))
+            .collect()
+    };
+    Content::Table {
+        rows: rows.iter().map(cells).collect(),
+        columns,
+    }
 }

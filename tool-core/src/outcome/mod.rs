@@ -88,7 +88,12 @@ impl Outcome {
     }
 
     pub(crate) fn plain(text: String, status: Status, form: Form) -> Self {
-        Self { text, status, form, extra: None }
+        Self {
+            text,
+            status,
+            form,
+            extra: None,
+        }
     }
 
     /// What the model reads.
@@ -104,12 +109,16 @@ impl Outcome {
     /// The text as a value: a JSON string for a string result or a cut one, and otherwise parsed.
     pub fn to_value(&self) -> Value {
         let parsed = (self.form != Form::Text).then(|| serde_json::from_str(&self.text).ok());
-        parsed.flatten().unwrap_or_else(|| self.text.as_str().into())
+        parsed
+            .flatten()
+            .unwrap_or_else(|| self.text.as_str().into())
     }
 
     /// [`to_value`](Self::to_value), or the error, so that one tool can use `?` on its call to another.
     pub fn into_result(self) -> Result<Value, ToolError> {
-        self.error().cloned().map_or_else(|| Ok(self.to_value()), Err)
+        self.error()
+            .cloned()
+            .map_or_else(|| Ok(self.to_value()), Err)
     }
 
     /// Success, no data or error.
@@ -149,7 +158,9 @@ impl Outcome {
 
     /// What is shown beside the text.
     pub fn parts(&self) -> &[Part] {
-        self.extra.as_ref().map_or(&[], |extra| &extra.attachments.parts)
+        self.extra
+            .as_ref()
+            .map_or(&[], |extra| &extra.attachments.parts)
     }
 
     /// What later turns of a conversation should remember, if anything. Unless the tool chose
@@ -179,7 +190,10 @@ impl Outcome {
 
     /// All of its [notes](Self::note), by key.
     pub fn notes(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.extra.iter().flat_map(|extra| &extra.notes).map(|(key, text)| (key.as_str(), text.as_str()))
+        self.extra
+            .iter()
+            .flat_map(|extra| &extra.notes)
+            .map(|(key, text)| (key.as_str(), text.as_str()))
     }
 
     /// The approval that an `approval_required` outcome waits for.
@@ -219,5 +233,8 @@ impl From<ToolError> for Outcome {
 }
 
 fn error_text(kind: ErrorKind, message: &str, notes: &Notes) -> String {
-    format!(r#"{{"status":"error","kind":"{kind}","error":{}{notes}}}"#, Value::from(message))
+    format!(
+        r#"{{"status":"error","kind":"{kind}","error":{}{notes}}}"#,
+        Value::from(message)
+    )
 }

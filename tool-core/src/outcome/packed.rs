@@ -83,23 +83,45 @@ mod hex {
     use serde::de::Error;
     use serde::{Deserialize, Deserializer, Serializer};
 
-    pub(super) fn serialize<S: Serializer>(bytes: &Arc<[u8]>, serializer: S) -> Result<S::Ok, S::Error> {
-        let digits =
-            bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).filter_map(|digit| char::from_digit(digit.into(), 16));
+    pub(super) fn serialize<S: Serializer>(
+        bytes: &Arc<[u8]>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        let digits = bytes
+            .iter()
+            .flat_map(|byte| [byte >> 4, byte & 15])
+            .filter_map(|digit| char::from_digit(digit.into(), 16));
         serializer.serialize_str(&digits.collect::<String>())
     }
 
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Arc<[u8]>, D::Error> {
         let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-        let bytes: Option<_> = String::deserialize(deserializer)?.as_bytes().chunks(2).map(byte).collect();
+        let bytes: Option<_> = String::deserialize(deserializer)?
+            .as_bytes()
+            .chunks(2)
+            .map(byte)
+            .collect();
         bytes.ok_or_else(|| D::Error::custom("the bytes are not in hexadecimal"))
     }
 }
 
 impl From<Outcome> for Packed {
-    fn from(Outcome { text, status, form, extra }: Outcome) -> Self {
+    fn from(
+        Outcome {
+            text,
+            status,
+            form,
+            extra,
+        }: Outcome,
+    ) -> Self {
         let extra = *extra.unwrap_or_default();
-        let Attachments { parts, kept, key: history_key } = extra.attachments;
+        let Attachments {
+            parts,
+            kept,
+            key: history_key,
+        } = extra.attachments;
         let part = |part: Part| PackedPart {
             for_model: part.is_for_model(),
             for_person: part.is_for_person(),
@@ -107,37 +129,115 @@ impl From<Outcome> for Packed {
         };
         let error = extra.error.map(|ToolError(details)| {
             let source = details.source.as_deref().map(|source| {
-                let causes = std::iter::successors(Some(source as &dyn std::error::Error), |cause| cause.source());
-                causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+                let causes =
+                    std::iter::successors(Some(source as &dyn std::error::Error), |cause| {
+                        cause.source()
+                    });
+                causes
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>()
+                    .join(": ")
             });
-            let crate::error::Details { kind, message, notes, faults, foreign, permanent, .. } = *details;
-            let Notes { metadata, instructions } = notes;
-            PackedError { kind, message, metadata, instructions, faults, source, foreign, permanent }
+            let crate::error::Details {
+                kind,
+                message,
+                notes,
+                faults,
+                foreign,
+                permanent,
+                ..
+            } = *details;
+            let Notes {
+                metadata,
+                instructions,
+            } = notes;
+            PackedError {
+                kind,
+                message,
+                metadata,
+                instructions,
+                faults,
+                source,
+                foreign,
+                permanent,
+            }
         });
-        let (parts, cut, artifacts) = (parts.into_iter().map(part).collect(), extra.cut, extra.artifacts);
-        Self { text, status, form, error, cut, parts, kept, history_key, artifacts }
+        let (parts, cut, artifacts) = (
+            parts.into_iter().map(part).collect(),
+            extra.cut,
+            extra.artifacts,
+        );
+        Self {
+            text,
+            status,
+            form,
+            error,
+            cut,
+            parts,
+            kept,
+            history_key,
+            artifacts,
+        }
     }
 }
 
 impl From<Packed> for Outcome {
-    fn from(Packed { text, status, form, error, cut, parts, kept, history_key, artifacts }: Packed) -> Self {
-        let part = |PackedPart { content, for_model, for_person }| match (for_model, for_person) {
+    fn from(
+        Packed {
+            text,
+            status,
+            form,
+            error,
+            cut,
+            parts,
+            kept,
+            history_key,
+            artifacts,
+        }: Packed,
+    ) -> Self {
+        let part = |PackedPart {
+                        content,
+                        for_model,
+                        for_person,
+                    }| match (for_model, for_person) {
             (true, false) => Part::new(content).for_model(),
             (false, true) => Part::new(content).for_person(),
             _ => Part::new(content),
         };
         let mut outcome = Self::plain(text, status, form);
         let extra = outcome.extra();
-        extra.attachments = Attachments { parts: parts.into_iter().map(part).collect(), kept, key: history_key };
+        extra.attachments = Attachments {
+            parts: parts.into_iter().map(part).collect(),
+            kept,
+            key: history_key,
+        };
         (extra.cut, extra.artifacts) = (cut, artifacts);
-        extra.error =
-            error.map(|PackedError { kind, message, metadata, instructions, faults, source, foreign, permanent }| {
-                let mut error =
-                    source.into_iter().fold(ToolError::new(kind, message).with_faults(faults), ToolError::with_source);
-                (error.0.notes, error.0.foreign, error.0.permanent) =
-                    (Notes { metadata, instructions }, foreign, permanent);
+        extra.error = error.map(
+            |PackedError {
+                 kind,
+                 message,
+                 metadata,
+                 instructions,
+                 faults,
+                 source,
+                 foreign,
+                 permanent,
+             }| {
+                let mut error = source.into_iter().fold(
+                    ToolError::new(kind, message).with_faults(faults),
+                    ToolError::with_source,
+                );
+                (error.0.notes, error.0.foreign, error.0.permanent) = (
+                    Notes {
+                        metadata,
+                        instructions,
+                    },
+                    foreign,
+                    permanent,
+                );
                 error
-            });
+            },
+        );
         outcome
     }
 }

@@ -27,11 +27,17 @@ impl Secrets {
         let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
         let in_json = |text: &str| unquoted(Value::from(text).to_string());
         let in_url = |byte: u8| match byte {
-            b'-' | b'.' | b'_' | b'~' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+            b'-' | b'.' | b'_' | b'~' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => {
+                char::from(byte).to_string()
+            }
             _ => format!("%{byte:02X}"),
         };
-        let mut spellings =
-            vec![secret.to_owned(), in_json(secret), unquoted(format!("{secret:?}")), in_json(&in_json(secret))];
+        let mut spellings = vec![
+            secret.to_owned(),
+            in_json(secret),
+            unquoted(format!("{secret:?}")),
+            in_json(&in_json(secret)),
+        ];
         spellings.push(secret.bytes().map(in_url).collect());
         spellings.dedup();
         self.0.extend(spellings);
@@ -40,7 +46,8 @@ impl Secrets {
     /// Puts the longest first, so that a secret which holds another goes whole.
     #[must_use]
     pub fn settled(mut self) -> Self {
-        self.0.sort_unstable_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        self.0
+            .sort_unstable_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         self.0.dedup();
         self
     }
@@ -78,7 +85,10 @@ impl Secrets {
             None => self.scrub(&mut outcome.text),
             Some(mut error) => {
                 let details = &mut *error.0;
-                let faults = details.faults.iter_mut().flat_map(|fault| [&mut fault.path, &mut fault.message]);
+                let faults = details
+                    .faults
+                    .iter_mut()
+                    .flat_map(|fault| [&mut fault.path, &mut fault.message]);
                 faults
                     .chain([&mut details.message])
                     .chain(&mut details.notes.instructions)
@@ -90,8 +100,13 @@ impl Secrets {
                 // Hosts log the source, so one that holds a secret is replaced by its masked text.
                 if let Some(source) = &details.source {
                     let causes =
-                        std::iter::successors(Some(&**source as &dyn std::error::Error), |cause| cause.source());
-                    let mut text = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+                        std::iter::successors(Some(&**source as &dyn std::error::Error), |cause| {
+                            cause.source()
+                        });
+                    let mut text = causes
+                        .map(ToString::to_string)
+                        .collect::<Vec<_>>()
+                        .join(": ");
                     let all = format!("{text} {source:?}");
                     if self.0.iter().any(|secret| all.contains(secret)) {
                         self.scrub(&mut text);
@@ -101,18 +116,28 @@ impl Secrets {
                 outcome.set_error(error);
             }
         }
-        let Some(extra) = &mut outcome.extra else { return };
+        let Some(extra) = &mut outcome.extra else {
+            return;
+        };
         if let Kept::Instead(text) = &mut extra.attachments.kept {
             self.scrub(text);
         }
-        extra.attachments.key.iter_mut().for_each(|key| self.scrub(key));
+        extra
+            .attachments
+            .key
+            .iter_mut()
+            .for_each(|key| self.scrub(key));
         for part in &mut extra.attachments.parts {
             match &mut part.content {
                 Content::Markdown { text } | Content::File { name: text, .. } => self.scrub(text),
-                Content::Link { title, url } => [title, url].into_iter().for_each(|text| self.scrub(text)),
+                Content::Link { title, url } => {
+                    [title, url].into_iter().for_each(|text| self.scrub(text))
+                }
                 Content::Table { columns, rows } => {
                     columns.iter_mut().for_each(|name| self.scrub(name));
-                    rows.iter_mut().flatten().for_each(|cell| self.scrub_value(cell));
+                    rows.iter_mut()
+                        .flatten()
+                        .for_each(|cell| self.scrub_value(cell));
                 }
                 Content::Image { .. } | Content::Audio { .. } => {}
             }

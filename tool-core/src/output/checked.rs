@@ -24,7 +24,10 @@ pub(super) struct Checked<'a, T> {
 
 impl<'a, T> Checked<'a, T> {
     pub(super) fn top(inner: T, top: &'a Cell<Top>) -> Self {
-        Self { inner, top: Some(top) }
+        Self {
+            inner,
+            top: Some(top),
+        }
     }
 
     fn nested(inner: T) -> Self {
@@ -41,7 +44,10 @@ impl<T: Serialize + ?Sized> Serialize for Checked<'_, &T> {
         {
             top.set(Top::Unit);
         }
-        self.inner.serialize(Checked { inner: serializer, top: self.top })
+        self.inner.serialize(Checked {
+            inner: serializer,
+            top: self.top,
+        })
     }
 }
 
@@ -69,7 +75,9 @@ fn finite<E: Error>(value: f64) -> Result<(), E> {
     if value.is_finite() {
         Ok(())
     } else {
-        Err(E::custom(format_args!("it holds {value}, which is not a finite number")))
+        Err(E::custom(format_args!(
+            "it holds {value}, which is not a finite number"
+        )))
     }
 }
 
@@ -107,7 +115,9 @@ impl<'a, S: Serializer> Serializer for Checked<'a, S> {
 
     #[inline]
     fn serialize_str(self, value: &str) -> Result<S::Ok, S::Error> {
-        let Some(top) = self.top else { return self.inner.serialize_str(value) };
+        let Some(top) = self.top else {
+            return self.inner.serialize_str(value);
+        };
         top.set(Top::Text(value.to_owned()));
         self.inner.serialize_unit()
     }
@@ -121,15 +131,33 @@ impl<'a, S: Serializer> Serializer for Checked<'a, S> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<S::Ok, S::Error> {
-        self.inner.serialize_some(&Checked { inner: value, top: self.top })
+        self.inner.serialize_some(&Checked {
+            inner: value,
+            top: self.top,
+        })
     }
 
-    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Result<S::Ok, S::Error> {
+    fn serialize_unit_variant(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+    ) -> Result<S::Ok, S::Error> {
         self.serialize_str(variant)
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> Result<S::Ok, S::Error> {
-        self.inner.serialize_newtype_struct(name, &Checked { inner: value, top: self.top })
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        name: &'static str,
+        value: &T,
+    ) -> Result<S::Ok, S::Error> {
+        self.inner.serialize_newtype_struct(
+            name,
+            &Checked {
+                inner: value,
+                top: self.top,
+            },
+        )
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
@@ -145,7 +173,10 @@ impl<'a, S: Serializer> Serializer for Checked<'a, S> {
                 top.set(Top::Err);
                 value.serialize(self.inner)
             }
-            _ => self.inner.serialize_newtype_variant(name, index, variant, &Checked::nested(value)),
+            _ => {
+                self.inner
+                    .serialize_newtype_variant(name, index, variant, &Checked::nested(value))
+            }
         }
     }
 }

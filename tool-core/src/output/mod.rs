@@ -53,10 +53,16 @@ fn classify(json: Vec<u8>, top: Top) -> Outcome {
         Err(error) => return unwritable(&error),
     };
     match top {
-        Top::Value if json == "null" || json == "[]" => Outcome::plain(json, Status::NoData, Form::Json),
+        Top::Value if json == "null" || json == "[]" => {
+            Outcome::plain(json, Status::NoData, Form::Json)
+        }
         Top::Value => Outcome::plain(json, Status::Success, Form::Json),
         Top::Text(text) => Outcome::plain(text, Status::Success, Form::Text),
-        Top::Unit => Outcome::plain(r#"{"status":"success"}"#.to_owned(), Status::Success, Form::Envelope),
+        Top::Unit => Outcome::plain(
+            r#"{"status":"success"}"#.to_owned(),
+            Status::Success,
+            Form::Envelope,
+        ),
         Top::Err => {
             let message: String = serde_json::from_str(&json).unwrap_or(json);
             foreign(message.clone(), message.into()).into()
@@ -66,5 +72,9 @@ fn classify(json: Vec<u8>, top: Top) -> Outcome {
 
 #[cold]
 fn unwritable(reason: &dyn Display) -> Outcome {
-    ToolError::failed(format!("The tool ran, but its result cannot be written as JSON: {reason}.")).permanent().into()
+    ToolError::failed(format!(
+        "The tool ran, but its result cannot be written as JSON: {reason}."
+    ))
+    .permanent()
+    .into()
 }

@@ -67,7 +67,11 @@ pub enum Content {
 
 impl Part {
     pub(crate) fn new(content: Content) -> Self {
-        Self { content, for_model: true, for_person: true }
+        Self {
+            content,
+            for_model: true,
+            for_person: true,
+        }
     }
 
     /// Formatted text.
@@ -80,38 +84,69 @@ impl Part {
         columns: impl IntoIterator<Item: Into<String>>,
         rows: impl IntoIterator<Item = R>,
     ) -> Self {
-        let rows = rows.into_iter().map(|row| row.into_iter().map(Into::into).collect()).collect();
-        Self::new(Content::Table { columns: columns.into_iter().map(Into::into).collect(), rows })
+        let rows = rows
+            .into_iter()
+            .map(|row| row.into_iter().map(Into::into).collect())
+            .collect();
+        Self::new(Content::Table {
+            columns: columns.into_iter().map(Into::into).collect(),
+            rows,
+        })
     }
 
     /// A picture, such as an `image/png`.
     pub fn image(media_type: impl Into<String>, data: impl Into<Arc<[u8]>>) -> Self {
-        Self::new(Content::Image { media_type: media_type.into(), data: data.into() })
+        Self::new(Content::Image {
+            media_type: media_type.into(),
+            data: data.into(),
+        })
     }
 
     /// A sound, such as an `audio/wav`.
     pub fn audio(media_type: impl Into<String>, data: impl Into<Arc<[u8]>>) -> Self {
-        Self::new(Content::Audio { media_type: media_type.into(), data: data.into() })
+        Self::new(Content::Audio {
+            media_type: media_type.into(),
+            data: data.into(),
+        })
     }
 
     /// Any other file.
-    pub fn file(name: impl Into<String>, media_type: impl Into<String>, data: impl Into<Arc<[u8]>>) -> Self {
-        Self::new(Content::File { name: name.into(), media_type: media_type.into(), data: data.into() })
+    pub fn file(
+        name: impl Into<String>,
+        media_type: impl Into<String>,
+        data: impl Into<Arc<[u8]>>,
+    ) -> Self {
+        Self::new(Content::File {
+            name: name.into(),
+            media_type: media_type.into(),
+            data: data.into(),
+        })
     }
 
     /// Where to read more.
     pub fn link(title: impl Into<String>, url: impl Into<String>) -> Self {
-        Self::new(Content::Link { title: title.into(), url: url.into() })
+        Self::new(Content::Link {
+            title: title.into(),
+            url: url.into(),
+        })
     }
 
     /// Shows it to the model alone.
     pub fn for_model(self) -> Self {
-        Self { for_model: true, for_person: false, ..self }
+        Self {
+            for_model: true,
+            for_person: false,
+            ..self
+        }
     }
 
     /// Shows it to the person alone, so that it costs no tokens.
     pub fn for_person(self) -> Self {
-        Self { for_model: false, for_person: true, ..self }
+        Self {
+            for_model: false,
+            for_person: true,
+            ..self
+        }
     }
 
     /// What it holds.
@@ -132,10 +167,14 @@ impl Part {
     pub(crate) fn weight(&self) -> usize {
         match &self.content {
             Content::Markdown { text } | Content::Link { url: text, .. } => text.len(),
-            Content::Table { rows, .. } => {
-                rows.iter().flatten().map(|cell| size_of::<Value>() + cell.as_str().map_or(0, str::len)).sum()
-            }
-            Content::Image { data, .. } | Content::Audio { data, .. } | Content::File { data, .. } => data.len(),
+            Content::Table { rows, .. } => rows
+                .iter()
+                .flatten()
+                .map(|cell| size_of::<Value>() + cell.as_str().map_or(0, str::len))
+                .sum(),
+            Content::Image { data, .. }
+            | Content::Audio { data, .. }
+            | Content::File { data, .. } => data.len(),
         }
     }
 }

@@ -24,21 +24,32 @@ impl Reply {
         let outcome = Outcome::new(&content);
         let result = match (outcome.error(), outcome.status, outcome.form) {
             (Some(error), ..) => Err(error.clone()),
-            (None, Status::Success, Form::Text) => Ok((Status::Success, Some(Value::from(outcome.text).to_string()))),
+            (None, Status::Success, Form::Text) => {
+                Ok((Status::Success, Some(Value::from(outcome.text).to_string())))
+            }
             (None, Status::Success, Form::Json) => Ok((Status::Success, Some(outcome.text))),
             (None, status, _) => Ok((status, None)),
         };
-        Self { result, notes: Notes::default() }
+        Self {
+            result,
+            notes: Notes::default(),
+        }
     }
 
     /// The tool worked and found nothing.
     pub fn no_data() -> Self {
-        Self { result: Ok((Status::NoData, None)), notes: Notes::default() }
+        Self {
+            result: Ok((Status::NoData, None)),
+            notes: Notes::default(),
+        }
     }
 
     /// The same as returning `Err(error)`, for when the error needs parts or a choice of history.
     pub fn error(error: ToolError) -> Self {
-        Self { result: Err(error), notes: Notes::default() }
+        Self {
+            result: Err(error),
+            notes: Notes::default(),
+        }
     }
 
     /// Adds a fact that the model reads under `metadata`, such as a page number.
@@ -59,14 +70,26 @@ impl ToolOutput for Reply {
     fn to_outcome(&self) -> Outcome {
         match &self.result {
             Ok((status, content)) => {
-                let content = content.as_ref().map(|json| format!(r#","content":{json}"#)).unwrap_or_default();
-                let text = format!(r#"{{"status":"{}"{content}{}}}"#, status.as_str(), self.notes);
+                let content = content
+                    .as_ref()
+                    .map(|json| format!(r#","content":{json}"#))
+                    .unwrap_or_default();
+                let text = format!(
+                    r#"{{"status":"{}"{content}{}}}"#,
+                    status.as_str(),
+                    self.notes
+                );
                 Outcome::plain(text, *status, Form::Envelope)
             }
             Err(error) => {
                 let mut error = error.clone();
-                let Notes { metadata, instructions } = self.notes.clone();
-                metadata.into_iter().for_each(|(key, value)| error.0.notes.set(key, value));
+                let Notes {
+                    metadata,
+                    instructions,
+                } = self.notes.clone();
+                metadata
+                    .into_iter()
+                    .for_each(|(key, value)| error.0.notes.set(key, value));
                 error.0.notes.instructions.extend(instructions);
                 error.into()
             }
@@ -92,12 +115,19 @@ impl Notes {
 impl fmt::Display for Notes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.metadata.is_empty() {
-            let members: Vec<_> =
-                self.metadata.iter().map(|(key, value)| format!("{}:{value}", Value::from(&**key))).collect();
+            let members: Vec<_> = self
+                .metadata
+                .iter()
+                .map(|(key, value)| format!("{}:{value}", Value::from(&**key)))
+                .collect();
             write!(f, r#","metadata":{{{}}}"#, members.join(","))?;
         }
         if !self.instructions.is_empty() {
-            write!(f, r#","instructions":{}"#, Value::from(&self.instructions[..]))?;
+            write!(
+                f,
+                r#","instructions":{}"#,
+                Value::from(&self.instructions[..])
+            )?;
         }
         Ok(())
     }

@@ -32,7 +32,10 @@ pub(crate) enum Kept {
 impl<T> Rich<T> {
     /// A result with nothing added yet.
     pub fn new(result: T) -> Self {
-        Self { result, attachments: Attachments::default() }
+        Self {
+            result,
+            attachments: Attachments::default(),
+        }
     }
 
     /// Adds something to show.

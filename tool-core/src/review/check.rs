@@ -45,9 +45,16 @@ pub fn check(tools: impl IntoIterator<Item: AsRef<ToolSpec>>, dialects: &[Dialec
             name_flaw(spec.name()).map(str::to_owned),
             Decoder::supplied(spec.input_schema()).err(),
         ];
-        findings.extend(flaws.into_iter().flatten().map(|flaw| Finding::new(Severity::Error, Some(spec.name()), flaw)));
+        findings.extend(
+            flaws
+                .into_iter()
+                .flatten()
+                .map(|flaw| Finding::new(Severity::Error, Some(spec.name()), flaw)),
+        );
         let messages = undescribed(spec).into_iter().chain(unenforced(spec));
-        findings.extend(messages.map(|message| Finding::new(Severity::Warning, Some(spec.name()), message)));
+        findings.extend(
+            messages.map(|message| Finding::new(Severity::Warning, Some(spec.name()), message)),
+        );
     }
     for &dialect in dialects {
         let declarations = dialect.declare(&tools);
@@ -61,18 +68,47 @@ fn undescribed(spec: &ToolSpec) -> Vec<String> {
     let mut messages = Vec::new();
     // The macro's stand-in has the function's name, which may since have been changed or prefixed.
     let is_stand_in = |name: &str| !name.contains(char::is_whitespace) && !name.ends_with('.');
-    if spec.purpose().trim().is_empty() || spec.purpose().strip_prefix("Execute ").is_some_and(is_stand_in) {
-        let place = if spec.is_in_rust() { " in its doc comment" } else { "" };
-        messages.push(format!("it has no purpose; say{place} what it does and when to use it"));
+    if spec.purpose().trim().is_empty()
+        || spec
+            .purpose()
+            .strip_prefix("Execute ")
+            .is_some_and(is_stand_in)
+    {
+        let place = if spec.is_in_rust() {
+            " in its doc comment"
+        } else {
+            ""
+        };
+        messages.push(format!(
+            "it has no purpose; say{place} what it does and when to use it"
+        ));
     }
-    let root = spec.input_schema().normal(Recursion::Refer).map(|normal| plain_root(normal.schema)).unwrap_or_default();
-    let is_described =
-        |member: &Json| member.get("description").and_then(Json::as_str).is_some_and(|text| !text.trim().is_empty());
-    let bare: Vec<_> = root.members("properties").iter().filter(|(_, member)| !is_described(member)).collect();
+    let root = spec
+        .input_schema()
+        .normal(Recursion::Refer)
+        .map(|normal| plain_root(normal.schema))
+        .unwrap_or_default();
+    let is_described = |member: &Json| {
+        member
+            .get("description")
+            .and_then(Json::as_str)
+            .is_some_and(|text| !text.trim().is_empty())
+    };
+    let bare: Vec<_> = root
+        .members("properties")
+        .iter()
+        .filter(|(_, member)| !is_described(member))
+        .collect();
     if !bare.is_empty() {
         let bare = names(bare.iter().map(|(name, _)| name.as_str()), "or");
-        let mend = if spec.is_in_rust() { "put `///` on" } else { "describe" };
-        messages.push(format!("there is no description of {bare}; {mend} each parameter"));
+        let mend = if spec.is_in_rust() {
+            "put `///` on"
+        } else {
+            "describe"
+        };
+        messages.push(format!(
+            "there is no description of {bare}; {mend} each parameter"
+        ));
     }
     messages
 }
@@ -81,20 +117,28 @@ fn unenforced(spec: &ToolSpec) -> Option<String> {
     let mut found = BTreeSet::new();
     collect_unenforced(&mut spec.input_schema().0.clone(), &mut found);
     let found = (!found.is_empty()).then(|| list(found, "or"))?;
-    Some(format!("dispatch does not enforce {found}; check such arguments in the tool"))
+    Some(format!(
+        "dispatch does not enforce {found}; check such arguments in the tool"
+    ))
 }
 
 fn collect_unenforced(schema: &mut Json, found: &mut BTreeSet<String>) {
     let Json::Object(schema) = schema else { return };
     for (keyword, value) in schema.iter() {
-        let is_understood = keyword.starts_with("x-") || UNDERSTOOD.split_whitespace().any(|known| known == keyword);
+        let is_understood = keyword.starts_with("x-")
+            || UNDERSTOOD.split_whitespace().any(|known| known == keyword);
         if !is_understood || (keyword == "unevaluatedProperties" && value.as_object().is_some()) {
-            let kind =
-                if UNENFORCED.contains(&keyword.as_str()) || is_understood { "" } else { "the unknown keyword " };
+            let kind = if UNENFORCED.contains(&keyword.as_str()) || is_understood {
+                ""
+            } else {
+                "the unknown keyword "
+            };
             found.insert(format!("{kind}`{}`", clip(keyword)));
         }
     }
-    let remote = schema.text("$ref").filter(|target| *target != "#" && !target.starts_with("#/"));
+    let remote = schema
+        .text("$ref")
+        .filter(|target| *target != "#" && !target.starts_with("#/"));
     found.extend(remote.map(|target| format!("the reference `{}`", clip(target))));
     let broken = patterns(schema).filter(|pattern| Regex::new(pattern).is_err());
     found.extend(broken.map(|pattern| format!("the pattern /{}/", clip(pattern))));
@@ -102,5 +146,10 @@ fn collect_unenforced(schema: &mut Json, found: &mut BTreeSet<String>) {
 }
 
 fn patterns(schema: &Object) -> impl Iterator<Item = &str> {
-    schema.text("pattern").into_iter().chain(schema.members("patternProperties").iter().map(|(key, _)| key.as_str()))
+    schema.text("pattern").into_iter().chain(
+        schema
+            .members("patternProperties")
+            .iter()
+            .map(|(key, _)| key.as_str()),
+    )
 }

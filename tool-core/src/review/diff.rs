@@ -10,13 +10,18 @@ use crate::{Schema, ToolSpec};
 ///
 /// `saved` is the text of `Dialect::Mcp.declare(..)`, or of a `tools/list` result. This fails on any
 /// other, because the other dialects do not hold whole schemas.
-pub fn diff(saved: &str, tools: impl IntoIterator<Item: AsRef<ToolSpec>>) -> Result<Report, serde_json::Error> {
+pub fn diff(
+    saved: &str,
+    tools: impl IntoIterator<Item: AsRef<ToolSpec>>,
+) -> Result<Report, serde_json::Error> {
     let Schema(saved) = saved.trim_start_matches('\u{feff}').parse()?;
     let saved = saved.get("tools").unwrap_or(&saved);
     let declared: Option<Vec<_>> = saved
         .items()
         .iter()
-        .map(|tool| Some((tool.get("name")?.as_str()?, tool)).filter(|_| tool.get("inputSchema").is_some()))
+        .map(|tool| {
+            Some((tool.get("name")?.as_str()?, tool)).filter(|_| tool.get("inputSchema").is_some())
+        })
         .collect();
     let Some(declared) = declared.filter(|_| matches!(saved, Json::Array(_))) else {
         return Err(serde_json::Error::custom(
@@ -25,34 +30,54 @@ pub fn diff(saved: &str, tools: impl IntoIterator<Item: AsRef<ToolSpec>>) -> Res
     };
 
     let tools: Vec<_> = tools.into_iter().collect();
-    let mut specs: foldhash::HashMap<_, _> = tools.iter().map(AsRef::as_ref).map(|spec| (spec.name(), spec)).collect();
+    let mut specs: foldhash::HashMap<_, _> = tools
+        .iter()
+        .map(AsRef::as_ref)
+        .map(|spec| (spec.name(), spec))
+        .collect();
     let mut findings = Vec::new();
     for (name, old) in declared {
         let changes = match specs.remove(name) {
             Some(spec) => changes(old, spec),
             None => vec![(Severity::Error, "the tool is gone".to_owned())],
         };
-        findings.extend(changes.into_iter().map(|(severity, message)| Finding::new(severity, Some(name), message)));
+        findings.extend(
+            changes
+                .into_iter()
+                .map(|(severity, message)| Finding::new(severity, Some(name), message)),
+        );
     }
-    let added = tools.iter().map(|tool| tool.as_ref().name()).filter(|name| specs.contains_key(name));
-    findings.extend(added.map(|name| Finding::new(Severity::Note, Some(name), "the tool is new".to_owned())));
+    let added = tools
+        .iter()
+        .map(|tool| tool.as_ref().name())
+        .filter(|name| specs.contains_key(name));
+    findings.extend(
+        added.map(|name| Finding::new(Severity::Note, Some(name), "the tool is new".to_owned())),
+    );
     Ok(Report::new(findings, Vec::new()))
 }
 
 fn changes(old: &Json, spec: &ToolSpec) -> Vec<(Severity, String)> {
     let schema = |key| old.get(key).cloned().map(Schema);
-    let mut changes =
-        schema("inputSchema").map(|old| compare(&old, spec.input_schema(), Side::Arguments)).unwrap_or_default();
+    let mut changes = schema("inputSchema")
+        .map(|old| compare(&old, spec.input_schema(), Side::Arguments))
+        .unwrap_or_default();
     match (schema("outputSchema"), spec.output_schema()) {
         (Some(old), Some(new)) => changes.extend(compare(&old, new, Side::Result)),
-        (Some(_), None) => changes.push((Severity::Error, "it no longer has an output schema".to_owned())),
+        (Some(_), None) => changes.push((
+            Severity::Error,
+            "it no longer has an output schema".to_owned(),
+        )),
         (None, Some(_)) => changes.push((Severity::Note, "it now has an output schema".to_owned())),
         (None, None) => {}
     }
-    for (hint, holds, quality) in
-        [("readOnlyHint", spec.is_read_only(), "read-only"), ("idempotentHint", spec.is_idempotent(), "idempotent")]
-    {
-        if !holds && old.get("annotations").and_then(|hints| hints.get(hint)) == Some(&Json::Bool(true)) {
+    for (hint, holds, quality) in [
+        ("readOnlyHint", spec.is_read_only(), "read-only"),
+        ("idempotentHint", spec.is_idempotent(), "idempotent"),
+    ] {
+        if !holds
+            && old.get("annotations").and_then(|hints| hints.get(hint)) == Some(&Json::Bool(true))
+        {
             changes.push((Severity::Warning, format!("it is no longer {quality}")));
         }
     }

@@ -37,7 +37,12 @@ pub struct Finding {
 
 impl Finding {
     pub(crate) fn new(severity: Severity, tool: Option<&str>, message: String) -> Self {
-        Self { severity, tool: tool.map(str::to_owned), dialect: None, message }
+        Self {
+            severity,
+            tool: tool.map(str::to_owned),
+            dialect: None,
+            message,
+        }
     }
 
     /// How much it matters.
@@ -68,8 +73,12 @@ impl fmt::Display for Finding {
             Severity::Warning => "warning",
             Severity::Error => "error",
         })?;
-        self.dialect.iter().try_for_each(|dialect| write!(f, " ({dialect})"))?;
-        self.tool.iter().try_for_each(|tool| write!(f, ": `{tool}`"))?;
+        self.dialect
+            .iter()
+            .try_for_each(|dialect| write!(f, " ({dialect})"))?;
+        self.tool
+            .iter()
+            .try_for_each(|tool| write!(f, ": `{tool}`"))?;
         write!(f, ": {}", self.message)
     }
 }
@@ -97,23 +106,34 @@ impl Report {
 
     /// Whether there is no error.
     pub fn is_ok(&self) -> bool {
-        self.findings.iter().all(|finding| finding.severity < Severity::Error)
+        self.findings
+            .iter()
+            .all(|finding| finding.severity < Severity::Error)
     }
 
     /// Whether there is neither an error nor a warning.
     pub fn is_clean(&self) -> bool {
-        self.findings.iter().all(|finding| finding.severity < Severity::Warning)
+        self.findings
+            .iter()
+            .all(|finding| finding.severity < Severity::Warning)
     }
 
     /// [About how many tokens](crate::Declarations::estimated_tokens) the tools cost in a dialect that was checked.
     pub fn estimated_tokens(&self, dialect: Dialect) -> Option<usize> {
-        self.tokens.iter().find(|(checked, _)| *checked == dialect).map(|(_, tokens)| *tokens)
+        self.tokens
+            .iter()
+            .find(|(checked, _)| *checked == dialect)
+            .map(|(_, tokens)| *tokens)
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
-        self.tokens.iter().try_for_each(|(dialect, tokens)| writeln!(f, "{dialect}: about {tokens} tokens a request"))
+        self.findings
+            .iter()
+            .try_for_each(|finding| writeln!(f, "{finding}"))?;
+        self.tokens.iter().try_for_each(|(dialect, tokens)| {
+            writeln!(f, "{dialect}: about {tokens} tokens a request")
+        })
     }
 }

@@ -6,8 +6,25 @@ use crate::json::{Json, Object};
 use crate::words;
 
 /// Keywords that lead a schema, in this order. The others follow by name, and then [`LAST`].
-const FIRST: [&str; 8] = ["type", "title", "description", "enum", "format", "default", "minimum", "maximum"];
-const LAST: [&str; 7] = ["prefixItems", "items", "anyOf", "properties", "required", "additionalProperties", "$defs"];
+const FIRST: [&str; 8] = [
+    "type",
+    "title",
+    "description",
+    "enum",
+    "format",
+    "default",
+    "minimum",
+    "maximum",
+];
+const LAST: [&str; 7] = [
+    "prefixItems",
+    "items",
+    "anyOf",
+    "properties",
+    "required",
+    "additionalProperties",
+    "$defs",
+];
 
 const STANDARD_FORMATS: [&str; 19] = [
     "date-time",
@@ -33,7 +50,9 @@ const STANDARD_FORMATS: [&str; 19] = [
 
 pub(crate) fn advertise(mut schema: Object) -> Schema {
     if let Some(forms) = schema.take_list("anyOf") {
-        schema.extend(one_object(&forms.iter().filter_map(Json::as_object).collect::<Vec<_>>()));
+        schema.extend(one_object(
+            &forms.iter().filter_map(Json::as_object).collect::<Vec<_>>(),
+        ));
     }
     polished(schema)
 }
@@ -47,9 +66,15 @@ pub(super) fn polished(schema: Object) -> Schema {
 fn polish(schema: &mut Json) {
     let Json::Object(schema) = schema else { return };
     // Validators such as Ajv throw on a format that they do not know.
-    if let Some(format) = schema.text("format").filter(|format| !STANDARD_FORMATS.contains(format)) {
+    if let Some(format) = schema
+        .text("format")
+        .filter(|format| !STANDARD_FORMATS.contains(format))
+    {
         if schema.text("type") == Some("string") {
-            add_note(schema, &format!("Format: {}.", super::describe::format(format)));
+            add_note(
+                schema,
+                &format!("Format: {}.", super::describe::format(format)),
+            );
         }
         schema.take("format");
     }
@@ -57,7 +82,11 @@ fn polish(schema: &mut Json) {
     each_subschema(schema, &mut polish);
     schema.sort_by_cached_key(|(keyword, _)| {
         let position = |list: &[&str]| list.iter().position(|listed| listed == keyword);
-        (position(&FIRST).unwrap_or(FIRST.len()), position(&LAST), keyword.clone())
+        (
+            position(&FIRST).unwrap_or(FIRST.len()),
+            position(&LAST),
+            keyword.clone(),
+        )
     });
 }
 
@@ -75,24 +104,47 @@ pub(super) fn one_object(forms: &[&Object]) -> Object {
 
     let mut properties = Object::default();
     for &name in &names {
-        let owners: Vec<_> = forms.iter().filter(|form| member(form, name).is_some()).collect();
+        let owners: Vec<_> = forms
+            .iter()
+            .filter(|form| member(form, name).is_some())
+            .collect();
         let mut schema = any_of(owners.iter().filter_map(|form| member(form, name)));
         if let Some(tag) = tag.filter(|_| owners.len() < forms.len()) {
-            let values = owners.iter().filter_map(|form| only_choice(form, tag)).map(Json::to_string);
-            add_note(&mut schema, &format!("Only when `{tag}` is {}.", words::list(values, "or")));
+            let values = owners
+                .iter()
+                .filter_map(|form| only_choice(form, tag))
+                .map(Json::to_string);
+            add_note(
+                &mut schema,
+                &format!("Only when `{tag}` is {}.", words::list(values, "or")),
+            );
         }
         properties.set(name, schema);
     }
-    let always = |name: &Json| forms.iter().all(|form| form.list("required").contains(name));
+    let always = |name: &Json| {
+        forms
+            .iter()
+            .all(|form| form.list("required").contains(name))
+    };
     let required: Vec<_> = names.into_iter().map(Json::from).filter(always).collect();
-    let open = forms.iter().filter_map(|form| form.get("additionalProperties")).find(|rest| rest.as_object().is_some());
-    let is_free = forms.iter().any(|form| !form.has("properties") && !form.has("additionalProperties"));
+    let open = forms
+        .iter()
+        .filter_map(|form| form.get("additionalProperties"))
+        .find(|rest| rest.as_object().is_some());
+    let is_free = forms
+        .iter()
+        .any(|form| !form.has("properties") && !form.has("additionalProperties"));
 
-    let mut object = Object::default().with("type", "object").with("properties", properties);
+    let mut object = Object::default()
+        .with("type", "object")
+        .with("properties", properties);
     if !required.is_empty() {
         object.set("required", Json::Array(required));
     }
-    object.with("additionalProperties", open.cloned().unwrap_or(Json::Bool(is_free)))
+    object.with(
+        "additionalProperties",
+        open.cloned().unwrap_or(Json::Bool(is_free)),
+    )
 }
 
 fn member<'a>(form: &'a Object, name: &str) -> Option<&'a Object> {
@@ -115,10 +167,22 @@ fn any_of<'a>(schemas: impl Iterator<Item = &'a Object>) -> Object {
     }
     if distinct.len() == 1 {
         distinct.remove(0)
-    } else if distinct.iter().all(|schema| schema.has("enum") && schema.text("type") == Some("string")) {
-        let choices = distinct.iter().flat_map(|schema| schema.list("enum")).cloned().collect();
-        Object::default().with("type", "string").with("enum", Json::Array(choices))
+    } else if distinct
+        .iter()
+        .all(|schema| schema.has("enum") && schema.text("type") == Some("string"))
+    {
+        let choices = distinct
+            .iter()
+            .flat_map(|schema| schema.list("enum"))
+            .cloned()
+            .collect();
+        Object::default()
+            .with("type", "string")
+            .with("enum", Json::Array(choices))
     } else {
-        Object::default().with("anyOf", Json::Array(distinct.into_iter().map(Json::from).collect()))
+        Object::default().with(
+            "anyOf",
+            Json::Array(distinct.into_iter().map(Json::from).collect()),
+        )
     }
 }

@@ -36,7 +36,12 @@ struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     fn run(root: &'a Json, derived: bool) -> Result<Rules, String> {
-        let mut compiler = Self { root, derived, queue: vec![&Json::Bool(true), root], referred: HashMap::default() };
+        let mut compiler = Self {
+            root,
+            derived,
+            queue: vec![&Json::Bool(true), root],
+            referred: HashMap::default(),
+        };
         let mut rules = Rules::default();
         while let Some(&schema) = compiler.queue.get(rules.all.len()) {
             rules.all.push(compiler.rule(schema)?);
@@ -48,10 +53,20 @@ impl<'a> Compiler<'a> {
         for id in 0..rules.all.len() {
             rules.all[id].tags = tags(&rules, &rules.all[id]);
         }
-        let overlaps = |rule: &Rule| rule.all_of.len() + rule.unions.len() + usize::from(rule.types != Types::ALL) > 1;
+        let overlaps = |rule: &Rule| {
+            rule.all_of.len() + rule.unions.len() + usize::from(rule.types != Types::ALL) > 1
+        };
         let overlap = rules.iter().any(overlaps);
-        let widest_union = rules.iter().flat_map(|rule| &rule.unions).map(|union| union.branches.len()).max();
-        Ok(Rules { widest_union: widest_union.unwrap_or(0), overlap, ..rules })
+        let widest_union = rules
+            .iter()
+            .flat_map(|rule| &rule.unions)
+            .map(|union| union.branches.len())
+            .max();
+        Ok(Rules {
+            widest_union: widest_union.unwrap_or(0),
+            overlap,
+            ..rules
+        })
     }
 
     fn enqueue(&mut self, schema: &'a Json) -> RuleId {
@@ -67,13 +82,32 @@ impl<'a> Compiler<'a> {
         let schema = match schema {
             Json::Object(schema) => schema,
             Json::Bool(true) => return Ok(Rule::default()),
-            Json::Bool(false) => return Ok(Rule { types: Types::NONE, ..Rule::default() }),
-            other => return Err(format!("its schema has `{}` where a schema belongs", clip(&other.to_string()))),
+            Json::Bool(false) => {
+                return Ok(Rule {
+                    types: Types::NONE,
+                    ..Rule::default()
+                });
+            }
+            other => {
+                return Err(format!(
+                    "its schema has `{}` where a schema belongs",
+                    clip(&other.to_string())
+                ));
+            }
         };
-        let mut rule = Rule { types: types(schema)?, ..Rule::default() };
-        let choices = schema.get("const").map(std::slice::from_ref).or(schema.get("enum").map(Json::items));
+        let mut rule = Rule {
+            types: types(schema)?,
+            ..Rule::default()
+        };
+        let choices = schema
+            .get("const")
+            .map(std::slice::from_ref)
+            .or(schema.get("enum").map(Json::items));
         if let Some(choices) = choices {
-            rule.types = rule.types & choices.iter().fold(Types::NONE, |types, choice| types | Types::of(choice));
+            rule.types = rule.types
+                & choices
+                    .iter()
+                    .fold(Types::NONE, |types, choice| types | Types::of(choice));
             rule.choices = Some(Choices::new(choices.to_vec()));
         }
         self.scalar(schema, &mut rule)?;
@@ -86,24 +120,49 @@ impl<'a> Compiler<'a> {
 
     fn scalar(&mut self, schema: &Object, rule: &mut Rule) -> Result<(), String> {
         rule.format = schema.text("format").map(str::to_owned);
-        let range = rule.format.as_deref().filter(|_| self.derived).and_then(integer_range);
-        for (upper, inclusive, exclusive) in
-            [(false, "minimum", "exclusiveMinimum"), (true, "maximum", "exclusiveMaximum")]
-        {
-            let end = range.map(|(least, most)| if upper { Number::integer(most) } else { Number::integer(least) });
+        let range = rule
+            .format
+            .as_deref()
+            .filter(|_| self.derived)
+            .and_then(integer_range);
+        for (upper, inclusive, exclusive) in [
+            (false, "minimum", "exclusiveMinimum"),
+            (true, "maximum", "exclusiveMaximum"),
+        ] {
+            let end = range.map(|(least, most)| {
+                if upper {
+                    Number::integer(most)
+                } else {
+                    Number::integer(least)
+                }
+            });
             let stated = schema.get(inclusive).and_then(Json::as_number);
             if let Some(limit) = stated.or(end.as_ref()).cloned() {
                 // Draft 4 and OpenAPI 3.0 make `minimum` exclusive with a flag.
                 let exclusive = schema.get(exclusive) == Some(&Json::Bool(true));
-                rule.bounds.push(Bound { natural: Some(&limit) == end.as_ref(), limit, upper, exclusive });
+                rule.bounds.push(Bound {
+                    natural: Some(&limit) == end.as_ref(),
+                    limit,
+                    upper,
+                    exclusive,
+                });
             }
             if let Some(limit) = schema.get(exclusive).and_then(Json::as_number).cloned() {
-                rule.bounds.push(Bound { limit, upper, exclusive: true, natural: false });
+                rule.bounds.push(Bound {
+                    limit,
+                    upper,
+                    exclusive: true,
+                    natural: false,
+                });
             }
         }
         rule.multiple_of = schema.get("multipleOf").and_then(Json::as_number).cloned();
         rule.length = count(schema, "minLength", "maxLength");
-        rule.pattern = schema.text("pattern").map(|pattern| self.regex(pattern)).transpose()?.flatten();
+        rule.pattern = schema
+            .text("pattern")
+            .map(|pattern| self.regex(pattern))
+            .transpose()?
+            .flatten();
         Ok(())
     }
 
@@ -117,13 +176,22 @@ impl<'a> Compiler<'a> {
         rule.items = rest.map(|items| self.enqueue(items));
         rule.item_count = count(schema, "minItems", "maxItems");
         rule.unique = schema.get("uniqueItems") == Some(&Json::Bool(true));
-        rule.contains = schema.get("contains").filter(|_| !schema.has("minContains")).map(|item| self.enqueue(item));
+        rule.contains = schema
+            .get("contains")
+            .filter(|_| !schema.has("minContains"))
+            .map(|item| self.enqueue(item));
     }
 
     fn object(&mut self, schema: &'a Object, rule: &mut Rule) -> Result<(), String> {
         for (name, member) in schema.members("properties") {
             rule.names.add(name);
-            rule.properties.insert(name.clone(), Property { rule: self.enqueue(member), required: false });
+            rule.properties.insert(
+                name.clone(),
+                Property {
+                    rule: self.enqueue(member),
+                    required: false,
+                },
+            );
         }
         for name in schema.list("required").iter().filter_map(Json::as_str) {
             rule.required.push(name.to_owned());
@@ -132,7 +200,10 @@ impl<'a> Compiler<'a> {
                 property.required = true;
             }
         }
-        rule.others = match (schema.get("additionalProperties"), schema.get("unevaluatedProperties")) {
+        rule.others = match (
+            schema.get("additionalProperties"),
+            schema.get("unevaluatedProperties"),
+        ) {
             (Some(Json::Bool(false)), _) => Others::Forbidden,
             (None, Some(Json::Bool(false))) => Others::Unknown,
             (Some(others), _) => Others::Follow(self.enqueue(others)),
@@ -147,9 +218,19 @@ impl<'a> Compiler<'a> {
             }
         }
         // Conditions are not enforced, but the members that they name are not unknown.
-        let conditions = ["if", "then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
-        let conditions = conditions.chain(schema.members("dependentSchemas").iter().map(|(_, schema)| schema));
-        for (name, _) in conditions.filter_map(Json::as_object).flat_map(|schema| schema.members("properties")) {
+        let conditions = ["if", "then", "else"]
+            .into_iter()
+            .filter_map(|keyword| schema.get(keyword));
+        let conditions = conditions.chain(
+            schema
+                .members("dependentSchemas")
+                .iter()
+                .map(|(_, schema)| schema),
+        );
+        for (name, _) in conditions
+            .filter_map(Json::as_object)
+            .flat_map(|schema| schema.members("properties"))
+        {
             rule.names.add(name);
         }
         rule.serde_ignores_unknown = self.derived && schema.has(SERDE_IGNORES_UNKNOWN);
@@ -167,11 +248,16 @@ impl<'a> Compiler<'a> {
             match &self.enqueue_all(schema.list(keyword))[..] {
                 [] => {}
                 [only] => rule.all_of.push(*only),
-                branches => rule.unions.push(Union { branches: branches.to_vec(), exclusive }),
+                branches => rule.unions.push(Union {
+                    branches: branches.to_vec(),
+                    exclusive,
+                }),
             }
         }
         rule.not = schema.get("not").map(|schema| self.enqueue(schema));
-        let asks = schema.iter().filter(|(keyword, _)| !is_annotation(keyword) && keyword != "$defs");
+        let asks = schema
+            .iter()
+            .filter(|(keyword, _)| !is_annotation(keyword) && keyword != "$defs");
         if let ([only], 1) = (&rule.all_of[..], asks.count()) {
             rule.alias = Some(*only);
             rule.all_of.clear();
@@ -187,7 +273,10 @@ impl<'a> Compiler<'a> {
             _ if reference == "#" => Rules::ROOT,
             Some(target) => self.enqueue(target),
             None if reference.starts_with("#/") => {
-                return Err(format!("its schema refers to `{}`, which is not there", clip(reference)));
+                return Err(format!(
+                    "its schema refers to `{}`, which is not there",
+                    clip(reference)
+                ));
             }
             None => Rules::ANYTHING,
         };
@@ -197,7 +286,9 @@ impl<'a> Compiler<'a> {
 
     fn regex(&self, pattern: &str) -> Result<Option<Regex>, String> {
         match Regex::new(pattern) {
-            Err(error) if self.derived => Err(format!("the pattern `{pattern}` cannot be enforced: {error}")),
+            Err(error) if self.derived => Err(format!(
+                "the pattern `{pattern}` cannot be enforced: {error}"
+            )),
             compiled => Ok(compiled.ok()),
         }
     }
@@ -208,10 +299,13 @@ pub(super) fn resolve<'a>(root: &'a Json, reference: &str) -> Option<&'a Json> {
     if reference == "#" {
         return Some(root);
     }
-    reference.strip_prefix("#/")?.split('/').try_fold(root, |schema, step| match schema {
-        Json::Array(items) => items.get(step.parse::<usize>().ok()?),
-        _ => schema.get(&unescape(step)),
-    })
+    reference
+        .strip_prefix("#/")?
+        .split('/')
+        .try_fold(root, |schema, step| match schema {
+            Json::Array(items) => items.get(step.parse::<usize>().ok()?),
+            _ => schema.get(&unescape(step)),
+        })
 }
 
 /// Reads one step of a JSON Pointer that stands in a URI fragment.
@@ -219,12 +313,17 @@ pub(super) fn unescape(step: &str) -> String {
     let mut pieces = step.split('%');
     let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
     for piece in pieces {
-        match piece.split_at_checked(2).map(|(hex, rest)| (u8::from_str_radix(hex, 16), rest)) {
+        match piece
+            .split_at_checked(2)
+            .map(|(hex, rest)| (u8::from_str_radix(hex, 16), rest))
+        {
             Some((Ok(byte), rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
             _ => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
         }
     }
-    String::from_utf8_lossy(&bytes).replace("~1", "/").replace("~0", "~")
+    String::from_utf8_lossy(&bytes)
+        .replace("~1", "/")
+        .replace("~0", "~")
 }
 
 fn types(schema: &Object) -> Result<Types, String> {
@@ -233,7 +332,11 @@ fn types(schema: &Object) -> Result<Types, String> {
         Some(Json::Array(names)) => &names[..],
         Some(name) => std::slice::from_ref(name),
     };
-    let nullable = if schema.get("nullable") == Some(&Json::Bool(true)) { Types::NULL } else { Types::NONE };
+    let nullable = if schema.get("nullable") == Some(&Json::Bool(true)) {
+        Types::NULL
+    } else {
+        Types::NONE
+    };
     names.iter().try_fold(nullable, |types, name| match name.as_str().and_then(Types::named) {
         Some(named) => Ok(types | named),
         None => Err(format!(
@@ -245,7 +348,10 @@ fn types(schema: &Object) -> Result<Types, String> {
 
 fn count(schema: &Object, least: &str, most: &str) -> Count {
     let read = |keyword| Some(schema.get(keyword)?.as_number()?.to_f64() as usize);
-    Count { least: read(least).unwrap_or(0), most: read(most) }
+    Count {
+        least: read(least).unwrap_or(0),
+        most: read(most),
+    }
 }
 
 /// Only scalars, lists, tuples, closed structs and plain enums are read by serde as the schema says.
@@ -257,15 +363,30 @@ fn beyond_serde(schema: &Object, rule: &Rule) -> bool {
         || (rule.choices.is_some() && rule.types != Types::STRING)
         || rule.length.is_limited()
         || rule.member_count.is_limited()
-        || ["multipleOf", "pattern", "uniqueItems", "contains", "patternProperties", "propertyNames", "not"]
-            .iter()
-            .any(|keyword| schema.has(keyword))
+        || [
+            "multipleOf",
+            "pattern",
+            "uniqueItems",
+            "contains",
+            "patternProperties",
+            "propertyNames",
+            "not",
+        ]
+        .iter()
+        .any(|keyword| schema.has(keyword))
 }
 
 /// Works out what depends on the rules that apply in place, and returns how many are stacked.
-fn settle(rules: &mut Rules, id: RuleId, heights: &mut [Option<usize>], above: usize) -> Result<usize, String> {
+fn settle(
+    rules: &mut Rules,
+    id: RuleId,
+    heights: &mut [Option<usize>],
+    above: usize,
+) -> Result<usize, String> {
     if above + heights[id.0].unwrap_or(0) > MOST_IN_PLACE {
-        return Err(format!("its schema's references and unions go in a circle, or more than {MOST_IN_PLACE} deep"));
+        return Err(format!(
+            "its schema's references and unions go in a circle, or more than {MOST_IN_PLACE} deep"
+        ));
     }
     if let Some(height) = heights[id.0] {
         return Ok(height);
@@ -278,18 +399,37 @@ fn settle(rules: &mut Rules, id: RuleId, heights: &mut [Option<usize>], above: u
     heights[id.0] = Some(height);
 
     let mut rule = std::mem::take(&mut rules.all[id.0]);
-    let all = rule.alias.iter().chain(&rule.all_of).map(|&part| rules[part].admits);
-    let any = |union: &Union| union.branches.iter().fold(Types::NONE, |types, &branch| types | rules[branch].admits);
-    rule.admits = all.chain(rule.unions.iter().map(any)).fold(rule.types, |types, part| types & part);
+    let all = rule
+        .alias
+        .iter()
+        .chain(&rule.all_of)
+        .map(|&part| rules[part].admits);
+    let any = |union: &Union| {
+        union
+            .branches
+            .iter()
+            .fold(Types::NONE, |types, &branch| types | rules[branch].admits)
+    };
+    rule.admits = all
+        .chain(rule.unions.iter().map(any))
+        .fold(rule.types, |types, part| types & part);
     if rule.alias.is_none() {
         // Members spread over `allOf` are closed together, or each part would refuse the others'.
         let parts_say = || rule.all_of.iter().map(|&part| rules.resolve(part).others);
         if rule.others == Others::Unstated && parts_say().any(|others| others == Others::Unknown) {
             let open = parts_say().any(|others| matches!(others, Others::Follow(_)));
-            rule.others = if open { Others::Follow(Rules::ANYTHING) } else { Others::Unknown };
+            rule.others = if open {
+                Others::Follow(Rules::ANYTHING)
+            } else {
+                Others::Unknown
+            };
         }
         for &part in &parts {
-            rules.resolve(part).names.iter().for_each(|name| rule.names.add(name));
+            rules
+                .resolve(part)
+                .names
+                .iter()
+                .for_each(|name| rule.names.add(name));
         }
     }
     rules.all[id.0] = rule;
@@ -297,7 +437,12 @@ fn settle(rules: &mut Rules, id: RuleId, heights: &mut [Option<usize>], above: u
 }
 
 fn tags(rules: &Rules, rule: &Rule) -> Vec<(String, Json)> {
-    let tag = |name: &String| match &rules.resolve(rule.properties.get(name)?.rule).choices.as_ref()?.values[..] {
+    let tag = |name: &String| match &rules
+        .resolve(rule.properties.get(name)?.rule)
+        .choices
+        .as_ref()?
+        .values[..]
+    {
         [only] => Some((name.clone(), only.clone())),
         _ => None,
     };

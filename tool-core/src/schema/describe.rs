@@ -8,7 +8,13 @@ const MOST_NEAR: usize = 5;
 
 fn one_of<'a>(values: impl ExactSizeIterator<Item = &'a Json>) -> String {
     let start = if values.len() > 2 { "one of " } else { "" };
-    format!("{start}{}", list(values.map(|value| clip(&value.to_string()).into_owned()), "or"))
+    format!(
+        "{start}{}",
+        list(
+            values.map(|value| clip(&value.to_string()).into_owned()),
+            "or"
+        )
+    )
 }
 
 impl Rules {
@@ -19,10 +25,16 @@ impl Rules {
 
     /// The same, but that the choices nearest to this text come first.
     pub(crate) fn describe_near(&self, rule: &Rule, given: Option<&str>) -> String {
-        let Some((choices, given)) = rule.choices.as_ref().zip(given) else { return self.describe(rule) };
+        let Some((choices, given)) = rule.choices.as_ref().zip(given) else {
+            return self.describe(rule);
+        };
         let near = nearest(given, choices.strings.iter(), MOST_NEAR);
         let mut values: Vec<_> = choices.values.iter().collect();
-        values.sort_by_key(|value| near.iter().position(|name| value.as_str() == Some(name)).unwrap_or(MOST_NEAR));
+        values.sort_by_key(|value| {
+            near.iter()
+                .position(|name| value.as_str() == Some(name))
+                .unwrap_or(MOST_NEAR)
+        });
         one_of(values.into_iter())
     }
 
@@ -33,7 +45,13 @@ impl Rules {
         }
         if let (Types::ALL, Some(inner)) = (rule.types, detail.checked_sub(1)) {
             if let Some(union) = rule.unions.first() {
-                return list(union.branches.iter().map(|&branch| self.phrase(self.resolve(branch), inner)), "or");
+                return list(
+                    union
+                        .branches
+                        .iter()
+                        .map(|&branch| self.phrase(self.resolve(branch), inner)),
+                    "or",
+                );
             }
             if let Some(&part) = rule.all_of.first() {
                 return self.phrase(self.resolve(part), inner);
@@ -49,8 +67,12 @@ impl Rules {
         let phrases = [
             rule.admits.meets(Types::STRING).then(|| string(rule)),
             rule.admits.meets(Types::NUMBER).then(|| number(rule)),
-            rule.admits.meets(Types::BOOLEAN).then(|| "true or false".to_owned()),
-            rule.admits.meets(Types::ARRAY).then(|| self.array(rule, detail)),
+            rule.admits
+                .meets(Types::BOOLEAN)
+                .then(|| "true or false".to_owned()),
+            rule.admits
+                .meets(Types::ARRAY)
+                .then(|| self.array(rule, detail)),
             rule.admits.meets(Types::OBJECT).then(|| object(rule)),
             rule.admits.meets(Types::NULL).then(|| "null".to_owned()),
         ];
@@ -62,10 +84,15 @@ impl Rules {
         if rule.unique {
             phrase.push_str(" without repeats");
         }
-        let Some(detail) = detail.checked_sub(1) else { return phrase };
+        let Some(detail) = detail.checked_sub(1) else {
+            return phrase;
+        };
         let item = |&id| self.phrase(self.resolve(id), detail);
         if !rule.prefix.is_empty() {
-            format!("{phrase} ({})", list(rule.prefix.iter().map(item), "and then"))
+            format!(
+                "{phrase} ({})",
+                list(rule.prefix.iter().map(item), "and then")
+            )
         } else if let Some(items) = rule.items.filter(|&id| self[id].admits != Types::ALL) {
             format!("{phrase}, each item {}", item(&items))
         } else {
@@ -75,7 +102,11 @@ impl Rules {
 }
 
 fn number(rule: &Rule) -> String {
-    let kind = if rule.admits.meets(Types::FRACTION) { "a number" } else { "an integer" };
+    let kind = if rule.admits.meets(Types::FRACTION) {
+        "a number"
+    } else {
+        "an integer"
+    };
     // The ends of a wide type are noise until a value goes past them.
     let telling = |bound: &&Bound| !bound.natural || bound.limit.as_str().len() < 7;
     let range = match rule.bounds.iter().filter(telling).collect::<Vec<_>>()[..] {
@@ -83,9 +114,15 @@ fn number(rule: &Rule) -> String {
         [low, high] if !low.upper && high.upper && !low.exclusive && !high.exclusive => {
             format!(" from {} to {}", low.limit.as_str(), high.limit.as_str())
         }
-        ref bounds => format!(" {}", list(bounds.iter().map(|bound| bound.describe()), "and")),
+        ref bounds => format!(
+            " {}",
+            list(bounds.iter().map(|bound| bound.describe()), "and")
+        ),
     };
-    let step = rule.multiple_of.as_ref().map(|step| format!(" that is a multiple of {}", step.as_str()));
+    let step = rule
+        .multiple_of
+        .as_ref()
+        .map(|step| format!(" that is a multiple of {}", step.as_str()));
     format!("{kind}{range}{}", step.unwrap_or_default())
 }
 
@@ -102,9 +139,20 @@ impl Bound {
 }
 
 fn string(rule: &Rule) -> String {
-    let pattern = rule.pattern.as_ref().map(|pattern| format!(" matching /{}/", pattern.as_str()));
-    let form = rule.format.as_deref().map(|name| format!(" ({})", format(name)));
-    format!("a string{}{}{}", count(rule.length, "character"), pattern.unwrap_or_default(), form.unwrap_or_default())
+    let pattern = rule
+        .pattern
+        .as_ref()
+        .map(|pattern| format!(" matching /{}/", pattern.as_str()));
+    let form = rule
+        .format
+        .as_deref()
+        .map(|name| format!(" ({})", format(name)));
+    format!(
+        "a string{}{}{}",
+        count(rule.length, "character"),
+        pattern.unwrap_or_default(),
+        form.unwrap_or_default()
+    )
 }
 
 /// A string format, with an example where we know one.
@@ -113,7 +161,9 @@ pub(crate) fn format(name: &str) -> &str {
         "date" => "a date such as 2024-05-17",
         "date-time" => "a date and time with an offset, such as 2024-05-17T09:30:00Z",
         "partial-date-time" => "a date and time with no offset, such as 2024-05-17T09:30:00",
-        "zoned-date-time" => "a date and time in a zone, such as 2024-05-17T09:30:00+02:00[Europe/Paris]",
+        "zoned-date-time" => {
+            "a date and time in a zone, such as 2024-05-17T09:30:00+02:00[Europe/Paris]"
+        }
         "partial-time" => "a time of day such as 09:30:00",
         "duration" => "a duration such as PT1H30M",
         "uuid" => "a UUID",
@@ -129,7 +179,12 @@ fn object(rule: &Rule) -> String {
         None => format!("`{name}`"),
     };
     let required = list(rule.required.iter().map(member), "and");
-    let optional = names(rule.names.iter().filter(|name| !rule.required.iter().any(|other| other == name)), "and");
+    let optional = names(
+        rule.names
+            .iter()
+            .filter(|name| !rule.required.iter().any(|other| other == name)),
+        "and",
+    );
     let members = match (required.is_empty(), optional.is_empty()) {
         (true, true) => String::new(),
         (false, true) => format!(" with {required}"),
@@ -140,7 +195,11 @@ fn object(rule: &Rule) -> String {
 }
 
 fn count(count: Count, unit: &str) -> String {
-    let plural = if count.most.unwrap_or(count.least) == 1 { "" } else { "s" };
+    let plural = if count.most.unwrap_or(count.least) == 1 {
+        ""
+    } else {
+        "s"
+    };
     match (count.least, count.most) {
         (0, None) => String::new(),
         (least, None) => format!(" of at least {least} {unit}{plural}"),

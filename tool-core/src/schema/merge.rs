@@ -8,7 +8,14 @@ use crate::json::{Json, Object};
 pub(crate) fn is_annotation(keyword: &str) -> bool {
     matches!(
         keyword,
-        "title" | "description" | "default" | "example" | "examples" | "deprecated" | "readOnly" | "writeOnly"
+        "title"
+            | "description"
+            | "default"
+            | "example"
+            | "examples"
+            | "deprecated"
+            | "readOnly"
+            | "writeOnly"
     )
 }
 
@@ -16,7 +23,9 @@ pub(crate) fn is_annotation(keyword: &str) -> bool {
 pub(crate) fn add_note(schema: &mut Object, note: &str) {
     let description = match schema.text("description").map(str::trim_end) {
         None | Some("") => note.to_owned(),
-        Some(own) if own.ends_with(['.', '!', '?']) && !own.contains('\n') => format!("{own} {note}"),
+        Some(own) if own.ends_with(['.', '!', '?']) && !own.contains('\n') => {
+            format!("{own} {note}")
+        }
         Some(own) => format!("{own}\n{note}"),
     };
     schema.set("description", &*description);
@@ -63,15 +72,23 @@ pub(super) fn merge(outer: &mut Object, inner: Object) {
                 ours.extend(theirs);
             }
             ("anyOf", Json::Array(ours), Json::Array(theirs)) => {
-                *ours = ours.iter().flat_map(|a| theirs.iter().map(|b| both(a.clone(), b.clone()))).collect();
+                *ours = ours
+                    .iter()
+                    .flat_map(|a| theirs.iter().map(|b| both(a.clone(), b.clone())))
+                    .collect();
             }
-            ("enum", Json::Array(ours), Json::Array(theirs)) => ours.retain(|choice| theirs.contains(choice)),
+            ("enum", Json::Array(ours), Json::Array(theirs)) => {
+                ours.retain(|choice| theirs.contains(choice))
+            }
             (bound, Json::Number(ours), Json::Number(theirs)) => {
-                let stricter = match bound {
-                    "minimum" | "exclusiveMinimum" | "minLength" | "minItems" | "minProperties" => Ordering::Greater,
-                    "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => Ordering::Less,
-                    _ => continue,
-                };
+                let stricter =
+                    match bound {
+                        "minimum" | "exclusiveMinimum" | "minLength" | "minItems"
+                        | "minProperties" => Ordering::Greater,
+                        "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems"
+                        | "maxProperties" => Ordering::Less,
+                        _ => continue,
+                    };
                 if theirs.compare(ours) == stricter {
                     *ours = theirs;
                 }
@@ -82,5 +99,7 @@ pub(super) fn merge(outer: &mut Object, inner: Object) {
 }
 
 fn both(a: Json, b: Json) -> Json {
-    Object::default().with("allOf", Json::Array(vec![a, b])).into()
+    Object::default()
+        .with("allOf", Json::Array(vec![a, b]))
+        .into()
 }

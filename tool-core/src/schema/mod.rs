@@ -37,7 +37,9 @@ pub struct Schema(pub(crate) Json);
 impl Schema {
     /// The portable schema of what `T` serialises as, for a tool's output schema.
     pub fn of_output<T: JsonSchema + ?Sized>() -> Self {
-        let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+        let mut generator = SchemaSettings::draft2020_12()
+            .for_serialize()
+            .into_generator();
         // A tool that returns `()` is read as an object, not as null.
         let schema = if std::any::type_name::<T>() == std::any::type_name::<()>() {
             serde_json::json!({"type": "object", "properties": {"status": {"type": "string"}}, "required": ["status"]})
@@ -68,7 +70,8 @@ impl FromStr for Schema {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         // serde_json is the judge of the text; our parser only adds the order.
         let value: Value = serde_json::from_str(text)?;
-        Ok(parse::document(text, crate::Limits::DEEPEST).map_or_else(|_| value.into(), |parsed| Self(parsed.value)))
+        Ok(parse::document(text, crate::Limits::DEEPEST)
+            .map_or_else(|_| value.into(), |parsed| Self(parsed.value)))
     }
 }
 
@@ -81,7 +84,11 @@ impl Serialize for Schema {
 /// Compact JSON, or indented with `{:#}`.
 impl fmt::Display for Schema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = if f.alternate() { serde_json::to_string_pretty(self) } else { serde_json::to_string(self) };
+        let text = if f.alternate() {
+            serde_json::to_string_pretty(self)
+        } else {
+            serde_json::to_string(self)
+        };
         f.write_str(&text.map_err(|_| fmt::Error)?)
     }
 }
@@ -101,18 +108,24 @@ fn each_subschema(schema: &mut crate::json::Object, visit: &mut impl FnMut(&mut 
             }
             ("anyOf" | "prefixItems", Json::Array(items)) => items.iter_mut().for_each(&mut *visit),
             ("additionalProperties", Json::Bool(false)) => {}
-            ("additionalProperties" | "items" | "contains" | "propertyNames", value) => visit(value),
+            ("additionalProperties" | "items" | "contains" | "propertyNames", value) => {
+                visit(value)
+            }
             _ => {}
         }
     }
 }
 
 /// Like [`each_subschema`], for a schema that is not yet in portable form. `visit` gets the keyword too.
-pub(crate) fn each_applied(schema: &mut crate::json::Object, visit: &mut impl FnMut(&str, &mut Json)) {
+pub(crate) fn each_applied(
+    schema: &mut crate::json::Object,
+    visit: &mut impl FnMut(&str, &mut Json),
+) {
     for (keyword, value) in schema.iter_mut() {
         match (keyword.as_str(), value) {
             (
-                "properties" | "patternProperties" | "dependentSchemas" | "dependencies" | "$defs" | "definitions",
+                "properties" | "patternProperties" | "dependentSchemas" | "dependencies" | "$defs"
+                | "definitions",
                 Json::Object(members),
             ) => {
                 members
@@ -138,7 +151,11 @@ fn integer_range(format: &str) -> Option<(i128, u128)> {
         None => (true, format.strip_prefix("int")?),
     };
     // `usize` counts as 64 bits everywhere, so that a schema does not depend on the machine.
-    let bits: u32 = if bits.is_empty() { 64 } else { bits.parse().ok().filter(|bits| (8..=128).contains(bits))? };
+    let bits: u32 = if bits.is_empty() {
+        64
+    } else {
+        bits.parse().ok().filter(|bits| (8..=128).contains(bits))?
+    };
     let most = u128::MAX >> (128 - bits + u32::from(signed));
     Some((if signed { i128::MIN >> (128 - bits) } else { 0 }, most))
 }

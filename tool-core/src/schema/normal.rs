@@ -14,8 +14,17 @@ const MOST_GROWTH: usize = 4 << 20;
 const MOST_DEPTH: usize = 100;
 
 /// These say nothing to a model, or mean nothing once references are written out.
-const BOOKKEEPING: [&str; 9] =
-    ["components", "$schema", "$id", "id", "$anchor", "$comment", "$defs", "definitions", "discriminator"];
+const BOOKKEEPING: [&str; 9] = [
+    "components",
+    "$schema",
+    "$id",
+    "id",
+    "$anchor",
+    "$comment",
+    "$defs",
+    "definitions",
+    "discriminator",
+];
 
 /// What becomes of a type that holds itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,31 +43,53 @@ impl Schema {
     /// `None` if it would grow past all use.
     pub(crate) fn normal(&self, recursion: Recursion) -> Option<Normal> {
         let fuel = MOST_GROWTH + self.0.weight();
-        let mut expander = Expander { root: &self.0, recursion, fuel, open: vec!["#".into()], recursive: Vec::new() };
+        let mut expander = Expander {
+            root: &self.0,
+            recursion,
+            fuel,
+            open: vec!["#".into()],
+            recursive: Vec::new(),
+        };
         let root = expander.expand(self.0.clone(), 0, true)?;
         let root = expander.close("#", root, true);
 
         let mut rewriter = Rewriter::for_supplied(2 * fuel);
         let mut schema = rewriter.rewrite(root.into(), false);
         let (is_recursive, mut definitions) = (!expander.recursive.is_empty(), Object::default());
-        for Recursive { name, definition, .. } in expander.recursive {
-            definitions.extend(definition.map(|definition| (name, rewriter.rewrite(definition.into(), false).into())));
+        for Recursive {
+            name, definition, ..
+        } in expander.recursive
+        {
+            definitions.extend(
+                definition
+                    .map(|definition| (name, rewriter.rewrite(definition.into(), false).into())),
+            );
         }
         if !definitions.is_empty() {
             schema.set("$defs", definitions);
         }
-        (!rewriter.is_exhausted()).then(|| Normal { schema: polished_object(schema), is_recursive })
+        (!rewriter.is_exhausted()).then(|| Normal {
+            schema: polished_object(schema),
+            is_recursive,
+        })
     }
 
     /// The arguments' names with their descriptions, for a schema that has no [normal](Self::normal) form.
     pub(crate) fn outline(&self) -> Object {
-        let Some(root) = self.0.as_object() else { return Object::default() };
+        let Some(root) = self.0.as_object() else {
+            return Object::default();
+        };
         let described = |member: &Json| match member.get("description").and_then(Json::as_str) {
             Some(description) => Object::default().with("description", description),
             None => Object::default(),
         };
-        let members = root.members("properties").iter().map(|(name, member)| (name.clone(), described(member).into()));
-        let outline = Object::default().with("type", "object").with("properties", members.collect::<Object>());
+        let members = root
+            .members("properties")
+            .iter()
+            .map(|(name, member)| (name.clone(), described(member).into()));
+        let outline = Object::default()
+            .with("type", "object")
+            .with("properties", members.collect::<Object>());
         outline.with("additionalProperties", Json::Bool(true))
     }
 }
@@ -67,8 +98,15 @@ impl Schema {
 pub(crate) fn plain_root(mut schema: Object) -> Object {
     if let Some(forms) = schema.take_list("anyOf") {
         let forms = forms.iter().filter_map(Json::as_object);
-        let forms: Vec<_> = forms.filter(|form| form.text("type").is_none_or(|kind| kind == "object")).collect();
-        let needs = |form: &&Object| names(form.list("required").iter().filter_map(Json::as_str), "with");
+        let forms: Vec<_> = forms
+            .filter(|form| form.text("type").is_none_or(|kind| kind == "object"))
+            .collect();
+        let needs = |form: &&Object| {
+            names(
+                form.list("required").iter().filter_map(Json::as_str),
+                "with",
+            )
+        };
         let mut needs: Vec<_> = forms.iter().map(needs).collect();
         needs.dedup();
         if needs.len() > 1 && !needs.contains(&String::new()) {
@@ -114,11 +152,17 @@ impl Expander<'_> {
         if depth > MOST_DEPTH {
             return None;
         }
-        schema.retain(|(keyword, _)| !BOOKKEEPING.contains(&keyword.as_str()) && !keyword.starts_with("x-"));
+        schema.retain(|(keyword, _)| {
+            !BOOKKEEPING.contains(&keyword.as_str()) && !keyword.starts_with("x-")
+        });
         let mut is_whole = true;
         each_applied(&mut schema, &mut |keyword, part| {
             if is_whole && !matches!(part, Json::Bool(_)) {
-                let expanded = self.expand(std::mem::take(part), depth + 1, at_root && keyword.ends_with("Of"));
+                let expanded = self.expand(
+                    std::mem::take(part),
+                    depth + 1,
+                    at_root && keyword.ends_with("Of"),
+                );
                 is_whole = expanded.is_some();
                 *part = expanded.unwrap_or_default().into();
             }
@@ -128,7 +172,10 @@ impl Expander<'_> {
             // The target's own description must not give way to the one beside the reference.
             if let (Recursion::Describe, Some(note)) = (self.recursion, target.text("description"))
                 && schema.has("description")
-                && self.recursive.iter().any(|known| known.reference == reference)
+                && self
+                    .recursive
+                    .iter()
+                    .any(|known| known.reference == reference)
             {
                 add_note(&mut schema, note);
             }
@@ -138,9 +185,14 @@ impl Expander<'_> {
     }
 
     fn follow(&mut self, reference: &str, depth: usize, at_root: bool) -> Option<Object> {
-        let Some(target) = resolve(self.root, reference) else { return Some(Object::default()) };
-        let is_defined = |known: &Recursive| known.reference == reference && known.definition.is_some();
-        if self.open.iter().any(|open| open == reference) || (!at_root && self.recursive.iter().any(is_defined)) {
+        let Some(target) = resolve(self.root, reference) else {
+            return Some(Object::default());
+        };
+        let is_defined =
+            |known: &Recursive| known.reference == reference && known.definition.is_some();
+        if self.open.iter().any(|open| open == reference)
+            || (!at_root && self.recursive.iter().any(is_defined))
+        {
             return Some(self.mention(reference, target));
         }
         self.fuel = self.fuel.checked_sub(target.weight())?;
@@ -152,33 +204,69 @@ impl Expander<'_> {
 
     /// What stands for a recursive type inside itself.
     fn mention(&mut self, reference: &str, target: &Json) -> Object {
-        if !self.recursive.iter().any(|known| known.reference == reference) {
-            let last = reference.rsplit('/').next().filter(|_| reference != "#").unwrap_or("Arguments");
-            let mut name: String = last.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+        if !self
+            .recursive
+            .iter()
+            .any(|known| known.reference == reference)
+        {
+            let last = reference
+                .rsplit('/')
+                .next()
+                .filter(|_| reference != "#")
+                .unwrap_or("Arguments");
+            let mut name: String = last
+                .chars()
+                .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+                .collect();
             while self.recursive.iter().any(|known| known.name == name) {
                 name.push('_');
             }
-            self.recursive.push(Recursive { reference: reference.to_owned(), name, definition: None });
+            self.recursive.push(Recursive {
+                reference: reference.to_owned(),
+                name,
+                definition: None,
+            });
         }
-        let name = self.recursive.iter().find(|known| known.reference == reference).map_or("", |known| &known.name);
+        let name = self
+            .recursive
+            .iter()
+            .find(|known| known.reference == reference)
+            .map_or("", |known| &known.name);
         match self.recursion {
             Recursion::Refer => Object::default().with("$ref", &*format!("#/$defs/{name}")),
             Recursion::Describe => {
-                let kind = target.get("type").map(|kind| ("type".to_owned(), kind.clone()));
-                kind.into_iter().collect::<Object>().with("description", &*format!("Has the form `{name}` again."))
+                let kind = target
+                    .get("type")
+                    .map(|kind| ("type".to_owned(), kind.clone()));
+                kind.into_iter()
+                    .collect::<Object>()
+                    .with("description", &*format!("Has the form `{name}` again."))
             }
         }
     }
 
     /// What stands for a reference that has been written out, which shows whether it is recursive.
     fn close(&mut self, reference: &str, mut expanded: Object, at_root: bool) -> Object {
-        let Some(known) = self.recursive.iter_mut().find(|known| known.reference == reference) else { return expanded };
+        let Some(known) = self
+            .recursive
+            .iter_mut()
+            .find(|known| known.reference == reference)
+        else {
+            return expanded;
+        };
         if self.recursion == Recursion::Describe {
-            add_note(&mut expanded, &format!("This form is called `{}`.", known.name));
+            add_note(
+                &mut expanded,
+                &format!("This form is called `{}`.", known.name),
+            );
             return expanded;
         }
         known.definition = Some(expanded.clone());
-        if at_root { expanded } else { Object::default().with("$ref", &*format!("#/$defs/{}", known.name)) }
+        if at_root {
+            expanded
+        } else {
+            Object::default().with("$ref", &*format!("#/$defs/{}", known.name))
+        }
     }
 }
 
@@ -190,13 +278,18 @@ fn add_part(schema: &mut Object, part: Object) {
 
 /// Respells what older drafts and OpenAPI say in other ways, and states what dispatch reads into it.
 fn modernised(schema: Json) -> Json {
-    let Json::Object(mut schema) = schema else { return schema };
+    let Json::Object(mut schema) = schema else {
+        return schema;
+    };
     if let Some(Json::Array(_)) = schema.get("items") {
         let (prefix, rest) = (schema.take("items"), schema.take("additionalItems"));
         schema.extend(prefix.map(|prefix| ("prefixItems".to_owned(), prefix)));
         schema.extend(rest.map(|rest| ("items".to_owned(), rest)));
     }
-    for (inclusive, exclusive) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
+    for (inclusive, exclusive) in [
+        ("minimum", "exclusiveMinimum"),
+        ("maximum", "exclusiveMaximum"),
+    ] {
         if let Some(&Json::Bool(is_exclusive)) = schema.get(exclusive) {
             schema.take(exclusive);
             let limit = is_exclusive.then(|| schema.take(inclusive)).flatten();
@@ -224,13 +317,18 @@ fn modernised(schema: Json) -> Json {
 }
 
 fn state_types(schema: &mut Object) {
-    let choices = schema.get("const").map_or(schema.list("enum"), std::slice::from_ref);
+    let choices = schema
+        .get("const")
+        .map_or(schema.list("enum"), std::slice::from_ref);
     let mut types: Vec<Json> = match schema.get("type") {
         Some(Json::Array(types)) => types.clone(),
         Some(only) => vec![only.clone()],
         None if schema.has("properties") => vec!["object".into()],
         None if schema.has("items") || schema.has("prefixItems") => vec!["array".into()],
-        None => choices.iter().map(|choice| type_of(choice).into()).collect(),
+        None => choices
+            .iter()
+            .map(|choice| type_of(choice).into())
+            .collect(),
     };
     let admits_null = choices.is_empty() || choices.contains(&Json::Null);
     if schema.take("nullable") == Some(Json::Bool(true)) && admits_null && !types.is_empty() {

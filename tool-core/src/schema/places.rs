@@ -14,7 +14,11 @@ pub(crate) struct Place {
 
 impl Place {
     pub(crate) fn member(&self, name: &str) -> Self {
-        self.step(&format!("{}{}", if self.is_root() { "" } else { "." }, clip(name)))
+        self.step(&format!(
+            "{}{}",
+            if self.is_root() { "" } else { "." },
+            clip(name)
+        ))
     }
 
     pub(crate) fn item(&self) -> Self {
@@ -22,7 +26,10 @@ impl Place {
     }
 
     fn step(&self, step: &str) -> Self {
-        Self { path: format!("{}{step}", self.path), depth: self.depth + 1 }
+        Self {
+            path: format!("{}{step}", self.path),
+            depth: self.depth + 1,
+        }
     }
 
     pub(crate) fn is_root(&self) -> bool {
@@ -37,7 +44,11 @@ impl Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_root() { f.write_str("the root") } else { write!(f, "`{}`", self.path) }
+        if self.is_root() {
+            f.write_str("the root")
+        } else {
+            write!(f, "`{}`", self.path)
+        }
     }
 }
 
@@ -50,14 +61,20 @@ fn descend(schema: &mut Object, place: &Place, visit: &mut impl FnMut(&mut Objec
     visit(schema, place);
     for (keyword, value) in schema.iter_mut() {
         let inside: Vec<(&mut Json, Place)> = match (keyword.as_str(), value) {
-            ("properties", Json::Object(members)) => {
-                members.iter_mut().map(|(name, member)| (member, place.member(name))).collect()
+            ("properties", Json::Object(members)) => members
+                .iter_mut()
+                .map(|(name, member)| (member, place.member(name)))
+                .collect(),
+            ("$defs", Json::Object(types)) => types
+                .iter_mut()
+                .map(|(name, definition)| (definition, place.member(name)))
+                .collect(),
+            ("anyOf", Json::Array(forms)) => {
+                forms.iter_mut().map(|form| (form, place.clone())).collect()
             }
-            ("$defs", Json::Object(types)) => {
-                types.iter_mut().map(|(name, definition)| (definition, place.member(name))).collect()
+            ("prefixItems", Json::Array(items)) => {
+                items.iter_mut().map(|item| (item, place.item())).collect()
             }
-            ("anyOf", Json::Array(forms)) => forms.iter_mut().map(|form| (form, place.clone())).collect(),
-            ("prefixItems", Json::Array(items)) => items.iter_mut().map(|item| (item, place.item())).collect(),
             ("items", items) => vec![(items, place.item())],
             ("additionalProperties", values) => vec![(values, place.member("*"))],
             _ => continue,

@@ -23,13 +23,24 @@ pub(super) struct Rewriter {
 impl Rewriter {
     pub(super) fn new(mut generator: SchemaGenerator) -> Self {
         let definitions = generator.take_definitions(true).into_iter();
-        let definitions = definitions.map(|(name, schema)| (name, sorted(schema))).collect();
-        Self { definitions, kept: Vec::new(), unfolding: Vec::new(), keeps_null: false, fuel: None }
+        let definitions = definitions
+            .map(|(name, schema)| (name, sorted(schema)))
+            .collect();
+        Self {
+            definitions,
+            kept: Vec::new(),
+            unfolding: Vec::new(),
+            keeps_null: false,
+            fuel: None,
+        }
     }
 
     /// For a schema whose references are written out already. Its members keep their order and their `null`.
     pub(super) fn for_supplied(fuel: usize) -> Self {
-        Self { fuel: Some(fuel), ..Self::new(SchemaGenerator::default()).keeping_null() }
+        Self {
+            fuel: Some(fuel),
+            ..Self::new(SchemaGenerator::default()).keeping_null()
+        }
     }
 
     /// Whether the fuel ran out, which leaves the result incomplete.
@@ -38,8 +49,15 @@ impl Rewriter {
     }
 
     fn affords(&mut self, copies: usize, schema: &Object) -> bool {
-        let weight = || schema.iter().map(|(_, value)| value.weight()).sum::<usize>();
-        self.fuel = self.fuel.map(|fuel| fuel.saturating_sub(copies.saturating_mul(weight())));
+        let weight = || {
+            schema
+                .iter()
+                .map(|(_, value)| value.weight())
+                .sum::<usize>()
+        };
+        self.fuel = self
+            .fuel
+            .map(|fuel| fuel.saturating_sub(copies.saturating_mul(weight())));
         !self.is_exhausted()
     }
 
@@ -52,7 +70,10 @@ impl Rewriter {
 
     /// A result really holds the `null` of an optional member.
     pub(super) fn keeping_null(self) -> Self {
-        Self { keeps_null: true, ..self }
+        Self {
+            keeps_null: true,
+            ..self
+        }
     }
 
     /// Gives `root` the `$defs` for all that has been rewritten.
@@ -90,8 +111,12 @@ impl Rewriter {
                     self.join(&mut schema, part);
                 }
             }
-            let Some(name) = schema.text("$ref").and_then(definition_name) else { return schema };
-            let Some(definition) = self.definitions.get(&name).cloned() else { return schema };
+            let Some(name) = schema.text("$ref").and_then(definition_name) else {
+                return schema;
+            };
+            let Some(definition) = self.definitions.get(&name).cloned() else {
+                return schema;
+            };
             if self.is_recursive(&name) {
                 // A tag or a flattened field has to join the definition's own members.
                 if !schema.has("properties") || self.unfolding.contains(&name) {
@@ -106,9 +131,16 @@ impl Rewriter {
 
     fn is_recursive(&self, name: &str) -> bool {
         let (mut reached, mut next) = (vec![name.to_owned()], 0);
-        while let Some(definition) = reached.get(next).and_then(|name| self.definitions.get(name)) {
+        while let Some(definition) = reached
+            .get(next)
+            .and_then(|name| self.definitions.get(name))
+        {
             let returns = definition.any(&mut |part| {
-                let Some(target) = part.get("$ref").and_then(Json::as_str).and_then(definition_name) else {
+                let Some(target) = part
+                    .get("$ref")
+                    .and_then(Json::as_str)
+                    .and_then(definition_name)
+                else {
                     return false;
                 };
                 let returns = target == name;
@@ -135,7 +167,9 @@ impl Rewriter {
             merge(&mut schema, std::mem::take(only));
             return self.rewrite(schema.into(), optional);
         }
-        let (notes, shared): (Vec<_>, Vec<_>) = schema.into_iter().partition(|(keyword, _)| is_annotation(keyword));
+        let (notes, shared): (Vec<_>, Vec<_>) = schema
+            .into_iter()
+            .partition(|(keyword, _)| is_annotation(keyword));
         let (shared, mut flat) = (Object::from_iter(shared), Vec::new());
         for branch in branches {
             if !self.affords(1, &shared) {
@@ -151,8 +185,14 @@ impl Rewriter {
             }
         }
         let notes: Object = notes.into_iter().collect();
-        let is_names = |branch: &Json| branch.get("type") == Some(&"string".into()) && branch.get("enum").is_some();
-        if flat.iter().all(is_names) { one_enum(notes, &flat) } else { notes.with("anyOf", Json::Array(flat)) }
+        let is_names = |branch: &Json| {
+            branch.get("type") == Some(&"string".into()) && branch.get("enum").is_some()
+        };
+        if flat.iter().all(is_names) {
+            one_enum(notes, &flat)
+        } else {
+            notes.with("anyOf", Json::Array(flat))
+        }
     }
 
     fn single(&mut self, mut schema: Object) -> Object {
@@ -161,7 +201,9 @@ impl Rewriter {
         }
         if let Some(reference) = schema.take("$ref") {
             let name = reference.as_str().and_then(definition_name);
-            self.kept.extend(name.filter(|name| !self.kept.contains(name) && self.definitions.has(name)));
+            self.kept.extend(
+                name.filter(|name| !self.kept.contains(name) && self.definitions.has(name)),
+            );
             // OpenAI refuses any keyword beside `$ref`.
             let reference = Object::default().with("$ref", reference);
             return if schema.is_empty() {
@@ -172,12 +214,23 @@ impl Rewriter {
         }
         drop_keywords_of_other_types(&mut schema);
         let properties = schema.take("properties");
-        each_subschema(&mut schema, &mut |part| *part = self.rewrite(std::mem::take(part), false).into());
+        each_subschema(&mut schema, &mut |part| {
+            *part = self.rewrite(std::mem::take(part), false).into()
+        });
         if let Some(Json::Object(mut properties)) = properties {
             let required = schema.list("required");
-            let position = |name: &str| required.iter().position(|other| other.as_str() == Some(name));
+            let position = |name: &str| {
+                required
+                    .iter()
+                    .position(|other| other.as_str() == Some(name))
+            };
             for (name, member) in properties.iter_mut() {
-                *member = self.rewrite(std::mem::take(member), !self.keeps_null && position(name).is_none()).into();
+                *member = self
+                    .rewrite(
+                        std::mem::take(member),
+                        !self.keeps_null && position(name).is_none(),
+                    )
+                    .into();
             }
             // `required` is the one trace of the fields' order that every build of serde_json keeps.
             if self.fuel.is_none() {
@@ -196,7 +249,9 @@ impl Rewriter {
 
 /// A reference that recursion has kept cannot be joined with the keywords beside it, so one side gives way.
 fn loosen_reference(schema: &mut Object) {
-    let Some(name) = schema.text("$ref").and_then(definition_name) else { return };
+    let Some(name) = schema.text("$ref").and_then(definition_name) else {
+        return;
+    };
     if schema.members("properties").is_empty() {
         schema.retain(|(keyword, _)| keyword == "$ref" || is_annotation(keyword));
     } else {
@@ -214,44 +269,68 @@ pub(super) fn sorted(schema: serde_json::Value) -> Json {
 }
 
 fn definition_name(reference: &str) -> Option<String> {
-    reference.strip_prefix(DEFINITIONS).map(super::compile::unescape)
+    reference
+        .strip_prefix(DEFINITIONS)
+        .map(super::compile::unescape)
 }
 
 /// Takes out the alternatives of a union or of a list of types.
 fn split(schema: &mut Object) -> Option<Vec<Object>> {
     if let Some(Json::Array(_)) = schema.get("type") {
         let types = schema.take_list("type")?;
-        return Some(types.into_iter().map(|name| Object::default().with("type", name)).collect());
+        return Some(
+            types
+                .into_iter()
+                .map(|name| Object::default().with("type", name))
+                .collect(),
+        );
     }
-    Some(schema.take_list("anyOf")?.into_iter().map(object_form).collect())
+    Some(
+        schema
+            .take_list("anyOf")?
+            .into_iter()
+            .map(object_form)
+            .collect(),
+    )
 }
 
 /// Documented variants come as a union. One `enum` says the same, with their docs in its description.
 fn one_enum(mut schema: Object, variants: &[Json]) -> Object {
-    let mut lines: Vec<_> = schema.text("description").map(str::to_owned).into_iter().collect();
+    let mut lines: Vec<_> = schema
+        .text("description")
+        .map(str::to_owned)
+        .into_iter()
+        .collect();
     let mut choices = Vec::new();
     for variant in variants.iter().filter_map(Json::as_object) {
         choices.extend_from_slice(variant.list("enum"));
         if let Some(meaning) = variant.text("description") {
-            let names = crate::words::names(variant.list("enum").iter().filter_map(Json::as_str), "or");
+            let names =
+                crate::words::names(variant.list("enum").iter().filter_map(Json::as_str), "or");
             lines.push(format!("- {names}: {meaning}"));
         }
     }
     if !lines.is_empty() {
         schema.set("description", &*lines.join("\n"));
     }
-    schema.with("type", "string").with("enum", Json::Array(choices))
+    schema
+        .with("type", "string")
+        .with("enum", Json::Array(choices))
 }
 
 /// A branch inherits the keywords of its whole union, and keeps those that its own type can use.
 fn drop_keywords_of_other_types(schema: &mut Object) {
-    let Some(own) = schema.text("type").map(str::to_owned) else { return };
+    let Some(own) = schema.text("type").map(str::to_owned) else {
+        return;
+    };
     schema.retain(|(keyword, _)| match keyword.as_str() {
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
             own == "integer" || own == "number"
         }
         "minLength" | "maxLength" | "pattern" => own == "string",
-        "items" | "prefixItems" | "minItems" | "maxItems" | "uniqueItems" | "contains" => own == "array",
+        "items" | "prefixItems" | "minItems" | "maxItems" | "uniqueItems" | "contains" => {
+            own == "array"
+        }
         "properties"
         | "required"
         | "additionalProperties"
@@ -274,7 +353,10 @@ fn complete(schema: &mut Object) {
         && most <= u32::MAX.into()
     {
         let range = Object::default().with("minimum", Json::Number(Number::integer(least)));
-        merge(schema, range.with("maximum", Json::Number(Number::integer(most))));
+        merge(
+            schema,
+            range.with("maximum", Json::Number(Number::integer(most))),
+        );
     }
     // OpenAI refuses an array without `items`, which is how a tuple comes.
     if schema.text("type") == Some("array") && !schema.has("items") {
@@ -286,7 +368,9 @@ fn complete(schema: &mut Object) {
         }
         let items = match kinds.len() {
             1 if schema.has("maxItems") => kinds.remove(0),
-            2.. if schema.has("maxItems") => Object::default().with("anyOf", Json::Array(kinds)).into(),
+            2.. if schema.has("maxItems") => {
+                Object::default().with("anyOf", Json::Array(kinds)).into()
+            }
             _ => Object::default().into(),
         };
         schema.set("items", items);

@@ -94,7 +94,11 @@ impl Rule {
     /// The rules that apply to the same value as this one.
     pub(crate) fn in_place(&self) -> impl Iterator<Item = RuleId> {
         let branches = self.unions.iter().flat_map(|union| &union.branches);
-        self.alias.iter().chain(&self.all_of).chain(branches).copied()
+        self.alias
+            .iter()
+            .chain(&self.all_of)
+            .chain(branches)
+            .copied()
     }
 }
 
@@ -166,8 +170,15 @@ pub(crate) struct Choices {
 impl Choices {
     pub(super) fn new(values: Vec<Json>) -> Self {
         let mut strings = Names::default();
-        values.iter().filter_map(Json::as_str).for_each(|name| strings.add(name));
-        Self { fingerprints: values.iter().map(Json::fingerprint).collect(), strings, values }
+        values
+            .iter()
+            .filter_map(Json::as_str)
+            .for_each(|name| strings.add(name));
+        Self {
+            fingerprints: values.iter().map(Json::fingerprint).collect(),
+            strings,
+            values,
+        }
     }
 
     pub(crate) fn contains(&self, value: &Json) -> bool {
@@ -192,9 +203,15 @@ pub(crate) struct Names {
 impl Names {
     pub(super) fn add(&mut self, name: &str) {
         if self.exact.insert(name.to_owned()) {
-            self.folded.entry(fold(name)).and_modify(|found| *found = None).or_insert(Some(self.list.len()));
+            self.folded
+                .entry(fold(name))
+                .and_modify(|found| *found = None)
+                .or_insert(Some(self.list.len()));
             if !is_plain_name(name) {
-                self.plain.entry(plain_name(name)).and_modify(|found| *found = None).or_insert(Some(self.list.len()));
+                self.plain
+                    .entry(plain_name(name))
+                    .and_modify(|found| *found = None)
+                    .or_insert(Some(self.list.len()));
             }
             self.list.push(name.to_owned());
         }

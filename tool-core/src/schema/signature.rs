@@ -22,9 +22,13 @@ pub(crate) struct Claim {
 }
 
 pub(crate) fn derive(parameters: &[Declaration]) -> Result<Derived, String> {
-    let mut generator = SchemaSettings::draft2020_12().for_deserialize().into_generator();
-    let types: Vec<_> =
-        parameters.iter().map(|parameter| (parameter.schema)(&mut generator, parameter.flatten)).collect();
+    let mut generator = SchemaSettings::draft2020_12()
+        .for_deserialize()
+        .into_generator();
+    let types: Vec<_> = parameters
+        .iter()
+        .map(|parameter| (parameter.schema)(&mut generator, parameter.flatten))
+        .collect();
     let mut rewriter = Rewriter::new(generator);
 
     let mut forms = vec![closed_object()];
@@ -39,32 +43,57 @@ pub(crate) fn derive(parameters: &[Declaration]) -> Result<Derived, String> {
                 schema.take("default");
             }
             merge(&mut schema, of_type);
-            vec![named(parameter, rewriter.rewrite(schema.into(), !parameter.required))]
+            vec![named(
+                parameter,
+                rewriter.rewrite(schema.into(), !parameter.required),
+            )]
         };
         let claim = claim_of(&parts);
-        if let Some(name) = claim.names.iter().find(|name| claims.iter().any(|other| other.names.contains(name))) {
-            return Err(format!("two of its parameters are both called `{name}`; rename one"));
+        if let Some(name) = claim
+            .names
+            .iter()
+            .find(|name| claims.iter().any(|other| other.names.contains(name)))
+        {
+            return Err(format!(
+                "two of its parameters are both called `{name}`; rename one"
+            ));
         }
         claims.push(claim);
-        forms = forms.iter().flat_map(|form| parts.iter().map(|part| extended(form.clone(), part.clone()))).collect();
+        forms = forms
+            .iter()
+            .flat_map(|form| {
+                parts
+                    .iter()
+                    .map(|part| extended(form.clone(), part.clone()))
+            })
+            .collect();
     }
 
     let mut schema = match forms.len() {
         1 => forms.remove(0),
-        _ => Object::default().with("anyOf", Json::Array(forms.into_iter().map(Json::from).collect())),
+        _ => Object::default().with(
+            "anyOf",
+            Json::Array(forms.into_iter().map(Json::from).collect()),
+        ),
     };
     rewriter.add_definitions(&mut schema);
     Ok(Derived { schema, claims })
 }
 
 fn closed_object() -> Object {
-    let object = Object::default().with("type", "object").with("properties", Object::default());
+    let object = Object::default()
+        .with("type", "object")
+        .with("properties", Object::default());
     object.with("additionalProperties", Json::Bool(false))
 }
 
 fn named(parameter: &Declaration, schema: Object) -> Object {
     let part = Object::default().with("properties", Object::default().with(parameter.name, schema));
-    if parameter.required { part.with("required", Json::Array(vec![parameter.name.into()])) } else { part }
+    if parameter.required {
+        part.with("required", Json::Array(vec![parameter.name.into()]))
+    } else {
+        part
+    }
 }
 
 /// The forms that a flattened parameter can take: one for a struct, and one for each variant.
@@ -72,10 +101,14 @@ fn flattened(parameter: &Declaration, mut schema: Object) -> Result<Vec<Object>,
     schema.retain(|(keyword, _)| !super::merge::is_annotation(keyword));
     let mut forms = match schema.take_list("anyOf") {
         Some(branches) => {
-            let forms = branches.into_iter().map(|branch| flattened(parameter, object_form(branch)));
+            let forms = branches
+                .into_iter()
+                .map(|branch| flattened(parameter, object_form(branch)));
             return Ok(forms.collect::<Result<Vec<_>, _>>()?.concat());
         }
-        None if schema.is_empty() => vec![Object::default().with("additionalProperties", Object::default())],
+        None if schema.is_empty() => {
+            vec![Object::default().with("additionalProperties", Object::default())]
+        }
         None if schema.text("type") == Some("object") => vec![schema],
         None => {
             return Err(format!(

@@ -11,7 +11,8 @@ const DEFAULT_TURN_LIMIT: u32 = 25;
 /// Has the model that [`Provider::from_env`](crate::Provider::from_env) chooses answer a prompt with these tools.
 #[cfg(feature = "client")]
 pub fn run_agent(prompt: impl Into<Prompt>, tools: impl Into<Tools>) -> Run<'static> {
-    let conversation = crate::Provider::from_env().and_then(|provider| Agent::new(provider).conversation(tools));
+    let conversation =
+        crate::Provider::from_env().and_then(|provider| Agent::new(provider).conversation(tools));
     Run::owning(conversation, prompt.into())
 }
 
@@ -44,22 +45,34 @@ impl Agent {
 
     /// Sets the system prompt.
     pub fn with_instructions(self, instructions: impl Into<String>) -> Self {
-        Self { instructions: Some(instructions.into()).filter(|text| !text.trim().is_empty()), ..self }
+        Self {
+            instructions: Some(instructions.into()).filter(|text| !text.trim().is_empty()),
+            ..self
+        }
     }
 
     /// Names it in the [`Origin`] of its calls, for tools and the audit trail.
     pub fn with_name(self, name: impl Into<String>) -> Self {
-        Self { origin: self.origin.with_agent(name), ..self }
+        Self {
+            origin: self.origin.with_agent(name),
+            ..self
+        }
     }
 
     /// Tells tools who will read its answers.
     pub fn with_audience(self, audience: Audience) -> Self {
-        Self { origin: self.origin.with_audience(audience), ..self }
+        Self {
+            origin: self.origin.with_audience(audience),
+            ..self
+        }
     }
 
     /// Forbids or demands a call. Anthropic's newest models refuse a demand.
     pub fn with_tool_choice(self, tool_choice: ToolChoice) -> Self {
-        Self { tool_choice, ..self }
+        Self {
+            tool_choice,
+            ..self
+        }
     }
 
     /// Sets how many turns the model may take in one run. The default is 25.
@@ -69,12 +82,18 @@ impl Agent {
 
     /// Starts no further turn once a run has read and written this many tokens.
     pub fn with_token_limit(self, tokens: u64) -> Self {
-        Self { token_limit: Some(tokens), ..self }
+        Self {
+            token_limit: Some(tokens),
+            ..self
+        }
     }
 
     /// Ends a run after this long, in the middle of a turn or a call if need be.
     pub fn with_time_limit(self, time: Duration) -> Self {
-        Self { time_limit: Some(time), ..self }
+        Self {
+            time_limit: Some(time),
+            ..self
+        }
     }
 
     /// Answers one prompt, in a conversation of its own.
@@ -86,14 +105,23 @@ impl Agent {
     pub fn conversation(&self, tools: impl Into<Tools>) -> Result<Conversation, Error> {
         let session = tools.into().session_for(Caller::anonymous())?;
         let transcript = Transcript::new(session.caller().id());
-        Ok(Conversation { agent: self.clone(), session, transcript })
+        Ok(Conversation {
+            agent: self.clone(),
+            session,
+            transcript,
+        })
     }
 
     /// Takes up a saved conversation. That of a named caller needs a session for the same caller.
-    pub fn load(&self, transcript: Transcript, tools: impl Into<Tools>) -> Result<Conversation, Error> {
+    pub fn load(
+        &self,
+        transcript: Transcript,
+        tools: impl Into<Tools>,
+    ) -> Result<Conversation, Error> {
         // A transcript's word is taken only for an id that nobody could have guessed.
         let (tools, saved) = (tools.into(), Caller::new(transcript.caller_id()));
-        let is_theirs = matches!(&tools.0, Source::Session(session) if session.caller().id() == saved.id());
+        let is_theirs =
+            matches!(&tools.0, Source::Session(session) if session.caller().id() == saved.id());
         if !is_theirs && !saved.is_anonymous() {
             let message = format!(
                 "the transcript is the caller `{}`'s; load it with `registry.session_for` that caller",
@@ -103,7 +131,11 @@ impl Agent {
         }
         let session = tools.session_for(saved)?;
         let transcript = transcript.for_caller(session.caller().id());
-        Ok(Conversation { agent: self.clone(), session, transcript })
+        Ok(Conversation {
+            agent: self.clone(),
+            session,
+            transcript,
+        })
     }
 }
 
@@ -135,9 +167,10 @@ impl Tools {
         let registry = match self.0 {
             Source::Session(session) => return Ok(session),
             Source::Registry(registry) => registry,
-            Source::List(tools) => {
-                Registry::builder().tools(tools).build().map_err(|error| Error::setup(error.to_string()))?
-            }
+            Source::List(tools) => Registry::builder()
+                .tools(tools)
+                .build()
+                .map_err(|error| Error::setup(error.to_string()))?,
         };
         Ok(registry.session_for(caller))
     }

@@ -77,14 +77,21 @@ impl<T> Answer<T> {
 
     /// What tools want the person to see, such as a table or a picture.
     pub fn parts(&self) -> impl Iterator<Item = &Part> {
-        self.calls.iter().flat_map(|(_, outcome)| outcome.parts()).filter(|part| part.is_for_person())
+        self.calls
+            .iter()
+            .flat_map(|(_, outcome)| outcome.parts())
+            .filter(|part| part.is_for_person())
     }
 
     /// The [approvals](toolwright::Approvals) to decide before the conversation is [resumed](crate::Conversation::resume).
     pub fn approval_ids(&self) -> Vec<&str> {
         let mut ids = Vec::new();
         // Two calls with the same arguments wait for one approval.
-        for id in self.calls.iter().filter_map(|(_, outcome)| outcome.approval_id()) {
+        for id in self
+            .calls
+            .iter()
+            .filter_map(|(_, outcome)| outcome.approval_id())
+        {
             if !ids.contains(&id) {
                 ids.push(id);
             }
@@ -110,8 +117,10 @@ impl<T> Answer<T> {
     /// The typed answer, or an error that says why the run ended without one.
     pub fn into_value(self) -> Result<T, Error> {
         self.value.ok_or_else(|| {
-            let mut error =
-                Error::new(ErrorKind::NoAnswer, format!("the run gave no typed answer: it is {}", self.stop));
+            let mut error = Error::new(
+                ErrorKind::NoAnswer,
+                format!("the run gave no typed answer: it is {}", self.stop),
+            );
             error.0.transcript = Some(self.transcript);
             error
         })

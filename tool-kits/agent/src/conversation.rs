@@ -35,12 +35,20 @@ impl Conversation {
     }
 
     pub(crate) async fn add_prompt(&mut self, mut prompt: Prompt) -> Result<(), Error> {
-        let has_files = !(prompt.attachments().is_empty() && prompt.uploads.is_empty() && prompt.artifacts.is_empty());
+        let has_files = !(prompt.attachments().is_empty()
+            && prompt.uploads.is_empty()
+            && prompt.artifacts.is_empty());
         if prompt.text().trim().is_empty() && !has_files {
-            return Err(Error::setup("the prompt is empty; to go on without one, use `resume`"));
+            return Err(Error::setup(
+                "the prompt is empty; to go on without one, use `resume`",
+            ));
         }
         let (files, caller_id) = (self.session.artifacts(), self.session.caller().id());
-        if let Some(other) = prompt.artifacts.iter().find(|artifact| artifact.caller_id() != caller_id) {
+        if let Some(other) = prompt
+            .artifacts
+            .iter()
+            .find(|artifact| artifact.caller_id() != caller_id)
+        {
             return Err(Error::setup(format!(
                 "the artifact {} is another caller's, so no tool could read it",
                 other.id()
@@ -48,7 +56,10 @@ impl Conversation {
         }
         let unusable = |cause| Error::setup(format!("the caller's files cannot be used: {cause}"));
         for upload in std::mem::take(&mut prompt.uploads) {
-            files.save(upload.name(), upload.media_type(), upload.data()).await.map_err(unusable)?;
+            files
+                .save(upload.name(), upload.media_type(), upload.data())
+                .await
+                .map_err(unusable)?;
         }
         let mut artifacts = files.list().await.map_err(unusable)?;
         artifacts.retain(|artifact| artifact.session_id() == self.session.id());
@@ -59,7 +70,10 @@ impl Conversation {
         self.transcript.push(Message::Prompt(prompt));
         if !artifacts.is_empty() {
             let lines: Vec<_> = artifacts.iter().map(ToString::to_string).collect();
-            self.transcript.push(Message::Notice(format!("These files have been uploaded:\n{}", lines.join("\n"))));
+            self.transcript.push(Message::Notice(format!(
+                "These files have been uploaded:\n{}",
+                lines.join("\n")
+            )));
         }
         Ok(())
     }

@@ -41,7 +41,14 @@ impl Error {
     /// An error of a [`Model`](crate::Model) of your own.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let (message, is_transient) = (message.into(), kind == ErrorKind::Connection);
-        Self(Box::new(Details { kind, message, status: None, retry_after: None, is_transient, transcript: None }))
+        Self(Box::new(Details {
+            kind,
+            message,
+            status: None,
+            retry_after: None,
+            is_transient,
+            transcript: None,
+        }))
     }
 
     pub(crate) fn setup(message: impl Into<String>) -> Self {

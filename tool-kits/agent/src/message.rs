@@ -39,7 +39,12 @@ pub struct Prompt {
 impl Prompt {
     /// A prompt of just this text.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), attachments: Vec::new(), uploads: Vec::new(), artifacts: Vec::new() }
+        Self {
+            text: text.into(),
+            attachments: Vec::new(),
+            uploads: Vec::new(),
+            artifacts: Vec::new(),
+        }
     }
 
     /// Shows the model a picture, such as an `image/png`.
@@ -49,13 +54,15 @@ impl Prompt {
 
     /// Shows the model a file, such as an `application/pdf`.
     pub fn with_file(mut self, name: &str, media_type: &str, data: impl Into<Arc<[u8]>>) -> Self {
-        self.attachments.push(Attachment::new(name, media_type, data.into()));
+        self.attachments
+            .push(Attachment::new(name, media_type, data.into()));
         self
     }
 
     /// Saves a file as the caller's artifact, for tools to read. The model is told its id, name and type.
     pub fn with_upload(mut self, name: &str, media_type: &str, data: impl Into<Arc<[u8]>>) -> Self {
-        self.uploads.push(Attachment::new(name, media_type, data.into()));
+        self.uploads
+            .push(Attachment::new(name, media_type, data.into()));
         self
     }
 
@@ -93,9 +100,22 @@ pub struct Attachment {
 
 impl Attachment {
     pub(crate) fn new(name: &str, media_type: &str, data: Arc<[u8]>) -> Self {
-        let essence = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-        let media_type = if essence == "image/jpg" { "image/jpeg".to_owned() } else { essence };
-        Self { name: name.to_owned(), media_type, data }
+        let essence = media_type
+            .split(';')
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .to_ascii_lowercase();
+        let media_type = if essence == "image/jpg" {
+            "image/jpeg".to_owned()
+        } else {
+            essence
+        };
+        Self {
+            name: name.to_owned(),
+            media_type,
+            data,
+        }
     }
 
     /// Its file name, or `image` or `audio` if it has none.
@@ -116,8 +136,10 @@ impl Attachment {
     /// A text file under its name, which every model can read.
     pub(crate) fn as_text(&self) -> Option<String> {
         let kind = self.media_type.as_str();
-        let is_text =
-            kind.starts_with("text/") || ["json", "xml", "yaml", "toml"].iter().any(|end| kind.ends_with(end));
+        let is_text = kind.starts_with("text/")
+            || ["json", "xml", "yaml", "toml"]
+                .iter()
+                .any(|end| kind.ends_with(end));
         let text = std::str::from_utf8(&self.data).ok().filter(|_| is_text)?;
         Some(format!("The file {:?} ({kind}):\n{text}", self.name))
     }
@@ -133,7 +155,13 @@ impl Attachment {
 
 impl fmt::Debug for Attachment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} ({}, {} bytes)", self.name, self.media_type, self.data.len())
+        write!(
+            f,
+            "{:?} ({}, {} bytes)",
+            self.name,
+            self.media_type,
+            self.data.len()
+        )
     }
 }
 
@@ -142,5 +170,8 @@ fn encode<S: Serializer>(data: &Arc<[u8]>, serializer: S) -> Result<S::Ok, S::Er
 }
 
 fn decode<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
-    BASE64_STANDARD.decode(String::deserialize(deserializer)?).map(Arc::from).map_err(serde::de::Error::custom)
+    BASE64_STANDARD
+        .decode(String::deserialize(deserializer)?)
+        .map(Arc::from)
+        .map_err(serde::de::Error::custom)
 }

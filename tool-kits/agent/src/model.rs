@@ -90,7 +90,10 @@ impl Query<'_> {
     /// Says that the turn starts again after this wait, and that what was streamed is void.
     pub fn report_retry(&self, cause: &Error, wait: Duration) {
         self.has_reported_text.store(false, Relaxed);
-        self.events.emit(|| Event::Retry { cause: cause.to_string(), wait });
+        self.events.emit(|| Event::Retry {
+            cause: cause.to_string(),
+            wait,
+        });
     }
 }
 

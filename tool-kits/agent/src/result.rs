@@ -40,7 +40,9 @@ pub struct CallResult {
 impl CallResult {
     pub(crate) fn new(call: &ToolCall, outcome: &Outcome, session: &Session) -> Self {
         let (mut text, mut attachments) = (outcome.text().to_owned(), Vec::new());
-        if outcome.error_kind() == Some(ErrorKind::InvalidArguments) && call.json_arguments().is_none() {
+        if outcome.error_kind() == Some(ErrorKind::InvalidArguments)
+            && call.json_arguments().is_none()
+        {
             let sent = clip(call.arguments(), QUOTED_ARGUMENT_BYTES);
             text.push_str(&format!(
                 "\n\nThe call above shows no arguments, because they were not JSON. You sent: {sent}"
@@ -56,9 +58,16 @@ impl CallResult {
         let most = session.registry().limits().result_bytes();
         text.push_str(&clip(&shown, most));
         if shown.len() > most {
-            text.push_str(&format!("\n[cut: this is the first {most} of {} bytes beside the result]", shown.len()));
+            text.push_str(&format!(
+                "\n[cut: this is the first {most} of {} bytes beside the result]",
+                shown.len()
+            ));
         }
-        let announcements: String = outcome.artifacts().iter().map(|saved| format!("\n{saved}")).collect();
+        let announcements: String = outcome
+            .artifacts()
+            .iter()
+            .map(|saved| format!("\n{saved}"))
+            .collect();
         let history_text = outcome.history_text().unwrap_or(FORGOTTEN);
         Self {
             call_id: call.id().to_owned(),
@@ -67,7 +76,10 @@ impl CallResult {
             attachments,
             announcements,
             history_text: (history_text != outcome.text()).then(|| history_text.to_owned()),
-            history_key: outcome.history_key().filter(|_| !outcome.is_error()).map(str::to_owned),
+            history_key: outcome
+                .history_key()
+                .filter(|_| !outcome.is_error())
+                .map(str::to_owned),
             approval_id: outcome.approval_id().map(str::to_owned),
             task_key: None,
         }
@@ -114,14 +126,26 @@ impl fmt::Debug for CallResult {
 fn present(content: &Content) -> Result<String, Attachment> {
     let attachment = match content {
         Content::Markdown { text, .. } => return Ok(text.clone()),
-        Content::Table { columns, rows, .. } => return Ok(json!({"columns": columns, "rows": rows}).to_string()),
+        Content::Table { columns, rows, .. } => {
+            return Ok(json!({"columns": columns, "rows": rows}).to_string());
+        }
         Content::Link { title, url, .. } => return Ok(format!("[{title}]({url})")),
-        Content::Image { media_type, data, .. } => Attachment::new("image", media_type, data.clone()),
-        Content::Audio { media_type, data, .. } => Attachment::new("audio", media_type, data.clone()),
-        Content::File { name, media_type, data, .. } => Attachment::new(name, media_type, data.clone()),
+        Content::Image {
+            media_type, data, ..
+        } => Attachment::new("image", media_type, data.clone()),
+        Content::Audio {
+            media_type, data, ..
+        } => Attachment::new("audio", media_type, data.clone()),
+        Content::File {
+            name,
+            media_type,
+            data,
+            ..
+        } => Attachment::new(name, media_type, data.clone()),
         _ => return Ok("[The tool gave something that cannot be shown to you.]".to_owned()),
     };
-    let too_large = || (attachment.data().len() > MOST_ATTACHMENT_BYTES).then(|| not_shown(&attachment));
+    let too_large =
+        || (attachment.data().len() > MOST_ATTACHMENT_BYTES).then(|| not_shown(&attachment));
     attachment.as_text().or_else(too_large).ok_or(attachment)
 }
 
@@ -133,19 +157,24 @@ pub(crate) fn not_shown(attachment: &Attachment) -> String {
 pub(crate) fn withheld(finish: Finish) -> Option<Outcome> {
     let message = match finish {
         Finish::Complete | Finish::Paused => return None,
-        Finish::CutOff => "The call was not run, because your turn was cut off. Make it again, with less in one turn.",
+        Finish::CutOff => {
+            "The call was not run, because your turn was cut off. Make it again, with less in one turn."
+        }
         Finish::Refused | Finish::Garbled => "The call was not run, because your turn was stopped.",
     };
     Some(ToolError::new(ErrorKind::Cancelled, message).into())
 }
 
 pub(crate) fn forbidden() -> Outcome {
-    ToolError::new(ErrorKind::Denied, "The call was not run: you may call no tool now. Answer without one.").into()
+    ToolError::new(
+        ErrorKind::Denied,
+        "The call was not run: you may call no tool now. Answer without one.",
+    )
+    .into()
 }
 
 pub(crate) fn spent_approval() -> Outcome {
-    let message =
-        "The call's approval has been used or has expired. It may have run already, so check before you repeat it.";
+    let message = "The call's approval has been used or has expired. It may have run already, so check before you repeat it.";
     ToolError::new(ErrorKind::Denied, message).into()
 }
 

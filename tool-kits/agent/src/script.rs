@@ -51,7 +51,10 @@ impl Script {
     }
 
     /// Adds a turn that is made from what the model is sent, which it can also assert on. It may fail.
-    pub fn then(self, step: impl FnOnce(&Query<'_>) -> Result<Turn, Error> + Send + 'static) -> Self {
+    pub fn then(
+        self,
+        step: impl FnOnce(&Query<'_>) -> Result<Turn, Error> + Send + 'static,
+    ) -> Self {
         self.steps().push_back(Box::new(step));
         self
     }
@@ -69,13 +72,16 @@ impl Script {
 impl Model for Script {
     fn respond<'a>(&'a self, query: &'a Query<'a>) -> BoxFuture<'a, Result<Turn, Error>> {
         let step = self.steps().pop_front();
-        let step = step.ok_or_else(|| Error::setup("the script has no turn left; end it with `say`"));
+        let step =
+            step.ok_or_else(|| Error::setup("the script has no turn left; end it with `say`"));
         Box::pin(ready(step.and_then(|step| step(query))))
     }
 }
 
 impl fmt::Debug for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Script").field("turns_left", &self.turns_left()).finish()
+        f.debug_struct("Script")
+            .field("turns_left", &self.turns_left())
+            .finish()
     }
 }

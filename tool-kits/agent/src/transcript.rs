@@ -30,7 +30,13 @@ pub(crate) struct Contents {
 impl Transcript {
     pub(crate) fn new(caller_id: &str) -> Self {
         let (caller_id, usage) = (caller_id.to_owned(), Usage::default());
-        Self(Contents { version: VERSION, caller_id, messages: Vec::new(), usage, announced: BTreeSet::new() })
+        Self(Contents {
+            version: VERSION,
+            caller_id,
+            messages: Vec::new(),
+            usage,
+            announced: BTreeSet::new(),
+        })
     }
 
     /// The messages, oldest first.
@@ -55,12 +61,19 @@ impl Transcript {
 
     /// Reads what was saved. One of a newer version is refused.
     pub fn from_json(json: &str) -> Result<Self, Error> {
-        serde_json::from_str(json)
-            .map_err(|cause| Error::new(ErrorKind::Transcript, format!("the transcript cannot be read: {cause}")))
+        serde_json::from_str(json).map_err(|cause| {
+            Error::new(
+                ErrorKind::Transcript,
+                format!("the transcript cannot be read: {cause}"),
+            )
+        })
     }
 
     pub(crate) fn for_caller(self, id: &str) -> Self {
-        Self(Contents { caller_id: id.to_owned(), ..self.0 })
+        Self(Contents {
+            caller_id: id.to_owned(),
+            ..self.0
+        })
     }
 
     pub(crate) fn push(&mut self, message: Message) {
@@ -69,7 +82,10 @@ impl Transcript {
 
     pub(crate) fn call_ids(&self) -> HashSet<String> {
         let turns = self.messages().iter().filter_map(as_turn);
-        turns.flat_map(Turn::calls).map(|call| call.id().to_owned()).collect()
+        turns
+            .flat_map(Turn::calls)
+            .map(|call| call.id().to_owned())
+            .collect()
     }
 
     /// The last turn and its results, if the conversation ends with them.
@@ -91,8 +107,15 @@ impl Transcript {
                 _ => continue,
             };
             for result in results.iter_mut().rev() {
-                let is_replaced = result.history_key.clone().is_some_and(|key| !later_keys.insert(key));
-                if let Some(text) = if is_replaced { Some(REPLACED.to_owned()) } else { result.history_text.take() } {
+                let is_replaced = result
+                    .history_key
+                    .clone()
+                    .is_some_and(|key| !later_keys.insert(key));
+                if let Some(text) = if is_replaced {
+                    Some(REPLACED.to_owned())
+                } else {
+                    result.history_text.take()
+                } {
                     result.shorten_to(&text);
                 }
             }
@@ -114,15 +137,22 @@ impl<'de> Deserialize<'de> for Transcript {
         match saved["version"].as_u64() {
             Some(VERSION) => {}
             Some(other) => {
-                let message =
-                    format!("it is version {other}, and this program knows version {VERSION}; upgrade the program");
+                let message = format!(
+                    "it is version {other}, and this program knows version {VERSION}; upgrade the program"
+                );
                 return Err(D::Error::custom(message));
             }
-            None => return Err(D::Error::custom("it has no `version`; give what `Transcript::to_json` wrote")),
+            None => {
+                return Err(D::Error::custom(
+                    "it has no `version`; give what `Transcript::to_json` wrote",
+                ));
+            }
         }
         let contents = Contents::deserialize(saved).map_err(D::Error::custom)?;
         match first_unpaired(&contents.messages) {
-            Some(index) => Err(D::Error::custom(format!("the calls and results at message {index} do not pair up"))),
+            Some(index) => Err(D::Error::custom(format!(
+                "the calls and results at message {index} do not pair up"
+            ))),
             None => Ok(Self(contents)),
         }
     }
@@ -130,10 +160,17 @@ impl<'de> Deserialize<'de> for Transcript {
 
 fn first_unpaired(messages: &[Message]) -> Option<usize> {
     (0..=messages.len()).find(|&index| {
-        let calls = index.checked_sub(1).and_then(|before| as_turn(&messages[before])).map_or(&[][..], Turn::calls);
+        let calls = index
+            .checked_sub(1)
+            .and_then(|before| as_turn(&messages[before]))
+            .map_or(&[][..], Turn::calls);
         match messages.get(index) {
             Some(Message::Results(results)) => {
-                calls.is_empty() || !results.iter().map(CallResult::call_id).eq(calls.iter().map(|call| call.id()))
+                calls.is_empty()
+                    || !results
+                        .iter()
+                        .map(CallResult::call_id)
+                        .eq(calls.iter().map(|call| call.id()))
             }
             _ => !calls.is_empty(),
         }

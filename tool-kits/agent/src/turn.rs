@@ -32,7 +32,9 @@ pub(crate) struct Native {
 /// The items hold the calls' arguments.
 impl fmt::Debug for Native {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Native").field("source", &self.source).finish_non_exhaustive()
+        f.debug_struct("Native")
+            .field("source", &self.source)
+            .finish_non_exhaustive()
     }
 }
 
@@ -57,7 +59,10 @@ pub enum Finish {
 impl Turn {
     /// A complete turn with this text and no calls.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     /// Adds a call.
@@ -79,12 +84,21 @@ impl Turn {
     /// Keeps the provider's own form of the turn, for the [`Model`](crate::Model) to replay. `source` is
     /// any name by which the model knows its own.
     pub fn with_native(self, source: impl Into<String>, items: Vec<String>) -> Self {
-        Self { native: Some(Native { source: source.into(), items }), ..self }
+        Self {
+            native: Some(Native {
+                source: source.into(),
+                items,
+            }),
+            ..self
+        }
     }
 
     /// Says that the provider has signed all that came before this turn, which is then never shortened.
     pub fn with_signed_history(self) -> Self {
-        Self { signs_history: true, ..self }
+        Self {
+            signs_history: true,
+            ..self
+        }
     }
 
     /// What the model wrote for the person.
@@ -109,7 +123,10 @@ impl Turn {
 
     /// The provider's own form of the turn, if it was kept under this source.
     pub fn native(&self, source: &str) -> Option<&[String]> {
-        self.native.as_ref().filter(|native| native.source == source).map(|native| &native.items[..])
+        self.native
+            .as_ref()
+            .filter(|native| native.source == source)
+            .map(|native| &native.items[..])
     }
 
     /// Servers send empty ids, and repeat them. Each call gets one that is not among those `used`.
@@ -134,12 +151,19 @@ pub struct ToolCall {
 impl ToolCall {
     /// A call of this tool. The arguments are text or a [`Value`], and need not be right.
     pub fn new(tool: impl Into<String>, arguments: impl fmt::Display) -> Self {
-        Self { id: String::new(), tool: tool.into(), arguments: arguments.to_string() }
+        Self {
+            id: String::new(),
+            tool: tool.into(),
+            arguments: arguments.to_string(),
+        }
     }
 
     /// Gives it the provider's id. One that is empty or was used before is replaced.
     pub fn with_id(self, id: impl Into<String>) -> Self {
-        Self { id: id.into(), ..self }
+        Self {
+            id: id.into(),
+            ..self
+        }
     }
 
     /// The id that pairs it with its result.
@@ -167,14 +191,19 @@ impl ToolCall {
                 && serde_json::from_str::<Value>(&format!("[[[[[[[[{text}]]]]]]]]")).is_ok()
         };
         let mended = || Arguments::from(&self.arguments).to_json().filter(is_object);
-        Some(self.arguments.clone()).filter(is_object).or_else(mended)
+        Some(self.arguments.clone())
+            .filter(is_object)
+            .or_else(mended)
     }
 }
 
 /// The arguments may hold a secret.
 impl fmt::Debug for ToolCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ToolCall").field("id", &self.id).field("tool", &self.tool).finish_non_exhaustive()
+        f.debug_struct("ToolCall")
+            .field("id", &self.id)
+            .field("tool", &self.tool)
+            .finish_non_exhaustive()
     }
 }
 
@@ -191,12 +220,19 @@ pub struct Usage {
 impl Usage {
     /// All tokens read, and all written.
     pub fn new(input: u64, output: u64) -> Self {
-        Self { input, output, ..Self::default() }
+        Self {
+            input,
+            output,
+            ..Self::default()
+        }
     }
 
     /// Says how many of those read came from the provider's cache.
     pub fn with_cached_input(self, cached_input: u64) -> Self {
-        Self { cached_input, ..self }
+        Self {
+            cached_input,
+            ..self
+        }
     }
 
     /// Says how many of those written were reasoning.

@@ -22,11 +22,14 @@ pub fn hex(bytes: &[u8]) -> String {
 
 /// An error and each cause that adds something, since drivers keep the telling part there.
 pub fn with_causes(error: &dyn Error) -> String {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string);
-    causes.fold(error.to_string(), |told, cause| match (told.contains(&cause), cause.contains(&told)) {
-        (true, _) => told,
-        (_, true) => cause,
-        _ => format!("{told}: {cause}"),
+    let causes =
+        std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string);
+    causes.fold(error.to_string(), |told, cause| {
+        match (told.contains(&cause), cause.contains(&told)) {
+            (true, _) => told,
+            (_, true) => cause,
+            _ => format!("{told}: {cause}"),
+        }
     })
 }
 
@@ -65,8 +68,12 @@ macro_rules! define_http_body {
             fn poll_frame(
                 mut self: ::std::pin::Pin<&mut Self>,
                 cx: &mut ::std::task::Context<'_>,
-            ) -> ::std::task::Poll<Option<Result<::http_body::Frame<::axum::body::Bytes>, Self::Error>>> {
-                ::std::pin::Pin::new(&mut self.0).poll_frame(cx).map_err(Into::into)
+            ) -> ::std::task::Poll<
+                Option<Result<::http_body::Frame<::axum::body::Bytes>, Self::Error>>,
+            > {
+                ::std::pin::Pin::new(&mut self.0)
+                    .poll_frame(cx)
+                    .map_err(Into::into)
             }
 
             fn is_end_stream(&self) -> bool {

@@ -12,14 +12,28 @@ const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: [(&str, &str, &[u8]); 4] = [
     ("/app.js", SCRIPT, include_bytes!("../assets/app.js")),
     ("/editor.js", SCRIPT, include_bytes!("../assets/editor.js")),
-    ("/app.css", "text/css; charset=utf-8", include_bytes!("../assets/app.css")),
-    ("/licenses.txt", "text/plain; charset=utf-8", include_bytes!("../assets/licenses.txt")),
+    (
+        "/app.css",
+        "text/css; charset=utf-8",
+        include_bytes!("../assets/app.css"),
+    ),
+    (
+        "/licenses.txt",
+        "text/plain; charset=utf-8",
+        include_bytes!("../assets/licenses.txt"),
+    ),
 ];
 
 pub(crate) fn router() -> Router<App> {
-    FILES.into_iter().fold(Router::new().route("/", get(page)), |router, (path, media_type, bytes)| {
-        router.route(path, get(async move || ([(CONTENT_TYPE, media_type)], bytes)))
-    })
+    FILES.into_iter().fold(
+        Router::new().route("/", get(page)),
+        |router, (path, media_type, bytes)| {
+            router.route(
+                path,
+                get(async move || ([(CONTENT_TYPE, media_type)], bytes)),
+            )
+        },
+    )
 }
 
 /// The page's links are relative, so under a prefix its address must end in a slash.

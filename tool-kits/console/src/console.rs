@@ -34,7 +34,10 @@ impl Console {
     /// A console for the caller `local`, with a new token, and without chat, history or editing.
     pub fn new(registry: Registry) -> Self {
         Self {
-            served: Arc::new(watch::Sender::new(Served { registry, revision: 0 })),
+            served: Arc::new(watch::Sender::new(Served {
+                registry,
+                revision: 0,
+            })),
             caller: Caller::local(),
             token: random_id(),
             hosts: Vec::new(),
@@ -52,34 +55,50 @@ impl Console {
 
     /// Takes this token in place of a new one, so that it outlives a restart. An empty one lets nobody in.
     pub fn with_token(self, token: impl AsRef<str>) -> Self {
-        Self { token: token.as_ref().trim().to_owned(), ..self }
+        Self {
+            token: token.as_ref().trim().to_owned(),
+            ..self
+        }
     }
 
     /// Answers to this name too, such as `tools.example.com` or `10.0.0.5:7676`. By default only loopback's names pass.
     pub fn with_allowed_host(mut self, host: impl AsRef<str>) -> Self {
         let host = host.as_ref().rsplit("://").next().unwrap_or_default();
-        self.hosts.push(host.trim_end_matches('/').to_ascii_lowercase());
+        self.hosts
+            .push(host.trim_end_matches('/').to_ascii_lowercase());
         self
     }
 
     /// Lets the person talk to this agent, which gets the console's tools.
     pub fn with_agent(self, agent: Agent) -> Self {
-        Self { agent: Some(agent), ..self }
+        Self {
+            agent: Some(agent),
+            ..self
+        }
     }
 
     /// Shows the audit trail in this store, which should be [attached](Store::attach) to the registry.
     pub fn with_store(self, store: Store) -> Self {
-        Self { store: Some(store), ..self }
+        Self {
+            store: Some(store),
+            ..self
+        }
     }
 
     /// Shows every caller's calls in the history, as an operator needs.
     pub fn with_all_callers(self) -> Self {
-        Self { shows_all_callers: true, ..self }
+        Self {
+            shows_all_callers: true,
+            ..self
+        }
     }
 
     /// Lets the person write tools, and so run any code that the languages allow.
     pub fn with_editing(self, editing: Editing) -> Self {
-        Self { editing: Some(editing), ..self }
+        Self {
+            editing: Some(editing),
+            ..self
+        }
     }
 
     /// The secret that the API asks for. The page takes it from a link that ends in `#token=TOKEN`.
@@ -99,7 +118,10 @@ impl Console {
 
     pub(crate) fn change_registry(&self, change: impl FnOnce(&Registry) -> Registry) {
         self.served.send_modify(|served| {
-            *served = Served { registry: change(&served.registry), revision: served.revision + 1 };
+            *served = Served {
+                registry: change(&served.registry),
+                revision: served.revision + 1,
+            };
         });
     }
 }

@@ -22,20 +22,29 @@ impl Console {
     pub fn http_service(self) -> HttpService {
         let app = App::new(self);
         let api = api::router(&app).layer(from_fn_with_state(app.clone(), access::guard_api));
-        let all = assets::router().nest(api::PREFIX, api).layer(from_fn_with_state(app.clone(), access::guard_host));
+        let all = assets::router()
+            .nest(api::PREFIX, api)
+            .layer(from_fn_with_state(app.clone(), access::guard_host));
         HttpService(all.with_state(app))
     }
 
     /// Takes a port, such as `127.0.0.1:7676`. There is no TLS, so beyond loopback put a proxy in front.
     pub async fn bind(self, address: impl ToSocketAddrs) -> Result<HttpListener, Error> {
-        let unusable =
-            |cause| Error(format!("cannot listen there ({cause}); choose a free address such as 127.0.0.1:7676"));
+        let unusable = |cause| {
+            Error(format!(
+                "cannot listen there ({cause}); choose a free address such as 127.0.0.1:7676"
+            ))
+        };
         let socket = TcpListener::bind(address).await.map_err(unusable)?;
         let mut address = socket.local_addr().map_err(unusable)?;
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
-        Ok(HttpListener { console: self.with_allowed_host(address.to_string()), socket, address })
+        Ok(HttpListener {
+            console: self.with_allowed_host(address.to_string()),
+            socket,
+            address,
+        })
     }
 }
 
@@ -69,7 +78,9 @@ pub struct HttpService(Router);
 
 impl<B> tower_service::Service<Request<B>> for HttpService
 where
-    B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
+    B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>>
+        + Send
+        + 'static,
 {
     type Response = Response<HttpBody>;
     type Error = Infallible;

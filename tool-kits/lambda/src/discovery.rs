@@ -28,28 +28,69 @@ pub(crate) struct Description {
 /// What is found about a file's code is kept, so that a command does not import pandas just to list its tools.
 pub(crate) async fn describe(pool: &Pool, lambda: &Lambda) -> Result<Description, Error> {
     let launcher = &pool.launcher;
-    let key = sha256(&MODULES.map(|(_, source)| source).into_iter().chain([lambda.code()]).collect::<Vec<_>>());
-    let path = launcher.environment.cache.as_ref().map(|cache| cache.join("schemas").join(key));
-    if let Some(known) = path.as_ref().and_then(|path| serde_json::from_slice(&fs::read(path).ok()?).ok()) {
+    let key = sha256(
+        &MODULES
+            .map(|(_, source)| source)
+            .into_iter()
+            .chain([lambda.code()])
+            .collect::<Vec<_>>(),
+    );
+    let path = launcher
+        .environment
+        .cache
+        .as_ref()
+        .map(|cache| cache.join("schemas").join(key));
+    if let Some(known) = path
+        .as_ref()
+        .and_then(|path| serde_json::from_slice(&fs::read(path).ok()?).ok())
+    {
         return Ok(known);
     }
     let refusal = |line, message: &str| Error::of_code(&lambda.file, line, message);
-    let (process, job) = (pool.take(0, false).await?, json!({"name": lambda.name(), "code": lambda.code()}));
-    let json = match timeout(TIMEOUT, execute(process, job, None, &launcher.settings, &mut Printed::default())).await {
+    let (process, job) = (
+        pool.take(0, false).await?,
+        json!({"name": lambda.name(), "code": lambda.code()}),
+    );
+    let json = match timeout(
+        TIMEOUT,
+        execute(
+            process,
+            job,
+            None,
+            &launcher.settings,
+            &mut Printed::default(),
+        ),
+    )
+    .await
+    {
         Ok(Ok(finished)) if finished.result.len() <= MOST_BYTES => finished.result,
-        Ok(Ok(_)) => return Err(refusal(None, "its description and schemas are over 256 KiB; shorten them")),
+        Ok(Ok(_)) => {
+            return Err(refusal(
+                None,
+                "its description and schemas are over 256 KiB; shorten them",
+            ));
+        }
         Ok(Err(failure)) => {
-            let line = if let Failure::Raised(raised) = &failure { raised.line } else { None };
+            let line = if let Failure::Raised(raised) = &failure {
+                raised.line
+            } else {
+                None
+            };
             return Err(refusal(line, &failure.message(&launcher.settings)));
         }
         Err(_) => {
-            return Err(refusal(None, &format!("it takes over {TIMEOUT:?} to load; move its work into `process`")));
+            return Err(refusal(
+                None,
+                &format!("it takes over {TIMEOUT:?} to load; move its work into `process`"),
+            ));
         }
     };
-    let description =
-        serde_json::from_slice(&json).map_err(|_| refusal(None, &Failure::Garbled.message(&launcher.settings)))?;
+    let description = serde_json::from_slice(&json)
+        .map_err(|_| refusal(None, &Failure::Garbled.message(&launcher.settings)))?;
     // Without the cache it is only slower.
-    let _ = path.filter(|_| lambda.is_saved).map(|path| keep(&path, &json));
+    let _ = path
+        .filter(|_| lambda.is_saved)
+        .map(|path| keep(&path, &json));
     Ok(description)
 }
 

@@ -27,34 +27,64 @@ pub(crate) struct Environment {
 
 impl Environment {
     pub(crate) fn own(path: &Path) -> Result<Self, Error> {
-        let python = if path.is_dir() { path.join("bin/python") } else { path.to_owned() };
-        let failure = |cause: String| Error::setup(format!("{} cannot be used as Python: {cause}", python.display()));
-        let lines = run(Command::new(&python).args(["-I", "-c", DESCRIBE]), &|_| {}).map_err(failure)?;
-        let mut paths = lines.iter().skip(lines.len().saturating_sub(3)).map(PathBuf::from);
-        let python =
-            paths.next().filter(|path| path.is_file()).ok_or_else(|| failure("it does not say where it is".into()))?;
+        let python = if path.is_dir() {
+            path.join("bin/python")
+        } else {
+            path.to_owned()
+        };
+        let failure = |cause: String| {
+            Error::setup(format!(
+                "{} cannot be used as Python: {cause}",
+                python.display()
+            ))
+        };
+        let lines =
+            run(Command::new(&python).args(["-I", "-c", DESCRIBE]), &|_| {}).map_err(failure)?;
+        let mut paths = lines
+            .iter()
+            .skip(lines.len().saturating_sub(3))
+            .map(PathBuf::from);
+        let python = paths
+            .next()
+            .filter(|path| path.is_file())
+            .ok_or_else(|| failure("it does not say where it is".into()))?;
         // A link into an environment may lead through the real name of its folder.
-        let mut folders: Vec<_> =
-            paths.flat_map(|folder| [folder.canonicalize().unwrap_or_else(|_| folder.clone()), folder]).collect();
+        let mut folders: Vec<_> = paths
+            .flat_map(|folder| {
+                [
+                    folder.canonicalize().unwrap_or_else(|_| folder.clone()),
+                    folder,
+                ]
+            })
+            .collect();
         folders.sort();
         folders.dedup();
-        if let Some(folder) =
-            folders.iter().find(|folder| folder.parent().is_none() || Some(*folder) == env::home_dir().as_ref())
+        if let Some(folder) = folders
+            .iter()
+            .find(|folder| folder.parent().is_none() || Some(*folder) == env::home_dir().as_ref())
         {
             return Err(failure(format!(
                 "the code could read all of {}; use an environment in a folder of its own",
                 folder.display()
             )));
         }
-        Ok(Self { python, folders, cache: None })
+        Ok(Self {
+            python,
+            folders,
+            cache: None,
+        })
     }
 
     pub(crate) fn managed(progress: &dyn Fn(Progress)) -> Result<Self, Error> {
         let home = cache_folder()?.join(format!("python-{:.12}", sha256(&[REQUIREMENTS])));
         let (prefix, ready) = (home.join("environment"), home.join("ready"));
         if !ready.exists() {
-            let unwritable =
-                |cause| Error::setup(format!("{}: {cause}; set TOOLWRIGHT_CACHE to another folder", home.display()));
+            let unwritable = |cause| {
+                Error::setup(format!(
+                    "{}: {cause}; set TOOLWRIGHT_CACHE to another folder",
+                    home.display()
+                ))
+            };
             fs::create_dir_all(&home).map_err(unwritable)?;
             let lock = File::create(home.join("lock")).map_err(unwritable)?;
             lock.lock().map_err(unwritable)?;
@@ -68,14 +98,25 @@ impl Environment {
                 fs::write(&ready, "").map_err(unwritable)?;
             }
         }
-        Ok(Self { cache: Some(home), ..Self::own(&prefix)? })
+        Ok(Self {
+            cache: Some(home),
+            ..Self::own(&prefix)?
+        })
     }
 }
 
 /// Root's sandboxes run as `nobody`, who cannot enter root's home.
 fn cache_folder() -> Result<PathBuf, Error> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let of_root = || rustix::process::geteuid().is_root().then(|| PathBuf::from("/var/cache"));
+    let variable = |name| {
+        env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
+    let of_root = || {
+        rustix::process::geteuid()
+            .is_root()
+            .then(|| PathBuf::from("/var/cache"))
+    };
     let usual = || {
         Some(
             of_root()
@@ -84,8 +125,12 @@ fn cache_folder() -> Result<PathBuf, Error> {
                 .join("toolwright"),
         )
     };
-    let folder = variable("TOOLWRIGHT_CACHE").or_else(usual).and_then(|folder| std::path::absolute(folder).ok());
-    folder.ok_or_else(|| Error::setup("there is no home folder for Python's environment; set TOOLWRIGHT_CACHE"))
+    let folder = variable("TOOLWRIGHT_CACHE")
+        .or_else(usual)
+        .and_then(|folder| std::path::absolute(folder).ok());
+    folder.ok_or_else(|| {
+        Error::setup("there is no home folder for Python's environment; set TOOLWRIGHT_CACHE")
+    })
 }
 
 pub(crate) fn find_program(name: &str) -> Option<PathBuf> {
@@ -99,7 +144,9 @@ fn install(home: &Path, prefix: &Path, progress: &dyn Fn(Progress)) -> Result<()
     // An earlier try may have been stopped.
     let _ = fs::remove_dir_all(prefix);
     let steps = 2.0 + REQUIREMENTS.lines().count() as f64;
-    let report = |done: f64, message: &str| progress(Progress::new(done).with_total(steps).with_message(message));
+    let report = |done: f64, message: &str| {
+        progress(Progress::new(done).with_total(steps).with_message(message))
+    };
     report(0.0, "installing Python 3.12");
     run(&mut python_installer(home, prefix)?, &|_| {})?;
     let mut pip = Command::new(prefix.join("bin/python"));
@@ -117,23 +164,47 @@ fn install(home: &Path, prefix: &Path, progress: &dyn Fn(Progress)) -> Result<()
     run(pip.arg(home.join("requirements.txt")), &|line| {
         if line.starts_with("Collecting") || line.starts_with("Installing") {
             done.set(done.get() + 1.0);
-            report(done.get(), &line.split([':', '(']).next().unwrap_or(line).trim().to_lowercase());
+            report(
+                done.get(),
+                &line
+                    .split([':', '('])
+                    .next()
+                    .unwrap_or(line)
+                    .trim()
+                    .to_lowercase(),
+            );
         }
     })?;
     // The sandbox cannot write, so what is not compiled now would be compiled in every call.
     report(steps - 1.0, "compiling");
     let _ = run(
-        Command::new(prefix.join("bin/python")).args(["-I", "-m", "compileall", "-qq", "-j0"]).arg(prefix.join("lib")),
+        Command::new(prefix.join("bin/python"))
+            .args(["-I", "-m", "compileall", "-qq", "-j0"])
+            .arg(prefix.join("lib")),
         &|_| {},
     );
-    run(Command::new("chmod").args(["-R", "a+rX"]).arg(home), &|_| {}).map(drop)
+    run(
+        Command::new("chmod").args(["-R", "a+rX"]).arg(home),
+        &|_| {},
+    )
+    .map(drop)
 }
 
 fn python_installer(home: &Path, prefix: &Path) -> Result<Command, String> {
-    let is_working = |python: &PathBuf| run(Command::new(python).args(["-c", "import ensurepip"]), &|_| {}).is_ok();
+    let is_working = |python: &PathBuf| {
+        run(
+            Command::new(python).args(["-c", "import ensurepip"]),
+            &|_| {},
+        )
+        .is_ok()
+    };
     let command = |program: PathBuf, arguments: &[&str]| {
         let mut command = Command::new(program);
-        command.args(arguments).arg(prefix).env("UV_PYTHON_INSTALL_DIR", home.join("uv")).current_dir(home);
+        command
+            .args(arguments)
+            .arg(prefix)
+            .env("UV_PYTHON_INSTALL_DIR", home.join("uv"))
+            .current_dir(home);
         command
     };
     let conda = [
@@ -160,7 +231,11 @@ fn run(command: &mut Command, hear: &dyn Fn(&str)) -> Result<VecDeque<String>, S
     let program = command.get_program().to_string_lossy().into_owned();
     let failure = |cause: std::io::Error| format!("{program}: {cause}");
     let (reader, writer) = std::io::pipe().map_err(failure)?;
-    let child = command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(failure)?).stderr(writer).spawn();
+    let child = command
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone().map_err(failure)?)
+        .stderr(writer)
+        .spawn();
     // The command holds the pipe open until it is given others.
     command.stdout(Stdio::null()).stderr(Stdio::null());
     let (mut child, mut lines) = (child.map_err(failure)?, VecDeque::new());
@@ -171,6 +246,9 @@ fn run(command: &mut Command, hear: &dyn Fn(&str)) -> Result<VecDeque<String>, S
     }
     match child.wait().map_err(failure)? {
         status if status.success() => Ok(lines),
-        status => Err(format!("{program} ended with {status}:\n{}", Vec::from(lines).join("\n"))),
+        status => Err(format!(
+            "{program} ended with {status}:\n{}",
+            Vec::from(lines).join("\n")
+        )),
     }
 }

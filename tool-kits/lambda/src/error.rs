@@ -29,7 +29,11 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, line: None, message: message.to_string() }
+        Self {
+            kind,
+            line: None,
+            message: message.to_string(),
+        }
     }
 
     pub(crate) fn setup(message: impl fmt::Display) -> Self {
@@ -38,7 +42,11 @@ impl Error {
 
     pub(crate) fn of_code(file: &str, line: Option<usize>, message: impl fmt::Display) -> Self {
         let place = line.map(|line| format!(":{line}")).unwrap_or_default();
-        Self { kind: ErrorKind::Code, line, message: format!("{file}{place}: {message}") }
+        Self {
+            kind: ErrorKind::Code,
+            line,
+            message: format!("{file}{place}: {message}"),
+        }
     }
 
     pub(crate) fn of_file(path: &Path, cause: impl fmt::Display) -> Self {

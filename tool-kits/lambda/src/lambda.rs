@@ -30,17 +30,31 @@ impl Lambda {
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Self::from_file(path.display().to_string(), &name, &read_code(path)?)
-            .map(|lambda| Self { is_saved: true, ..lambda })
+        Self::from_file(path.display().to_string(), &name, &read_code(path)?).map(|lambda| Self {
+            is_saved: true,
+            ..lambda
+        })
     }
 
     fn from_file(file: String, name: &str, code: &str) -> Result<Self, Error> {
         check_name(&file, name)?;
         if code.len() > MOST_BYTES {
-            return Err(Error::of_code(&file, None, "it is over 1 MiB; keep its data in an artifact"));
+            return Err(Error::of_code(
+                &file,
+                None,
+                "it is over 1 MiB; keep its data in an artifact",
+            ));
         }
-        let header = Header::parse(code).map_err(|(line, message)| Error::of_code(&file, Some(line), message))?;
-        Ok(Self { name: name.to_owned(), code: code.into(), hash: sha256(&[code]), file, is_saved: false, header })
+        let header = Header::parse(code)
+            .map_err(|(line, message)| Error::of_code(&file, Some(line), message))?;
+        Ok(Self {
+            name: name.to_owned(),
+            code: code.into(),
+            hash: sha256(&[code]),
+            file,
+            is_saved: false,
+            header,
+        })
     }
 
     /// The name of its tool.
@@ -67,23 +81,40 @@ impl Lambda {
 /// A name that a tool can have is also safe as a file's.
 pub(crate) fn check_name(file: &str, name: &str) -> Result<(), Error> {
     let tool = Tool::from_fn(name, "", async |_: serde_json::Map<_, _>, _| Ok(()));
-    let advice = "a tool's name is a letter or `_`, then letters, digits, `_` or `-`, 64 at most; rename it";
-    Registry::builder().tool(tool).build().map(drop).map_err(|_| Error::of_code(file, None, advice))
+    let advice =
+        "a tool's name is a letter or `_`, then letters, digits, `_` or `-`, 64 at most; rename it";
+    Registry::builder()
+        .tool(tool)
+        .build()
+        .map(drop)
+        .map_err(|_| Error::of_code(file, None, advice))
 }
 
 pub(crate) fn read_code(path: &Path) -> Result<String, Error> {
-    toolwright_common::text::read_file(path, MOST_BYTES).map_err(|cause| Error::of_file(path, cause))
+    toolwright_common::text::read_file(path, MOST_BYTES)
+        .map_err(|cause| Error::of_file(path, cause))
 }
 
 /// The same code, with a header that says this.
 pub(crate) fn with_enabled(code: &str, is_enabled: bool) -> String {
     let mut lines: Vec<_> = code.split_inclusive('\n').collect();
-    for entry in entries(code).into_iter().rev().filter(|entry| entry.key == "enabled") {
+    for entry in entries(code)
+        .into_iter()
+        .rev()
+        .filter(|entry| entry.key == "enabled")
+    {
         lines.drain(entry.lines);
     }
     if !is_enabled {
         let place = usize::from(code.starts_with("#!") && code.contains('\n'));
-        lines.insert(place, if code.contains("\r\n") { "# enabled: false\r\n" } else { "# enabled: false\n" });
+        lines.insert(
+            place,
+            if code.contains("\r\n") {
+                "# enabled: false\r\n"
+            } else {
+                "# enabled: false\n"
+            },
+        );
     }
     lines.concat()
 }

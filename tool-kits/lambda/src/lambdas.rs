@@ -40,9 +40,19 @@ impl Lambdas {
         progress: Arc<dyn Fn(Progress) + Send + Sync>,
     ) -> Result<Self, Error> {
         let program = settings.sandbox.program()?;
-        let find = move || python.map_or_else(|| Environment::managed(&*progress), |path| Environment::own(&path));
-        let launcher =
-            Launcher::new(program, settings, tokio::task::spawn_blocking(find).await.map_err(Error::setup)??)?;
+        let find = move || {
+            python.map_or_else(
+                || Environment::managed(&*progress),
+                |path| Environment::own(&path),
+            )
+        };
+        let launcher = Launcher::new(
+            program,
+            settings,
+            tokio::task::spawn_blocking(find)
+                .await
+                .map_err(Error::setup)??,
+        )?;
         drop(launcher.start(false).await?);
         Ok(Self(Arc::new(Pool::new(launcher))))
     }
@@ -56,16 +66,25 @@ impl Lambdas {
         let (description, header) = (describe(&self.0, lambda).await?, &lambda.header);
         let refusal = |cause: &dyn fmt::Display| Error::of_code(&lambda.file, None, cause);
         let schema = |text: &str| text.parse::<Schema>().map_err(|cause| refusal(&cause));
-        let written = header.description.clone().or(Some(description.purpose)).filter(|purpose| !purpose.is_empty());
-        let runner =
-            Arc::new(Runner { pool: self.0.clone(), lambda: lambda.clone(), granted: self.granted(lambda), is_trial });
+        let written = header
+            .description
+            .clone()
+            .or(Some(description.purpose))
+            .filter(|purpose| !purpose.is_empty());
+        let runner = Arc::new(Runner {
+            pool: self.0.clone(),
+            lambda: lambda.clone(),
+            granted: self.granted(lambda),
+            is_trial,
+        });
         let is_confined = runner.granted.is_empty();
         let purpose = written.unwrap_or_else(|| format!("Execute {}", lambda.name()));
-        let mut tool =
-            Tool::from_fn(lambda.name(), purpose, move |arguments, call| runner.clone().run(arguments, call))
-                .with_input_schema(schema(&description.input_schema)?)
-                .with_source(&lambda.file)
-                .with_tag("lambda");
+        let mut tool = Tool::from_fn(lambda.name(), purpose, move |arguments, call| {
+            runner.clone().run(arguments, call)
+        })
+        .with_input_schema(schema(&description.input_schema)?)
+        .with_source(&lambda.file)
+        .with_tag("lambda");
         tool = description
             .output_schema
             .as_deref()
@@ -74,20 +93,49 @@ impl Lambdas {
             .into_iter()
             .fold(tool, Tool::with_output_schema);
         tool = header.title.iter().fold(tool, Tool::with_title);
-        tool = header.timeout.into_iter().fold(tool, |tool, timeout| tool.with_policy(Policy::new().timeout(timeout)));
+        tool = header.timeout.into_iter().fold(tool, |tool, timeout| {
+            tool.with_policy(Policy::new().timeout(timeout))
+        });
         tool = if is_confined { tool.read_only() } else { tool };
-        Registry::builder().tool(tool.clone()).build().map(|_| tool).map_err(|cause| refusal(&cause))
+        Registry::builder()
+            .tool(tool.clone())
+            .build()
+            .map(|_| tool)
+            .map_err(|cause| refusal(&cause))
     }
 
     fn granted(&self, lambda: &Lambda) -> BTreeSet<String> {
-        let granted = self.0.launcher.settings.grants.get(lambda.name()).into_iter().flatten();
-        granted.filter(|name| lambda.header.tools.as_ref().is_none_or(|asked| asked.contains(name))).cloned().collect()
+        let granted = self
+            .0
+            .launcher
+            .settings
+            .grants
+            .get(lambda.name())
+            .into_iter()
+            .flatten();
+        granted
+            .filter(|name| {
+                lambda
+                    .header
+                    .tools
+                    .as_ref()
+                    .is_none_or(|asked| asked.contains(name))
+            })
+            .cloned()
+            .collect()
     }
 
     /// The tools that its header asks for, and that it has not been granted.
     pub fn ungranted<'a>(&self, lambda: &'a Lambda) -> Vec<&'a str> {
         let granted = self.granted(lambda);
-        lambda.header.tools.iter().flatten().map(String::as_str).filter(|name| !granted.contains(*name)).collect()
+        lambda
+            .header
+            .tools
+            .iter()
+            .flatten()
+            .map(String::as_str)
+            .filter(|name| !granted.contains(*name))
+            .collect()
     }
 
     /// Waits until every spare is ready, as a server may before it takes calls.
@@ -103,7 +151,10 @@ impl Lambdas {
 
 impl fmt::Debug for Lambdas {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Lambdas").field(&self.0.launcher.settings).field(&self.0.launcher.environment).finish()
+        f.debug_tuple("Lambdas")
+            .field(&self.0.launcher.settings)
+            .field(&self.0.launcher.environment)
+            .finish()
     }
 }
 
@@ -137,21 +188,45 @@ impl Drop for Transcript<'_> {
 }
 
 impl Runner {
-    async fn run(self: Arc<Self>, arguments: Map<String, Value>, call: Call) -> Result<Returned, ToolError> {
+    async fn run(
+        self: Arc<Self>,
+        arguments: Map<String, Value>,
+        call: Call,
+    ) -> Result<Returned, ToolError> {
         call.note(HASH, self.lambda.hash());
-        let unavailable =
-            |cause| ToolError::failed("The sandbox is not available. Try again later.").with_source(cause);
-        let (process, settings) =
-            (self.pool.take(call.depth(), true).await.map_err(unavailable)?, &self.pool.launcher.settings);
-        let job = json!({"name": self.lambda.name(), "code": self.lambda.code(), "arguments": arguments});
-        let host = Host { call: &call, granted: &self.granted, has_artifacts: !self.is_trial };
-        let mut transcript = Transcript { call: &call, printed: Printed::default() };
+        let unavailable = |cause| {
+            ToolError::failed("The sandbox is not available. Try again later.").with_source(cause)
+        };
+        let (process, settings) = (
+            self.pool
+                .take(call.depth(), true)
+                .await
+                .map_err(unavailable)?,
+            &self.pool.launcher.settings,
+        );
+        let job =
+            json!({"name": self.lambda.name(), "code": self.lambda.code(), "arguments": arguments});
+        let host = Host {
+            call: &call,
+            granted: &self.granted,
+            has_artifacts: !self.is_trial,
+        };
+        let mut transcript = Transcript {
+            call: &call,
+            printed: Printed::default(),
+        };
         let ending = tokio::time::timeout(
             LONGEST_TIMEOUT,
             execute(process, job, Some(&host), settings, &mut transcript.printed),
         );
-        let late = |_| ToolError::new(ErrorKind::Timeout, "The code passed the longest time limit, of 21,600 seconds.");
-        let note_memory = |kibibytes: u64| call.note(PEAK_MEMORY, kibibytes.saturating_mul(1024).to_string());
+        let late = |_| {
+            ToolError::new(
+                ErrorKind::Timeout,
+                "The code passed the longest time limit, of 21,600 seconds.",
+            )
+        };
+        let note_memory =
+            |kibibytes: u64| call.note(PEAK_MEMORY, kibibytes.saturating_mul(1024).to_string());
         let finished = ending.await.map_err(late)?.map_err(|failure| {
             if let Failure::Raised(raised) = &failure {
                 call.note(TRACEBACK, &raised.traceback);

@@ -32,14 +32,23 @@ struct Spares {
 impl Pool {
     pub(crate) fn new(launcher: Launcher) -> Self {
         let (launcher, spares) = (Arc::new(launcher), Arc::<Spares>::default());
-        let places = std::array::from_fn(|_| Arc::new(Semaphore::new(launcher.settings.concurrency)));
+        let places =
+            std::array::from_fn(|_| Arc::new(Semaphore::new(launcher.settings.concurrency)));
         let refiller = tokio::spawn(refill(launcher.clone(), spares.clone())).abort_handle();
-        Self { launcher, spares, places, refiller }
+        Self {
+            launcher,
+            spares,
+            places,
+            refiller,
+        }
     }
 
     /// Without a spare, it starts one that loads only what the code imports.
     pub(crate) async fn take(&self, depth: usize, may_be_spare: bool) -> Result<Process, Error> {
-        let permit = self.places[depth.min(MOST_DEPTH)].clone().acquire_owned().await;
+        let permit = self.places[depth.min(MOST_DEPTH)]
+            .clone()
+            .acquire_owned()
+            .await;
         let permit = permit.map_err(|_| Error::setup("the lambdas have been closed"))?;
         let mut process = match may_be_spare.then(|| self.spare()).flatten() {
             Some(process) => process,
@@ -58,7 +67,9 @@ impl Pool {
 
     pub(crate) async fn filled(&self) {
         let mut changes = self.spares.changes.subscribe();
-        while lock(&self.spares.ready).len() < self.launcher.settings.spares && !self.places[0].is_closed() {
+        while lock(&self.spares.ready).len() < self.launcher.settings.spares
+            && !self.places[0].is_closed()
+        {
             let _ = changes.changed().await;
         }
     }

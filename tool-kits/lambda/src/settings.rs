@@ -41,7 +41,11 @@ impl LambdasBuilder {
             concurrency: 8,
             grants: HashMap::new(),
         };
-        Self { settings, python: None, progress: Arc::new(drop) }
+        Self {
+            settings,
+            python: None,
+            progress: Arc::new(drop),
+        }
     }
 
     fn set(mut self, change: impl FnOnce(&mut Settings)) -> Self {
@@ -61,7 +65,10 @@ impl LambdasBuilder {
 
     /// Uses your own environment, of Python 3.11 or later: its folder, or its `python`. The code can read all of it.
     pub fn python(self, path: impl Into<PathBuf>) -> Self {
-        Self { python: Some(path.into()), ..self }
+        Self {
+            python: Some(path.into()),
+            ..self
+        }
     }
 
     /// Limits the memory of one execution, the loaded packages included. The default is 1 GiB.
@@ -98,13 +105,20 @@ impl LambdasBuilder {
     /// Lets the lambda of this name call these tools. If its header lists tools, it gets only those of them.
     pub fn grant(self, lambda: &str, tools: impl IntoIterator<Item: Into<String>>) -> Self {
         self.set(|settings| {
-            settings.grants.entry(lambda.to_owned()).or_default().extend(tools.into_iter().map(Into::into))
+            settings
+                .grants
+                .entry(lambda.to_owned())
+                .or_default()
+                .extend(tools.into_iter().map(Into::into))
         })
     }
 
     /// Hears how far setting up the environment has come.
     pub fn progress(self, sink: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Self { progress: Arc::new(sink), ..self }
+        Self {
+            progress: Arc::new(sink),
+            ..self
+        }
     }
 
     /// Sets the environment up unless it is there, which needs the network, and makes sure that the sandbox starts.

@@ -37,17 +37,26 @@ impl Trial {
 
     /// Also calls it, with these arguments as JSON.
     pub fn with_arguments(self, arguments: impl std::fmt::Display) -> Self {
-        Self { input: Some(arguments.to_string()), ..self }
+        Self {
+            input: Some(arguments.to_string()),
+            ..self
+        }
     }
 
     /// Calls it for this caller, and not for an anonymous one.
     pub fn with_caller(self, caller: Caller) -> Self {
-        Self { caller: Some(caller), ..self }
+        Self {
+            caller: Some(caller),
+            ..self
+        }
     }
 
     /// Calls it among these tools, real or stand-ins, of which it can call those that it is granted.
     pub fn with_registry(self, registry: Registry) -> Self {
-        Self { registry: Some(registry), ..self }
+        Self {
+            registry: Some(registry),
+            ..self
+        }
     }
 }
 
@@ -59,26 +68,46 @@ impl Lambdas {
         report
     }
 
-    async fn try_out(&self, name: &str, code: &str, trial: Trial, report: &mut Report) -> Result<(), Error> {
+    async fn try_out(
+        &self,
+        name: &str,
+        code: &str,
+        trial: Trial,
+        report: &mut Report,
+    ) -> Result<(), Error> {
         let lambda = Lambda::new(name, code)?;
         let tool = self.make_tool(&lambda, true).await?;
         report.warnings.extend(
-            self.ungranted(&lambda).iter().map(|name| format!("it asks for `{name}`, which the host has not granted")),
+            self.ungranted(&lambda)
+                .iter()
+                .map(|name| format!("it asks for `{name}`, which the host has not granted")),
         );
-        (report.input_schema, report.output_schema) =
-            (Some(tool.spec().input_schema().clone()), tool.spec().output_schema().cloned());
-        let Some(input) = trial.input else { return Ok(()) };
+        (report.input_schema, report.output_schema) = (
+            Some(tool.spec().input_schema().clone()),
+            tool.spec().output_schema().cloned(),
+        );
+        let Some(input) = trial.input else {
+            return Ok(());
+        };
         let registry = match trial.registry {
             Some(registry) => registry.without_tool(name).with_tool(tool),
             None => Registry::builder().tool(tool).build(),
         };
         let registry = registry.map_err(|cause| Error::of_code(&lambda.file, None, cause))?;
         let start = Instant::now();
-        let outcome =
-            registry.session_for(trial.caller.unwrap_or_else(Caller::anonymous)).send(Request::new(name, input)).await;
+        let outcome = registry
+            .session_for(trial.caller.unwrap_or_else(Caller::anonymous))
+            .send(Request::new(name, input))
+            .await;
         let latency = start.elapsed();
-        if let Some(schema) = report.output_schema.as_ref().filter(|_| !outcome.is_error() && !outcome.is_cut()) {
-            report.warnings.extend(misfits(schema.to_value(), outcome.to_value()).await);
+        if let Some(schema) = report
+            .output_schema
+            .as_ref()
+            .filter(|_| !outcome.is_error() && !outcome.is_cut())
+        {
+            report
+                .warnings
+                .extend(misfits(schema.to_value(), outcome.to_value()).await);
         }
         report.run = Some((outcome, latency));
         Ok(())
@@ -87,16 +116,25 @@ impl Lambdas {
 
 /// The runtime judges only arguments, so the result is made one.
 async fn misfits(mut schema: Value, result: Value) -> Vec<String> {
-    let definitions = schema.as_object_mut().and_then(|schema| schema.remove("$defs")).unwrap_or_else(|| json!({}));
-    let schema =
-        json!({"type": "object", "properties": {"result": schema}, "required": ["result"], "$defs": definitions});
-    let judge = Tool::from_fn("judge", "", async |_: Map<String, Value>, _| Ok(())).with_input_schema(schema);
-    let Ok(registry) = Registry::builder().tool(judge).strict().build() else { return Vec::new() };
+    let definitions = schema
+        .as_object_mut()
+        .and_then(|schema| schema.remove("$defs"))
+        .unwrap_or_else(|| json!({}));
+    let schema = json!({"type": "object", "properties": {"result": schema}, "required": ["result"], "$defs": definitions});
+    let judge = Tool::from_fn("judge", "", async |_: Map<String, Value>, _| Ok(()))
+        .with_input_schema(schema);
+    let Ok(registry) = Registry::builder().tool(judge).strict().build() else {
+        return Vec::new();
+    };
     let outcome = registry.call("judge", json!({"result": result})).await;
     let faults = outcome.error().into_iter().flat_map(|error| error.faults());
     faults
         .map(|fault| {
-            format!("the result does not fit the return annotation at `{}`: {}", fault.path(), fault.message())
+            format!(
+                "the result does not fit the return annotation at `{}`: {}",
+                fault.path(),
+                fault.message()
+            )
         })
         .collect()
 }
@@ -142,7 +180,10 @@ fn peak_memory(outcome: &Outcome) -> Option<u64> {
     outcome.note(PEAK_MEMORY)?.parse().ok()
 }
 
-fn as_json<S: serde::Serializer>(run: &Option<(Outcome, Duration)>, serializer: S) -> Result<S::Ok, S::Error> {
+fn as_json<S: serde::Serializer>(
+    run: &Option<(Outcome, Duration)>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     let described = |(outcome, latency): &(Outcome, Duration)| {
         json!({
             "status": outcome.status().as_str(), "output": outcome.to_value(), "seconds": latency.as_secs_f64(),

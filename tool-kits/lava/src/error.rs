@@ -19,15 +19,31 @@ pub(crate) struct Fault {
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 impl Error {
-    pub(crate) fn new(file: &str, source: &str, Fault { offset, message, .. }: &Fault) -> Self {
+    pub(crate) fn new(
+        file: &str,
+        source: &str,
+        Fault {
+            offset, message, ..
+        }: &Fault,
+    ) -> Self {
         let before = offset.map(|offset| &source[..source.floor_char_boundary(offset)]);
-        let place = before
-            .map(|text| (text.matches('\n').count() + 1, text.rsplit('\n').next().unwrap_or(text).chars().count() + 1));
+        let place = before.map(|text| {
+            (
+                text.matches('\n').count() + 1,
+                text.rsplit('\n').next().unwrap_or(text).chars().count() + 1,
+            )
+        });
         let parts = [
             Some(file.to_owned()).filter(|file| !file.is_empty()),
             place.map(|(line, column)| format!("{line}:{column}")),
         ];
-        Self { place, message: format!("{}: {message}", parts.into_iter().flatten().collect::<Vec<_>>().join(":")) }
+        Self {
+            place,
+            message: format!(
+                "{}: {message}",
+                parts.into_iter().flatten().collect::<Vec<_>>().join(":")
+            ),
+        }
     }
 
     /// The line at fault, from 1.
@@ -50,18 +66,27 @@ impl Fault {
 
     /// The innermost place stands.
     pub(crate) fn at(self, offset: usize) -> Self {
-        Self { offset: self.offset.or(Some(offset)), ..self }
+        Self {
+            offset: self.offset.or(Some(offset)),
+            ..self
+        }
     }
 
     /// Whether the database turned a statement down, which a template can be told of and go on from.
     pub(crate) fn is_refusal(&self) -> bool {
-        self.cause.as_ref().is_some_and(|cause| cause.kind() == toolwright_sql::ErrorKind::Statement)
+        self.cause
+            .as_ref()
+            .is_some_and(|cause| cause.kind() == toolwright_sql::ErrorKind::Statement)
     }
 }
 
 impl From<String> for Fault {
     fn from(message: String) -> Self {
-        Self { offset: None, message, cause: None }
+        Self {
+            offset: None,
+            message,
+            cause: None,
+        }
     }
 }
 
@@ -73,11 +98,24 @@ impl From<&str> for Fault {
 
 impl From<toolwright_sql::Error> for Fault {
     fn from(cause: toolwright_sql::Error) -> Self {
-        Self { offset: None, message: cause.to_string(), cause: Some(cause) }
+        Self {
+            offset: None,
+            message: cause.to_string(),
+            cause: Some(cause),
+        }
     }
 }
 
-pub(crate) fn unknown<'a>(what: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let advice = nearest(given, known, 1).first().map(|near| format!("; did you mean `{near}`?"));
-    format!("there is no {what} `{given:.80}`{}", advice.unwrap_or_default())
+pub(crate) fn unknown<'a>(
+    what: &str,
+    given: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> String {
+    let advice = nearest(given, known, 1)
+        .first()
+        .map(|near| format!("; did you mean `{near}`?"));
+    format!(
+        "there is no {what} `{given:.80}`{}",
+        advice.unwrap_or_default()
+    )
 }

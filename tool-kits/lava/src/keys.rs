@@ -20,12 +20,26 @@ const FORMAT: &str = "version 1";
 
 pub(crate) const FILTERS: &[Filter] = &[
     Filter::new("ToIdHash", 0, 0, |run, value, _| {
-        let id = if value.entries().is_some() { value.member("Id").into_owned() } else { value };
-        let id = id.as_text().trim().parse::<i64>().ok().and_then(|id| u64::try_from(id).ok());
-        id.map_or(Ok(Value::Null), |id| Ok(Value::text(run.hasher()?.encode(id))))
+        let id = if value.entries().is_some() {
+            value.member("Id").into_owned()
+        } else {
+            value
+        };
+        let id = id
+            .as_text()
+            .trim()
+            .parse::<i64>()
+            .ok()
+            .and_then(|id| u64::try_from(id).ok());
+        id.map_or(Ok(Value::Null), |id| {
+            Ok(Value::text(run.hasher()?.encode(id)))
+        })
     }),
     Filter::new("FromIdHash", 0, 0, |run, key, _| {
-        Ok(run.hasher()?.decode(key.as_text().trim()).map_or(Value::Null, Value::Integer))
+        Ok(run
+            .hasher()?
+            .decode(key.as_text().trim())
+            .map_or(Value::Null, Value::Integer))
     }),
 ];
 
@@ -44,11 +58,17 @@ pub(crate) struct Hasher {
 
 impl Keys {
     pub(crate) fn with_salt(salt: &str) -> Self {
-        Self { hasher: Hasher::new(salt).into(), file: PathBuf::new() }
+        Self {
+            hasher: Hasher::new(salt).into(),
+            file: PathBuf::new(),
+        }
     }
 
     pub(crate) fn in_file(file: PathBuf) -> Self {
-        Self { hasher: OnceLock::new(), file }
+        Self {
+            hasher: OnceLock::new(),
+            file,
+        }
     }
 }
 
@@ -58,8 +78,9 @@ impl<'a> Run<'a> {
         if let Some(hasher) = keys.hasher.get() {
             return Ok(hasher);
         }
-        let salt = kept_salt(&keys.file)
-            .map_err(|cause| format!("the salt for keys cannot be kept ({cause}); the host must set one"))?;
+        let salt = kept_salt(&keys.file).map_err(|cause| {
+            format!("the salt for keys cannot be kept ({cause}); the host must set one")
+        })?;
         Ok(keys.hasher.get_or_init(|| Hasher::new(&salt)))
     }
 }
@@ -77,15 +98,20 @@ fn kept_salt(path: &Path) -> io::Result<String> {
     }
     match fs::read_to_string(path)?.lines().collect::<Vec<_>>()[..] {
         [FORMAT, salt] if !salt.is_empty() => Ok(salt.to_owned()),
-        _ => Err(io::Error::other("its file is damaged, or of a newer version")),
+        _ => Err(io::Error::other(
+            "its file is damaged, or of a newer version",
+        )),
     }
 }
 
 fn shuffle(letters: &mut [u8], salt: &[u8]) {
     let mut sum = 0;
-    for (place, (index, byte)) in
-        (1..letters.len()).rev().zip(salt.iter().map(|byte| usize::from(*byte)).enumerate().cycle())
-    {
+    for (place, (index, byte)) in (1..letters.len()).rev().zip(
+        salt.iter()
+            .map(|byte| usize::from(*byte))
+            .enumerate()
+            .cycle(),
+    ) {
         sum += byte;
         letters.swap(place, (byte + index + sum) % place);
     }
@@ -95,13 +121,23 @@ impl Hasher {
     fn new(salt: &str) -> Self {
         let mut guards = ALPHABET.to_vec();
         shuffle(&mut guards, salt.as_bytes());
-        Self { salt: salt.into(), alphabet: guards.split_off(GUARDS), guards }
+        Self {
+            salt: salt.into(),
+            alphabet: guards.split_off(GUARDS),
+            guards,
+        }
     }
 
     /// The digits of the keys that start with this letter.
     fn digits(&self, first: u8) -> Vec<u8> {
         let mut digits = self.alphabet.clone();
-        let salt: Vec<_> = [first].iter().chain(&self.salt).chain(&self.alphabet).take(digits.len()).copied().collect();
+        let salt: Vec<_> = [first]
+            .iter()
+            .chain(&self.salt)
+            .chain(&self.alphabet)
+            .take(digits.len())
+            .copied()
+            .collect();
         shuffle(&mut digits, &salt);
         digits
     }
@@ -110,8 +146,13 @@ impl Hasher {
         let (seed, base) = ((id % 100) as usize, self.alphabet.len());
         let first = self.alphabet[seed % base];
         let mut digits = self.digits(first);
-        let rests = std::iter::successors(Some(id), |rest| Some(rest / base as u64).filter(|rest| *rest > 0));
-        let mut key: Vec<_> = rests.map(|rest| digits[(rest % base as u64) as usize]).chain([first]).collect();
+        let rests = std::iter::successors(Some(id), |rest| {
+            Some(rest / base as u64).filter(|rest| *rest > 0)
+        });
+        let mut key: Vec<_> = rests
+            .map(|rest| digits[(rest % base as u64) as usize])
+            .chain([first])
+            .collect();
         key.reverse();
         let guard = |letter: u8| self.guards[(seed + usize::from(letter)) % GUARDS];
         if key.len() < LEAST_LENGTH {
@@ -130,15 +171,23 @@ impl Hasher {
     }
 
     pub(crate) fn decode(&self, key: &str) -> Option<i64> {
-        let mut parts =
-            key.as_bytes().split(|letter| self.guards.contains(letter)).filter(|_| key.len() <= LONGEST_KEY);
+        let mut parts = key
+            .as_bytes()
+            .split(|letter| self.guards.contains(letter))
+            .filter(|_| key.len() <= LONGEST_KEY);
         let (unguarded, guarded) = (parts.next()?, parts.next());
         let (first, letters) = guarded.unwrap_or(unguarded).split_first()?;
         let digits = self.digits(*first);
-        let digit = |letter| digits.iter().position(|own| own == letter).map(|digit| digit as i64);
-        let id = letters
-            .iter()
-            .try_fold(0_i64, |id, letter| id.checked_mul(digits.len() as i64)?.checked_add(digit(letter)?))?;
+        let digit = |letter| {
+            digits
+                .iter()
+                .position(|own| own == letter)
+                .map(|digit| digit as i64)
+        };
+        let id = letters.iter().try_fold(0_i64, |id, letter| {
+            id.checked_mul(digits.len() as i64)?
+                .checked_add(digit(letter)?)
+        })?;
         (self.encode(id as u64) == key).then_some(id)
     }
 }

@@ -50,40 +50,61 @@ impl Lava {
 
     /// Gives templates the commands, over the tables that the database has when each is loaded.
     pub fn with_database(self, database: Database) -> Self {
-        Self { database: Some(database), ..self }
+        Self {
+            database: Some(database),
+            ..self
+        }
     }
 
     /// Lets templates use only these tables. `sql` is then refused, since a statement could name any.
     pub fn with_tables(self, tables: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { tables: Some(tables.into_iter().map(Into::into).collect()), ..self }
+        Self {
+            tables: Some(tables.into_iter().map(Into::into).collect()),
+            ..self
+        }
     }
 
     /// Refuses every template that could write.
     pub fn read_only(self) -> Self {
-        Self { may_write: false, ..self }
+        Self {
+            may_write: false,
+            ..self
+        }
     }
 
     /// Sets the secret that keys are made with. A key is valid only with the salt that made it.
     pub fn with_salt(self, salt: &str) -> Self {
-        Self { keys: Arc::new(Keys::with_salt(salt)), ..self }
+        Self {
+            keys: Arc::new(Keys::with_salt(salt)),
+            ..self
+        }
     }
 
     /// Keeps the salt that it makes in this file.
     pub fn with_salt_file(self, path: impl Into<PathBuf>) -> Self {
-        Self { keys: Arc::new(Keys::in_file(path.into())), ..self }
+        Self {
+            keys: Arc::new(Keys::in_file(path.into())),
+            ..self
+        }
     }
 
     /// Sets the URL that `AgentToolReferenceRoute` puts before a route.
     pub fn with_site(self, url: &str) -> Self {
-        Self { site: url.into(), ..self }
+        Self {
+            site: url.into(),
+            ..self
+        }
     }
 
     /// The tool of `NAME.lava`.
     pub async fn read(&self, path: impl AsRef<Path>) -> Result<Tool, Error> {
         let path = path.as_ref();
-        let (file, name) = (path.display().to_string(), path.file_stem().unwrap_or_default().to_string_lossy());
-        let text =
-            read_file(path, MOST_FILE_BYTES).map_err(|cause| Error::new(&file, "", &cause.to_string().into()))?;
+        let (file, name) = (
+            path.display().to_string(),
+            path.file_stem().unwrap_or_default().to_string_lossy(),
+        );
+        let text = read_file(path, MOST_FILE_BYTES)
+            .map_err(|cause| Error::new(&file, "", &cause.to_string().into()))?;
         self.load(&file, &name, &with_plain_lines(&text)).await
     }
 
@@ -97,29 +118,61 @@ impl Lava {
         let (header, template) = Header::parse(text).map_err(failure)?;
         let access = match self.database.as_ref().filter(|_| !header.is_prompt) {
             Some(database) => Access::new(
-                database.tables().await.map_err(|cause| failure(cause.into()))?,
+                database
+                    .tables()
+                    .await
+                    .map_err(|cause| failure(cause.into()))?,
                 self.tables.as_deref(),
                 self.may_write,
             ),
             None => Access::none(),
         };
         let tree = parse(text, template, &access).map_err(failure)?;
-        let given: Vec<_> = header.names().chain(["AgentContext", "CurrentPerson"]).collect();
+        let given: Vec<_> = header
+            .names()
+            .chain(["AgentContext", "CurrentPerson"])
+            .collect();
         tree.variables.check_slips(&given).map_err(failure)?;
-        let (title, purpose, writes) = (header.title.clone(), header.description.clone(), tree.writes);
-        let schema = header.schema().parse::<Schema>().map_err(|cause| failure(cause.to_string().into()))?;
-        let loaded = Loaded { lava: self.clone(), file: format!("{name}.lava"), text: text.to_owned(), header, tree };
-        let tool = Tool::from_blocking_fn(name, purpose, move |arguments, call| loaded.run(&arguments, &call));
-        let tool =
-            title.into_iter().fold(tool.with_input_schema(schema).with_source(file).with_tag("lava"), Tool::with_title);
+        let (title, purpose, writes) = (
+            header.title.clone(),
+            header.description.clone(),
+            tree.writes,
+        );
+        let schema = header
+            .schema()
+            .parse::<Schema>()
+            .map_err(|cause| failure(cause.to_string().into()))?;
+        let loaded = Loaded {
+            lava: self.clone(),
+            file: format!("{name}.lava"),
+            text: text.to_owned(),
+            header,
+            tree,
+        };
+        let tool = Tool::from_blocking_fn(name, purpose, move |arguments, call| {
+            loaded.run(&arguments, &call)
+        });
+        let tool = title.into_iter().fold(
+            tool.with_input_schema(schema)
+                .with_source(file)
+                .with_tag("lava"),
+            Tool::with_title,
+        );
         let tool = if writes { tool } else { tool.read_only() };
-        Registry::builder().tool(tool.clone()).build().map(|_| tool).map_err(|cause| failure(cause.to_string().into()))
+        Registry::builder()
+            .tool(tool.clone())
+            .build()
+            .map(|_| tool)
+            .map_err(|cause| failure(cause.to_string().into()))
     }
 }
 
 impl fmt::Debug for Lava {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Lava").field("tables", &self.tables).field("may_write", &self.may_write).finish_non_exhaustive()
+        f.debug_struct("Lava")
+            .field("tables", &self.tables)
+            .field("may_write", &self.may_write)
+            .finish_non_exhaustive()
     }
 }
 
@@ -133,25 +186,45 @@ struct Loaded {
 
 impl Loaded {
     fn run(&self, arguments: &Map<String, Json>, call: &Call) -> Result<Rich<Reply>, ToolError> {
-        let variables = self.header.variables(arguments).map_err(ToolError::invalid_arguments)?;
+        let variables = self
+            .header
+            .variables(arguments)
+            .map_err(ToolError::invalid_arguments)?;
         let field = |name: &str| match name {
             "AgentContext" if !self.header.is_prompt => agent_context(call),
             "CurrentPerson" if !self.header.is_prompt => current_person(call),
-            _ => variables.iter().find(|(own, _)| *own == name).map(|(_, value)| value.clone()).unwrap_or_default(),
+            _ => variables
+                .iter()
+                .find(|(own, _)| *own == name)
+                .map(|(_, value)| value.clone())
+                .unwrap_or_default(),
         };
         let finished = Run::new(&self.tree, field, Budget::new(Some(call))).and_then(|mut run| {
-            (run.keys, run.session) =
-                (Some(&*self.lava.keys), self.lava.database.as_ref().map(|database| Session::new(database, call)));
+            (run.keys, run.session) = (
+                Some(&*self.lava.keys),
+                self.lava
+                    .database
+                    .as_ref()
+                    .map(|database| Session::new(database, call)),
+            );
             run.block(&self.tree.nodes).map(|_| run)
         });
         let run = finished.map_err(|fault| match &fault.cause {
-            Some(cause) if cause.kind() == toolwright_sql::ErrorKind::Connection => cause.clone().into_tool_error(),
-            _ => ToolError::failed(Error::new(&self.file, &self.text, &fault).to_string()).permanent(),
+            Some(cause) if cause.kind() == toolwright_sql::ErrorKind::Connection => {
+                cause.clone().into_tool_error()
+            }
+            _ => ToolError::failed(Error::new(&self.file, &self.text, &fault).to_string())
+                .permanent(),
         })?;
         if self.header.is_prompt {
-            return Ok(Rich::new(Reply::success("Follow these instructions now.").with_instruction(run.output.trim())));
+            return Ok(Rich::new(
+                Reply::success("Follow these instructions now.")
+                    .with_instruction(run.output.trim()),
+            ));
         }
-        Ok(run.draft.finish(&run.output, &self.lava.site, call.origin().audience()))
+        Ok(run
+            .draft
+            .finish(&run.output, &self.lava.site, call.origin().audience()))
     }
 }
 
@@ -162,7 +235,11 @@ fn agent_context(call: &Call) -> Value {
         Channel::Mcp => "MCP",
         _ => "Direct",
     };
-    let audience = if origin.audience() == Audience::Internal { "Internal" } else { "Public" };
+    let audience = if origin.audience() == Audience::Internal {
+        "Internal"
+    } else {
+        "Public"
+    };
     Value::map([
         ("AgentType", Value::text(kind)),
         ("AudienceType", Value::text(audience)),
@@ -173,8 +250,13 @@ fn agent_context(call: &Call) -> Value {
 /// Null for an anonymous caller, as for a visitor who has not signed in.
 fn current_person(call: &Call) -> Value {
     let caller = call.caller();
-    let own = [("Id", Value::text(caller.id())), ("Roles", Value::list(caller.roles().map(Value::text)))];
-    let metadata = caller.all_metadata().map(|(key, value)| (key, Value::from_json(value)));
+    let own = [
+        ("Id", Value::text(caller.id())),
+        ("Roles", Value::list(caller.roles().map(Value::text))),
+    ];
+    let metadata = caller
+        .all_metadata()
+        .map(|(key, value)| (key, Value::from_json(value)));
     if caller.is_anonymous() {
         Value::Null
     } else {

@@ -27,16 +27,24 @@ pub struct Fields(Value);
 impl Template {
     /// An unknown filter or tag is an error here, and not when it is reached.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let tree = parse(text, text, &Access::none()).map_err(|fault| Error::new("", text, &fault))?;
+        let tree =
+            parse(text, text, &Access::none()).map_err(|fault| Error::new("", text, &fault))?;
         Ok(Self(Arc::new((text.to_owned(), tree))))
     }
 
     /// Its output, within the same limits as a tool and 30 seconds.
     pub fn render(&self, fields: &Fields) -> Result<String, Error> {
         let (text, tree) = &*self.0;
-        let field = |name: &str| fields.0.entries().and_then(|fields| fields.get(name)).cloned().unwrap_or_default();
-        let output =
-            Run::new(tree, field, Budget::new(None)).and_then(|mut run| run.block(&tree.nodes).map(|_| run.output));
+        let field = |name: &str| {
+            fields
+                .0
+                .entries()
+                .and_then(|fields| fields.get(name))
+                .cloned()
+                .unwrap_or_default()
+        };
+        let output = Run::new(tree, field, Budget::new(None))
+            .and_then(|mut run| run.block(&tree.nodes).map(|_| run.output));
         output.map_err(|fault| Error::new("", text, &fault.at(0)))
     }
 }

@@ -31,6 +31,10 @@ pub use tables::Tables;
 pub use tool_search::ToolSearch;
 
 /// Runs work that would hold up the runtime.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| Error::new("its reader failed; the file may be damaged"))?
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|_| Error::new("its reader failed; the file may be damaged"))?
 }

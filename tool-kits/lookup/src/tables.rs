@@ -8,8 +8,7 @@ use crate::{Entry, Error, Index, Ranking, Search};
 
 const FOUND: &str = "found_tables";
 const RESULT: &str = "sql_result";
-const LOOKUP_PURPOSE: &str =
-    "Find the tables that hold some data, with their columns and types. An empty query lists them all.";
+const LOOKUP_PURPOSE: &str = "Find the tables that hold some data, with their columns and types. An empty query lists them all.";
 
 /// The tools over a database: `table_lookup`, and [on request](Self::with_sql) `run_sql`.
 ///
@@ -43,7 +42,11 @@ struct Sql {
 impl Tables {
     /// Over this database, with the files that have been loaded into it and the caller's own uploads.
     pub fn new(database: Database) -> Self {
-        Self { database, ranking: Ranking::default(), runs_sql: false }
+        Self {
+            database,
+            ranking: Ranking::default(),
+            runs_sql: false,
+        }
     }
 
     /// Ranks so, and not by BM25 alone.
@@ -53,30 +56,47 @@ impl Tables {
 
     /// Adds `run_sql`. A caller can then read all that the database's user can.
     pub fn with_sql(self) -> Self {
-        Self { runs_sql: true, ..self }
+        Self {
+            runs_sql: true,
+            ..self
+        }
     }
 
     /// Adds the tools, and shares the database as `database`.
     pub fn attach(&self, builder: RegistryBuilder) -> RegistryBuilder {
-        let Self { database, ranking, runs_sql } = self.clone();
+        let Self {
+            database,
+            ranking,
+            runs_sql,
+        } = self.clone();
         let sql_purpose = match database.engine() {
-            Engine::Sqlite => "Run a read-only SQLite query. Find the tables with `table_lookup` first.",
+            Engine::Sqlite => {
+                "Run a read-only SQLite query. Find the tables with `table_lookup` first."
+            }
             _ => {
                 "Run a read-only PostgreSQL query. Find the tables with `table_lookup` first. A query of the schema \
                   `uploads` is SQLite, and can read no other table."
             }
         };
-        let state =
-            Arc::new(State { database: database.clone(), index: Index::new(ranking), uploads: PerCaller::new() });
+        let state = Arc::new(State {
+            database: database.clone(),
+            index: Index::new(ranking),
+            uploads: PerCaller::new(),
+        });
         let looking = state.clone();
-        let lookup =
-            Tool::from_fn("table_lookup", LOOKUP_PURPOSE, move |lookup, call| looking.clone().look_up(lookup, call));
-        let sql = Tool::from_fn("run_sql", sql_purpose, move |sql, call| state.clone().run(sql, call));
+        let lookup = Tool::from_fn("table_lookup", LOOKUP_PURPOSE, move |lookup, call| {
+            looking.clone().look_up(lookup, call)
+        });
+        let sql = Tool::from_fn("run_sql", sql_purpose, move |sql, call| {
+            state.clone().run(sql, call)
+        });
         let tools = [
             Some(lookup.provides(ContextKey::new::<Vec<Table>>(FOUND))),
             runs_sql.then(|| sql.provides(ContextKey::new::<Rows>(RESULT))),
         ];
-        builder.shared(Database::KEY, database).tools(tools.into_iter().flatten().map(Tool::read_only))
+        builder
+            .shared(Database::KEY, database)
+            .tools(tools.into_iter().flatten().map(Tool::read_only))
     }
 }
 
@@ -100,18 +120,36 @@ impl State {
         Lookup { query, limit }: Lookup,
         call: Call,
     ) -> Result<Rich<Vec<Table>>, ToolError> {
-        let (index, uploaded, limit) =
-            (self.index.clone()?, self.uploaded(&call).await?, usize::from(limit.unwrap_or(10)));
-        let mut tables = self.database.tables().await.map_err(toolwright_sql::Error::into_tool_error)?;
-        index.mirror(tables.iter().map(entry).collect::<Vec<_>>()).await?;
-        if let Some(Uploaded { database, index, .. }) = &uploaded {
+        let (index, uploaded, limit) = (
+            self.index.clone()?,
+            self.uploaded(&call).await?,
+            usize::from(limit.unwrap_or(10)),
+        );
+        let mut tables = self
+            .database
+            .tables()
+            .await
+            .map_err(toolwright_sql::Error::into_tool_error)?;
+        index
+            .mirror(tables.iter().map(entry).collect::<Vec<_>>())
+            .await?;
+        if let Some(Uploaded {
+            database, index, ..
+        }) = &uploaded
+        {
             let mut own = database.tables().await?;
             own.retain(|table| table.schema() == Some("uploads"));
-            index.mirror(own.iter().map(entry).collect::<Vec<_>>()).await?;
+            index
+                .mirror(own.iter().map(entry).collect::<Vec<_>>())
+                .await?;
             tables.splice(..0, own);
         }
-        let hits =
-            index.search_beside(uploaded.as_ref().map(|own| &own.index), Search::new(&query).with_limit(limit)).await?;
+        let hits = index
+            .search_beside(
+                uploaded.as_ref().map(|own| &own.index),
+                Search::new(&query).with_limit(limit),
+            )
+            .await?;
         let asked = words(&query);
         let rank = |table: &Table| {
             let (name, reference) = (words(table.name()), table.reference());
@@ -122,51 +160,105 @@ impl State {
                 position.is_some(),
                 query.trim().is_empty(),
             ];
-            Some((closeness.iter().position(|holds| *holds)?, position.unwrap_or(usize::MAX)))
+            Some((
+                closeness.iter().position(|holds| *holds)?,
+                position.unwrap_or(usize::MAX),
+            ))
         };
-        let mut ranked: Vec<_> = tables.into_iter().filter_map(|table| Some((rank(&table)?, table))).collect();
+        let mut ranked: Vec<_> = tables
+            .into_iter()
+            .filter_map(|table| Some((rank(&table)?, table)))
+            .collect();
         ranked.sort_by_key(|(rank, _)| *rank);
-        let found: Vec<_> = ranked.into_iter().take(limit).map(|(_, table)| table).collect();
+        let found: Vec<_> = ranked
+            .into_iter()
+            .take(limit)
+            .map(|(_, table)| table)
+            .collect();
         call.provide(FOUND, found.clone())?;
-        Ok(with_problems(found, uploaded.as_ref().map_or(&[], |own| &own.problems)))
+        Ok(with_problems(
+            found,
+            uploaded.as_ref().map_or(&[], |own| &own.problems),
+        ))
     }
 
-    async fn run(self: Arc<Self>, Sql { sql, limit }: Sql, call: Call) -> Result<Rich<Rows>, ToolError> {
-        let is_for_uploads =
-            self.database.engine() == Engine::Sqlite || sql.to_lowercase().replace('"', "").contains("uploads.");
-        let uploaded = if is_for_uploads { self.uploaded(&call).await? } else { None };
+    async fn run(
+        self: Arc<Self>,
+        Sql { sql, limit }: Sql,
+        call: Call,
+    ) -> Result<Rich<Rows>, ToolError> {
+        let is_for_uploads = self.database.engine() == Engine::Sqlite
+            || sql.to_lowercase().replace('"', "").contains("uploads.");
+        let uploaded = if is_for_uploads {
+            self.uploaded(&call).await?
+        } else {
+            None
+        };
         let mut statement = Statement::new(sql).with_row_limit(limit.unwrap_or(100).into());
         if let Some(deadline) = call.deadline() {
             statement = statement.with_timeout(deadline - tokio::time::Instant::now());
         }
-        let database = uploaded.as_ref().map_or(&self.database, |own| &own.database);
-        let rows = database.query(statement).await.map_err(toolwright_sql::Error::into_tool_error)?;
-        let table =
-            Part::table(rows.columns(), rows.rows().iter().map(|row| row.iter().map(toolwright_sql::Value::to_json)));
+        let database = uploaded
+            .as_ref()
+            .map_or(&self.database, |own| &own.database);
+        let rows = database
+            .query(statement)
+            .await
+            .map_err(toolwright_sql::Error::into_tool_error)?;
+        let table = Part::table(
+            rows.columns(),
+            rows.rows()
+                .iter()
+                .map(|row| row.iter().map(toolwright_sql::Value::to_json)),
+        );
         call.provide(RESULT, rows.clone())?;
         Ok(Rich::new(rows).with_part(table.for_person()))
     }
 
     async fn uploaded(&self, call: &Call) -> Result<Option<Uploaded>, ToolError> {
-        let Some((artifacts, slot)) = self.uploads.of(call, |name| TableFile::is_supported(name)).await? else {
+        let Some((artifacts, slot)) = self
+            .uploads
+            .of(call, |name| TableFile::is_supported(name))
+            .await?
+        else {
             return Ok(None);
         };
         let mut slot = slot.lock().await;
         // Out of its slot while it changes, so that a call which is dropped leaves nothing half made.
-        let kept =
-            slot.take().filter(|kept| kept.ids.iter().all(|id| artifacts.iter().any(|artifact| artifact.id() == id)));
+        let kept = slot.take().filter(|kept| {
+            kept.ids
+                .iter()
+                .all(|id| artifacts.iter().any(|artifact| artifact.id() == id))
+        });
         let mut uploaded = match kept {
             Some(kept) => kept,
             None => {
-                let (database, index) =
-                    (self.database.for_uploads()?, Index::new(self.index.clone()?.ranking().clone())?);
-                Uploaded { ids: Vec::new(), database, index, problems: Vec::new() }
+                let (database, index) = (
+                    self.database.for_uploads()?,
+                    Index::new(self.index.clone()?.ranking().clone())?,
+                );
+                Uploaded {
+                    ids: Vec::new(),
+                    database,
+                    index,
+                    problems: Vec::new(),
+                }
             }
         };
         for artifact in &artifacts {
             if !uploaded.ids.iter().any(|id| id == artifact.id()) {
-                let file = TableFile::from_bytes(artifact.name(), call.artifacts().read(artifact.id()).await?.1);
-                uploaded.problems.extend(uploaded.database.load(file).await.err().map(|problem| problem.to_string()));
+                let file = TableFile::from_bytes(
+                    artifact.name(),
+                    call.artifacts().read(artifact.id()).await?.1,
+                );
+                uploaded.problems.extend(
+                    uploaded
+                        .database
+                        .load(file)
+                        .await
+                        .err()
+                        .map(|problem| problem.to_string()),
+                );
                 uploaded.ids.push(artifact.id().to_owned());
             }
         }
@@ -175,13 +267,22 @@ impl State {
 }
 
 fn entry(table: &Table) -> (String, Entry) {
-    let columns = table.columns().iter().flat_map(|column| [Some(column.name()), column.description()]).flatten();
+    let columns = table
+        .columns()
+        .iter()
+        .flat_map(|column| [Some(column.name()), column.description()])
+        .flatten();
     let text: Vec<_> = table.description().into_iter().chain(columns).collect();
-    (table.reference(), Entry::new(text.join(", ")).with_title(table.name()))
+    (
+        table.reference(),
+        Entry::new(text.join(", ")).with_title(table.name()),
+    )
 }
 
 /// In lower case, with one space around each word.
 fn words(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
     words.fold(" ".to_owned(), |all, word| all + &word.to_lowercase() + " ")
 }

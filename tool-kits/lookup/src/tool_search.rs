@@ -9,8 +9,7 @@ use toolwright::{Call, ContextKey, RegistryBuilder, Schema, Tool, ToolError, Too
 use crate::{Entry, Index, Ranking, Search, lock};
 
 const FOUND: &str = "found_tools";
-const PURPOSE: &str =
-    "Find more tools. You have many that are not declared, so search before you say that you cannot do something.";
+const PURPOSE: &str = "Find more tools. You have many that are not declared, so search before you say that you cannot do something.";
 /// Callers with the same roles share an index.
 const MOST_INDEXES: usize = 32;
 
@@ -61,13 +60,31 @@ impl ToolSearch {
     /// [Defers](Tool::deferred) the tools so far, and adds `search_tools`. The build fails if a kept tool is not there.
     pub fn attach(&self, builder: RegistryBuilder) -> RegistryBuilder {
         let Self { ranking, kept } = self.clone();
-        let builder = kept.iter().fold(builder, |builder, name| builder.configure(name, |tool| tool));
-        let builder =
-            builder.map(|tool| if kept.iter().any(|name| name == tool.spec().name()) { tool } else { tool.deferred() });
-        let indexes = Mutex::new(LruCache::new(const { NonZeroUsize::new(MOST_INDEXES).unwrap() }));
-        let state = Arc::new(State { ranking, indexes, hasher: RandomState::new() });
-        let tool = Tool::from_fn("search_tools", PURPOSE, move |lookup, call| state.clone().search(lookup, call));
-        builder.tool(tool.read_only().provides(ContextKey::new::<Vec<Tool>>(FOUND)))
+        let builder = kept.iter().fold(builder, |builder, name| {
+            builder.configure(name, |tool| tool)
+        });
+        let builder = builder.map(|tool| {
+            if kept.iter().any(|name| name == tool.spec().name()) {
+                tool
+            } else {
+                tool.deferred()
+            }
+        });
+        let indexes = Mutex::new(LruCache::new(
+            const { NonZeroUsize::new(MOST_INDEXES).unwrap() },
+        ));
+        let state = Arc::new(State {
+            ranking,
+            indexes,
+            hasher: RandomState::new(),
+        });
+        let tool = Tool::from_fn("search_tools", PURPOSE, move |lookup, call| {
+            state.clone().search(lookup, call)
+        });
+        builder.tool(
+            tool.read_only()
+                .provides(ContextKey::new::<Vec<Tool>>(FOUND)),
+        )
     }
 }
 
@@ -79,12 +96,27 @@ struct State {
 }
 
 impl State {
-    async fn search(self: Arc<Self>, Lookup { query, limit }: Lookup, call: Call) -> Result<Vec<Found>, ToolError> {
-        let tools: Vec<_> = call.tools().filter(|tool| tool.spec().name() != call.spec().name()).cloned().collect();
-        let (limit, index) = (usize::from(limit.unwrap_or(5)), self.index_of(&tools).await?);
+    async fn search(
+        self: Arc<Self>,
+        Lookup { query, limit }: Lookup,
+        call: Call,
+    ) -> Result<Vec<Found>, ToolError> {
+        let tools: Vec<_> = call
+            .tools()
+            .filter(|tool| tool.spec().name() != call.spec().name())
+            .cloned()
+            .collect();
+        let (limit, index) = (
+            usize::from(limit.unwrap_or(5)),
+            self.index_of(&tools).await?,
+        );
         let hits = index.search(Search::new(&query).with_limit(limit)).await?;
         let exact = query.trim();
-        let names = [exact].into_iter().chain(hits.iter().map(|hit| hit.source()).filter(|name| *name != exact));
+        let names = [exact].into_iter().chain(
+            hits.iter()
+                .map(|hit| hit.source())
+                .filter(|name| *name != exact),
+        );
         let found: Vec<_> = names
             .filter_map(|name| tools.iter().find(|tool| tool.spec().name() == name))
             .take(limit)
@@ -101,14 +133,25 @@ impl State {
 
     /// It is built in a task of its own, which goes on if this call times out.
     async fn index_of(&self, tools: &[Tool]) -> Result<Index, ToolError> {
-        let key = self
-            .hasher
-            .hash_one(tools.iter().map(|tool| (tool.spec().name(), tool.spec().purpose())).collect::<Vec<_>>());
-        let (cell, ranking, tools) =
-            (lock(&self.indexes).get_or_insert(key, Arc::default).clone(), self.ranking.clone(), tools.to_vec());
+        let key = self.hasher.hash_one(
+            tools
+                .iter()
+                .map(|tool| (tool.spec().name(), tool.spec().purpose()))
+                .collect::<Vec<_>>(),
+        );
+        let (cell, ranking, tools) = (
+            lock(&self.indexes).get_or_insert(key, Arc::default).clone(),
+            self.ranking.clone(),
+            tools.to_vec(),
+        );
         let build = move || async move {
-            let (index, entries) =
-                (Index::new(ranking)?, tools.iter().map(|tool| entry(tool.spec())).collect::<Vec<_>>());
+            let (index, entries) = (
+                Index::new(ranking)?,
+                tools
+                    .iter()
+                    .map(|tool| entry(tool.spec()))
+                    .collect::<Vec<_>>(),
+            );
             index.mirror(entries).await.map(|()| index)
         };
         Ok(tokio::spawn(async move { cell.get_or_try_init(build).await.cloned() }).await??)
@@ -118,8 +161,9 @@ impl State {
 fn entry(spec: &ToolSpec) -> (String, Entry) {
     let schema = spec.input_schema().to_value();
     let parameters = schema["properties"].as_object().into_iter().flatten();
-    let parameters =
-        parameters.flat_map(|(name, member)| [Some(name.as_str()), member["description"].as_str()]).flatten();
+    let parameters = parameters
+        .flat_map(|(name, member)| [Some(name.as_str()), member["description"].as_str()])
+        .flatten();
     let text: Vec<_> = spec
         .title()
         .into_iter()
@@ -127,5 +171,8 @@ fn entry(spec: &ToolSpec) -> (String, Entry) {
         .chain(spec.tags().iter().map(String::as_str))
         .chain(parameters)
         .collect();
-    (spec.name().to_owned(), Entry::new(text.join(" ")).with_title(spec.name()))
+    (
+        spec.name().to_owned(),
+        Entry::new(text.join(" ")).with_title(spec.name()),
+    )
 }

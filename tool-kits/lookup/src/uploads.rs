@@ -18,7 +18,9 @@ pub(crate) struct PerCaller<T>(Mutex<LruCache<String, Slot<T>>>);
 
 impl<T> PerCaller<T> {
     pub(crate) fn new() -> Self {
-        Self(Mutex::new(LruCache::new(const { NonZeroUsize::new(MOST_CALLERS).unwrap() })))
+        Self(Mutex::new(LruCache::new(
+            const { NonZeroUsize::new(MOST_CALLERS).unwrap() },
+        )))
     }
 
     /// The caller's latest uploads of a kind, oldest first, and the place for what is made of them. An upload
@@ -30,8 +32,14 @@ impl<T> PerCaller<T> {
     ) -> Result<Option<(Vec<Artifact>, Slot<T>)>, ToolError> {
         let (mut all, mut latest) = (call.artifacts().list().await?, Vec::<Artifact>::new());
         all.sort_by_key(Artifact::created_at);
-        for artifact in all.into_iter().rev().filter(|artifact| is_wanted(artifact.name())) {
-            if latest.len() < MOST_UPLOADS && latest.iter().all(|later| later.name() != artifact.name()) {
+        for artifact in all
+            .into_iter()
+            .rev()
+            .filter(|artifact| is_wanted(artifact.name()))
+        {
+            if latest.len() < MOST_UPLOADS
+                && latest.iter().all(|later| later.name() != artifact.name())
+            {
                 latest.insert(0, artifact);
             }
         }
@@ -40,12 +48,20 @@ impl<T> PerCaller<T> {
             callers.pop(call.caller().id());
             return Ok(None);
         }
-        Ok(Some((latest, callers.get_or_insert(call.caller().id().to_owned(), Slot::default).clone())))
+        Ok(Some((
+            latest,
+            callers
+                .get_or_insert(call.caller().id().to_owned(), Slot::default)
+                .clone(),
+        )))
     }
 }
 
 /// A lookup's result stays a plain list, so the uploads that could not be read are told beside it.
 pub(crate) fn with_problems<T>(result: T, problems: &[String]) -> Rich<T> {
     let part = |problem| Part::markdown(format!("An upload was left out. {problem}"));
-    problems.iter().map(part).fold(Rich::new(result), Rich::with_part)
+    problems
+        .iter()
+        .map(part)
+        .fold(Rich::new(result), Rich::with_part)
 }

@@ -16,8 +16,13 @@ pub fn list_tools<R: DeserializeOwned>(session: &Session) -> Result<R, serde_jso
 ///
 /// Give the request a cancellation, an event sink or an approver to connect those to your handler. An
 /// unknown tool is an `isError` result too. It fails only if `R` is not such a type.
-pub async fn call_tool<R: DeserializeOwned>(session: &Session, request: Request) -> Result<R, serde_json::Error> {
+pub async fn call_tool<R: DeserializeOwned>(
+    session: &Session,
+    request: Request,
+) -> Result<R, serde_json::Error> {
     let tool = session.registry().get(request.tool());
-    let outcome = session.send(request.with_origin(Origin::new(Channel::Mcp))).await;
+    let outcome = session
+        .send(request.with_origin(Origin::new(Channel::Mcp)))
+        .await;
     serde_json::from_value(serde_json::to_value(present::result(tool, outcome, false))?)
 }

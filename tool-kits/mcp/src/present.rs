@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::model::{
-    Annotations, AudioContent, CallToolResult, ContentBlock, EmbeddedResource, ImageContent, ListToolsResult, Resource,
-    ResourceContents, Role, TextContent,
+    Annotations, AudioContent, CallToolResult, ContentBlock, EmbeddedResource, ImageContent,
+    ListToolsResult, Resource, ResourceContents, Role, TextContent,
 };
 use serde_json::Value;
 use toolwright::{Artifact, Content, Dialect, Outcome, Part, Session, Tool};
@@ -14,43 +14,81 @@ pub(crate) const ARTIFACTS: &str = "toolwright://artifacts/";
 const ESCAPED_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 pub(crate) fn list(session: &Session) -> Result<ListToolsResult, serde_json::Error> {
-    serde_json::from_value(Dialect::Mcp.declare(session.tools()).to_value()).map(ListToolsResult::with_all_items)
+    serde_json::from_value(Dialect::Mcp.declare(session.tools()).to_value())
+        .map(ListToolsResult::with_all_items)
 }
 
 /// Before 2026-07-28, structured content had to be an object. `takes_any_value` says that it need not be.
-pub(crate) fn result(tool: Option<&Tool>, outcome: Outcome, takes_any_value: bool) -> CallToolResult {
+pub(crate) fn result(
+    tool: Option<&Tool>,
+    outcome: Outcome,
+    takes_any_value: bool,
+) -> CallToolResult {
     let has_schema = tool.is_some_and(|tool| tool.spec().output_schema().is_some());
     // A client refuses a success that does not fit the output schema, and half a value fits none.
     let is_error = outcome.is_error() || (has_schema && outcome.is_cut());
     let structured = (has_schema && !is_error).then(|| outcome.to_value());
-    let announcements = outcome.artifacts().iter().map(|artifact| ContentBlock::text(artifact.to_string()));
-    let mut content: Vec<_> = outcome.parts().iter().filter_map(block).chain(announcements).collect();
+    let announcements = outcome
+        .artifacts()
+        .iter()
+        .map(|artifact| ContentBlock::text(artifact.to_string()));
+    let mut content: Vec<_> = outcome
+        .parts()
+        .iter()
+        .filter_map(block)
+        .chain(announcements)
+        .collect();
     if content.is_empty() || !outcome.text().is_empty() {
         content.insert(0, ContentBlock::text(outcome.into_text()));
     }
-    let mut result = if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
+    let mut result = if is_error {
+        CallToolResult::error(content)
+    } else {
+        CallToolResult::success(content)
+    };
     result.structured_content = structured.filter(|value| takes_any_value || value.is_object());
     result
 }
 
 fn block(part: &Part) -> Option<ContentBlock> {
-    let audience = [(part.is_for_person(), Role::User), (part.is_for_model(), Role::Assistant)];
-    let audience = audience.into_iter().filter_map(|(is_for, role)| is_for.then_some(role));
+    let audience = [
+        (part.is_for_person(), Role::User),
+        (part.is_for_model(), Role::Assistant),
+    ];
+    let audience = audience
+        .into_iter()
+        .filter_map(|(is_for, role)| is_for.then_some(role));
     let notes = Annotations::default().with_audience(audience.collect());
     Some(match part.content() {
-        Content::Markdown { text, .. } => ContentBlock::Text(TextContent::new(text).with_annotations(notes)),
-        Content::Table { columns, rows, .. } => {
-            ContentBlock::Text(TextContent::new(markdown_table(columns, rows)).with_annotations(notes))
+        Content::Markdown { text, .. } => {
+            ContentBlock::Text(TextContent::new(text).with_annotations(notes))
         }
-        Content::Image { media_type, data, .. } => {
-            ContentBlock::Image(ImageContent::new(BASE64_STANDARD.encode(data), media_type).with_annotations(notes))
-        }
-        Content::Audio { media_type, data, .. } => {
-            ContentBlock::Audio(AudioContent::new(BASE64_STANDARD.encode(data), media_type).with_annotations(notes))
-        }
-        Content::File { name, media_type, data, .. } => {
-            let uri = format!("toolwright://files/{}", utf8_percent_encode(name, ESCAPED_IN_NAMES));
-            ContentBlock::Resource(EmbeddedResource::new(contents(uri, media_type, data)).with_annotations(notes))
+        Content::Table { columns, rows, .. } => ContentBlock::Text(
+            TextContent::new(markdown_table(columns, rows)).with_annotations(notes),
+        ),
+        Content::Image {
+            media_type, data, ..
+        } => ContentBlock::Image(
+            ImageContent::new(BASE64_STANDARD.encode(data), media_type).with_annotations(notes),
+        ),
+        Content::Audio {
+            media_type, data, ..
+        } => ContentBlock::Audio(
+            AudioContent::new(BASE64_STANDARD.encode(data), media_type).with_annotations(notes),
+        ),
+        Content::File {
+            name,
+            media_type,
+            data,
+            ..
+        } => {
+            let uri = format!(
+                "toolwright://files/{}",
+                utf8_percent_encode(name, ESCAPED_IN_NAMES)
+            );
+            ContentBlock::Resource(
+                EmbeddedResource::new(contents(uri, media_type, data)).with_annotations(notes),
+            )
         }
         Content::Link { title, url, .. } => {
             ContentBlock::ResourceLink(Resource::new(url, title).with_annotations(notes))
@@ -61,7 +99,9 @@ fn block(part: &Part) -> Option<ContentBlock> {
 
 pub(crate) fn resource(artifact: &Artifact) -> Resource {
     let resource = Resource::new(format!("{ARTIFACTS}{}", artifact.id()), artifact.name());
-    resource.with_mime_type(artifact.media_type()).with_size(artifact.size())
+    resource
+        .with_mime_type(artifact.media_type())
+        .with_size(artifact.size())
 }
 
 pub(crate) fn contents(uri: String, media_type: &str, data: &[u8]) -> ResourceContents {
@@ -80,13 +120,25 @@ fn markdown_table(columns: &[String], rows: &[Vec<Value>]) -> String {
         Value::String(text) => escaped(text),
         other => escaped(&other.to_string()),
     };
-    let head = [columns.iter().map(|name| escaped(name)).collect(), vec!["---".to_owned(); columns.len()]];
+    let head = [
+        columns.iter().map(|name| escaped(name)).collect(),
+        vec!["---".to_owned(); columns.len()],
+    ];
     let body = rows.iter().map(|row| row.iter().map(cell).collect());
-    head.into_iter().chain(body).map(line).collect::<Vec<_>>().join("\n")
+    head.into_iter()
+        .chain(body)
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// A cell's text must stay text, and stay in its cell.
 fn escaped(text: &str) -> String {
-    let escape = |c: char| [r"\|*`[<".contains(c).then_some('\\'), Some(if c.is_control() { ' ' } else { c })];
+    let escape = |c: char| {
+        [
+            r"\|*`[<".contains(c).then_some('\\'),
+            Some(if c.is_control() { ' ' } else { c }),
+        ]
+    };
     text.chars().flat_map(escape).flatten().collect()
 }

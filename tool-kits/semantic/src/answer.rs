@@ -27,7 +27,12 @@ impl Answer {
     pub(crate) fn new(request: Request, mut rows: Vec<Vec<Value>>, sql: Option<Sql>) -> Self {
         let is_cut = rows.len() > request.limit;
         rows.truncate(request.limit);
-        Self { columns: request.columns, rows, is_cut, sql }
+        Self {
+            columns: request.columns,
+            rows,
+            is_cut,
+            sql,
+        }
     }
 
     /// Keeps as many rows as fit in about this much JSON, so that a long result is never cut in the middle of a row.

@@ -53,17 +53,32 @@ impl Offer {
 /// Those that all of them have.
 pub(crate) fn common<'a>(all: impl IntoIterator<Item = &'a Arc<Offers>>) -> Arc<Offers> {
     let both = |mine: Arc<Offers>, theirs: Arc<Offers>| {
-        let shared = |(name, offer): (&String, &Offer)| Some((name.clone(), theirs.get(name)?.clone().with(offer)?));
-        if Arc::ptr_eq(&mine, &theirs) { mine } else { Arc::new(mine.iter().filter_map(shared).collect()) }
+        let shared = |(name, offer): (&String, &Offer)| {
+            Some((name.clone(), theirs.get(name)?.clone().with(offer)?))
+        };
+        if Arc::ptr_eq(&mine, &theirs) {
+            mine
+        } else {
+            Arc::new(mine.iter().filter_map(shared).collect())
+        }
     };
     all.into_iter().cloned().reduce(both).unwrap_or_default()
 }
 
 /// The full names that end in this one. As in dbt, one that names an entity means those that are fewest joins away.
-pub(crate) fn completions<'a>(short: &str, names: impl Iterator<Item = (&'a str, bool)>) -> Vec<&'a str> {
-    let mut found: Vec<_> =
-        names.filter(|(name, _)| name.strip_suffix(short).is_some_and(|s| s.ends_with("__"))).collect();
-    let rank = |&(name, is_alias): &(&str, bool)| (is_alias, short.contains("__").then(|| name.matches("__").count()));
+pub(crate) fn completions<'a>(
+    short: &str,
+    names: impl Iterator<Item = (&'a str, bool)>,
+) -> Vec<&'a str> {
+    let mut found: Vec<_> = names
+        .filter(|(name, _)| name.strip_suffix(short).is_some_and(|s| s.ends_with("__")))
+        .collect();
+    let rank = |&(name, is_alias): &(&str, bool)| {
+        (
+            is_alias,
+            short.contains("__").then(|| name.matches("__").count()),
+        )
+    };
     let best = found.iter().map(rank).min();
     found.retain(|candidate| Some(rank(candidate)) == best);
     found.into_iter().map(|(name, _)| name).collect()

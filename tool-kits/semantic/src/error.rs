@@ -18,7 +18,11 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), unavailable: None }
+        Self {
+            kind,
+            message: message.to_string(),
+            unavailable: None,
+        }
     }
 
     pub(crate) fn failed(message: impl fmt::Display) -> Self {
@@ -31,10 +35,14 @@ impl Error {
 
     pub(crate) fn of_database(cause: toolwright_sql::Error) -> Self {
         match cause.kind() {
-            toolwright_sql::ErrorKind::Connection => Self { unavailable: Some(cause.clone()), ..Self::failed(cause) },
-            toolwright_sql::ErrorKind::Timeout => {
-                Self::new(ErrorKind::Timeout, "the query took too long; filter it, or ask for fewer dimensions")
-            }
+            toolwright_sql::ErrorKind::Connection => Self {
+                unavailable: Some(cause.clone()),
+                ..Self::failed(cause)
+            },
+            toolwright_sql::ErrorKind::Timeout => Self::new(
+                ErrorKind::Timeout,
+                "the query took too long; filter it, or ask for fewer dimensions",
+            ),
             _ => Self::failed(format!("the database refused the query: {cause}")),
         }
     }
@@ -46,7 +54,10 @@ impl Error {
 
     /// The error as a tool should give it.
     pub fn into_tool_error(self) -> ToolError {
-        self.unavailable.map_or_else(|| ToolError::new(self.kind, self.message), toolwright_sql::Error::into_tool_error)
+        self.unavailable.map_or_else(
+            || ToolError::new(self.kind, self.message),
+            toolwright_sql::Error::into_tool_error,
+        )
     }
 }
 
@@ -63,7 +74,10 @@ impl Place {
     #[track_caller]
     pub(crate) fn of_caller() -> Self {
         let location = Location::caller();
-        Self { file: location.file().into(), line: location.line().into() }
+        Self {
+            file: location.file().into(),
+            line: location.line().into(),
+        }
     }
 
     pub(crate) fn error(&self, name: &str, message: impl fmt::Display) -> Error {
@@ -82,7 +96,11 @@ impl fmt::Display for Place {
 }
 
 /// "there is no metric `x`; use one of .."
-pub(crate) fn unknown<'a>(what: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn unknown<'a>(
+    what: &str,
+    given: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> String {
     format!("there is no {what} `{given:.100}`{}", choices(given, known))
 }
 
@@ -92,15 +110,28 @@ pub(crate) fn choices<'a>(given: &str, known: impl IntoIterator<Item = &'a str>)
     // A dimension's own name says more than the entities before it.
     let ending = |name: &'a str| name.rsplit("__").next().unwrap_or(name);
     let near_endings = nearest(given, known.iter().copied().map(ending), MOST_LISTED);
-    let mut near: Vec<_> =
-        near_endings.iter().flat_map(|near| known.iter().copied().filter(|name| ending(name) == *near)).collect();
+    let mut near: Vec<_> = near_endings
+        .iter()
+        .flat_map(|near| known.iter().copied().filter(|name| ending(name) == *near))
+        .collect();
     near.splice(
-        if given.contains("__") { 0..0 } else { near.len()..near.len() },
+        if given.contains("__") {
+            0..0
+        } else {
+            near.len()..near.len()
+        },
         nearest(given, known.iter().copied(), MOST_LISTED),
     );
     let mut seen = HashSet::new();
-    let names = near.iter().chain(&known).filter(|name| seen.insert(**name)).take(MOST_LISTED);
-    let names = names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+    let names = near
+        .iter()
+        .chain(&known)
+        .filter(|name| seen.insert(**name))
+        .take(MOST_LISTED);
+    let names = names
+        .map(|name| format!("`{name}`"))
+        .collect::<Vec<_>>()
+        .join(", ");
     match known.len() {
         0 => String::new(),
         1 => format!("; use {names}"),

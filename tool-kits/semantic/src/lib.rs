@@ -38,7 +38,9 @@ mod tools;
 mod yaml;
 
 pub use answer::{Answer, Sql};
-pub use define::{Aggregation, Dimension, Entity, Input, Measure, Metric, Model, PeriodValue, Window};
+pub use define::{
+    Aggregation, Dimension, Entity, Input, Measure, Metric, Model, PeriodValue, Window,
+};
 pub use error::Error;
 #[cfg(feature = "hosted")]
 pub use hosted::DbtService;

@@ -41,7 +41,11 @@ impl Metrics {
     }
 
     fn over(back_end: BackEnd) -> Self {
-        Self { back_end: Arc::new(back_end), ranking: Ranking::default(), shows_sql: false }
+        Self {
+            back_end: Arc::new(back_end),
+            ranking: Ranking::default(),
+            shows_sql: false,
+        }
     }
 
     /// Has `metric_lookup` rank so, and not by BM25 alone.
@@ -51,7 +55,10 @@ impl Metrics {
 
     /// Adds `sql` and `parameters` to each answer, which shows the caller the names of tables and columns.
     pub fn with_sql_shown(self) -> Self {
-        Self { shows_sql: true, ..self }
+        Self {
+            shows_sql: true,
+            ..self
+        }
     }
 
     /// Adds `list_metrics`, `query_metrics` and `metric_lookup`.
@@ -66,8 +73,15 @@ impl Metrics {
         self.query_within(query, None).await
     }
 
-    pub(crate) async fn query_within(&self, query: &Query, timeout: Option<Duration>) -> Result<Answer, Error> {
-        let (request, timeout) = (Request::new(query, &*self.catalogue().await?)?, timeout.unwrap_or(DEFAULT_TIMEOUT));
+    pub(crate) async fn query_within(
+        &self,
+        query: &Query,
+        timeout: Option<Duration>,
+    ) -> Result<Answer, Error> {
+        let (request, timeout) = (
+            Request::new(query, &*self.catalogue().await?)?,
+            timeout.unwrap_or(DEFAULT_TIMEOUT),
+        );
         let (rows, sql) = match &*self.back_end {
             BackEnd::Local(local) => local.run(&request, timeout).await?,
             #[cfg(feature = "hosted")]
@@ -97,8 +111,10 @@ impl Metrics {
                 BackEnd::Hosted(_) => Ok(refused),
             }
         };
-        let (mut errors, mut seen) =
-            (found.await.unwrap_or_else(|error: Error| vec![error]), std::collections::HashSet::new());
+        let (mut errors, mut seen) = (
+            found.await.unwrap_or_else(|error: Error| vec![error]),
+            std::collections::HashSet::new(),
+        );
         errors.retain(|error| seen.insert(error.to_string()));
         errors
     }

@@ -66,7 +66,10 @@ enum Item {
 #[serde(rename_all = "snake_case")]
 #[schemars(description = "")]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the names say it all, and the schema stays one short list")]
+#[allow(
+    missing_docs,
+    reason = "the names say it all, and the schema stays one short list"
+)]
 pub enum Operator {
     #[serde(rename = "=")]
     Equal,
@@ -115,29 +118,51 @@ impl Query {
 
     /// Groups by a dimension too. A time takes its grain as an ending, as in `metric_time__month`.
     pub fn by(mut self, dimension: impl Into<String>) -> Self {
-        self.dimensions.get_or_insert_default().push(dimension.into());
+        self.dimensions
+            .get_or_insert_default()
+            .push(dimension.into());
         self
     }
 
     /// Adds a condition. The tests for null take `()`.
-    pub fn filter(mut self, field: impl Into<String>, op: Operator, value: impl Into<Value>) -> Self {
-        self.filters.get_or_insert_default().push(Filter { field: field.into(), op, value: value.into() });
+    pub fn filter(
+        mut self,
+        field: impl Into<String>,
+        op: Operator,
+        value: impl Into<Value>,
+    ) -> Self {
+        self.filters.get_or_insert_default().push(Filter {
+            field: field.into(),
+            op,
+            value: value.into(),
+        });
         self
     }
 
     /// Orders the rows by one of their columns, least first.
     pub fn ascending(self, column: impl Into<String>) -> Self {
-        Self { order_by: Some(column.into()), descending: Some(false), ..self }
+        Self {
+            order_by: Some(column.into()),
+            descending: Some(false),
+            ..self
+        }
     }
 
     /// Orders the rows by one of their columns, greatest first.
     pub fn descending(self, column: impl Into<String>) -> Self {
-        Self { order_by: Some(column.into()), descending: Some(true), ..self }
+        Self {
+            order_by: Some(column.into()),
+            descending: Some(true),
+            ..self
+        }
     }
 
     /// Gives this many rows at most. The default is 1,000, and the most is 10,000.
     pub fn limit(self, limit: u32) -> Self {
-        Self { limit: Some(limit), ..self }
+        Self {
+            limit: Some(limit),
+            ..self
+        }
     }
 }
 

@@ -25,10 +25,19 @@ pub enum Grain {
 }
 
 impl Grain {
-    pub(crate) const QUERIED: [Self; 6] = [Self::Hour, Self::Day, Self::Week, Self::Month, Self::Quarter, Self::Year];
+    pub(crate) const QUERIED: [Self; 6] = [
+        Self::Hour,
+        Self::Day,
+        Self::Week,
+        Self::Month,
+        Self::Quarter,
+        Self::Year,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
-        ["second", "minute", "hour", "day", "week", "month", "quarter", "year"][self as usize]
+        [
+            "second", "minute", "hour", "day", "week", "month", "quarter", "year",
+        ][self as usize]
     }
 
     /// In any letter case, and in the plural too.
@@ -50,9 +59,14 @@ impl Grain {
             Self::Minute => date.at(time.hour(), time.minute(), 0, 0),
             Self::Hour => date.at(time.hour(), 0, 0, 0),
             Self::Day => date.into(),
-            Self::Week => date.saturating_sub(date.weekday().to_monday_zero_offset().days()).into(),
+            Self::Week => date
+                .saturating_sub(date.weekday().to_monday_zero_offset().days())
+                .into(),
             Self::Month => date.first_of_month().into(),
-            Self::Quarter => date.first_of_month().saturating_sub(((date.month() - 1) % 3).months()).into(),
+            Self::Quarter => date
+                .first_of_month()
+                .saturating_sub(((date.month() - 1) % 3).months())
+                .into(),
             Self::Year => date.first_of_year().into(),
         }
     }
@@ -60,7 +74,11 @@ impl Grain {
     /// The first start of a period that is not before this time.
     pub(crate) fn ceil(self, time: DateTime) -> DateTime {
         let floor = self.floor(time);
-        if floor == time { time } else { Length::one(self).after(floor) }
+        if floor == time {
+            time
+        } else {
+            Length::one(self).after(floor)
+        }
     }
 }
 
@@ -83,10 +101,16 @@ impl Length {
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let parts =
-            text.trim().split_once(char::is_whitespace).and_then(|(count, grain)| count.parse().ok().zip(Some(grain)));
-        let (count, grain) = parts.ok_or_else(|| format!("`{text}` is no length of time; write it as `7 days`"))?;
-        Ok(Self { count, grain: Grain::parse(grain)? })
+        let parts = text
+            .trim()
+            .split_once(char::is_whitespace)
+            .and_then(|(count, grain)| count.parse().ok().zip(Some(grain)));
+        let (count, grain) =
+            parts.ok_or_else(|| format!("`{text}` is no length of time; write it as `7 days`"))?;
+        Ok(Self {
+            count,
+            grain: Grain::parse(grain)?,
+        })
     }
 
     pub(crate) fn check(self) -> Result<(), String> {
@@ -94,7 +118,9 @@ impl Length {
         if is_usable {
             Ok(())
         } else {
-            Err(format!("a length of time is 1 to {MOST_UNITS} hours, or of a longer unit"))
+            Err(format!(
+                "a length of time is 1 to {MOST_UNITS} hours, or of a longer unit"
+            ))
         }
     }
 
@@ -156,24 +182,39 @@ pub(crate) struct Range {
 pub(crate) fn period(text: &str) -> Option<(DateTime, Grain)> {
     let text = text.trim();
     let day = |text: &str, grain| Some((text.parse::<Date>().ok()?.into(), grain));
-    let found: Option<(DateTime, Grain)> = match (text.len(), text.get(4..)?.trim_start_matches(['-', ' '])) {
-        (4, _) => day(&format!("{text}-01-01"), Grain::Year),
-        (_, quarter @ ("Q1" | "Q2" | "Q3" | "Q4")) => {
-            day(&format!("{}-{:02}-01", &text[..4], (quarter.as_bytes()[1] - b'1') * 3 + 1), Grain::Quarter)
-        }
-        (7, _) => day(&format!("{text}-01"), Grain::Month),
-        (10, _) => day(text, Grain::Day),
-        (..10, _) => None,
-        _ => {
-            let in_utc = text.parse().map(|instant: Timestamp| jiff::tz::Offset::UTC.to_datetime(instant));
-            in_utc.or_else(|_| text.parse()).ok().map(|time| (Grain::Second.floor(time), Grain::Second))
-        }
-    };
+    let found: Option<(DateTime, Grain)> =
+        match (text.len(), text.get(4..)?.trim_start_matches(['-', ' '])) {
+            (4, _) => day(&format!("{text}-01-01"), Grain::Year),
+            (_, quarter @ ("Q1" | "Q2" | "Q3" | "Q4")) => day(
+                &format!(
+                    "{}-{:02}-01",
+                    &text[..4],
+                    (quarter.as_bytes()[1] - b'1') * 3 + 1
+                ),
+                Grain::Quarter,
+            ),
+            (7, _) => day(&format!("{text}-01"), Grain::Month),
+            (10, _) => day(text, Grain::Day),
+            (..10, _) => None,
+            _ => {
+                let in_utc = text
+                    .parse()
+                    .map(|instant: Timestamp| jiff::tz::Offset::UTC.to_datetime(instant));
+                in_utc
+                    .or_else(|_| text.parse())
+                    .ok()
+                    .map(|time| (Grain::Second.floor(time), Grain::Second))
+            }
+        };
     found.filter(|(start, _)| start.year() >= 1)
 }
 
 /// A midnight is its date alone, which as text sorts before every time of that day.
 pub(crate) fn spelt(time: DateTime) -> String {
     let time = Grain::Second.floor(time);
-    if Grain::Day.floor(time) == time { time.date().to_string() } else { format!("{} {}", time.date(), time.time()) }
+    if Grain::Day.floor(time) == time {
+        time.date().to_string()
+    } else {
+        format!("{} {}", time.date(), time.time())
+    }
 }

@@ -40,7 +40,12 @@ impl Table {
 
     /// How SQL refers to it, quoted.
     pub fn reference(&self) -> String {
-        self.schema.iter().chain([&self.name]).map(|name| crate::quote_name(name)).collect::<Vec<_>>().join(".")
+        self.schema
+            .iter()
+            .chain([&self.name])
+            .map(|name| crate::quote_name(name))
+            .collect::<Vec<_>>()
+            .join(".")
     }
 
     /// Its comment in PostgreSQL, or what [`Database::describe`](crate::Database::describe) has said.
@@ -89,12 +94,24 @@ pub(crate) fn assemble(rows: Rows) -> Vec<Table> {
         let flag = |index: usize| matches!(row[index], Value::Bool(true) | Value::Integer(1..));
         let (schema, name) = (text(0), text(1).unwrap_or_default());
         let type_name = text(5).unwrap_or_default().to_lowercase();
-        let column = Column { name: text(4).unwrap_or_default(), type_name, is_key: flag(6), description: text(7) };
-        match tables.last_mut().filter(|table| (&table.schema, &table.name) == (&schema, &name)) {
+        let column = Column {
+            name: text(4).unwrap_or_default(),
+            type_name,
+            is_key: flag(6),
+            description: text(7),
+        };
+        match tables
+            .last_mut()
+            .filter(|table| (&table.schema, &table.name) == (&schema, &name))
+        {
             Some(table) => table.columns.push(column),
-            None => {
-                tables.push(Table { schema, name, description: text(2), columns: vec![column], is_from_file: flag(3) })
-            }
+            None => tables.push(Table {
+                schema,
+                name,
+                description: text(2),
+                columns: vec![column],
+                is_from_file: flag(3),
+            }),
         }
     }
     tables

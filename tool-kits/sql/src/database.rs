@@ -40,10 +40,14 @@ impl Database {
                 return Err(Error::connection("PostgreSQL needs the feature `postgres`"));
             }
             Some(("sqlite", path)) => Source::Sqlite(sqlite::Files::existing(path)?),
-            None if !location.contains("password=") => {
-                Source::Sqlite(sqlite::Files::existing(location.trim_start_matches("sqlite:"))?)
+            None if !location.contains("password=") => Source::Sqlite(sqlite::Files::existing(
+                location.trim_start_matches("sqlite:"),
+            )?),
+            _ => {
+                return Err(Error::connection(
+                    "its location must be `sqlite:PATH` or `postgres://..`",
+                ));
             }
-            _ => return Err(Error::connection("its location must be `sqlite:PATH` or `postgres://..`")),
         };
         let database = Self::over(source);
         database.query("SELECT 1").await?;
@@ -56,7 +60,10 @@ impl Database {
     }
 
     fn over(source: Source) -> Self {
-        Self { pool: Arc::new(Pool::new(source)), descriptions: Arc::default() }
+        Self {
+            pool: Arc::new(Pool::new(source)),
+            descriptions: Arc::default(),
+        }
     }
 
     /// A handle whose loaded tables are its own, in the schema `uploads`, and that no other handle can see.
@@ -69,12 +76,19 @@ impl Database {
             #[cfg(feature = "postgres")]
             Source::Postgres(_) => sqlite::Files::temporary()?.with_uploads(),
         };
-        Ok(Self { descriptions: self.descriptions.clone(), ..Self::over(Source::Sqlite(files?)) })
+        Ok(Self {
+            descriptions: self.descriptions.clone(),
+            ..Self::over(Source::Sqlite(files?))
+        })
     }
 
     /// Which database it is.
     pub fn engine(&self) -> Engine {
-        if matches!(self.pool.source, Source::Sqlite(_)) { Engine::Sqlite } else { Engine::Postgres }
+        if matches!(self.pool.source, Source::Sqlite(_)) {
+            Engine::Sqlite
+        } else {
+            Engine::Postgres
+        }
     }
 
     /// Runs one statement, which the database itself holds to reading.
@@ -88,7 +102,11 @@ impl Database {
     }
 
     async fn run(&self, statement: Statement, mode: Mode) -> Result<Rows, Error> {
-        self.pool.lease(statement.timeout).await?.run(statement, mode).await
+        self.pool
+            .lease(statement.timeout)
+            .await?
+            .run(statement, mode)
+            .await
     }
 
     /// Starts a transaction.
@@ -99,10 +117,21 @@ impl Database {
     /// The tables and views that can be read, by name.
     pub async fn tables(&self) -> Result<Vec<Table>, Error> {
         let mut tables = crate::catalogue::assemble(self.pool.catalogue().await?);
-        let descriptions = self.descriptions.lock().unwrap_or_else(PoisonError::into_inner);
+        let descriptions = self
+            .descriptions
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         for table in &mut tables {
-            let name = table.schema().into_iter().chain([table.name()]).collect::<Vec<_>>().join(".");
-            table.description = descriptions.get(&name.to_lowercase()).cloned().or(table.description.take());
+            let name = table
+                .schema()
+                .into_iter()
+                .chain([table.name()])
+                .collect::<Vec<_>>()
+                .join(".");
+            table.description = descriptions
+                .get(&name.to_lowercase())
+                .cloned()
+                .or(table.description.take());
         }
         Ok(tables)
     }
@@ -124,11 +153,18 @@ impl Database {
             let file = file.clone();
             move || files::plan(&file)
         });
-        let plans = plans.await.unwrap_or_else(|_| Err(file.error(None, "it is damaged, and cannot be read")))?;
+        let plans = plans
+            .await
+            .unwrap_or_else(|_| Err(file.error(None, "it is damaged, and cannot be read")))?;
         let (tables, is_private) = (self.tables().await?, self.pool.source.has_uploads());
-        let rivals = || tables.iter().filter(|table| table.schema() == is_private.then_some(sqlite::UPLOADS));
-        if let Some(plan) =
-            plans.iter().find(|plan| rivals().any(|table| table.name().eq_ignore_ascii_case(&plan.name)))
+        let rivals = || {
+            tables
+                .iter()
+                .filter(|table| table.schema() == is_private.then_some(sqlite::UPLOADS))
+        };
+        if let Some(plan) = plans
+            .iter()
+            .find(|plan| rivals().any(|table| table.name().eq_ignore_ascii_case(&plan.name)))
         {
             let message = format!("there is a table `{}` already; rename the file", plan.name);
             return Err(file.error(None, message));
@@ -144,6 +180,8 @@ impl Database {
 /// The location may hold a password.
 impl fmt::Debug for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Database").field("engine", &self.engine()).finish_non_exhaustive()
+        f.debug_struct("Database")
+            .field("engine", &self.engine())
+            .finish_non_exhaustive()
     }
 }

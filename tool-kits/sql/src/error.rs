@@ -35,7 +35,10 @@ impl Error {
     }
 
     pub(crate) fn connection(cause: impl fmt::Display) -> Self {
-        Self::new(ErrorKind::Connection, format!("the database cannot be used: {cause}"))
+        Self::new(
+            ErrorKind::Connection,
+            format!("the database cannot be used: {cause}"),
+        )
     }
 
     pub(crate) fn read_only() -> Self {
@@ -57,7 +60,8 @@ impl Error {
             ErrorKind::Timeout => toolwright::ErrorKind::Timeout,
             ErrorKind::File => toolwright::ErrorKind::Failed,
             ErrorKind::Connection => {
-                return ToolError::failed("The database is not available. Try again later.").with_source(self);
+                return ToolError::failed("The database is not available. Try again later.")
+                    .with_source(self);
             }
         };
         ToolError::new(kind, self.message)

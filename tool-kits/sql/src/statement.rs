@@ -20,7 +20,12 @@ pub struct Statement {
 impl Statement {
     /// The parameters are `$1`, `$2` and so on, in either engine.
     pub fn new(sql: impl Into<String>) -> Self {
-        Self { sql: sql.into(), parameters: Vec::new(), row_limit: 10_000, timeout: Duration::from_secs(30) }
+        Self {
+            sql: sql.into(),
+            parameters: Vec::new(),
+            row_limit: 10_000,
+            timeout: Duration::from_secs(30),
+        }
     }
 
     /// Gives the next parameter its value, which never becomes part of the SQL.
@@ -40,9 +45,17 @@ impl Statement {
     }
 
     pub(crate) fn check_parameters(&self, wanted: usize) -> Result<(), Error> {
-        let message =
-            || format!("the statement has {wanted} parameters, and {} values are bound", self.parameters.len());
-        if wanted == self.parameters.len() { Ok(()) } else { Err(Error::new(ErrorKind::Statement, message())) }
+        let message = || {
+            format!(
+                "the statement has {wanted} parameters, and {} values are bound",
+                self.parameters.len()
+            )
+        };
+        if wanted == self.parameters.len() {
+            Ok(())
+        } else {
+            Err(Error::new(ErrorKind::Statement, message()))
+        }
     }
 }
 
@@ -55,7 +68,9 @@ impl<T: Into<String>> From<T> for Statement {
 /// A parameter may be a secret.
 impl fmt::Debug for Statement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Statement").field("sql", &self.sql).finish_non_exhaustive()
+        f.debug_struct("Statement")
+            .field("sql", &self.sql)
+            .finish_non_exhaustive()
     }
 }
 
@@ -74,11 +89,18 @@ pub struct Rows {
 
 impl Rows {
     pub(crate) fn named(columns: Vec<String>) -> Self {
-        Self { columns, ..Self::default() }
+        Self {
+            columns,
+            ..Self::default()
+        }
     }
 
     /// Keeps the row if there is room, and otherwise marks the result as cut.
-    pub(crate) fn offer(&mut self, limit: usize, row: impl FnOnce() -> Result<Vec<Value>, Error>) -> Result<(), Error> {
+    pub(crate) fn offer(
+        &mut self,
+        limit: usize,
+        row: impl FnOnce() -> Result<Vec<Value>, Error>,
+    ) -> Result<(), Error> {
         self.is_cut = self.rows.len() >= limit || self.bytes > MOST_RESULT_BYTES;
         if !self.is_cut {
             let row = row()?;

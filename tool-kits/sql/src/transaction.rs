@@ -14,7 +14,11 @@ pub struct Transaction(Lease);
 impl Transaction {
     pub(crate) async fn begin(pool: &Arc<Pool>, engine: Engine) -> Result<Self, Error> {
         // SQLite cannot wait for a writer once it has read.
-        let begin = Statement::new(if engine == Engine::Sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" });
+        let begin = Statement::new(if engine == Engine::Sqlite {
+            "BEGIN IMMEDIATE"
+        } else {
+            "BEGIN"
+        });
         let mut lease = pool.lease(begin.timeout).await?;
         lease.run(begin, Mode::Write).await?;
         lease.is_in_transaction = true;

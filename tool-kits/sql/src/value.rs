@@ -32,7 +32,11 @@ pub enum Value {
 impl Value {
     /// The text, if it is that.
     pub fn as_str(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The whole number, if it is one.
@@ -73,9 +77,17 @@ impl Value {
 /// The float that prints as these digits again, but for zeros at the end.
 pub(crate) fn exact_float(digits: &str) -> Option<f64> {
     let significant = |text: &str| {
-        text.split(['e', 'E']).next().unwrap_or_default().replace(['-', '.'], "").trim_matches('0').to_owned()
+        text.split(['e', 'E'])
+            .next()
+            .unwrap_or_default()
+            .replace(['-', '.'], "")
+            .trim_matches('0')
+            .to_owned()
     };
-    let float = digits.parse::<f64>().ok().filter(|float| float.is_finite())?;
+    let float = digits
+        .parse::<f64>()
+        .ok()
+        .filter(|float| float.is_finite())?;
     (significant(digits) == significant(&format!("{float:e}"))).then_some(float)
 }
 
@@ -87,7 +99,10 @@ impl Serialize for Value {
             Self::Integer(number) => serializer.serialize_i64(*number),
             Self::Float(number) if number.is_finite() => serializer.serialize_f64(*number),
             Self::Float(number) => serializer.collect_str(number),
-            Self::Decimal(digits) => match (digits.parse(), exact_float(digits).filter(|_| digits.contains('.'))) {
+            Self::Decimal(digits) => match (
+                digits.parse(),
+                exact_float(digits).filter(|_| digits.contains('.')),
+            ) {
                 (Ok(whole), _) => serializer.serialize_i64(whole),
                 (_, Some(float)) => serializer.serialize_f64(float),
                 _ => serializer.serialize_str(digits),
@@ -104,8 +119,12 @@ impl Serialize for Value {
 }
 
 fn has_long_number(json: &str) -> bool {
-    let is_kept = |number: &str| number.len() < 16 || number.parse::<i64>().is_ok() || exact_float(number).is_some();
-    !json.split(|c: char| !c.is_ascii_digit() && c != '.').all(is_kept)
+    let is_kept = |number: &str| {
+        number.len() < 16 || number.parse::<i64>().is_ok() || exact_float(number).is_some()
+    };
+    !json
+        .split(|c: char| !c.is_ascii_digit() && c != '.')
+        .all(is_kept)
 }
 
 macro_rules! conversions {

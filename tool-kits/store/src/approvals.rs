@@ -12,27 +12,52 @@ fn now() -> Value {
 /// From a row of `body` and `decision`.
 fn approval(row: &[Value]) -> Result<Approval, Error> {
     let approval: Approval = row[0].parse()?;
-    Ok(row[1].parse::<Option<Decision>>()?.into_iter().fold(approval, Approval::with_decision))
+    Ok(row[1]
+        .parse::<Option<Decision>>()?
+        .into_iter()
+        .fold(approval, Approval::with_decision))
 }
 
 impl ApprovalStore for Store {
     fn insert(&self, approval: Approval) -> StoreFuture<'_, ()> {
         Box::pin(async move {
-            self.change("DELETE FROM toolwright_approvals WHERE expires_at <= $1", [now()]).await?;
+            self.change(
+                "DELETE FROM toolwright_approvals WHERE expires_at <= $1",
+                [now()],
+            )
+            .await?;
             let [id, fingerprint, caller_id] =
                 [approval.id(), approval.fingerprint(), approval.caller_id()].map(Value::key);
-            let [created_at, expires_at] = [approval.created_at(), approval.expires_at()].map(Value::time);
+            let [created_at, expires_at] =
+                [approval.created_at(), approval.expires_at()].map(Value::time);
             let sql = "INSERT INTO toolwright_approvals (id, fingerprint, caller_id, created_at, expires_at, body)
                        VALUES ($1, $2, $3, $4, $5, $6)";
-            self.change(sql, [id, fingerprint, caller_id, created_at, expires_at, Value::json(&approval)?]).await?;
+            self.change(
+                sql,
+                [
+                    id,
+                    fingerprint,
+                    caller_id,
+                    created_at,
+                    expires_at,
+                    Value::json(&approval)?,
+                ],
+            )
+            .await?;
             Ok(())
         })
     }
 
     fn get<'a>(&'a self, id: &'a str) -> StoreFuture<'a, Option<Approval>> {
-        let sql = "SELECT body, decision FROM toolwright_approvals WHERE id = $1 AND expires_at > $2";
+        let sql =
+            "SELECT body, decision FROM toolwright_approvals WHERE id = $1 AND expires_at > $2";
         Box::pin(async move {
-            Ok(self.select(sql, [Value::key(id), now()]).await?.first().map(|row| approval(row)).transpose()?)
+            Ok(self
+                .select(sql, [Value::key(id), now()])
+                .await?
+                .first()
+                .map(|row| approval(row))
+                .transpose()?)
         })
     }
 
@@ -53,9 +78,12 @@ impl ApprovalStore for Store {
     fn decide<'a>(&'a self, id: &'a str, decision: Decision) -> StoreFuture<'a, bool> {
         let sql = "UPDATE toolwright_approvals SET decision = $1
                    WHERE id = $2 AND decision IS NULL AND expires_at > $3 RETURNING id";
-        Box::pin(
-            async move { Ok(!self.change(sql, [Value::json(&decision)?, Value::key(id), now()]).await?.is_empty()) },
-        )
+        Box::pin(async move {
+            Ok(!self
+                .change(sql, [Value::json(&decision)?, Value::key(id), now()])
+                .await?
+                .is_empty())
+        })
     }
 
     fn take<'a>(&'a self, fingerprint: &'a str) -> StoreFuture<'a, Option<Decision>> {

@@ -11,7 +11,13 @@ const ARTIFACTS_A_STEP: usize = 16;
 impl Store {
     /// Removes the artifacts that were saved before this time, and says how many.
     pub async fn prune_artifacts(&self, before: SystemTime) -> Result<usize, Error> {
-        self.prune("toolwright_artifacts", "created_at", before, ARTIFACTS_A_STEP).await
+        self.prune(
+            "toolwright_artifacts",
+            "created_at",
+            before,
+            ARTIFACTS_A_STEP,
+        )
+        .await
     }
 }
 
@@ -19,17 +25,36 @@ impl ArtifactStore for Store {
     fn insert(&self, artifact: Artifact, bytes: Vec<u8>) -> StoreFuture<'_, ()> {
         Box::pin(async move {
             let (id, caller_id) = (Value::key(artifact.id()), Value::key(artifact.caller_id()));
-            let row = [id, caller_id, Value::time(artifact.created_at()), Value::json(&artifact)?, Value::Bytes(bytes)];
+            let row = [
+                id,
+                caller_id,
+                Value::time(artifact.created_at()),
+                Value::json(&artifact)?,
+                Value::Bytes(bytes),
+            ];
             self.change("INSERT INTO toolwright_artifacts (id, caller_id, created_at, body, content) VALUES ($1, $2, $3, $4, $5)", row).await?;
             Ok(())
         })
     }
 
-    fn get<'a>(&'a self, caller_id: &'a str, id: &'a str) -> StoreFuture<'a, Option<(Artifact, Vec<u8>)>> {
+    fn get<'a>(
+        &'a self,
+        caller_id: &'a str,
+        id: &'a str,
+    ) -> StoreFuture<'a, Option<(Artifact, Vec<u8>)>> {
         Box::pin(async move {
-            let sql = "SELECT body, content FROM toolwright_artifacts WHERE caller_id = $1 AND id = $2";
-            let Some(mut row) = self.select(sql, [caller_id, id].map(Value::key)).await?.pop() else { return Ok(None) };
-            let Some(Value::Bytes(bytes)) = row.pop() else { return Err(damaged("an artifact has no bytes").into()) };
+            let sql =
+                "SELECT body, content FROM toolwright_artifacts WHERE caller_id = $1 AND id = $2";
+            let Some(mut row) = self
+                .select(sql, [caller_id, id].map(Value::key))
+                .await?
+                .pop()
+            else {
+                return Ok(None);
+            };
+            let Some(Value::Bytes(bytes)) = row.pop() else {
+                return Err(damaged("an artifact has no bytes").into());
+            };
             Ok(Some((row[0].parse()?, bytes)))
         })
     }
@@ -37,12 +62,21 @@ impl ArtifactStore for Store {
     fn list<'a>(&'a self, caller_id: &'a str) -> StoreFuture<'a, Vec<Artifact>> {
         Box::pin(async move {
             let sql = "SELECT body FROM toolwright_artifacts WHERE caller_id = $1 ORDER BY created_at, id";
-            self.select(sql, [Value::key(caller_id)]).await?.iter().map(|row| Ok(row[0].parse()?)).collect()
+            self.select(sql, [Value::key(caller_id)])
+                .await?
+                .iter()
+                .map(|row| Ok(row[0].parse()?))
+                .collect()
         })
     }
 
     fn remove<'a>(&'a self, caller_id: &'a str, id: &'a str) -> StoreFuture<'a, bool> {
         let sql = "DELETE FROM toolwright_artifacts WHERE caller_id = $1 AND id = $2 RETURNING id";
-        Box::pin(async move { Ok(!self.change(sql, [caller_id, id].map(Value::key)).await?.is_empty()) })
+        Box::pin(async move {
+            Ok(!self
+                .change(sql, [caller_id, id].map(Value::key))
+                .await?
+                .is_empty())
+        })
     }
 }

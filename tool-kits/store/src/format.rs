@@ -34,7 +34,10 @@ fn settle(connection: &mut dyn Connection) -> Result<(), Error> {
 }
 
 fn version(connection: &mut dyn Connection) -> Result<Option<i64>, Error> {
-    if connection.query(connection.dialect().find_format, &[])?.is_empty() {
+    if connection
+        .query(connection.dialect().find_format, &[])?
+        .is_empty()
+    {
         return Ok(None);
     }
     let rows = connection.query("SELECT version FROM toolwright_format", &[])?;
@@ -46,7 +49,11 @@ fn version(connection: &mut dyn Connection) -> Result<Option<i64>, Error> {
     }
 }
 
-fn tables(Dialect { serial_key, bytes, .. }: &Dialect) -> String {
+fn tables(
+    Dialect {
+        serial_key, bytes, ..
+    }: &Dialect,
+) -> String {
     format!(
         "CREATE TABLE toolwright_format (version BIGINT NOT NULL);
          INSERT INTO toolwright_format VALUES ({VERSION});

@@ -40,57 +40,90 @@ impl Filter {
 
     /// Only this caller's. Set it whenever the list is shown to a caller.
     pub fn caller(self, id: impl Into<String>) -> Self {
-        Self { caller_id: Some(id.into()), ..self }
+        Self {
+            caller_id: Some(id.into()),
+            ..self
+        }
     }
 
     /// Only those of this session.
     pub fn session(self, id: impl Into<String>) -> Self {
-        Self { session_id: Some(id.into()), ..self }
+        Self {
+            session_id: Some(id.into()),
+            ..self
+        }
     }
 
     /// Only the calls of this tool.
     pub fn tool(self, name: impl Into<String>) -> Self {
-        Self { tool: Some(name.into()), ..self }
+        Self {
+            tool: Some(name.into()),
+            ..self
+        }
     }
 
     /// Only the calls that this call made.
     pub fn parent(self, id: impl Into<String>) -> Self {
-        Self { parent_id: Some(Some(id.into())), ..self }
+        Self {
+            parent_id: Some(Some(id.into())),
+            ..self
+        }
     }
 
     /// Only the calls that no other call made.
     pub fn top_level(self) -> Self {
-        Self { parent_id: Some(None), ..self }
+        Self {
+            parent_id: Some(None),
+            ..self
+        }
     }
 
     /// Only those that ended so. `None` gives those that are running, or whose process died.
     pub fn status(self, status: impl Into<Option<Status>>) -> Self {
-        Self { status: Some(status.into()), ..self }
+        Self {
+            status: Some(status.into()),
+            ..self
+        }
     }
 
     /// Only errors of this kind.
     pub fn error_kind(self, kind: ErrorKind) -> Self {
-        Self { error_kind: Some(kind), ..self }
+        Self {
+            error_kind: Some(kind),
+            ..self
+        }
     }
 
     /// Only those that came in at this time or later.
     pub fn since(self, time: SystemTime) -> Self {
-        Self { since: Some(time), ..self }
+        Self {
+            since: Some(time),
+            ..self
+        }
     }
 
     /// Only those that came in before this time.
     pub fn before(self, time: SystemTime) -> Self {
-        Self { before: Some(time), ..self }
+        Self {
+            before: Some(time),
+            ..self
+        }
     }
 
     /// Goes on from a page's [`next_cursor`](Page::next_cursor).
     pub fn cursor(self, cursor: impl Into<String>) -> Self {
-        Self { cursor: Some(cursor.into()), ..self }
+        Self {
+            cursor: Some(cursor.into()),
+            ..self
+        }
     }
 
     /// Sets how many records a page holds. It is held within 1 to 1,000.
     pub fn limit(self, limit: usize) -> Self {
-        Self { limit: Some(limit.clamp(1, LARGEST_PAGE)), ..self }
+        Self {
+            limit: Some(limit.clamp(1, LARGEST_PAGE)),
+            ..self
+        }
     }
 
     /// The `WHERE` clause and its parameters.
@@ -102,8 +135,14 @@ impl Filter {
             ("session_id =", key(&self.session_id)),
             ("tool =", key(&self.tool)),
             ("parent_id =", self.parent_id.as_ref().and_then(key)),
-            ("status =", self.status.flatten().map(Status::as_str).map(Value::text)),
-            ("error_kind =", self.error_kind.map(ErrorKind::as_str).map(Value::text)),
+            (
+                "status =",
+                self.status.flatten().map(Status::as_str).map(Value::text),
+            ),
+            (
+                "error_kind =",
+                self.error_kind.map(ErrorKind::as_str).map(Value::text),
+            ),
             ("started_at >=", self.since.map(Value::time)),
             ("started_at <", self.before.map(Value::time)),
         ] {
@@ -118,12 +157,19 @@ impl Filter {
             clause.push_str(" AND status IS NULL");
         }
         if let Some(cursor) = &self.cursor {
-            let place =
-                cursor.split_once('-').and_then(|(time, serial)| Some([time.parse().ok()?, serial.parse().ok()?]));
+            let place = cursor
+                .split_once('-')
+                .and_then(|(time, serial)| Some([time.parse().ok()?, serial.parse().ok()?]));
             parameters.extend(
-                place.ok_or_else(|| Error::new("that is not a cursor; pass the `next` of a page"))?.map(Value::Integer),
+                place
+                    .ok_or_else(|| Error::new("that is not a cursor; pass the `next` of a page"))?
+                    .map(Value::Integer),
             );
-            clause.push_str(&format!(" AND (started_at, serial) < (${}, ${})", parameters.len() - 1, parameters.len()));
+            clause.push_str(&format!(
+                " AND (started_at, serial) < (${}, ${})",
+                parameters.len() - 1,
+                parameters.len()
+            ));
         }
         Ok((clause, parameters))
     }
@@ -176,7 +222,8 @@ impl Tally {
 impl Store {
     /// One page of the records that have been committed.
     pub async fn history(&self, filter: &Filter) -> Result<Page, Error> {
-        let ((conditions, parameters), limit) = (filter.conditions()?, filter.limit.unwrap_or(DEFAULT_PAGE));
+        let ((conditions, parameters), limit) =
+            (filter.conditions()?, filter.limit.unwrap_or(DEFAULT_PAGE));
         let sql = format!(
             "SELECT started_at, serial, body FROM toolwright_records WHERE {conditions}
              ORDER BY started_at DESC, serial DESC LIMIT {}",
@@ -187,7 +234,14 @@ impl Store {
             Some([last, _]) => Some(format!("{}-{}", last[0].integer()?, last[1].integer()?)),
             _ => None,
         };
-        Ok(Page { records: rows.iter().take(limit).map(|row| row[2].parse()).collect::<Result<_, _>>()?, next })
+        Ok(Page {
+            records: rows
+                .iter()
+                .take(limit)
+                .map(|row| row[2].parse())
+                .collect::<Result<_, _>>()?,
+            next,
+        })
     }
 
     /// Counts the records for each tool, the most called first. The filter's limit does not apply, and ours is 10,000 tools.
@@ -200,31 +254,57 @@ impl Store {
                  GROUP BY tool ORDER BY 2 DESC, 1 LIMIT {MOST_TALLIES}"
             );
             let rows = self.select(sql, parameters).await?;
-            rows.iter().map(|row| Ok((row[0].as_text()?.to_owned(), row[1].integer()?.unsigned_abs()))).collect()
+            rows.iter()
+                .map(|row| {
+                    Ok((
+                        row[0].as_text()?.to_owned(),
+                        row[1].integer()?.unsigned_abs(),
+                    ))
+                })
+                .collect()
         };
         let errors: Vec<_> = match filter.status {
-            None | Some(Some(Status::Error)) => count(&filter.clone().status(Status::Error)).await?,
+            None | Some(Some(Status::Error)) => {
+                count(&filter.clone().status(Status::Error)).await?
+            }
             Some(_) => Vec::new(),
         };
         let (errors, calls): (HashMap<String, u64>, Result<Vec<_>, Error>) =
             (errors.into_iter().collect(), count(filter).await);
-        let tally = |(tool, calls)| Tally { errors: errors.get(&tool).copied().unwrap_or(0), tool, calls };
+        let tally = |(tool, calls)| Tally {
+            errors: errors.get(&tool).copied().unwrap_or(0),
+            tool,
+            calls,
+        };
         Ok(calls?.into_iter().map(tally).collect())
     }
 
     /// The record with this id, as from [`Outcome::record_id`](toolwright::Outcome::record_id).
     pub async fn record(&self, id: &str) -> Result<Option<Record>, Error> {
-        let rows = self.select("SELECT body FROM toolwright_records WHERE id = $1", [Value::key(id)]).await?;
+        let rows = self
+            .select(
+                "SELECT body FROM toolwright_records WHERE id = $1",
+                [Value::key(id)],
+            )
+            .await?;
         rows.first().map(|row| row[0].parse()).transpose()
     }
 
     /// Removes the records of the calls that came in before this time, and says how many.
     pub async fn prune_history(&self, before: SystemTime) -> Result<usize, Error> {
-        self.prune("toolwright_records", "started_at", before, RECORDS_A_STEP).await
+        self.prune("toolwright_records", "started_at", before, RECORDS_A_STEP)
+            .await
     }
 
-    pub(crate) async fn prune(&self, table: &str, time: &str, before: SystemTime, step: usize) -> Result<usize, Error> {
-        let oldest = format!("SELECT id FROM {table} WHERE {time} < $1 ORDER BY {time} LIMIT {step}");
+    pub(crate) async fn prune(
+        &self,
+        table: &str,
+        time: &str,
+        before: SystemTime,
+        step: usize,
+    ) -> Result<usize, Error> {
+        let oldest =
+            format!("SELECT id FROM {table} WHERE {time} < $1 ORDER BY {time} LIMIT {step}");
         let sql = format!("DELETE FROM {table} WHERE id IN ({oldest}) RETURNING {time}");
         let mut removed = 0;
         loop {

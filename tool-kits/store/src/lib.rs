@@ -65,7 +65,9 @@ impl Store {
             is_durable: true,
             timeout: Duration::from_secs(10),
         };
-        store.change("SELECT version FROM toolwright_format", []).await?;
+        store
+            .change("SELECT version FROM toolwright_format", [])
+            .await?;
         Ok(store)
     }
 
@@ -74,7 +76,10 @@ impl Store {
     /// A crash loses the records still in the queue. [`flush`](Self::flush) before the program ends.
     #[must_use]
     pub fn buffered(self) -> Self {
-        Self { is_durable: false, ..self }
+        Self {
+            is_durable: false,
+            ..self
+        }
     }
 
     /// Sets how long anything waits for the database. The default is 10 seconds.
@@ -85,16 +90,33 @@ impl Store {
 
     /// Makes this the registry's audit sink, artifact store and approval store.
     pub fn attach(&self, builder: RegistryBuilder) -> RegistryBuilder {
-        builder.audit(self.clone()).artifact_store(self.clone()).approval_store(self.clone())
+        builder
+            .audit(self.clone())
+            .artifact_store(self.clone())
+            .approval_store(self.clone())
     }
 
     /// Runs one statement that writes, and gives the rows that it returns.
-    async fn change(&self, sql: impl Into<String>, parameters: impl Into<Vec<Value>>) -> Result<Rows, Error> {
-        self.writer.query(sql.into(), parameters.into()).within(self.timeout).await
+    async fn change(
+        &self,
+        sql: impl Into<String>,
+        parameters: impl Into<Vec<Value>>,
+    ) -> Result<Rows, Error> {
+        self.writer
+            .query(sql.into(), parameters.into())
+            .within(self.timeout)
+            .await
     }
 
-    async fn select(&self, sql: impl Into<String>, parameters: impl Into<Vec<Value>>) -> Result<Rows, Error> {
-        self.reader.query(sql.into(), parameters.into()).within(self.timeout).await
+    async fn select(
+        &self,
+        sql: impl Into<String>,
+        parameters: impl Into<Vec<Value>>,
+    ) -> Result<Rows, Error> {
+        self.reader
+            .query(sql.into(), parameters.into())
+            .within(self.timeout)
+            .await
     }
 }
 

@@ -32,7 +32,11 @@ impl Row {
             Value::Text(record.error_kind().map(|kind| kind.as_str().to_owned())),
             Value::json(record)?,
         ];
-        Ok(Self { id: record.id().to_owned(), has_ended: record.status().is_some(), values })
+        Ok(Self {
+            id: record.id().to_owned(),
+            has_ended: record.status().is_some(),
+            values,
+        })
     }
 
     pub(crate) fn has_ended(&self) -> bool {
@@ -46,9 +50,17 @@ impl Row {
 
 /// Writes the rows in one transaction. Of two for one call, the later stands.
 pub(crate) fn commit(connection: &mut dyn Connection, rows: &[&Row]) -> Result<(), Error> {
-    let latest: HashMap<&str, usize> = rows.iter().enumerate().map(|(index, row)| (&*row.id, index)).collect();
-    let rows: Vec<_> =
-        rows.iter().enumerate().filter(|(index, row)| latest[&*row.id] == *index).map(|(_, row)| row).collect();
+    let latest: HashMap<&str, usize> = rows
+        .iter()
+        .enumerate()
+        .map(|(index, row)| (&*row.id, index))
+        .collect();
+    let rows: Vec<_> = rows
+        .iter()
+        .enumerate()
+        .filter(|(index, row)| latest[&*row.id] == *index)
+        .map(|(_, row)| row)
+        .collect();
     connection.script("BEGIN")?;
     let mut rest = &rows[..];
     while let Some(power) = rest.len().min(MOST_ROWS_A_STATEMENT).checked_ilog2() {
@@ -64,7 +76,10 @@ pub(crate) fn commit(connection: &mut dyn Connection, rows: &[&Row]) -> Result<(
 fn upsert(power: usize) -> &'static str {
     static STATEMENTS: std::sync::LazyLock<Vec<String>> = std::sync::LazyLock::new(|| {
         let row = |row: usize| {
-            (1..=COLUMNS).map(|column| format!("${}", row * COLUMNS + column)).collect::<Vec<_>>().join(",")
+            (1..=COLUMNS)
+                .map(|column| format!("${}", row * COLUMNS + column))
+                .collect::<Vec<_>>()
+                .join(",")
         };
         let statement = |power: u32| {
             format!(
@@ -88,18 +103,27 @@ impl Store {
     }
 
     fn hand_over(&self, record: &Record) -> StoreFuture<'static, ()> {
-        let (answer, timeout) = (Row::of(record).map(|row| self.writer.record(Some(row))), self.timeout);
+        let (answer, timeout) = (
+            Row::of(record).map(|row| self.writer.record(Some(row))),
+            self.timeout,
+        );
         if self.is_durable {
             Box::pin(async move { Ok(answer?.within(timeout).await?) })
         } else {
-            Box::pin(ready(answer.and_then(Answer::was_queued).map_err(Into::into)))
+            Box::pin(ready(
+                answer.and_then(Answer::was_queued).map_err(Into::into),
+            ))
         }
     }
 }
 
 impl AuditSink for Store {
     fn begin(&self, record: &Record) -> StoreFuture<'static, ()> {
-        if self.is_durable { self.hand_over(record) } else { Box::pin(ready(Ok(()))) }
+        if self.is_durable {
+            self.hand_over(record)
+        } else {
+            Box::pin(ready(Ok(())))
+        }
     }
 
     fn end(&self, record: Record) -> StoreFuture<'static, ()> {

@@ -56,7 +56,9 @@ impl<T> Answer<T> {
     pub(crate) async fn within(self, timeout: Duration) -> Result<T, Error> {
         match tokio::time::timeout(timeout, self.0?).await {
             Ok(answer) => answer.unwrap_or_else(|_| Err(stopped())),
-            Err(_) => Err(Error::new(format!("the store did not answer within {timeout:?}"))),
+            Err(_) => Err(Error::new(format!(
+                "the store did not answer within {timeout:?}"
+            ))),
         }
     }
 }
@@ -68,26 +70,62 @@ fn stopped() -> Error {
 impl Worker {
     pub(crate) fn start(location: Location) -> Result<Self, Error> {
         let (jobs, inbox) = mpsc::channel();
-        let serve = move || serve(&inbox, Link { location, connection: None });
-        std::thread::Builder::new().name("toolwright-store".into()).spawn(serve).map_err(Error::of)?;
-        Ok(Self { jobs, queued_bytes: Arc::default() })
+        let serve = move || {
+            serve(
+                &inbox,
+                Link {
+                    location,
+                    connection: None,
+                },
+            )
+        };
+        std::thread::Builder::new()
+            .name("toolwright-store".into())
+            .spawn(serve)
+            .map_err(Error::of)?;
+        Ok(Self {
+            jobs,
+            queued_bytes: Arc::default(),
+        })
     }
 
     pub(crate) fn record(&self, row: Option<Row>) -> Answer<()> {
         let (reply, answer) = oneshot::channel();
-        Answer(self.queue(row.as_ref().map(Row::size), Job::Record(row.map(Box::new), reply)).map(|()| answer))
+        Answer(
+            self.queue(
+                row.as_ref().map(Row::size),
+                Job::Record(row.map(Box::new), reply),
+            )
+            .map(|()| answer),
+        )
     }
 
     pub(crate) fn query(&self, sql: String, parameters: Vec<Value>) -> Answer<Rows> {
-        let ((reply, answer), bytes) = (oneshot::channel(), parameters.iter().map(Value::size).sum());
-        Answer(self.queue(Some(bytes), Job::Query(Query { sql, parameters, reply })).map(|()| answer))
+        let ((reply, answer), bytes) =
+            (oneshot::channel(), parameters.iter().map(Value::size).sum());
+        Answer(
+            self.queue(
+                Some(bytes),
+                Job::Query(Query {
+                    sql,
+                    parameters,
+                    reply,
+                }),
+            )
+            .map(|()| answer),
+        )
     }
 
     /// A job without a size is let into a full queue, so that it can be flushed.
     fn queue(&self, bytes: Option<usize>, job: Job) -> Result<(), Error> {
-        let space = Space(bytes.map_or(0, |bytes| bytes + JOB_BYTES), self.queued_bytes.clone());
+        let space = Space(
+            bytes.map_or(0, |bytes| bytes + JOB_BYTES),
+            self.queued_bytes.clone(),
+        );
         if self.queued_bytes.fetch_add(space.0, Relaxed) >= MOST_QUEUED_BYTES && bytes.is_some() {
-            return Err(Error::new("the store's queue is full, because its database is slow or down"));
+            return Err(Error::new(
+                "the store's queue is full, because its database is slow or down",
+            ));
         }
         self.jobs.send((job, space)).map_err(|_| stopped())
     }
@@ -100,12 +138,25 @@ struct Link {
 
 impl Link {
     /// An error drops the connection, which ends any transaction. The next use makes a new one.
-    fn with<T>(&mut self, work: impl FnOnce(&mut dyn Connection) -> Result<T, Error>) -> Result<T, Error> {
-        let mut connection = self.connection.take().map_or_else(|| self.location.connect(), Ok)?;
+    fn with<T>(
+        &mut self,
+        work: impl FnOnce(&mut dyn Connection) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut connection = self
+            .connection
+            .take()
+            .map_or_else(|| self.location.connect(), Ok)?;
         work(&mut *connection).inspect(|_| self.connection = Some(connection))
     }
 
-    fn answer(&mut self, Query { sql, parameters, reply }: Query) {
+    fn answer(
+        &mut self,
+        Query {
+            sql,
+            parameters,
+            reply,
+        }: Query,
+    ) {
         // What nobody waits for any more was reported as failed, so it must not happen after all.
         if reply.is_closed() {
             return;
@@ -114,7 +165,9 @@ impl Link {
         if self.connection.is_some() {
             let _ = self.with(|connection| connection.script("SELECT 1"));
         }
-        let _ = reply.send(self.with(|connection| connection.query(&sql, &parameters.iter().collect::<Vec<_>>())));
+        let _ = reply.send(
+            self.with(|connection| connection.query(&sql, &parameters.iter().collect::<Vec<_>>())),
+        );
     }
 
     /// Writing rows again is harmless, so a connection that went stale while idle gets a second try.
@@ -136,7 +189,10 @@ fn serve(inbox: &Receiver<(Job, Space)>, mut link: Link) {
         };
         let is_last = matches!(first, Err(RecvTimeoutError::Disconnected));
         let (mut replies, mut queries) = (Vec::new(), Vec::new());
-        for (job, space) in first.into_iter().chain(inbox.try_iter().take(MOST_JOBS_A_COMMIT)) {
+        for (job, space) in first
+            .into_iter()
+            .chain(inbox.try_iter().take(MOST_JOBS_A_COMMIT))
+        {
             match job {
                 Job::Query(query) => queries.push((query, space)),
                 Job::Record(row, reply) => {
@@ -145,14 +201,19 @@ fn serve(inbox: &Receiver<(Job, Space)>, mut link: Link) {
                 }
             }
         }
-        let committed =
-            if rows.is_empty() { Ok(()) } else { link.commit(&rows.iter().map(|(row, _)| &**row).collect::<Vec<_>>()) };
+        let committed = if rows.is_empty() {
+            Ok(())
+        } else {
+            link.commit(&rows.iter().map(|(row, _)| &**row).collect::<Vec<_>>())
+        };
         // A call whose beginning was not recorded is refused, so only ended ones are worth keeping.
         rows.retain(|(row, _)| committed.is_err() && row.has_ended());
         for reply in replies {
             let _ = reply.send(committed.clone());
         }
-        queries.into_iter().for_each(|(query, _space)| link.answer(query));
+        queries
+            .into_iter()
+            .for_each(|(query, _space)| link.answer(query));
         if is_last {
             return;
         }

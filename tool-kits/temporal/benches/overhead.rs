@@ -1,6 +1,10 @@
 //! A task beside the bare SDK's one workflow with one activity: `benches/run temporal`.
 
-#![allow(unreachable_pub, missing_docs, reason = "the SDK's macros make public items")]
+#![allow(
+    unreachable_pub,
+    missing_docs,
+    reason = "the SDK's macros make public items"
+)]
 
 use std::error::Error;
 use std::time::{Duration, Instant};
@@ -9,7 +13,9 @@ use futures_util::StreamExt;
 use temporalio_client::{Client, ClientOptions, Connection, WorkflowStartOptions};
 use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
-use temporalio_sdk::{ActivityOptions, Runtime, Worker, WorkerOptions, WorkflowContext, WorkflowResult};
+use temporalio_sdk::{
+    ActivityOptions, Runtime, Worker, WorkerOptions, WorkflowContext, WorkflowResult,
+};
 use toolwright::{Registry, tool};
 use toolwright_temporal::Temporal;
 
@@ -51,20 +57,36 @@ impl Greeter {
 async fn main() -> Result<(), Box<dyn Error>> {
     let address = std::env::var("TEMPORAL_ADDRESS").map_err(|_| "run `benches/run temporal`")?;
     let temporal = Temporal::new(address);
-    let tools = Registry::builder().discover().executor(temporal.clone()).build()?;
+    let tools = Registry::builder()
+        .discover()
+        .executor(temporal.clone())
+        .build()?;
     let worker = temporal.worker(Registry::discover()?).serve();
 
     let (connection, options) = ClientOptions::load_from_config(Default::default())?;
     let client = Client::new(Connection::connect(connection).await?, options)?;
-    let options = WorkerOptions::new("bare").register_workflow::<Greeting>()?.register_activities(Greeter);
+    let options = WorkerOptions::new("bare")
+        .register_workflow::<Greeting>()?
+        .register_activities(Greeter);
     let runtime = Runtime::from_current_tokio(Default::default())?;
     let mut bare_worker = Worker::new(&runtime, client.clone(), options.build())?;
 
-    let ours = async || assert_eq!(tools.call("greet", r#"{"name": "you"}"#).await.text(), "Hello, you");
+    let ours = async || {
+        assert_eq!(
+            tools.call("greet", r#"{"name": "you"}"#).await.text(),
+            "Hello, you"
+        )
+    };
     let bare = async || {
         let options = WorkflowStartOptions::new("bare", fastrand::u128(..).to_string()).build();
-        let started = client.start_workflow(Greeting::run, "you".to_owned(), options).await.unwrap();
-        assert_eq!(started.get_result(Default::default()).await.unwrap(), "Hello, you");
+        let started = client
+            .start_workflow(Greeting::run, "you".to_owned(), options)
+            .await
+            .unwrap();
+        assert_eq!(
+            started.get_result(Default::default()).await.unwrap(),
+            "Hello, you"
+        );
     };
     tokio::select! {
         ended = worker => ended?,
@@ -102,7 +124,9 @@ async fn time_alone(call: &impl AsyncFn()) -> Duration {
 async fn time_together(call: &impl AsyncFn()) -> Duration {
     tokio::time::sleep(Duration::from_secs(1)).await;
     let start = Instant::now();
-    futures_util::stream::iter(0..CALLS).for_each_concurrent(AT_ONCE, |_| call()).await;
+    futures_util::stream::iter(0..CALLS)
+        .for_each_concurrent(AT_ONCE, |_| call())
+        .await;
     start.elapsed() / CALLS as u32
 }
 
@@ -111,5 +135,8 @@ fn print_row(name: &str, times: (Vec<Duration>, Vec<Duration>)) {
         times.sort();
         times[times.len() / 2].as_secs_f64() * 1000.0
     });
-    println!("| {name} | {ours:.1} ms | {bare:.1} ms | {:.2}× |", ours / bare);
+    println!(
+        "| {name} | {ours:.1} ms | {bare:.1} ms | {:.2}× |",
+        ours / bare
+    );
 }

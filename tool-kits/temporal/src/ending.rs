@@ -19,38 +19,61 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(task: &'a Task, queue: &'a str) -> Self {
-        Self { task, queue, attempts: 0 }
+        Self {
+            task,
+            queue,
+            attempts: 0,
+        }
     }
 
     pub(crate) fn read(&mut self, event: Attributes) -> Option<TaskResult> {
         let (task, name) = (self.task, self.task.tool());
         match event {
             Attributes::ActivityTaskScheduledEventAttributes(_) => self.attempts = 1,
-            Attributes::ActivityTaskStartedEventAttributes(started) => self.attempts = started.attempt.unsigned_abs(),
+            Attributes::ActivityTaskStartedEventAttributes(started) => {
+                self.attempts = started.attempt.unsigned_abs()
+            }
             Attributes::ActivityTaskCompletedEventAttributes(completed) => {
-                let result =
-                    decode::<Report>(completed.result).and_then(|report| serde_json::from_value(report.result).ok());
+                let result = decode::<Report>(completed.result)
+                    .and_then(|report| serde_json::from_value(report.result).ok());
                 let message = format!(
                     "`{name}` ran, but its worker's answer cannot be read. The host must upgrade this program."
                 );
-                return result.or_else(|| Some(TaskResult::new(ToolError::failed(message).permanent(), self.attempts)));
+                return result.or_else(|| {
+                    Some(TaskResult::new(
+                        ToolError::failed(message).permanent(),
+                        self.attempts,
+                    ))
+                });
             }
             Attributes::ActivityTaskTimedOutEventAttributes(timed_out) => {
                 let cause = timed_out.failure.and_then(|failure| failure.failure_info);
                 let has_only_waited = matches!(cause, Some(FailureInfo::TimeoutFailureInfo(info)) if info.timeout_type() == TimeoutType::ScheduleToStart);
-                return Some(if has_only_waited { self.never_taken() } else { lost(task, self.attempts) });
+                return Some(if has_only_waited {
+                    self.never_taken()
+                } else {
+                    lost(task, self.attempts)
+                });
             }
             Attributes::WorkflowExecutionCancelRequestedEventAttributes(_)
             | Attributes::WorkflowExecutionTerminatedEventAttributes(_) => {
-                let message = format!("`{name}` was cancelled, and may have done part of its work.");
-                return Some(TaskResult::new(ToolError::new(ErrorKind::Cancelled, message), self.attempts.max(1)));
+                let message =
+                    format!("`{name}` was cancelled, and may have done part of its work.");
+                return Some(TaskResult::new(
+                    ToolError::new(ErrorKind::Cancelled, message),
+                    self.attempts.max(1),
+                ));
             }
             Attributes::ActivityTaskFailedEventAttributes(_)
             | Attributes::WorkflowExecutionTimedOutEventAttributes(_)
             | Attributes::WorkflowExecutionFailedEventAttributes(_)
             | Attributes::WorkflowExecutionCanceledEventAttributes(_)
             | Attributes::WorkflowExecutionCompletedEventAttributes(_) => {
-                return Some(if self.attempts == 0 { self.never_taken() } else { lost(task, self.attempts) });
+                return Some(if self.attempts == 0 {
+                    self.never_taken()
+                } else {
+                    lost(task, self.attempts)
+                });
             }
             _ => {}
         }
@@ -59,7 +82,11 @@ impl<'a> Reader<'a> {
 
     fn never_taken(&self) -> TaskResult {
         // An idempotent task may have waited for a later attempt.
-        let end = if self.task.is_idempotent() && self.attempts > 0 { "finished" } else { "run" };
+        let end = if self.task.is_idempotent() && self.attempts > 0 {
+            "finished"
+        } else {
+            "run"
+        };
         let message = format!(
             "`{}` was not {end}: no worker of the queue `{}` was free in time. Try again later.",
             self.task.tool(),
@@ -79,7 +106,12 @@ pub(crate) fn lost(task: &Task, attempts: u32) -> TaskResult {
         "The worker that ran `{}` stopped before it answered, so the call's effect is unknown. {advice}",
         task.tool()
     );
-    TaskResult::new(ToolError::failed(message).with_metadata("effect", "unknown").permanent(), attempts)
+    TaskResult::new(
+        ToolError::failed(message)
+            .with_metadata("effect", "unknown")
+            .permanent(),
+        attempts,
+    )
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(payloads: Option<Payloads>) -> Option<T> {

@@ -2,14 +2,16 @@
 
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::{Code, IntoRequest, Status};
-use temporalio_common::protos::temporal::api::common::v1::{Payload, Payloads, WorkflowExecution, WorkflowType};
+use temporalio_common::protos::temporal::api::common::v1::{
+    Payload, Payloads, WorkflowExecution, WorkflowType,
+};
 use temporalio_common::protos::temporal::api::enums::v1::{
     PendingActivityState, WorkflowExecutionStatus, WorkflowIdReusePolicy,
 };
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 use temporalio_common::protos::temporal::api::workflowservice::v1::{
-    DescribeWorkflowExecutionRequest, GetWorkflowExecutionHistoryRequest, RequestCancelWorkflowExecutionRequest,
-    StartWorkflowExecutionRequest,
+    DescribeWorkflowExecutionRequest, GetWorkflowExecutionHistoryRequest,
+    RequestCancelWorkflowExecutionRequest, StartWorkflowExecutionRequest,
 };
 use toolwright::{Executor, Task, TaskFuture, TaskResult, TaskState, ToolError};
 
@@ -25,13 +27,22 @@ impl Executor for Temporal {
     fn submit<'a>(&'a self, task: &'a Task) -> TaskFuture<'a, Option<Task>> {
         Box::pin(async move {
             let (name, queue) = (task.tool(), self.queue_of(task));
-            let not_run = |status| self.failure(&format!("`{name}` was not run. Try again later."), &status);
+            let not_run =
+                |status| self.failure(&format!("`{name}` was not run. Try again later."), &status);
             if !self.has_worker(queue).await.map_err(not_run)? {
-                let message =
-                    format!("`{name}` was not run: no worker serves the queue `{queue}`. The host must start one.");
-                return self.find(task.id()).await?.map(Some).ok_or_else(|| ToolError::failed(message));
+                let message = format!(
+                    "`{name}` was not run: no worker serves the queue `{queue}`. The host must start one."
+                );
+                return self
+                    .find(task.id())
+                    .await?
+                    .map(Some)
+                    .ok_or_else(|| ToolError::failed(message));
             }
-            if self.start(task, WorkflowIdReusePolicy::RejectDuplicate).await? {
+            if self
+                .start(task, WorkflowIdReusePolicy::RejectDuplicate)
+                .await?
+            {
                 return Ok(None);
             }
             let gone = || {
@@ -41,13 +52,22 @@ impl Executor for Temporal {
             };
             let earlier = self.find(task.id()).await?.ok_or_else(gone)?;
             // A key is not used up by a task that never ran. Its workflow has failed, and one that ran has not.
-            let has_not_run =
-                self.ending(&earlier, false).await.map_err(not_run)?.is_some_and(|result| result.attempts() == 0);
+            let has_not_run = self
+                .ending(&earlier, false)
+                .await
+                .map_err(not_run)?
+                .is_some_and(|result| result.attempts() == 0);
             if !has_not_run {
                 return Ok(Some(earlier));
             }
-            let is_new = self.start(task, WorkflowIdReusePolicy::AllowDuplicateFailedOnly).await?;
-            if is_new { Ok(None) } else { self.find(task.id()).await?.map(Some).ok_or_else(gone) }
+            let is_new = self
+                .start(task, WorkflowIdReusePolicy::AllowDuplicateFailedOnly)
+                .await?;
+            if is_new {
+                Ok(None)
+            } else {
+                self.find(task.id()).await?.map(Some).ok_or_else(gone)
+            }
         })
     }
 
@@ -56,39 +76,62 @@ impl Executor for Temporal {
             if id.len() != 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
                 return Ok(None);
             }
-            let request = GetWorkflowExecutionHistoryRequest { maximum_page_size: 1, ..self.history_request(id) };
+            let request = GetWorkflowExecutionHistoryRequest {
+                maximum_page_size: 1,
+                ..self.history_request(id)
+            };
             let page = match self
-                .ask(Patience::Brief, |server| server.get_workflow_execution_history(request.clone().into_request()))
+                .ask(Patience::Brief, |server| {
+                    server.get_workflow_execution_history(request.clone().into_request())
+                })
                 .await
             {
                 Err(status) if is_absent(&status) => return Ok(None),
-                page => {
-                    page.map_err(|status| self.failure("Nothing is known of the task. Try again later.", &status))?
-                }
+                page => page.map_err(|status| {
+                    self.failure("Nothing is known of the task. Try again later.", &status)
+                })?,
             };
-            let job = match page.history.and_then(|history| history.events.into_iter().next()?.attributes) {
-                Some(Attributes::WorkflowExecutionStartedEventAttributes(started)) => decode::<Job>(started.input),
+            let job = match page
+                .history
+                .and_then(|history| history.events.into_iter().next()?.attributes)
+            {
+                Some(Attributes::WorkflowExecutionStartedEventAttributes(started)) => {
+                    decode::<Job>(started.input)
+                }
                 _ => None,
             };
-            let unreadable =
-                || ToolError::failed("The task cannot be read. The host must upgrade this program.").permanent();
-            job.and_then(|job| serde_json::from_value(job.task).ok()).map(Some).ok_or_else(unreadable)
+            let unreadable = || {
+                ToolError::failed("The task cannot be read. The host must upgrade this program.")
+                    .permanent()
+            };
+            job.and_then(|job| serde_json::from_value(job.task).ok())
+                .map(Some)
+                .ok_or_else(unreadable)
         })
     }
 
     fn state<'a>(&'a self, task: &'a Task) -> TaskFuture<'a, TaskState> {
         Box::pin(async move {
-            let unknown = |status| self.failure("Nothing is known of the task. Try again later.", &status);
-            let request =
-                DescribeWorkflowExecutionRequest { namespace: self.namespace(), execution: execution(task.id()) };
+            let unknown =
+                |status| self.failure("Nothing is known of the task. Try again later.", &status);
+            let request = DescribeWorkflowExecutionRequest {
+                namespace: self.namespace(),
+                execution: execution(task.id()),
+            };
             let described = self
-                .ask(Patience::Brief, |server| server.describe_workflow_execution(request.clone().into_request()))
+                .ask(Patience::Brief, |server| {
+                    server.describe_workflow_execution(request.clone().into_request())
+                })
                 .await;
             let mut described = described.map_err(unknown)?;
             // The server still lists the activity of a workflow that is cancelled or closed. There the history decides.
             let is_going_on = !described.pending_activities.is_empty()
-                && described.workflow_execution_info.is_some_and(|it| it.status() == WorkflowExecutionStatus::Running)
-                && described.workflow_extended_info.is_some_and(|it| !it.cancel_requested);
+                && described
+                    .workflow_execution_info
+                    .is_some_and(|it| it.status() == WorkflowExecutionStatus::Running)
+                && described
+                    .workflow_extended_info
+                    .is_some_and(|it| !it.cancel_requested);
             if !is_going_on && self.ending(task, false).await.map_err(unknown)?.is_some() {
                 return Ok(TaskState::Ended);
             }
@@ -103,8 +146,15 @@ impl Executor for Temporal {
 
     fn wait<'a>(&'a self, task: &'a Task) -> TaskFuture<'a, TaskResult> {
         Box::pin(async move {
-            let consequence = format!("`{}` may still be running, so do not repeat it yet.", task.tool());
-            let failure = |status| self.failure(&consequence, &status).with_metadata("task_id", task.id()).permanent();
+            let consequence = format!(
+                "`{}` may still be running, so do not repeat it yet.",
+                task.tool()
+            );
+            let failure = |status| {
+                self.failure(&consequence, &status)
+                    .with_metadata("task_id", task.id())
+                    .permanent()
+            };
             self.ending(task, true)
                 .await
                 .map_err(failure)?
@@ -152,29 +202,46 @@ impl Temporal {
 
     /// False if the id is taken.
     async fn start(&self, task: &Task, reuse: WorkflowIdReusePolicy) -> Result<bool, ToolError> {
-        let job = Job { task: serde_json::to_value(task)?, plan: Plan::new(task, self) };
+        let job = Job {
+            task: serde_json::to_value(task)?,
+            plan: Plan::new(task, self),
+        };
         let metadata = [("encoding".to_owned(), b"json/plain".to_vec())].into();
         let request = StartWorkflowExecutionRequest {
             namespace: self.namespace(),
             workflow_id: workflow_id(task.id()),
-            workflow_type: Some(WorkflowType { name: WORKFLOW.to_owned() }),
+            workflow_type: Some(WorkflowType {
+                name: WORKFLOW.to_owned(),
+            }),
             task_queue: Some(self.queue_of(task).to_owned().into()),
             input: Some(Payloads {
-                payloads: vec![Payload { metadata, data: serde_json::to_vec(&job)?, ..Default::default() }],
+                payloads: vec![Payload {
+                    metadata,
+                    data: serde_json::to_vec(&job)?,
+                    ..Default::default()
+                }],
             }),
             workflow_execution_timeout: job.plan.whole_limit(task.deadline()).try_into().ok(),
             workflow_id_reuse_policy: reuse.into(),
             request_id: request_id(),
             ..Default::default()
         };
-        match self.ask(Patience::Brief, |server| server.start_workflow_execution(request.clone().into_request())).await
+        match self
+            .ask(Patience::Brief, |server| {
+                server.start_workflow_execution(request.clone().into_request())
+            })
+            .await
         {
             Ok(_) => Ok(true),
             Err(status) if status.code() == Code::AlreadyExists => Ok(false),
             Err(status) => {
-                let consequence =
-                    format!("`{}` was most likely not accepted, but check before you repeat it.", task.tool());
-                Err(self.failure(&consequence, &status).with_metadata("task_id", task.id()))
+                let consequence = format!(
+                    "`{}` was most likely not accepted, but check before you repeat it.",
+                    task.tool()
+                );
+                Err(self
+                    .failure(&consequence, &status)
+                    .with_metadata("task_id", task.id()))
             }
         }
     }
@@ -188,13 +255,21 @@ impl Temporal {
     }
 
     async fn ending(&self, task: &Task, waits: bool) -> Result<Option<TaskResult>, Status> {
-        let mut request =
-            GetWorkflowExecutionHistoryRequest { wait_new_event: waits, ..self.history_request(task.id()) };
+        let mut request = GetWorkflowExecutionHistoryRequest {
+            wait_new_event: waits,
+            ..self.history_request(task.id())
+        };
         let mut reader = Reader::new(task, self.queue_of(task));
         loop {
-            let patience = if waits { Patience::Long(self.wait_limit) } else { Patience::Brief };
+            let patience = if waits {
+                Patience::Long(self.wait_limit)
+            } else {
+                Patience::Brief
+            };
             let page = self
-                .ask(patience, |server| server.get_workflow_execution_history(request.clone().into_request()))
+                .ask(patience, |server| {
+                    server.get_workflow_execution_history(request.clone().into_request())
+                })
                 .await?;
             let result = page
                 .history
@@ -214,7 +289,10 @@ fn workflow_id(task_id: &str) -> String {
 }
 
 fn execution(task_id: &str) -> Option<WorkflowExecution> {
-    Some(WorkflowExecution { workflow_id: workflow_id(task_id), run_id: String::new() })
+    Some(WorkflowExecution {
+        workflow_id: workflow_id(task_id),
+        run_id: String::new(),
+    })
 }
 
 /// By this the server knows a request that is sent again.

@@ -44,7 +44,8 @@ impl Temporal {
     pub(crate) async fn connect(&self, retries: RetryOptions) -> Result<Connection, Error> {
         let unreachable = format!("Temporal at {} cannot be reached", self.address());
         let options = ConnectionOptions::try_from(self.profile.clone());
-        let mut options = options.map_err(|cause| Error::of("Temporal's settings cannot be used", &cause))?;
+        let mut options =
+            options.map_err(|cause| Error::of("Temporal's settings cannot be used", &cause))?;
         options.retry_options = retries;
         let connected = timeout(BRIEFLY, Connection::connect(options)).await;
         connected
@@ -56,7 +57,10 @@ impl Temporal {
     pub(crate) async fn ask<T>(
         &self,
         patience: Patience,
-        send: impl for<'a> Fn(&'a mut Connection) -> futures_util::future::BoxFuture<'a, Result<tonic::Response<T>, Status>>,
+        send: impl for<'a> Fn(
+            &'a mut Connection,
+        )
+            -> futures_util::future::BoxFuture<'a, Result<tonic::Response<T>, Status>>,
     ) -> Result<T, Status> {
         let (each, outage) = match patience {
             Patience::Brief => (2 * BRIEFLY, BRIEFLY),
@@ -64,7 +68,11 @@ impl Temporal {
         };
         let mut first_failure = None;
         loop {
-            let connection = self.link.connection.get_or_try_init(|| self.connect(RetryOptions::no_retries())).await;
+            let connection = self
+                .link
+                .connection
+                .get_or_try_init(|| self.connect(RetryOptions::no_retries()))
+                .await;
             let answer = match connection.cloned() {
                 Ok(mut connection) => timeout(each, send(&mut connection))
                     .await
@@ -73,7 +81,8 @@ impl Temporal {
             };
             match answer {
                 Err(status)
-                    if is_passing(&status) && first_failure.get_or_insert_with(Instant::now).elapsed() < outage =>
+                    if is_passing(&status)
+                        && first_failure.get_or_insert_with(Instant::now).elapsed() < outage =>
                 {
                     sleep(PAUSE.mul_f64(1.0 + fastrand::f64())).await;
                 }
@@ -84,19 +93,31 @@ impl Temporal {
 
     /// A server that has just started knows of no worker yet, so it is given a moment.
     pub(crate) async fn has_worker(&self, queue: &str) -> Result<bool, Status> {
-        let (sighting, start) = (lock(&self.link.queues).entry(queue.to_owned()).or_default().clone(), Instant::now());
+        let (sighting, start) = (
+            lock(&self.link.queues)
+                .entry(queue.to_owned())
+                .or_default()
+                .clone(),
+            Instant::now(),
+        );
         loop {
             // One look serves all the calls that come at once. While the server is away, each finds that out for itself.
             let mut last = timeout(PAUSE, sighting.lock()).await.ok();
             let known = last.as_deref().copied().flatten();
-            let is_there = match known
-                .filter(|(at, was_there)| at.elapsed() < if *was_there { WORKER_TRUSTED_FOR } else { PAUSE })
-            {
+            let is_there = match known.filter(|(at, was_there)| {
+                at.elapsed()
+                    < if *was_there {
+                        WORKER_TRUSTED_FOR
+                    } else {
+                        PAUSE
+                    }
+            }) {
                 Some((_, was_there)) => was_there,
                 None => {
                     let is_there = self.is_polled(queue, TaskQueueType::Workflow).await?
                         || self.is_polled(queue, TaskQueueType::Activity).await?;
-                    last.iter_mut().for_each(|last| **last = Some((Instant::now(), is_there)));
+                    last.iter_mut()
+                        .for_each(|last| **last = Some((Instant::now(), is_there)));
                     is_there
                 }
             };
@@ -110,18 +131,31 @@ impl Temporal {
 
     async fn is_polled(&self, queue: &str, kind: TaskQueueType) -> Result<bool, Status> {
         let (namespace, task_queue) = (self.namespace(), Some(TaskQueue::from(queue.to_owned())));
-        let request =
-            DescribeTaskQueueRequest { namespace, task_queue, task_queue_type: kind.into(), ..Default::default() };
-        let described =
-            self.ask(Patience::Brief, |server| server.describe_task_queue(request.clone().into_request())).await?;
-        let mut polls =
-            described.pollers.iter().filter_map(|poller| SystemTime::try_from(poller.last_access_time?).ok());
+        let request = DescribeTaskQueueRequest {
+            namespace,
+            task_queue,
+            task_queue_type: kind.into(),
+            ..Default::default()
+        };
+        let described = self
+            .ask(Patience::Brief, |server| {
+                server.describe_task_queue(request.clone().into_request())
+            })
+            .await?;
+        let mut polls = described
+            .pollers
+            .iter()
+            .filter_map(|poller| SystemTime::try_from(poller.last_access_time?).ok());
         Ok(polls.any(|time| time.elapsed().unwrap_or_default() < FRESH_POLL))
     }
 
     /// The model is told what follows for its call, and the host the cause too.
     pub(crate) fn failure(&self, consequence: &str, status: &Status) -> ToolError {
-        let trouble = if is_passing(status) { "cannot be reached" } else { "refuses the request" };
+        let trouble = if is_passing(status) {
+            "cannot be reached"
+        } else {
+            "refuses the request"
+        };
         let cause = format!(
             "{} ({:?}; Temporal at {}, namespace {})",
             status.message(),
@@ -129,14 +163,25 @@ impl Temporal {
             self.address(),
             self.namespace()
         );
-        ToolError::failed(format!("The server that keeps tasks {trouble}. {consequence}")).with_source(cause)
+        ToolError::failed(format!(
+            "The server that keeps tasks {trouble}. {consequence}"
+        ))
+        .with_source(cause)
     }
 }
 
 fn is_passing(status: &Status) -> bool {
-    use Code::{Aborted, Cancelled, DeadlineExceeded, Internal, ResourceExhausted, Unavailable, Unknown};
+    use Code::{
+        Aborted, Cancelled, DeadlineExceeded, Internal, ResourceExhausted, Unavailable, Unknown,
+    };
     matches!(
         status.code(),
-        Aborted | Cancelled | DeadlineExceeded | Internal | ResourceExhausted | Unavailable | Unknown
+        Aborted
+            | Cancelled
+            | DeadlineExceeded
+            | Internal
+            | ResourceExhausted
+            | Unavailable
+            | Unknown
     )
 }

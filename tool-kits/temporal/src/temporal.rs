@@ -34,15 +34,31 @@ impl Temporal {
     pub fn from_env() -> Result<Self, Error> {
         let profile = load_client_config_profile(Default::default(), None);
         // A parser's message would quote the line, which may hold a key.
-        let first_line = |cause: &dyn fmt::Display| cause.to_string().lines().next().unwrap_or_default().to_owned();
-        profile
-            .map(Self::of)
-            .map_err(|cause| Error(format!("Temporal's settings cannot be read: {}", first_line(&cause))))
+        let first_line = |cause: &dyn fmt::Display| {
+            cause
+                .to_string()
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .to_owned()
+        };
+        profile.map(Self::of).map_err(|cause| {
+            Error(format!(
+                "Temporal's settings cannot be read: {}",
+                first_line(&cause)
+            ))
+        })
     }
 
     fn of(profile: ClientConfigProfile) -> Self {
         let (wait_limit, heartbeat_timeout) = (Duration::from_secs(600), Duration::from_secs(15));
-        Self { profile, queue: "toolwright".to_owned(), wait_limit, heartbeat_timeout, link: Arc::default() }
+        Self {
+            profile,
+            queue: "toolwright".to_owned(),
+            wait_limit,
+            heartbeat_timeout,
+            link: Arc::default(),
+        }
     }
 
     /// Sets the server's `host:port`.
@@ -67,33 +83,52 @@ impl Temporal {
 
     /// Sets the queue of the tasks that name none, which is also the one that a worker serves. The default is `toolwright`.
     pub fn with_queue(self, name: impl Into<String>) -> Self {
-        Self { queue: name.into(), ..self }
+        Self {
+            queue: name.into(),
+            ..self
+        }
     }
 
     /// Sets how long an accepted task waits for a free worker, and its caller for a server that has gone away. The
     /// default is 10 minutes.
     pub fn with_wait_limit(self, wait_limit: Duration) -> Self {
-        Self { wait_limit: wait_limit.max(Duration::from_secs(1)), ..self }
+        Self {
+            wait_limit: wait_limit.max(Duration::from_secs(1)),
+            ..self
+        }
     }
 
     /// Sets how long a worker may be silent before it counts as dead. The default is 15 seconds, and the least is 2.
     pub fn with_heartbeat_timeout(self, timeout: Duration) -> Self {
-        Self { heartbeat_timeout: timeout.max(Duration::from_secs(2)), ..self }
+        Self {
+            heartbeat_timeout: timeout.max(Duration::from_secs(2)),
+            ..self
+        }
     }
 
     /// A clone may be connected already, and keeps that connection to itself.
     fn reaching(mut self, change: impl FnOnce(&mut ClientConfigProfile)) -> Self {
         change(&mut self.profile);
-        Self { link: Arc::default(), ..self }
+        Self {
+            link: Arc::default(),
+            ..self
+        }
     }
 
     pub(crate) fn namespace(&self) -> String {
-        self.profile.namespace.clone().unwrap_or_else(|| "default".to_owned())
+        self.profile
+            .namespace
+            .clone()
+            .unwrap_or_else(|| "default".to_owned())
     }
 
     /// Without any user or password.
     pub(crate) fn address(&self) -> &str {
-        self.profile.address.as_deref().and_then(|address| address.rsplit('@').next()).unwrap_or("localhost:7233")
+        self.profile
+            .address
+            .as_deref()
+            .and_then(|address| address.rsplit('@').next())
+            .unwrap_or("localhost:7233")
     }
 }
 

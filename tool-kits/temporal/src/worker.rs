@@ -45,7 +45,10 @@ impl Temporal {
 impl Worker {
     /// Sets how many tasks it runs at once. The default is 32.
     pub fn with_concurrency(self, tasks: usize) -> Self {
-        Self { concurrency: tasks.clamp(1, 1 << 20), ..self }
+        Self {
+            concurrency: tasks.clamp(1, 1 << 20),
+            ..self
+        }
     }
 
     /// Sets how long running tasks may go on once it is told to stop. The default is 30 seconds.
@@ -95,8 +98,11 @@ impl Worker {
             .max_retries(0)
             .max_interval(Duration::from_secs(2));
         let connection = self.temporal.connect(retries.build()).await?;
-        let client = Client::new(connection, ClientOptions::new(self.temporal.namespace()).build())
-            .map_err(|cause| unusable(&cause))?;
+        let client = Client::new(
+            connection,
+            ClientOptions::new(self.temporal.namespace()).build(),
+        )
+        .map_err(|cause| unusable(&cause))?;
         let slots = TunerHolder::builder()
             .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(WORKFLOW_SLOTS))
             .activity_task_slot_supplier(FixedSizeSlotSupplier::new(self.concurrency))
@@ -115,9 +121,10 @@ impl Worker {
             .register_activities(Tools(self.registry.clone()))
             .register_workflow::<TaskWorkflow>()
             .map_err(|cause| unusable(&cause))?;
-        let runtime = Runtime::from_current_tokio(Default::default()).map_err(|cause| unusable(&cause))?;
-        let mut worker =
-            temporalio_sdk::Worker::new(&runtime, client, options.build()).map_err(|cause| unusable(&cause))?;
+        let runtime =
+            Runtime::from_current_tokio(Default::default()).map_err(|cause| unusable(&cause))?;
+        let mut worker = temporalio_sdk::Worker::new(&runtime, client, options.build())
+            .map_err(|cause| unusable(&cause))?;
         let (stop, mut running) = (worker.shutdown_handle(), std::pin::pin!(worker.run()));
         let ended = tokio::select! {
             ended = &mut running => ended,

@@ -12,7 +12,9 @@ use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::{ActivityOptions, ApplicationFailure, WorkflowContext, WorkflowResult};
 use tokio::task::JoinSet;
-use toolwright::{Cancellation, ErrorKind, Event, Registry, Task, TaskAttempt, TaskResult, ToolError};
+use toolwright::{
+    Cancellation, ErrorKind, Event, Registry, Task, TaskAttempt, TaskResult, ToolError,
+};
 
 use crate::{Temporal, ending, lock};
 
@@ -51,10 +53,14 @@ pub struct Report {
 
 impl Plan {
     pub(crate) fn new(task: &Task, temporal: &Temporal) -> Self {
-        let attempts = if task.is_idempotent() { task.retries().saturating_add(1 + MOST_DEATHS) } else { 1 };
+        let attempts = if task.is_idempotent() {
+            task.retries().saturating_add(1 + MOST_DEATHS)
+        } else {
+            1
+        };
         // Temporal takes zero for "unset".
-        let [first, cap] =
-            [task.first_backoff(), task.longest_backoff()].map(|wait| wait.clamp(Duration::from_millis(1), LONGEST));
+        let [first, cap] = [task.first_backoff(), task.longest_backoff()]
+            .map(|wait| wait.clamp(Duration::from_millis(1), LONGEST));
         Self {
             tool: task.tool().to_owned(),
             attempt_limit: task.timeout().min(LONGEST) + TIME_TO_REPORT,
@@ -67,8 +73,15 @@ impl Plan {
 
     /// The server holds a workflow to this even when no worker is left, so that nobody waits for ever.
     pub(crate) fn whole_limit(&self, deadline: Option<SystemTime>) -> Duration {
-        let all = (self.attempt_limit + self.backoff.1).saturating_mul(self.attempts).min(LONGEST) + self.wait_limit;
-        let left = deadline.map(|deadline| deadline.duration_since(SystemTime::now()).unwrap_or_default());
+        let all = (self.attempt_limit + self.backoff.1)
+            .saturating_mul(self.attempts)
+            .min(LONGEST)
+            + self.wait_limit;
+        let left = deadline.map(|deadline| {
+            deadline
+                .duration_since(SystemTime::now())
+                .unwrap_or_default()
+        });
         left.map_or(all, |left| all.min(left.saturating_add(TIME_TO_REPORT)))
     }
 }
@@ -84,8 +97,10 @@ impl TaskWorkflow {
     pub async fn run(ctx: &mut WorkflowContext<Self>, job: Job) -> WorkflowResult<()> {
         let Job { task, plan } = job;
         let not_run = || ApplicationFailure::non_retryable("the tool was not run").into();
-        let waited =
-            ctx.workflow_time().zip(ctx.info().start_time()).and_then(|(now, start)| now.duration_since(start).ok());
+        let waited = ctx
+            .workflow_time()
+            .zip(ctx.info().start_time())
+            .and_then(|(now, start)| now.duration_since(start).ok());
         let wait_left = plan.wait_limit.saturating_sub(waited.unwrap_or_default());
         if wait_left.is_zero() {
             return Err(not_run());
@@ -100,8 +115,14 @@ impl TaskWorkflow {
             .heartbeat_timeout(plan.heartbeat_timeout)
             .retry_policy(retries.build())
             .summary(plan.tool);
-        let report = ctx.execute_activity(Tools::attempt, task, options.build()).await?;
-        if report.has_run { Ok(()) } else { Err(not_run()) }
+        let report = ctx
+            .execute_activity(Tools::attempt, task, options.build())
+            .await?;
+        if report.has_run {
+            Ok(())
+        } else {
+            Err(not_run())
+        }
     }
 }
 
@@ -110,7 +131,11 @@ pub struct Tools(pub(crate) Arc<Mutex<Registry>>);
 #[activities]
 impl Tools {
     #[activity(name = "toolwright.attempt")]
-    pub async fn attempt(self: Arc<Self>, ctx: ActivityContext, task: Value) -> Result<Report, ActivityError> {
+    pub async fn attempt(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        task: Value,
+    ) -> Result<Report, ActivityError> {
         let result = match Task::deserialize(task) {
             Ok(task) => self.run(&ctx, task).await?,
             Err(cause) => {
@@ -123,7 +148,10 @@ impl Tools {
         };
         match result.retry_cause() {
             Some(cause) => Err(ApplicationFailure::new(cause).into()),
-            None => Ok(Report { has_run: result.attempts() > 0, result: serde_json::to_value(result)? }),
+            None => Ok(Report {
+                has_run: result.attempts() > 0,
+                result: serde_json::to_value(result)?,
+            }),
         }
     }
 }
@@ -136,13 +164,21 @@ impl Tools {
         let latest = progress.clone();
         let hear = move |event| {
             if let Event::Progress { progress, .. } = event {
-                let message = progress.message().map(|message| format!("{message:.LONGEST_PROGRESS$}"));
-                *lock(&latest) = Some(message.into_iter().fold(progress, toolwright::Progress::with_message));
+                let message = progress
+                    .message()
+                    .map(|message| format!("{message:.LONGEST_PROGRESS$}"));
+                *lock(&latest) = Some(
+                    message
+                        .into_iter()
+                        .fold(progress, toolwright::Progress::with_message),
+                );
             }
         };
         // On a task of its own, a tool that keeps its thread busy does not hold up the heartbeats.
         let mut work = JoinSet::new();
-        let given = TaskAttempt::new(task.clone(), attempt).with_cancellation(cancellation.clone()).with_events(hear);
+        let given = TaskAttempt::new(task.clone(), attempt)
+            .with_cancellation(cancellation.clone())
+            .with_events(hear);
         work.spawn(async move { registry.run_task(given).await });
         loop {
             tokio::select! {

@@ -11,7 +11,8 @@ use crate::model::{Lending, Parameter, Role, Tool};
 
 pub(super) fn closure(tool: &Tool, target: &Target, krate: &Path) -> TokenStream {
     let private = quote!(#krate::__private);
-    let [values, running, returned, this, timing] = ["values", "running", "returned", "this", "timing"].map(local);
+    let [values, running, returned, this, timing] =
+        ["values", "running", "returned", "this", "timing"].map(local);
     let mut unpack = TokenStream::new();
     let mut inputs = Vec::new();
     for (index, parameter) in tool.parameters.iter().enumerate() {
@@ -24,20 +25,38 @@ pub(super) fn closure(tool: &Tool, target: &Target, krate: &Path) -> TokenStream
         });
         inputs.push((cfgs, &parameter.ident, input(parameter, &held, &private)));
     }
-    let arguments = inputs.iter().map(|(cfgs, _, input)| quote!(#(#cfgs)* #input));
+    let arguments = inputs
+        .iter()
+        .map(|(cfgs, _, input)| quote!(#(#cfgs)* #input));
     let (ident, conclusion) = (&tool.ident, conclusion(tool, krate));
     let body = |call: TokenStream| quote!({ #unpack let #returned = #call; #conclusion });
 
     let (call, is_async, share) = match target {
         Target::Function { is_async } => (quote!(#ident(#(#arguments),*)), *is_async, None),
-        Target::Method { is_async, receiver: None } => (quote!(Self::#ident(#(#arguments),*)), *is_async, None),
-        Target::Method { is_async, receiver: Some(receiver) } => {
+        Target::Method {
+            is_async,
+            receiver: None,
+        } => (quote!(Self::#ident(#(#arguments),*)), *is_async, None),
+        Target::Method {
+            is_async,
+            receiver: Some(receiver),
+        } => {
             let share = quote!(let #this = ::core::clone::Clone::clone(&#this););
-            (quote!(Self::#ident(#receiver, #(#arguments),*)), *is_async, Some(share))
+            (
+                quote!(Self::#ident(#receiver, #(#arguments),*)),
+                *is_async,
+                Some(share),
+            )
         }
         Target::Run { whole } => {
-            let fields = inputs.iter().map(|(_, field, input)| quote!(#field: #input));
-            let made = if *whole { quote!(#values.0) } else { quote!(Self { #(#fields),* }) };
+            let fields = inputs
+                .iter()
+                .map(|(_, field, input)| quote!(#field: #input));
+            let made = if *whole {
+                quote!(#values.0)
+            } else {
+                quote!(Self { #(#fields),* })
+            };
             // Both calls have one span, so that rustc reports a missing `run` once.
             let run = Ident::new("run", ident.span());
             let body = body(quote!({ let #this = #made; #timing.resolve(#this.#run()).await }));
@@ -64,9 +83,21 @@ fn input(parameter: &Parameter, held: &Ident, private: &TokenStream) -> TokenStr
             quote_spanned!(span=> #private::FromCall::from_call(#held))
         }
         (_, Lending::Moved) => quote!(#held),
-        (Role::Context, Lending::Lent { optional: false, .. }) => quote!(&*#held),
-        (Role::Context, Lending::Lent { deref: true, .. }) => quote!(#held.as_deref().map(|#value| &**#value)),
-        (_, Lending::Lent { optional: false, .. }) => quote!(&#held),
+        (
+            Role::Context,
+            Lending::Lent {
+                optional: false, ..
+            },
+        ) => quote!(&*#held),
+        (Role::Context, Lending::Lent { deref: true, .. }) => {
+            quote!(#held.as_deref().map(|#value| &**#value))
+        }
+        (
+            _,
+            Lending::Lent {
+                optional: false, ..
+            },
+        ) => quote!(&#held),
         (Role::Argument, Lending::Lent { deref: false, .. }) => quote!(#held.as_ref()),
         (_, Lending::Lent { .. }) => quote!(#held.as_deref()),
     }
@@ -74,7 +105,11 @@ fn input(parameter: &Parameter, held: &Ident, private: &TokenStream) -> TokenStr
 
 /// From what the function returned to `Result<Outcome, ToolError>`.
 fn conclusion(tool: &Tool, krate: &Path) -> TokenStream {
-    let (options, private, span) = (&tool.options, quote!(#krate::__private), near(tool.result_span));
+    let (options, private, span) = (
+        &tool.options,
+        quote!(#krate::__private),
+        near(tool.result_span),
+    );
     let [returned, running, outcome, attachments, output] =
         ["returned", "running", "outcome", "attachments", "output"].map(local);
     let [value, error] = ["__value", "__error"].map(|name| Ident::new(name, span));
@@ -86,20 +121,37 @@ fn conclusion(tool: &Tool, krate: &Path) -> TokenStream {
             ::core::result::Result::Err(#error) => return ::core::result::Result::Err(#private::probe(&#error).error_kind().#convert),
         };
     };
-    let done = |outcome: TokenStream| quote!(::core::result::Result::<_, #krate::ToolError>::Ok(#outcome));
+    let done =
+        |outcome: TokenStream| quote!(::core::result::Result::<_, #krate::ToolError>::Ok(#outcome));
     let is_read = options.hide_result.is_none() || options.render_output.is_some();
     if is_read && options.provides.keys.is_empty() && options.output_schema.is_none() {
         let done = done(quote!(#krate::Outcome::new(#lent)));
         return quote!(#succeed #done);
     }
 
-    let render = if is_read { quote!(#krate::Outcome::new(#lent)) } else { quote!(#private::unread(#lent)) };
-    let observe = options.output_schema.as_ref().map(|_| quote!(#output.observe(&#value);));
-    let provide = options.provides.keys.iter().enumerate().map(|(index, key)| {
-        let (provided, name) = (numbered("provided", index), key.unraw().to_string());
-        let stored = if options.provides.fields { quote!(#value.#key) } else { quote!(#value) };
-        quote!(#provided.provide(&#running, #name, #stored)?;)
-    });
+    let render = if is_read {
+        quote!(#krate::Outcome::new(#lent))
+    } else {
+        quote!(#private::unread(#lent))
+    };
+    let observe = options
+        .output_schema
+        .as_ref()
+        .map(|_| quote!(#output.observe(&#value);));
+    let provide = options
+        .provides
+        .keys
+        .iter()
+        .enumerate()
+        .map(|(index, key)| {
+            let (provided, name) = (numbered("provided", index), key.unraw().to_string());
+            let stored = if options.provides.fields {
+                quote!(#value.#key)
+            } else {
+                quote!(#value)
+            };
+            quote!(#provided.provide(&#running, #name, #stored)?;)
+        });
     let done = done(quote!(#attachments.attach(#outcome)));
     quote! {
         #succeed

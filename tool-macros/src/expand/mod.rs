@@ -97,9 +97,12 @@ fn warnings(tool: &Tool) -> TokenStream {
     if tool.options.purpose.is_some() || !tool.purpose.is_empty() {
         return TokenStream::new();
     }
-    let note =
-        format!("a model chooses a tool by its purpose; give `{}` a doc comment or `purpose = \"..\"`", tool.name);
-    let [name, used] = [Span::call_site(), tool.ident.span()].map(|span| Ident::new("TOOL_WITHOUT_PURPOSE", span));
+    let note = format!(
+        "a model chooses a tool by its purpose; give `{}` a doc comment or `purpose = \"..\"`",
+        tool.name
+    );
+    let [name, used] =
+        [Span::call_site(), tool.ident.span()].map(|span| Ident::new("TOOL_WITHOUT_PURPOSE", span));
     quote!({
         #[deprecated(note = #note)]
         const #name: () = ();
@@ -114,9 +117,21 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
         quote!(::core::time::Duration::new(#seconds, #nanos))
     };
     let rules: TokenStream = [
-        options.timeout.as_ref().map(|timeout| duration(timeout.value)).map(|timeout| quote!(.timeout(#timeout))),
-        options.cache.as_ref().map(|cache| duration(cache.value)).map(|lifetime| quote!(.cache(#lifetime))),
-        options.retries.as_ref().map(|retries| retries.value).map(|retries| quote!(.retries(#retries))),
+        options
+            .timeout
+            .as_ref()
+            .map(|timeout| duration(timeout.value))
+            .map(|timeout| quote!(.timeout(#timeout))),
+        options
+            .cache
+            .as_ref()
+            .map(|cache| duration(cache.value))
+            .map(|lifetime| quote!(.cache(#lifetime))),
+        options
+            .retries
+            .as_ref()
+            .map(|retries| retries.value)
+            .map(|retries| quote!(.retries(#retries))),
         options.needs_approval.then(|| quote!(.needs_approval())),
         options.task.then(|| quote!(.task())),
         options.queue.as_ref().map(|queue| quote!(.queue(#queue))),
@@ -127,16 +142,27 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
 
     let output = Ident::new("__output", near(tool.result_span));
     let mut changes: Vec<_> = [
-        options.title.as_ref().map(|title| quote!(#made.with_title(#title))),
+        options
+            .title
+            .as_ref()
+            .map(|title| quote!(#made.with_title(#title))),
         options.read_only.then(|| quote!(#made.read_only())),
         options.idempotent.then(|| quote!(#made.idempotent())),
-        options.hide_result.as_ref().map(|_| quote!(#made.hide_result())),
-        options.render_output.as_ref().map(|_| quote!(#made.render_output())),
-        options.inline.as_ref().map(|_| quote!(#krate::__private::inline(#made))),
         options
-            .output_schema
+            .hide_result
             .as_ref()
-            .map(|_| quote_spanned!(near(tool.result_span)=> #made.with_output_schema(#output.schema()))),
+            .map(|_| quote!(#made.hide_result())),
+        options
+            .render_output
+            .as_ref()
+            .map(|_| quote!(#made.render_output())),
+        options
+            .inline
+            .as_ref()
+            .map(|_| quote!(#krate::__private::inline(#made))),
+        options.output_schema.as_ref().map(
+            |_| quote_spanned!(near(tool.result_span)=> #made.with_output_schema(#output.schema())),
+        ),
         tool.parameters
             .iter()
             .any(|parameter| parameter.role == Role::Call)
@@ -151,7 +177,11 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
         let (provided, name) = (numbered("provided", index), key.unraw().to_string());
         changes.push(quote!(#made.provides(#provided.key(#name))));
     }
-    let required = tool.parameters.iter().enumerate().filter(|(_, parameter)| parameter.role == Role::Context);
+    let required = tool
+        .parameters
+        .iter()
+        .enumerate()
+        .filter(|(_, parameter)| parameter.role == Role::Context);
     let required = required.map(|(index, parameter)| {
         let (cfgs, required) = (&parameter.cfgs, numbered("required", index));
         quote!(#(#cfgs)* let #made = #made.requires(#required.key());)

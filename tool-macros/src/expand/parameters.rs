@@ -25,7 +25,8 @@ pub(super) fn declare(tool: &Tool, target: &Target, private: &TokenStream) -> To
             }
             Role::Context => {
                 let (required, key) = (numbered("required", index), parameter.rust_name());
-                tokens.extend(quote!(#(#cfgs)* let #required = #private::required::<#owned>(#key);));
+                tokens
+                    .extend(quote!(#(#cfgs)* let #required = #private::required::<#owned>(#key);));
             }
             Role::Call => {}
         }
@@ -38,7 +39,12 @@ pub(super) fn declare(tool: &Tool, target: &Target, private: &TokenStream) -> To
 fn argument(parameter: &Parameter, private: &TokenStream) -> TokenStream {
     let (options, owned, name) = (&parameter.options, &parameter.owned, parameter.wire_name());
     let mut made = quote!(#private::parameter::<#owned>(#name));
-    made.extend(parameter.description.as_ref().map(|text| quote!(.description(#text))));
+    made.extend(
+        parameter
+            .description
+            .as_ref()
+            .map(|text| quote!(.description(#text))),
+    );
     made.extend(options.secret.then(|| quote!(.secret())));
     made.extend(options.flatten.then(|| quote!(.flatten())));
     if let Some(default) = &options.default {
@@ -48,7 +54,16 @@ fn argument(parameter: &Parameter, private: &TokenStream) -> TokenStream {
     // Each pair asks one thing of the type, at one span, so that rustc reports a misfit once.
     for (keyword, bound) in [("minimum", &options.min), ("maximum", &options.max)] {
         let Some(bound) = bound else { continue };
-        let bound = fitted(if is_bare_whole(bound) { "whole_bound" } else { "other_bound" }, bound, owned, private);
+        let bound = fitted(
+            if is_bare_whole(bound) {
+                "whole_bound"
+            } else {
+                "other_bound"
+            },
+            bound,
+            owned,
+            private,
+        );
         made.extend(quote!(.constraint(#keyword, #private::bound::<#owned>(#bound))));
     }
     if let Some(pattern) = &options.pattern {
@@ -76,7 +91,9 @@ fn fitted(method: &str, value: &Expr, owned: &Type, private: &TokenStream) -> To
 fn adapted(value: &Expr, owned: &Type, private: &TokenStream) -> TokenStream {
     if is_bare_whole(value) {
         fitted("whole", value, owned, private)
-    } else if literal(value).is_some() || matches!(ungrouped(value), Expr::Path(_) | Expr::Reference(_)) {
+    } else if literal(value).is_some()
+        || matches!(ungrouped(value), Expr::Path(_) | Expr::Reference(_))
+    {
         let span = near(value.span());
         let private = relocated(private, span);
         quote_spanned!(span=> #private::FromDefault::from_default(#value))

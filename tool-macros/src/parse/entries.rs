@@ -22,8 +22,12 @@ enum Value {
 
 impl Parse for Entry {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let key = Ident::parse_any(input)
-            .map_err(|error| Error::new(error.span(), "expected the name of an option, as in `name = \"search\"`"))?;
+        let key = Ident::parse_any(input).map_err(|error| {
+            Error::new(
+                error.span(),
+                "expected the name of an option, as in `name = \"search\"`",
+            )
+        })?;
         let value = if input.parse::<Option<Token![=]>>()?.is_some() {
             Value::Assigned(input.parse()?)
         } else if input.peek(token::Paren) {
@@ -54,7 +58,10 @@ pub(crate) fn read(
             let given = entry.key.to_string();
             match nearest(&given, known.iter().copied()) {
                 Some(name) if name != given => {
-                    errors.add(&entry.key, format!("`#[{attribute}]` has no option `{given}`; did you mean `{name}`?"));
+                    errors.add(
+                        &entry.key,
+                        format!("`#[{attribute}]` has no option `{given}`; did you mean `{name}`?"),
+                    );
                     let _ = apply(name, entry);
                 }
                 Some(name) if seen.contains(&name) => {
@@ -64,11 +71,15 @@ pub(crate) fn read(
                     seen.push(name);
                     let applied = errors.take(apply(name, entry));
                     // Without these, every type in the signature would be misjudged.
-                    errors.is_fatal |= applied.is_none() && ["crate", "requires", "hide_result"].contains(&name);
+                    errors.is_fatal |=
+                        applied.is_none() && ["crate", "requires", "hide_result"].contains(&name);
                 }
                 None => errors.fatal(
                     &entry.key,
-                    format!("`#[{attribute}]` has no option `{given}`; it takes {}", list(known.iter().copied())),
+                    format!(
+                        "`#[{attribute}]` has no option `{given}`; it takes {}",
+                        list(known.iter().copied())
+                    ),
                 ),
             }
         }
@@ -89,7 +100,10 @@ impl Entry {
             Value::None => Ok(self.key.clone()),
             _ => Err(Error::new_spanned(
                 &self.key,
-                format!("`{0}` takes no value; write `{0}` alone, or leave it out", self.key),
+                format!(
+                    "`{0}` takes no value; write `{0}` alone, or leave it out",
+                    self.key
+                ),
             )),
         }
     }
@@ -103,22 +117,31 @@ impl Entry {
 
     pub(crate) fn text(&self, example: &str) -> syn::Result<LitStr> {
         let example = format!("{example:?}");
-        text_literal(&self.expr(&example)?).cloned().ok_or_else(|| self.misuse(&format!(" = {example}")))
+        text_literal(&self.expr(&example)?)
+            .cloned()
+            .ok_or_else(|| self.misuse(&format!(" = {example}")))
     }
 
     pub(crate) fn path(&self) -> syn::Result<Path> {
         match ungrouped(&self.expr("path::to::toolwright")?) {
             Expr::Path(path) => Ok(path.path.clone()),
-            other => text_literal(other).ok_or_else(|| self.misuse(" = path::to::toolwright"))?.parse(),
+            other => text_literal(other)
+                .ok_or_else(|| self.misuse(" = path::to::toolwright"))?
+                .parse(),
         }
     }
 
     /// A list that is not empty.
     pub(crate) fn list<T: Parse>(&self, example: &str) -> syn::Result<Vec<T>> {
         let items = match &self.value {
-            Value::List(tokens) => Punctuated::<T, Token![,]>::parse_terminated.parse2(tokens.clone()).ok(),
+            Value::List(tokens) => Punctuated::<T, Token![,]>::parse_terminated
+                .parse2(tokens.clone())
+                .ok(),
             _ => None,
         };
-        items.filter(|items| !items.is_empty()).map(Vec::from_iter).ok_or_else(|| self.misuse(&format!("({example})")))
+        items
+            .filter(|items| !items.is_empty())
+            .map(Vec::from_iter)
+            .ok_or_else(|| self.misuse(&format!("({example})")))
     }
 }

@@ -21,10 +21,21 @@ pub(super) fn owned(written: &Type, role: Role, errors: &mut Errors) -> (Type, L
     };
     let (span, target) = (written.span(), bare(&reference.elem));
     if reference.mutability.is_some() {
-        let advice = if role == Role::Context { "put a lock inside the value" } else { "take it by value" };
+        let advice = if role == Role::Context {
+            "put a lock inside the value"
+        } else {
+            "take it by value"
+        };
         errors.fatal(written, format!("a tool cannot take `&mut`; {advice}"));
-    } else if reference.lifetime.as_ref().is_some_and(|lifetime| lifetime.ident == "static") {
-        errors.fatal(written, "this value does not live for `'static`; drop the lifetime");
+    } else if reference
+        .lifetime
+        .as_ref()
+        .is_some_and(|lifetime| lifetime.ident == "static")
+    {
+        errors.fatal(
+            written,
+            "this value does not live for `'static`; drop the lifetime",
+        );
     } else if let (Type::TraitObject(_), Role::Context) = (target, role) {
         errors.fatal(
             written,
@@ -34,15 +45,24 @@ pub(super) fn owned(written: &Type, role: Role, errors: &mut Errors) -> (Type, L
         check(target, written, role, errors);
     }
     let derefs_to: Option<Type> = match target {
-        Type::Slice(syn::TypeSlice { elem, .. }) => Some(parse_quote_spanned!(span=> ::std::vec::Vec<#elem>)),
+        Type::Slice(syn::TypeSlice { elem, .. }) => {
+            Some(parse_quote_spanned!(span=> ::std::vec::Vec<#elem>))
+        }
         Type::Path(path)
-            if path.path.segments.last().is_some_and(|last| last.ident == "str" || last.ident == "Path") =>
+            if path
+                .path
+                .segments
+                .last()
+                .is_some_and(|last| last.ident == "str" || last.ident == "Path") =>
         {
             Some(parse_quote_spanned!(span=> <#target as ::std::borrow::ToOwned>::Owned))
         }
         _ => None,
     };
-    let lending = Lending::Lent { optional, deref: derefs_to.is_some() };
+    let lending = Lending::Lent {
+        optional,
+        deref: derefs_to.is_some(),
+    };
     let mut owned = derefs_to.unwrap_or_else(|| target.clone());
     if role == Role::Context {
         owned = parse_quote_spanned!(span=> ::std::sync::Arc<#owned>);
@@ -61,7 +81,8 @@ fn check(inner: &Type, written: &Type, role: Role, errors: &mut Errors) {
             written,
             "a tool cannot be generic, because it has one schema; name a concrete type in place of `impl`",
         );
-    } else if role == Role::Argument && (tokens.iter().any(|token| token == "&") || tokens.windows(2).any(is_lifetime))
+    } else if role == Role::Argument
+        && (tokens.iter().any(|token| token == "&") || tokens.windows(2).any(is_lifetime))
     {
         errors.fatal(written, "a tool argument can borrow only as a whole, as `&str` and `&[T]` do; use an owned type inside, such as `String`");
     }
@@ -77,15 +98,27 @@ fn flat(tokens: TokenStream) -> Vec<String> {
 
 fn bare(written: &Type) -> &Type {
     match written {
-        Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => bare(elem),
+        Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => {
+            bare(elem)
+        }
         _ => written,
     }
 }
 
 fn option_content(written: &Type) -> Option<&Type> {
-    let Type::Path(path) = bare(written) else { return None };
-    let last = path.path.segments.last().filter(|last| last.ident == "Option")?;
-    let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
-    let GenericArgument::Type(content) = arguments.args.first()? else { return None };
+    let Type::Path(path) = bare(written) else {
+        return None;
+    };
+    let last = path
+        .path
+        .segments
+        .last()
+        .filter(|last| last.ident == "Option")?;
+    let PathArguments::AngleBracketed(arguments) = &last.arguments else {
+        return None;
+    };
+    let GenericArgument::Type(content) = arguments.args.first()? else {
+        return None;
+    };
     Some(content)
 }

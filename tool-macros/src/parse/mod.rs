@@ -9,7 +9,9 @@ use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Expr, FnArg, GenericParam, Ident, Meta, Pat, Safety, Signature, Type, parse_quote};
+use syn::{
+    Attribute, Expr, FnArg, GenericParam, Ident, Meta, Pat, Safety, Signature, Type, parse_quote,
+};
 
 use crate::errors::{Errors, list, nearest};
 use crate::model::{Lending, Parameter, Role, Tool, ToolOptions};
@@ -44,7 +46,11 @@ pub(crate) fn function(
     let inputs = signature.inputs.iter().filter_map(|input| match input {
         FnArg::Receiver(_) => None,
         FnArg::Typed(typed) => {
-            let ident = if let Pat::Ident(pattern) = &*typed.pat { Some(pattern.ident.clone()) } else { None };
+            let ident = if let Pat::Ident(pattern) = &*typed.pat {
+                Some(pattern.ident.clone())
+            } else {
+                None
+            };
             Some(Input {
                 span: ident.as_ref().map_or_else(|| typed.pat.span(), Ident::span),
                 ident,
@@ -53,8 +59,14 @@ pub(crate) fn function(
             })
         }
     });
-    let mut tool =
-        tool(&signature.ident, signature.ident.unraw().to_string(), options, attributes, inputs.collect(), errors);
+    let mut tool = tool(
+        &signature.ident,
+        signature.ident.unraw().to_string(),
+        options,
+        attributes,
+        inputs.collect(),
+        errors,
+    );
     if let syn::ReturnType::Type(_, result) = &signature.output {
         tool.result_span = result.span();
     }
@@ -69,7 +81,10 @@ pub(crate) fn tool(
     inputs: Vec<Input<'_>>,
     errors: &mut Errors,
 ) -> Tool {
-    let names: Vec<_> = inputs.iter().filter_map(|input| Some(input.ident.as_ref()?.unraw().to_string())).collect();
+    let names: Vec<_> = inputs
+        .iter()
+        .filter_map(|input| Some(input.ident.as_ref()?.unraw().to_string()))
+        .collect();
     for key in &mut options.requires {
         let name = key.unraw().to_string();
         match nearest(&name, names.iter().map(String::as_str)) {
@@ -85,7 +100,10 @@ pub(crate) fn tool(
             ),
         }
     }
-    let mut parameters: Vec<_> = inputs.into_iter().map(|input| parameter(input, &options, errors)).collect();
+    let mut parameters: Vec<_> = inputs
+        .into_iter()
+        .map(|input| parameter(input, &options, errors))
+        .collect();
 
     let comment = docs::Comment::read(attributes);
     if let (Some(computed), None) = (&comment.computed, &options.purpose) {
@@ -98,36 +116,66 @@ pub(crate) fn tool(
     let docs::Sections { purpose, described } = comment.sections();
     for entry in described {
         let is_meant = |parameter: &&mut Parameter| {
-            parameter.rust_name().as_ref() == Some(&entry.name) || parameter.wire_name() == entry.name
+            parameter.rust_name().as_ref() == Some(&entry.name)
+                || parameter.wire_name() == entry.name
         };
         match (parameters.iter_mut().find(is_meant), &entry.text) {
-            (Some(parameter), text) => drop(parameter.description.get_or_insert_with(|| parse_quote!(#text))),
+            (Some(parameter), text) => drop(
+                parameter
+                    .description
+                    .get_or_insert_with(|| parse_quote!(#text)),
+            ),
             (None, _) if entry.name == "self" => {}
             (None, _) => {
                 let advice = match nearest(&entry.name, names.iter().map(String::as_str)) {
                     Some(near) => format!("did you mean `{near}`?"),
                     None if names.is_empty() => "remove this line".to_owned(),
-                    None => format!("the parameters are {}", list(names.iter().map(String::as_str))),
+                    None => format!(
+                        "the parameters are {}",
+                        list(names.iter().map(String::as_str))
+                    ),
                 };
                 errors.at(
                     entry.span,
-                    format!("the doc comment describes `{}`, which is not a parameter; {advice}", entry.name),
+                    format!(
+                        "the doc comment describes `{}`, which is not a parameter; {advice}",
+                        entry.name
+                    ),
                 );
             }
         }
     }
-    let name = options.name.as_ref().map_or(default_name, syn::LitStr::value);
-    Tool { ident: ident.clone(), name, options, purpose, parameters, result_span: ident.span() }
+    let name = options
+        .name
+        .as_ref()
+        .map_or(default_name, syn::LitStr::value);
+    Tool {
+        ident: ident.clone(),
+        name,
+        options,
+        purpose,
+        parameters,
+        result_span: ident.span(),
+    }
 }
 
 fn parameter(input: Input<'_>, tool: &ToolOptions, errors: &mut Errors) -> Parameter {
-    let named = |name: &'static str| input.attributes.iter().filter(move |attribute| attribute.path().is_ident(name));
+    let named = |name: &'static str| {
+        input
+            .attributes
+            .iter()
+            .filter(move |attribute| attribute.path().is_ident(name))
+    };
     for call in named("call").filter(|call| !matches!(call.meta, Meta::Path(_))) {
         errors.add(call, "`#[call]` takes no options");
     }
     let role = if named("call").next().is_some() {
         Role::Call
-    } else if input.ident.as_ref().is_some_and(|ident| tool.requires.iter().any(|key| key.unraw() == ident.unraw())) {
+    } else if input
+        .ident
+        .as_ref()
+        .is_some_and(|ident| tool.requires.iter().any(|key| key.unraw() == ident.unraw()))
+    {
         Role::Context
     } else {
         Role::Argument
@@ -155,14 +203,21 @@ fn description(attributes: &[Attribute]) -> Option<Expr> {
         let pieces = attributes.iter().filter_map(docs::value);
         return Some(parse_quote!(::core::concat!(#(#pieces, "\n"),*)));
     }
-    Some(comment.prose()).filter(|text| !text.is_empty()).map(|text| parse_quote!(#text))
+    Some(comment.prose())
+        .filter(|text| !text.is_empty())
+        .map(|text| parse_quote!(#text))
 }
 
 /// Takes off what rustc would refuse on a parameter.
 pub(crate) fn strip_helpers(signature: &mut Signature) {
     for input in &mut signature.inputs {
-        let (FnArg::Typed(syn::PatType { attrs, .. }) | FnArg::Receiver(syn::Receiver { attrs, .. })) = input;
-        attrs.retain(|attribute| !["arg", "call", "doc"].iter().any(|helper| attribute.path().is_ident(helper)));
+        let (FnArg::Typed(syn::PatType { attrs, .. })
+        | FnArg::Receiver(syn::Receiver { attrs, .. })) = input;
+        attrs.retain(|attribute| {
+            !["arg", "call", "doc"]
+                .iter()
+                .any(|helper| attribute.path().is_ident(helper))
+        });
     }
 }
 
@@ -170,7 +225,12 @@ pub(crate) fn strip_helpers(signature: &mut Signature) {
 pub(crate) fn strip_helpers_from_tokens(tokens: TokenStream, in_parentheses: bool) -> TokenStream {
     let is_helper = |token: &TokenTree| match token {
         TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket => {
-            let name = group.stream().into_iter().next().map(|first| first.to_string()).unwrap_or_default();
+            let name = group
+                .stream()
+                .into_iter()
+                .next()
+                .map(|first| first.to_string())
+                .unwrap_or_default();
             name == "tool" || (in_parentheses && ["arg", "call", "doc"].contains(&&*name))
         }
         _ => false,
@@ -178,9 +238,13 @@ pub(crate) fn strip_helpers_from_tokens(tokens: TokenStream, in_parentheses: boo
     let (mut kept, mut tokens) = (TokenStream::new(), tokens.into_iter().peekable());
     while let Some(token) = tokens.next() {
         match token {
-            TokenTree::Punct(mark) if mark.as_char() == '#' && tokens.next_if(is_helper).is_some() => {}
+            TokenTree::Punct(mark)
+                if mark.as_char() == '#' && tokens.next_if(is_helper).is_some() => {}
             TokenTree::Group(group) => {
-                let inside = strip_helpers_from_tokens(group.stream(), group.delimiter() == Delimiter::Parenthesis);
+                let inside = strip_helpers_from_tokens(
+                    group.stream(),
+                    group.delimiter() == Delimiter::Parenthesis,
+                );
                 let mut stripped = Group::new(group.delimiter(), inside);
                 stripped.set_span(group.span());
                 stripped.to_tokens(&mut kept);

@@ -32,14 +32,20 @@ const TOOL_OPTIONS: [&str; 20] = [
     "manual",
     "crate",
 ];
-const ARG_OPTIONS: [&str; 9] =
-    ["default", "rename", "min", "max", "min_len", "max_len", "pattern", "secret", "flatten"];
+const ARG_OPTIONS: [&str; 9] = [
+    "default", "rename", "min", "max", "min_len", "max_len", "pattern", "secret", "flatten",
+];
 
 /// What stands in each attribute's parentheses.
-pub(crate) fn contents<'a>(attributes: impl Iterator<Item = &'a Attribute>, errors: &mut Errors) -> Vec<TokenStream> {
+pub(crate) fn contents<'a>(
+    attributes: impl Iterator<Item = &'a Attribute>,
+    errors: &mut Errors,
+) -> Vec<TokenStream> {
     let inside = |attribute: &Attribute| match &attribute.meta {
         Meta::Path(_) => None,
-        meta => errors.take(meta.require_list()).map(|list| list.tokens.clone()),
+        meta => errors
+            .take(meta.require_list())
+            .map(|list| list.tokens.clone()),
     };
     attributes.filter_map(inside).collect()
 }
@@ -52,15 +58,35 @@ pub(crate) fn tool(tokens: Vec<TokenStream>, errors: &mut Errors) -> ToolOptions
             "name" => options.name = Some(entry.text("search_orders")?),
             "title" => options.title = Some(entry.expr("\"Search orders\"")?),
             "purpose" | "description" if options.purpose.is_some() => {
-                return Err(Error::new_spanned(entry.key, "`purpose` and `description` are one option; remove one"));
+                return Err(Error::new_spanned(
+                    entry.key,
+                    "`purpose` and `description` are one option; remove one",
+                ));
             }
-            "purpose" | "description" => options.purpose = Some(entry.expr("\"What the tool does.\"")?),
+            "purpose" | "description" => {
+                options.purpose = Some(entry.expr("\"What the tool does.\"")?)
+            }
             "tags" => options.tags = tags(&entry)?,
             "requires" => options.requires = distinct(entry.list("table, user")?)?,
             "provides" => options.provides = provides(&entry)?,
-            "timeout" => options.timeout = Some(Keyed { value: duration(&entry)?, key: entry.key }),
-            "cache" => options.cache = Some(Keyed { value: duration(&entry)?, key: entry.key }),
-            "retries" => options.retries = Some(Keyed { value: count(&entry)?, key: entry.key }),
+            "timeout" => {
+                options.timeout = Some(Keyed {
+                    value: duration(&entry)?,
+                    key: entry.key,
+                })
+            }
+            "cache" => {
+                options.cache = Some(Keyed {
+                    value: duration(&entry)?,
+                    key: entry.key,
+                })
+            }
+            "retries" => {
+                options.retries = Some(Keyed {
+                    value: count(&entry)?,
+                    key: entry.key,
+                })
+            }
             "hide_result" => options.hide_result = Some(entry.flag()?),
             "render_output" => options.render_output = Some(entry.flag()?),
             "output_schema" => options.output_schema = Some(entry.flag()?),
@@ -77,23 +103,32 @@ pub(crate) fn tool(tokens: Vec<TokenStream>, errors: &mut Errors) -> ToolOptions
     options
 }
 
-pub(crate) fn argument<'a>(attributes: impl Iterator<Item = &'a Attribute>, errors: &mut Errors) -> ArgOptions {
+pub(crate) fn argument<'a>(
+    attributes: impl Iterator<Item = &'a Attribute>,
+    errors: &mut Errors,
+) -> ArgOptions {
     let mut options = ArgOptions::default();
-    entries::read(contents(attributes, errors), "arg", &ARG_OPTIONS, errors, |name, entry| {
-        match name {
-            "default" => options.default = Some(entry.expr("10")?),
-            "rename" => options.rename = Some(entry.text("userId")?),
-            "min" => options.min = Some(entry.expr("1")?),
-            "max" => options.max = Some(entry.expr("100")?),
-            "min_len" => options.min_len = Some(entry.expr("1")?),
-            "max_len" => options.max_len = Some(entry.expr("100")?),
-            "pattern" => options.pattern = Some(entry.text("^[a-z]+$")?),
-            "secret" => set(&mut options.secret, &entry)?,
-            _ => set(&mut options.flatten, &entry)?,
-        }
-        options.keys.push(entry.key);
-        Ok(())
-    });
+    entries::read(
+        contents(attributes, errors),
+        "arg",
+        &ARG_OPTIONS,
+        errors,
+        |name, entry| {
+            match name {
+                "default" => options.default = Some(entry.expr("10")?),
+                "rename" => options.rename = Some(entry.text("userId")?),
+                "min" => options.min = Some(entry.expr("1")?),
+                "max" => options.max = Some(entry.expr("100")?),
+                "min_len" => options.min_len = Some(entry.expr("1")?),
+                "max_len" => options.max_len = Some(entry.expr("100")?),
+                "pattern" => options.pattern = Some(entry.text("^[a-z]+$")?),
+                "secret" => set(&mut options.secret, &entry)?,
+                _ => set(&mut options.flatten, &entry)?,
+            }
+            options.keys.push(entry.key);
+            Ok(())
+        },
+    );
     options
 }
 
@@ -120,7 +155,11 @@ fn duration(entry: &Entry) -> syn::Result<Duration> {
 fn queue(entry: &Entry) -> syn::Result<syn::LitStr> {
     let name = entry.text("gpu")?;
     let advice = "a queue needs a name; write one, or `task` alone";
-    if name.value().trim().is_empty() { Err(Error::new_spanned(&name, advice)) } else { Ok(name) }
+    if name.value().trim().is_empty() {
+        Err(Error::new_spanned(&name, advice))
+    } else {
+        Ok(name)
+    }
 }
 
 fn count(entry: &Entry) -> syn::Result<u32> {
@@ -135,7 +174,11 @@ fn tags(entry: &Entry) -> syn::Result<Vec<String>> {
         Expr::Path(path) => path.path.get_ident().map(|ident| ident.unraw().to_string()),
         _ => text_literal(tag).map(syn::LitStr::value),
     };
-    let tags: Option<_> = entry.list(r#"billing, "eu-only""#)?.iter().map(tag).collect();
+    let tags: Option<_> = entry
+        .list(r#"billing, "eu-only""#)?
+        .iter()
+        .map(tag)
+        .collect();
     tags.ok_or_else(|| entry.misuse(r#"(billing, "eu-only")"#))
 }
 
@@ -145,12 +188,22 @@ fn provides(entry: &Entry) -> syn::Result<Provides> {
         [only] if only.key == "fields" && only.flag().is_err() => (only.list("summary")?, true),
         _ => (entry.list("table, summary")?, entries.len() > 1),
     };
-    Ok(Provides { keys: distinct(keys)?, fields })
+    Ok(Provides {
+        keys: distinct(keys)?,
+        fields,
+    })
 }
 
 fn distinct(keys: Vec<Ident>) -> syn::Result<Vec<Ident>> {
-    match keys.iter().enumerate().find(|(index, key)| keys[..*index].contains(key)) {
-        Some((_, key)) => Err(Error::new_spanned(key, format!("`{key}` is given twice; remove one"))),
+    match keys
+        .iter()
+        .enumerate()
+        .find(|(index, key)| keys[..*index].contains(key))
+    {
+        Some((_, key)) => Err(Error::new_spanned(
+            key,
+            format!("`{key}` is given twice; remove one"),
+        )),
         None => Ok(keys),
     }
 }

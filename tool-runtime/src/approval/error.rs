@@ -11,12 +11,17 @@ pub struct ApprovalError {
 
 impl ApprovalError {
     pub(super) fn of_store(cause: StoreError) -> Self {
-        Self { message: format!("the store of approvals cannot be used: {cause}"), of_store: Some(cause) }
+        Self {
+            message: format!("the store of approvals cannot be used: {cause}"),
+            of_store: Some(cause),
+        }
     }
 
     pub(super) fn not_pending(id: &str) -> Self {
         Self {
-            message: format!("no approval `{id}` is pending: it is unknown, decided already or expired"),
+            message: format!(
+                "no approval `{id}` is pending: it is unknown, decided already or expired"
+            ),
             of_store: None,
         }
     }

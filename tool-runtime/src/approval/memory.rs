@@ -41,23 +41,28 @@ impl ApprovalStore for MemoryApprovals {
     }
 
     fn pending<'a>(&'a self, caller_id: Option<&'a str>) -> StoreFuture<'a, Vec<Approval>> {
-        let is_wanted =
-            |approval: &&Approval| approval.decision.is_none() && caller_id.is_none_or(|id| approval.caller_id == id);
+        let is_wanted = |approval: &&Approval| {
+            approval.decision.is_none() && caller_id.is_none_or(|id| approval.caller_id == id)
+        };
         self.with(|approvals| Ok(approvals.iter().filter(is_wanted).cloned().collect()))
     }
 
     fn decide<'a>(&'a self, id: &'a str, decision: Decision) -> StoreFuture<'a, bool> {
         self.with(|approvals| {
-            let undecided = approvals.iter_mut().find(|approval| approval.id == id && approval.decision.is_none());
-            Ok(undecided.map(|approval| approval.decision = Some(decision)).is_some())
+            let undecided = approvals
+                .iter_mut()
+                .find(|approval| approval.id == id && approval.decision.is_none());
+            Ok(undecided
+                .map(|approval| approval.decision = Some(decision))
+                .is_some())
         })
     }
 
     fn take<'a>(&'a self, fingerprint: &'a str) -> StoreFuture<'a, Option<Decision>> {
         self.with(|approvals| {
-            let decided = approvals
-                .iter()
-                .position(|approval| approval.fingerprint == fingerprint && approval.decision.is_some());
+            let decided = approvals.iter().position(|approval| {
+                approval.fingerprint == fingerprint && approval.decision.is_some()
+            });
             Ok(decided.and_then(|index| approvals.remove(index).decision))
         })
     }

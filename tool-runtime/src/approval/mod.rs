@@ -93,7 +93,10 @@ impl Approval {
     /// The same with its answer, for a store that keeps the two apart.
     #[must_use]
     pub fn with_decision(self, decision: Decision) -> Self {
-        Self { decision: Some(decision), ..self }
+        Self {
+            decision: Some(decision),
+            ..self
+        }
     }
 }
 
@@ -142,13 +145,27 @@ impl Approvals {
 
     /// Answers one. The first answer stands, so this fails if it is decided already, or has expired.
     pub async fn decide(&self, id: &str, decision: Decision) -> Result<(), ApprovalError> {
-        let was_pending = self.0.decide(id, decision).await.map_err(ApprovalError::of_store)?;
-        if was_pending { Ok(()) } else { Err(ApprovalError::not_pending(id)) }
+        let was_pending = self
+            .0
+            .decide(id, decision)
+            .await
+            .map_err(ApprovalError::of_store)?;
+        if was_pending {
+            Ok(())
+        } else {
+            Err(ApprovalError::not_pending(id))
+        }
     }
 
-    pub(crate) async fn request_for(&self, caller: &Caller, id: &str) -> Result<Request, ToolError> {
+    pub(crate) async fn request_for(
+        &self,
+        caller: &Caller,
+        id: &str,
+    ) -> Result<Request, ToolError> {
         match self.0.get(id).await.map_err(unavailable)? {
-            Some(approval) if approval.caller_id == caller.id() => Ok(Request::new(approval.tool, approval.resend)),
+            Some(approval) if approval.caller_id == caller.id() => {
+                Ok(Request::new(approval.tool, approval.resend))
+            }
             _ => Err(ToolError::new(
                 ErrorKind::Denied,
                 "There is no such approval: it is used or has expired. Make the call again.",
@@ -172,7 +189,9 @@ fn unavailable(cause: StoreError) -> ToolError {
 }
 
 #[derive(Clone)]
-pub(crate) struct Approver(Arc<dyn Fn(Approval) -> BoxFuture<'static, Option<Decision>> + Send + Sync>);
+pub(crate) struct Approver(
+    Arc<dyn Fn(Approval) -> BoxFuture<'static, Option<Decision>> + Send + Sync>,
+);
 
 impl Approver {
     pub(crate) fn new<F>(ask: impl Fn(Approval) -> F + Send + Sync + 'static) -> Self

@@ -18,15 +18,28 @@ pub(crate) async fn obtain(call: &Call) -> Result<(), Outcome> {
     let (approval, can_be_kept) = question(call);
     let mut decision = None;
     if can_be_kept {
-        decision = settings.approvals.take(&approval.fingerprint).await.map_err(unavailable)?;
+        decision = settings
+            .approvals
+            .take(&approval.fingerprint)
+            .await
+            .map_err(unavailable)?;
     }
-    if let (None, Some(approver)) = (&decision, call.passage.options.approver.as_ref().or(settings.approver.as_ref())) {
+    if let (None, Some(approver)) = (
+        &decision,
+        call.passage
+            .options
+            .approver
+            .as_ref()
+            .or(settings.approver.as_ref()),
+    ) {
         decision = approver.0(approval.clone()).await;
     }
     let denied = |message: String| Err(ToolError::new(ErrorKind::Denied, message).into());
     match decision {
         Some(Decision::Approve) => Ok(()),
-        Some(Decision::Deny(reason)) if reason.is_empty() => denied(format!("`{name}` was not approved.")),
+        Some(Decision::Deny(reason)) if reason.is_empty() => {
+            denied(format!("`{name}` was not approved."))
+        }
         Some(Decision::Deny(reason)) => denied(format!("`{name}` was not approved: {reason}")),
         None if can_be_kept => Err(defer(call, approval).await?),
         None => denied(format!(
@@ -43,7 +56,10 @@ fn question(call: &Call) -> (Approval, bool) {
         text
     };
     // An outer call may have passed its secret on as an ordinary argument.
-    let resend = passage.arguments().and_then(Canonical::resendable_text).filter(|text| masked(text.clone()) == *text);
+    let resend = passage
+        .arguments()
+        .and_then(Canonical::resendable_text)
+        .filter(|text| masked(text.clone()) == *text);
     let covered: [&[u8]; 4] = [
         call.caller().id().as_bytes(),
         call.spec().name().as_bytes(),
@@ -53,11 +69,20 @@ fn question(call: &Call) -> (Approval, bool) {
     let (can_be_kept, created_at) = (resend.is_some(), SystemTime::now());
     let approval = Approval {
         id: id::mint("approval"),
-        fingerprint: if can_be_kept { id::hex(&id::digest(&covered)) } else { String::new() },
+        fingerprint: if can_be_kept {
+            id::hex(&id::digest(&covered))
+        } else {
+            String::new()
+        },
         caller_id: call.caller().id().to_owned(),
         session_id: call.session_id().to_owned(),
         tool: call.spec().name().to_owned(),
-        arguments: masked(passage.arguments().map(Canonical::masked_text).unwrap_or_default()),
+        arguments: masked(
+            passage
+                .arguments()
+                .map(Canonical::masked_text)
+                .unwrap_or_default(),
+        ),
         resend: resend.unwrap_or_default(),
         created_at,
         expires_at: created_at + passage.settings().approval_lifetime.min(LONGEST_LIFETIME),
@@ -68,8 +93,16 @@ fn question(call: &Call) -> (Approval, bool) {
 
 async fn defer(call: &Call, approval: Approval) -> Result<Outcome, ToolError> {
     let (name, store) = (call.spec().name(), &call.passage.settings().approvals);
-    let pending = store.pending(Some(call.caller().id())).await.map_err(unavailable)?;
-    let id = pending.iter().find(|other| other.fingerprint == approval.fingerprint).unwrap_or(&approval).id.clone();
+    let pending = store
+        .pending(Some(call.caller().id()))
+        .await
+        .map_err(unavailable)?;
+    let id = pending
+        .iter()
+        .find(|other| other.fingerprint == approval.fingerprint)
+        .unwrap_or(&approval)
+        .id
+        .clone();
     if id == approval.id {
         if pending.len() >= MOST_PENDING_PER_CALLER {
             let message = format!(
@@ -82,7 +115,9 @@ async fn defer(call: &Call, approval: Approval) -> Result<Outcome, ToolError> {
     let message = format!(
         "`{name}` has not run: it waits for a person's approval. Tell the user, and make the same call once they have decided."
     );
-    let mut outcome = ToolError::new(ErrorKind::ApprovalRequired, message).with_metadata("approval_id", &*id).into();
+    let mut outcome = ToolError::new(ErrorKind::ApprovalRequired, message)
+        .with_metadata("approval_id", &*id)
+        .into();
     extra(&mut outcome).approval_id = Some(id);
     Ok(outcome)
 }

@@ -24,7 +24,11 @@ pub trait ArtifactStore: Send + Sync + 'static {
     fn insert(&self, artifact: Artifact, bytes: Vec<u8>) -> StoreFuture<'_, ()>;
 
     /// The caller's artifact with this id, and its bytes.
-    fn get<'a>(&'a self, caller_id: &'a str, id: &'a str) -> StoreFuture<'a, Option<(Artifact, Vec<u8>)>>;
+    fn get<'a>(
+        &'a self,
+        caller_id: &'a str,
+        id: &'a str,
+    ) -> StoreFuture<'a, Option<(Artifact, Vec<u8>)>>;
 
     /// The caller's artifacts, oldest first.
     fn list<'a>(&'a self, caller_id: &'a str) -> StoreFuture<'a, Vec<Artifact>>;
@@ -48,10 +52,21 @@ impl Artifacts {
     }
 
     /// Saves a file. Its name may not hold a path, and its media type is such as `text/csv`.
-    pub async fn save(&self, name: &str, media_type: &str, bytes: impl Into<Vec<u8>>) -> Result<Artifact, ToolError> {
-        let (bytes, most) = (bytes.into(), self.session.registry().limits().artifact_bytes());
-        let is_label =
-            |text: &str| !text.trim().is_empty() && text.len() <= LONGEST_LABEL && !text.contains(char::is_control);
+    pub async fn save(
+        &self,
+        name: &str,
+        media_type: &str,
+        bytes: impl Into<Vec<u8>>,
+    ) -> Result<Artifact, ToolError> {
+        let (bytes, most) = (
+            bytes.into(),
+            self.session.registry().limits().artifact_bytes(),
+        );
+        let is_label = |text: &str| {
+            !text.trim().is_empty()
+                && text.len() <= LONGEST_LABEL
+                && !text.contains(char::is_control)
+        };
         if !is_label(name) || name.contains(['/', '\\']) || name == "." || name == ".." {
             let message = format!(
                 "{:?} is not a file name. Use 1 to {LONGEST_LABEL} bytes, with no path or control character.",
@@ -83,27 +98,45 @@ impl Artifacts {
             created_at: SystemTime::now(),
         };
         let artifact = artifact.into_artifact();
-        self.store().insert(artifact.clone(), bytes).await.map_err(unavailable)?;
-        self.attempt.iter().for_each(|attempt| attempt.note_artifact(artifact.clone()));
+        self.store()
+            .insert(artifact.clone(), bytes)
+            .await
+            .map_err(unavailable)?;
+        self.attempt
+            .iter()
+            .for_each(|attempt| attempt.note_artifact(artifact.clone()));
         Ok(artifact)
     }
 
     /// A file and its bytes. Another caller's id is as unknown as one that was never given.
     pub async fn read(&self, id: &str) -> Result<(Artifact, Vec<u8>), ToolError> {
-        let found = self.store().get(self.caller_id(), id).await.map_err(unavailable)?;
+        let found = self
+            .store()
+            .get(self.caller_id(), id)
+            .await
+            .map_err(unavailable)?;
         found.ok_or_else(|| {
-            ToolError::invalid_arguments(format!("There is no artifact `{}`. Use an id that you were given.", clip(id)))
+            ToolError::invalid_arguments(format!(
+                "There is no artifact `{}`. Use an id that you were given.",
+                clip(id)
+            ))
         })
     }
 
     /// The caller's files, from all their sessions, oldest first.
     pub async fn list(&self) -> Result<Vec<Artifact>, ToolError> {
-        self.store().list(self.caller_id()).await.map_err(unavailable)
+        self.store()
+            .list(self.caller_id())
+            .await
+            .map_err(unavailable)
     }
 
     /// Removes a file, and says whether there was one.
     pub async fn remove(&self, id: &str) -> Result<bool, ToolError> {
-        self.store().remove(self.caller_id(), id).await.map_err(unavailable)
+        self.store()
+            .remove(self.caller_id(), id)
+            .await
+            .map_err(unavailable)
     }
 
     fn caller_id(&self) -> &str {
@@ -117,10 +150,13 @@ impl Artifacts {
 
 impl fmt::Debug for Artifacts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Artifacts").field("caller", &self.caller_id()).finish_non_exhaustive()
+        f.debug_struct("Artifacts")
+            .field("caller", &self.caller_id())
+            .finish_non_exhaustive()
     }
 }
 
 fn unavailable(cause: StoreError) -> ToolError {
-    ToolError::failed("The store of artifacts cannot be used just now. Try again later.").with_source(cause)
+    ToolError::failed("The store of artifacts cannot be used just now. Try again later.")
+        .with_source(cause)
 }

@@ -36,7 +36,9 @@ async fn read(Page { id, offset }: Page, call: Call) -> Result<String, ToolError
         )));
     };
     if offset > size {
-        return Err(ToolError::invalid_arguments(format!("`{name}` has {size} bytes. Send an offset up to that.")));
+        return Err(ToolError::invalid_arguments(format!(
+            "`{name}` has {size} bytes. Send an offset up to that."
+        )));
     }
     let page = call
         .passage

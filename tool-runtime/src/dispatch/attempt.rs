@@ -14,7 +14,8 @@ use crate::context::Held;
 use crate::handler::Job;
 use crate::{Artifact, Call, Cancellation, Outcome, ToolError, lock, task};
 
-pub(crate) const DEFAULT_BACKOFF: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(10));
+pub(crate) const DEFAULT_BACKOFF: (Duration, Duration) =
+    (Duration::from_millis(200), Duration::from_secs(10));
 
 type Permits = Arc<Vec<OwnedSemaphorePermit>>;
 
@@ -35,7 +36,11 @@ struct State {
 
 impl Attempt {
     pub(super) fn new(number: u32, call_over: &Cancellation) -> Arc<Self> {
-        Arc::new(Self { number, over: Cancellation::child_of([call_over.clone()]), state: Mutex::default() })
+        Arc::new(Self {
+            number,
+            over: Cancellation::child_of([call_over.clone()]),
+            state: Mutex::default(),
+        })
     }
 
     pub(crate) fn deadline(&self) -> Option<Instant> {
@@ -67,7 +72,10 @@ impl Drop for Ending<'_> {
 
 impl Call {
     pub(super) fn for_attempt(&self, number: u32) -> Self {
-        Self { attempt: Attempt::new(number, &self.passage.over), ..self.clone() }
+        Self {
+            attempt: Attempt::new(number, &self.passage.over),
+            ..self.clone()
+        }
     }
 }
 
@@ -86,25 +94,49 @@ impl Onward<'_> {
             }
         }
         if task::is_remote(call) {
-            return Box::pin(task::run_remotely(call)).await.unwrap_or_else(Outcome::from).into();
+            return Box::pin(task::run_remotely(call))
+                .await
+                .unwrap_or_else(Outcome::from)
+                .into();
         }
-        call.passage.options.accepted.iter().for_each(Cancellation::cancel);
+        call.passage
+            .options
+            .accepted
+            .iter()
+            .for_each(Cancellation::cancel);
         loop {
             let finished = run(&attempt, job, entry.timeout).await;
             wait = wait.min(cap);
-            let has_time =
-                call.deadline().is_none_or(|deadline| deadline.saturating_duration_since(Instant::now()) > wait);
+            let has_time = call
+                .deadline()
+                .is_none_or(|deadline| deadline.saturating_duration_since(Instant::now()) > wait);
             let has_tries = attempt.attempt() <= entry.policy.retries.unwrap_or(0);
-            if !(finished.outcome.error().is_some_and(ToolError::is_transient) && has_tries && has_time) {
+            if !(finished
+                .outcome
+                .error()
+                .is_some_and(ToolError::is_transient)
+                && has_tries
+                && has_time)
+            {
                 return finished;
             }
             tokio::time::sleep(wait).await;
             wait = wait.saturating_mul(2);
             attempt = call.for_attempt(attempt.attempt().saturating_add(1));
             // The tool's own error says more than why it could not be tried again.
-            let again = gate::count_run(call)
-                .and_then(|()| decode(settings, entry, self.arguments, &self.pinned, false, Some(attempt.clone())));
-            let Ok((next, _)) = again else { return finished };
+            let again = gate::count_run(call).and_then(|()| {
+                decode(
+                    settings,
+                    entry,
+                    self.arguments,
+                    &self.pinned,
+                    false,
+                    Some(attempt.clone()),
+                )
+            });
+            let Ok((next, _)) = again else {
+                return finished;
+            };
             job = next;
         }
     }
@@ -124,7 +156,11 @@ pub(super) async fn run(call: &Call, job: Job, timeout: Duration) -> Finished {
     let mut outcome = timed.await;
     drop(ending);
 
-    let State { mut provided, artifacts, .. } = std::mem::take(&mut *lock(&call.attempt.state));
+    let State {
+        mut provided,
+        artifacts,
+        ..
+    } = std::mem::take(&mut *lock(&call.attempt.state));
     if !artifacts.is_empty() {
         edit::extra(&mut outcome).artifacts.extend(artifacts);
     }
@@ -135,7 +171,9 @@ pub(super) async fn run(call: &Call, job: Job, timeout: Duration) -> Finished {
         }
         call.passage.secrets().scrub_outcome(&mut outcome);
     } else {
-        call.passage.pinned_secrets().inspect(|secrets| secrets.scrub_outcome(&mut outcome));
+        call.passage
+            .pinned_secrets()
+            .inspect(|secrets| secrets.scrub_outcome(&mut outcome));
         if call.entry.tool.0.renders_output {
             edit::show_to_person(&mut outcome);
         }

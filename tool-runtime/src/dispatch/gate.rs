@@ -34,11 +34,20 @@ struct Starts {
 impl Gate {
     pub(crate) fn new(policy: &Policy) -> Self {
         let meter = |(rate, per_caller): (Option<Rate>, bool)| {
-            Some(Meter { rate: rate?, per_caller, starts: Mutex::default() })
+            Some(Meter {
+                rate: rate?,
+                per_caller,
+                starts: Mutex::default(),
+            })
         };
         Self {
-            slots: policy.concurrency.map(|calls| Arc::new(Semaphore::new(calls.min(Semaphore::MAX_PERMITS)))),
-            meters: [(policy.rate_per_caller, true), (policy.rate, false)].into_iter().filter_map(meter).collect(),
+            slots: policy
+                .concurrency
+                .map(|calls| Arc::new(Semaphore::new(calls.min(Semaphore::MAX_PERMITS)))),
+            meters: [(policy.rate_per_caller, true), (policy.rate, false)]
+                .into_iter()
+                .filter_map(meter)
+                .collect(),
         }
     }
 
@@ -51,7 +60,8 @@ impl Starts {
     fn recent(&mut self, caller: &str, period: Duration, now: Instant) -> &mut VecDeque<Instant> {
         let is_recent = |start: &Instant| now.duration_since(*start) < period;
         if self.by_caller.len() >= self.sweep_at {
-            self.by_caller.retain(|_, starts| starts.back().is_some_and(is_recent));
+            self.by_caller
+                .retain(|_, starts| starts.back().is_some_and(is_recent));
             self.sweep_at = 2 * self.by_caller.len() + 64;
         }
         let starts = self.by_caller.entry(caller.to_owned()).or_default();
@@ -62,19 +72,37 @@ impl Starts {
 
 /// Counts one run against every rate that applies, or against none if one of them is used up.
 pub(super) fn count_run(call: &Call) -> Result<(), ToolError> {
-    let meters = call.entry.gate.meters.iter().chain(&call.passage.settings().gate.meters);
+    let meters = call
+        .entry
+        .gate
+        .meters
+        .iter()
+        .chain(&call.passage.settings().gate.meters);
     // Always the tool's locks before the registry's, so that two calls cannot wait for each other.
     let mut locked: Vec<_> = meters.map(|meter| (meter, lock(&meter.starts))).collect();
     let (now, mut windows) = (Instant::now(), Vec::new());
     for (meter, starts) in &mut locked {
         let Rate { runs, period } = meter.rate;
-        let recent = starts.recent(if meter.per_caller { call.caller().id() } else { "" }, period, now);
+        let recent = starts.recent(
+            if meter.per_caller {
+                call.caller().id()
+            } else {
+                ""
+            },
+            period,
+            now,
+        );
         if let Some(oldest) = recent.front().filter(|_| recent.len() >= runs) {
-            let seconds = period.saturating_sub(now.duration_since(*oldest)).as_secs_f64().ceil() as u64;
+            let seconds = period
+                .saturating_sub(now.duration_since(*oldest))
+                .as_secs_f64()
+                .ceil() as u64;
             let name = call.spec().name();
-            let message =
-                format!("`{name}` was not run: the limit of {runs} in {period:?} is used up. Try again in {seconds}s.");
-            return Err(ToolError::new(ErrorKind::Denied, message).with_metadata("retry_after_seconds", seconds));
+            let message = format!(
+                "`{name}` was not run: the limit of {runs} in {period:?} is used up. Try again in {seconds}s."
+            );
+            return Err(ToolError::new(ErrorKind::Denied, message)
+                .with_metadata("retry_after_seconds", seconds));
         }
         windows.push(recent);
     }
@@ -84,17 +112,25 @@ pub(super) fn count_run(call: &Call) -> Result<(), ToolError> {
 
 /// A nested call works in the slots that the calls around it hold, or it would wait for them for ever.
 pub(super) async fn wait_for_turn(call: &Call) -> Vec<OwnedSemaphorePermit> {
-    let around =
-        std::iter::successors(call.passage.options.parent.as_ref(), |outer| outer.passage.options.parent.as_ref());
+    let around = std::iter::successors(call.passage.options.parent.as_ref(), |outer| {
+        outer.passage.options.parent.as_ref()
+    });
     // A step's call comes before any attempt, and holds no slot.
-    let holders: Vec<_> = around.filter(|outer| outer.attempt.permits().is_some()).collect();
-    let own = call
-        .entry
+    let holders: Vec<_> = around
+        .filter(|outer| outer.attempt.permits().is_some())
+        .collect();
+    let own = call.entry.gate.slots.as_ref().filter(|_| {
+        !holders
+            .iter()
+            .any(|outer| outer.entry.identity == call.entry.identity)
+    });
+    let general = call
+        .passage
+        .settings()
         .gate
         .slots
         .as_ref()
-        .filter(|_| !holders.iter().any(|outer| outer.entry.identity == call.entry.identity));
-    let general = call.passage.settings().gate.slots.as_ref().filter(|_| holders.is_empty());
+        .filter(|_| holders.is_empty());
     // The registry's slot comes first, as it does for a nested call, so that the two cannot deadlock.
     let mut permits = Vec::new();
     for slots in [general, own].into_iter().flatten() {

@@ -21,7 +21,10 @@ pub(super) struct Finished {
 
 impl From<Outcome> for Finished {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, provided: Vec::new() }
+        Self {
+            outcome,
+            provided: Vec::new(),
+        }
     }
 }
 
@@ -63,7 +66,12 @@ struct Remembered {
 
 impl Memo {
     /// The remembered result, or that of `run`. `None` if the key is in use on other terms.
-    pub(super) async fn once(&self, terms: Terms, limits: &Limits, run: BoxFuture<'_, Finished>) -> Option<Finished> {
+    pub(super) async fn once(
+        &self,
+        terms: Terms,
+        limits: &Limits,
+        run: BoxFuture<'_, Finished>,
+    ) -> Option<Finished> {
         let (cell, arrived, evicted) = {
             let mut shelf = lock(&self.0);
             (shelf.cell(&terms)?, shelf.tick, shelf.evict(limits))
@@ -82,10 +90,17 @@ impl Memo {
         let finished = run.await;
         let (tick, evicted) = {
             let mut shelf = lock(&self.0);
-            (shelf.weigh(&terms.key, &cell, &finished.outcome, limits), shelf.evict(limits))
+            (
+                shelf.weigh(&terms.key, &cell, &finished.outcome, limits),
+                shelf.evict(limits),
+            )
         };
         drop(evicted);
-        *remembered = Some(Remembered { finished: finished.clone(), at: Instant::now(), tick });
+        *remembered = Some(Remembered {
+            finished: finished.clone(),
+            at: Instant::now(),
+            tick,
+        });
         Some(finished)
     }
 }
@@ -93,13 +108,23 @@ impl Memo {
 impl Shelf {
     fn cell(&mut self, terms: &Terms) -> Option<Cell> {
         self.tick += 1;
-        let fresh = || Slot { cell: Cell::default(), covers: terms.covers, since: Instant::now(), used: 0, bytes: 0 };
+        let fresh = || Slot {
+            cell: Cell::default(),
+            covers: terms.covers,
+            since: Instant::now(),
+            used: 0,
+            bytes: 0,
+        };
         let slot = self.slots.entry(terms.key).or_insert_with(fresh);
         if slot.covers != terms.covers {
             if slot.since.elapsed() < terms.lifetime || Arc::strong_count(&slot.cell) > 1 {
                 return None;
             }
-            *slot = Slot { used: slot.used, bytes: slot.bytes, ..fresh() };
+            *slot = Slot {
+                used: slot.used,
+                bytes: slot.bytes,
+                ..fresh()
+            };
         }
         self.by_use.remove(&slot.used);
         slot.used = self.tick;
@@ -108,7 +133,11 @@ impl Shelf {
     }
 
     fn weigh(&mut self, key: &Digest, cell: &Cell, outcome: &Outcome, limits: &Limits) -> u64 {
-        if let Some(slot) = self.slots.get_mut(key).filter(|slot| Arc::ptr_eq(&slot.cell, cell)) {
+        if let Some(slot) = self
+            .slots
+            .get_mut(key)
+            .filter(|slot| Arc::ptr_eq(&slot.cell, cell))
+        {
             self.bytes -= slot.bytes;
             (slot.bytes, slot.since) = (weight(outcome), Instant::now());
             if slot.bytes <= limits.cache_bytes() {
@@ -128,8 +157,18 @@ impl Shelf {
     fn evict(&mut self, limits: &Limits) -> Vec<Slot> {
         let mut evicted = Vec::new();
         while self.slots.len() > limits.cache_entries() || self.bytes > limits.cache_bytes() {
-            let is_idle = |key: &&Digest| self.slots.get(*key).is_some_and(|slot| Arc::strong_count(&slot.cell) == 1);
-            let Some(slot) = self.by_use.values().find(is_idle).copied().and_then(|key| self.slots.remove(&key)) else {
+            let is_idle = |key: &&Digest| {
+                self.slots
+                    .get(*key)
+                    .is_some_and(|slot| Arc::strong_count(&slot.cell) == 1)
+            };
+            let Some(slot) = self
+                .by_use
+                .values()
+                .find(is_idle)
+                .copied()
+                .and_then(|key| self.slots.remove(&key))
+            else {
                 break;
             };
             self.by_use.remove(&slot.used);

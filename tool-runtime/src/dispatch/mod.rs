@@ -24,7 +24,10 @@ use crate::handler::{Job, Running};
 use crate::registry::{Entry, Settings};
 use crate::request::Options;
 use crate::task;
-use crate::{Arguments, Call, Caller, ErrorKind, Next, Outcome, Registry, Repair, Session, ToolError, approval, id};
+use crate::{
+    Arguments, Call, Caller, ErrorKind, Next, Outcome, Registry, Repair, Session, ToolError,
+    approval, id,
+};
 use guard::{Guarded, Timed, panicked};
 use memo::Finished;
 use trail::Trail;
@@ -49,7 +52,9 @@ pub(crate) async fn dispatch(
     arguments: Arguments<'_>,
 ) -> Outcome {
     let Some(entry) = bare_entry(registry, name) else {
-        let session = session.cloned().unwrap_or_else(|| registry.session_for(Caller::local()));
+        let session = session
+            .cloned()
+            .unwrap_or_else(|| registry.session_for(Caller::local()));
         return Box::pin(travel(session, name, &arguments, Box::default())).await;
     };
     let settings = registry.settings();
@@ -60,7 +65,12 @@ pub(crate) async fn dispatch(
     if settings.mask_errors {
         edit::mask_foreign_error(&mut outcome, entry.name());
     }
-    conclude(&mut outcome, repairs, settings.limits.result_bytes(), ASK_FOR_LESS);
+    conclude(
+        &mut outcome,
+        repairs,
+        settings.limits.result_bytes(),
+        ASK_FOR_LESS,
+    );
     outcome
 }
 
@@ -73,9 +83,20 @@ pub(crate) fn bare_entry<'a>(registry: &'a Registry, name: &str) -> Option<&'a A
 }
 
 /// The whole road.
-pub(crate) async fn travel(session: Session, name: &str, arguments: &Arguments<'_>, options: Box<Options>) -> Outcome {
+pub(crate) async fn travel(
+    session: Session,
+    name: &str,
+    arguments: &Arguments<'_>,
+    options: Box<Options>,
+) -> Outcome {
     let found = session.registry().find(name, session.caller()).cloned();
-    let passage = Arc::new(Passage::new(session, found.as_deref().ok(), name, arguments, options));
+    let passage = Arc::new(Passage::new(
+        session,
+        found.as_deref().ok(),
+        name,
+        arguments,
+        options,
+    ));
     #[cfg(feature = "tracing")]
     let span = span::open(&passage, found.as_deref().ok());
     let journey = async {
@@ -100,7 +121,11 @@ pub(crate) async fn arrive(
     if name != entry.name() {
         passage.note_repairs(vec![Repair::of_tool_name()]);
     }
-    let call = Call { passage: passage.clone(), entry, attempt: Attempt::new(0, &passage.over) };
+    let call = Call {
+        passage: passage.clone(),
+        entry,
+        attempt: Attempt::new(0, &passage.over),
+    };
     let guarded = Guarded::new(Box::pin(admit(&call, arguments)));
     let mut outcome = match guard::unless_stopped(&call, guarded).await {
         Ok(Ok(Ok(outcome))) => outcome,
@@ -126,11 +151,24 @@ pub(crate) async fn arrive(
         let _ = catch(|| passage.session.store(provided.to_vec()));
     }
     // What one tool gives another is read by no model, and a worker leaves the cutting to the caller.
-    let limit =
-        if passage.depth == 0 && passage.work().is_none() { settings.limits.result_bytes() } else { usize::MAX };
-    let keeps = call.entry.policy.keep_oversized && outcome.text().len() > limit && !outcome.is_error();
-    let advice = if keeps { keep_whole(&call, &mut outcome).await } else { None };
-    conclude(&mut outcome, passage.repairs(), limit, advice.as_deref().unwrap_or(ASK_FOR_LESS));
+    let limit = if passage.depth == 0 && passage.work().is_none() {
+        settings.limits.result_bytes()
+    } else {
+        usize::MAX
+    };
+    let keeps =
+        call.entry.policy.keep_oversized && outcome.text().len() > limit && !outcome.is_error();
+    let advice = if keeps {
+        keep_whole(&call, &mut outcome).await
+    } else {
+        None
+    };
+    conclude(
+        &mut outcome,
+        passage.repairs(),
+        limit,
+        advice.as_deref().unwrap_or(ASK_FOR_LESS),
+    );
     outcome
 }
 
@@ -139,21 +177,43 @@ async fn admit(call: &Call, arguments: &Arguments<'_>) -> Result<Outcome, ToolEr
     let (passage, entry, settings) = (&*call.passage, &*call.entry, call.passage.settings());
     if passage.depth > settings.limits.call_depth() {
         let most = settings.limits.call_depth();
-        let message = format!("`{}` was not run: tools may call each other only {most} deep.", entry.name());
+        let message = format!(
+            "`{}` was not run: tools may call each other only {most} deep.",
+            entry.name()
+        );
         return Err(ToolError::new(ErrorKind::Denied, message));
     }
     let pinned = entry.pinned_for(call.caller())?;
     let first = call.for_attempt(passage.work().map_or(1, |(_, attempt)| attempt));
-    let keep = entry.keeps_arguments || passage.options.idempotency_key.is_some() || passage.options.errand.is_some();
-    let (job, decoded) = decode(settings, entry, arguments, &pinned, keep, Some(first.clone()))?;
+    let keep = entry.keeps_arguments
+        || passage.options.idempotency_key.is_some()
+        || passage.options.errand.is_some();
+    let (job, decoded) = decode(
+        settings,
+        entry,
+        arguments,
+        &pinned,
+        keep,
+        Some(first.clone()),
+    )?;
     passage.note_decoded(decoded);
     passage.note_context(find_context(call)?);
     if let Some((task, _)) = passage.work() {
         task.check_arguments(call)?;
         return Ok(attempt::run(&first, job, task.timeout()).await.outcome);
     }
-    let onward = Onward { arguments, pinned, first: (first, job) };
-    Ok(Next { call, steps: &settings.steps, onward }.run().await)
+    let onward = Onward {
+        arguments,
+        pinned,
+        first: (first, job),
+    };
+    Ok(Next {
+        call,
+        steps: &settings.steps,
+        onward,
+    }
+    .run()
+    .await)
 }
 
 #[inline]
@@ -166,10 +226,24 @@ fn decode(
     call: Option<Call>,
 ) -> Result<(Job, Decoded), ToolError> {
     let (tool, text, respelt) = (entry.name(), &*arguments.text, arguments.respelt);
-    let reading = Reading { tool, text, respelt, strict: settings.strict, limits: &settings.limits, pinned, keep };
+    let reading = Reading {
+        tool,
+        text,
+        respelt,
+        strict: settings.strict,
+        limits: &settings.limits,
+        pinned,
+        keep,
+    };
     // A `Deserialize` impl and a default are the user's code.
-    catch(|| entry.tool.0.handler.prepare(&entry.decoder, &reading, Running(call)))
-        .unwrap_or_else(|panic| Err(panicked(tool, panic)))
+    catch(|| {
+        entry
+            .tool
+            .0
+            .handler
+            .prepare(&entry.decoder, &reading, Running(call))
+    })
+    .unwrap_or_else(|panic| Err(panicked(tool, panic)))
 }
 
 fn find_context(call: &Call) -> Result<Vec<Held>, ToolError> {
@@ -180,24 +254,60 @@ fn find_context(call: &Call) -> Result<Vec<Held>, ToolError> {
     if task::is_remote(call) {
         return task::check_context(call).map(|()| Vec::new());
     }
-    let values = call.passage.options.values.clone().unwrap_or_else(|| session.values());
+    let values = call
+        .passage
+        .options
+        .values
+        .clone()
+        .unwrap_or_else(|| session.values());
     let explain = |key: &crate::ContextKey| {
         let name = key.name();
         let state = match session.find(&values, name) {
-            Some(held) => format!("`{name}` is a `{}`, and must be a `{}`", held.key.type_name(), key.type_name()),
+            Some(held) => format!(
+                "`{name}` is a `{}`, and must be a `{}`",
+                held.key.type_name(),
+                key.type_name()
+            ),
             None => format!("`{name}` is not there yet"),
         };
-        let provides = |other: &&crate::Tool| other.spec().provides().iter().any(|provided| provided.name() == name);
-        match &session.tools().filter(provides).map(|other| other.spec().name()).collect::<Vec<_>>()[..] {
+        let provides = |other: &&crate::Tool| {
+            other
+                .spec()
+                .provides()
+                .iter()
+                .any(|provided| provided.name() == name)
+        };
+        match &session
+            .tools()
+            .filter(provides)
+            .map(|other| other.spec().name())
+            .collect::<Vec<_>>()[..]
+        {
             [] => format!("{state}. None of your tools provides it, so the user or the host must."),
-            providers => format!("{state}. Call {} first.", names(providers.iter().copied(), "or")),
+            providers => format!(
+                "{state}. Call {} first.",
+                names(providers.iter().copied(), "or")
+            ),
         }
     };
-    match &session.lacking(&values, tool).map(explain).collect::<Vec<_>>()[..] {
-        [] => Ok(tool.spec().requires().iter().filter_map(|key| session.find(&values, key.name())).cloned().collect()),
+    match &session
+        .lacking(&values, tool)
+        .map(explain)
+        .collect::<Vec<_>>()[..]
+    {
+        [] => Ok(tool
+            .spec()
+            .requires()
+            .iter()
+            .filter_map(|key| session.find(&values, key.name()))
+            .cloned()
+            .collect()),
         lacks => {
-            let message =
-                format!("`{}` was not run, because it lacks context. {}", tool.spec().name(), lacks.join(" "));
+            let message = format!(
+                "`{}` was not run, because it lacks context. {}",
+                tool.spec().name(),
+                lacks.join(" ")
+            );
             Err(ToolError::new(ErrorKind::MissingContext, message))
         }
     }
@@ -221,7 +331,10 @@ impl Onward<'_> {
                     covers: call.passage.arguments_digest(),
                     lifetime: REPLAY_LIFETIME,
                 };
-                let replay = settings.replays.once(terms, &settings.limits, Box::pin(self.approved(call))).await;
+                let replay = settings
+                    .replays
+                    .once(terms, &settings.limits, Box::pin(self.approved(call)))
+                    .await;
                 replay.unwrap_or_else(|| Outcome::from(conflicting_key()).into())
             }
         };
@@ -246,7 +359,9 @@ impl Onward<'_> {
                 return refusal.into();
             }
         }
-        let Some(lifetime) = entry.policy.cache else { return self.attempts(call).await };
+        let Some(lifetime) = entry.policy.cache else {
+            return self.attempts(call).await;
+        };
         // All that the tool could read, and so answer differently for.
         let origin = serde_json::to_vec(call.origin()).unwrap_or_default();
         let key = id::digest(&[
@@ -258,10 +373,21 @@ impl Onward<'_> {
         ]);
         let cached = settings
             .cache
-            .once(memo::Terms { key, covers: key, lifetime }, &settings.limits, Box::pin(self.attempts(call)))
+            .once(
+                memo::Terms {
+                    key,
+                    covers: key,
+                    lifetime,
+                },
+                &settings.limits,
+                Box::pin(self.attempts(call)),
+            )
             .await;
         cached.unwrap_or_else(|| {
-            Outcome::from(ToolError::failed("The cache holds another call under this one's key.")).into()
+            Outcome::from(ToolError::failed(
+                "The cache holds another call under this one's key.",
+            ))
+            .into()
         })
     }
 }
@@ -274,14 +400,19 @@ pub(crate) fn conflicting_key() -> ToolError {
 
 /// Saves a result that is about to be cut, and gives the advice that says where it is.
 async fn keep_whole(call: &Call, outcome: &mut Outcome) -> Option<String> {
-    let (extension, media_type) =
-        if edit::is_json(outcome) { ("json", "application/json") } else { ("txt", "text/plain") };
+    let (extension, media_type) = if edit::is_json(outcome) {
+        ("json", "application/json")
+    } else {
+        ("txt", "text/plain")
+    };
     let name = format!("{}.{extension}", call.spec().name());
     let mut text = outcome.text().to_owned();
     call.passage.secrets().scrub(&mut text);
     let artifacts = call.passage.session.artifacts();
     let saved = Guarded::new(Box::pin(artifacts.save(&name, media_type, text))).await;
-    let Ok(Ok(artifact)) = saved else { return Some(format!("the whole could not be kept, so {ASK_FOR_LESS}")) };
+    let Ok(Ok(artifact)) = saved else {
+        return Some(format!("the whole could not be kept, so {ASK_FOR_LESS}"));
+    };
     let advice = format!("the whole is the artifact {}", artifact.id());
     edit::extra(outcome).artifacts.push(artifact);
     Some(advice)

@@ -62,7 +62,11 @@ impl Passage {
         mut options: Box<Options>,
     ) -> Self {
         let parent = options.parent.as_ref();
-        let stoppers = options.cancellation.iter().chain(parent.map(|parent| &parent.attempt.over)).cloned();
+        let stoppers = options
+            .cancellation
+            .iter()
+            .chain(parent.map(|parent| &parent.attempt.over))
+            .cloned();
         let mut passage = Self {
             id: id::mint("call"),
             tool: entry.map_or_else(|| clip(name).into_owned(), |entry| entry.name().to_owned()),
@@ -85,9 +89,18 @@ impl Passage {
         } else if passage.settings().audit.is_some() {
             // A call of an unknown name may have been meant for any tool.
             let takes_secrets = |entry: &Entry| entry.decoder.takes_secrets();
-            let may_hold_secret = entry
-                .map_or_else(|| passage.session.registry().entries().any(|entry| takes_secrets(entry)), takes_secrets);
-            passage.sent = (!may_hold_secret).then(|| passage.for_record(arguments.text.to_string()));
+            let may_hold_secret = entry.map_or_else(
+                || {
+                    passage
+                        .session
+                        .registry()
+                        .entries()
+                        .any(|entry| takes_secrets(entry))
+                },
+                takes_secrets,
+            );
+            passage.sent =
+                (!may_hold_secret).then(|| passage.for_record(arguments.text.to_string()));
         }
         passage
     }
@@ -98,7 +111,9 @@ impl Passage {
 
     /// On a worker, the task and the number of this attempt.
     pub(crate) fn work(&self) -> Option<(&Task, u32)> {
-        let Some(Errand::Run(task, attempt)) = &self.options.errand else { return None };
+        let Some(Errand::Run(task, attempt)) = &self.options.errand else {
+            return None;
+        };
         Some((task, *attempt))
     }
 
@@ -121,12 +136,18 @@ impl Passage {
 
     pub(super) fn note_decoded(&self, decoded: Decoded) {
         self.note_repairs(decoded.repairs);
-        let Some(arguments) = decoded.arguments else { return };
+        let Some(arguments) = decoded.arguments else {
+            return;
+        };
         let (mut pinned, mut all) = (Secrets::default(), self.secrets().clone());
         arguments.collect_secrets(true, &mut pinned);
         arguments.collect_secrets(true, &mut all);
         arguments.collect_secrets(false, &mut all);
-        self.decoded.get_or_init(|| Known { arguments, pinned_secrets: pinned.settled(), all_secrets: all.settled() });
+        self.decoded.get_or_init(|| Known {
+            arguments,
+            pinned_secrets: pinned.settled(),
+            all_secrets: all.settled(),
+        });
     }
 
     pub(super) fn note_repairs(&self, repairs: Vec<Repair>) {
@@ -174,8 +195,17 @@ impl Passage {
     /// Every secret of this call and of the calls around it, which may have passed theirs on.
     pub(crate) fn secrets(&self) -> &Secrets {
         static NONE: Secrets = Secrets::NONE;
-        let inherited = || self.options.parent.as_ref().map(|parent| parent.passage.secrets());
-        self.decoded.get().map(|known| &known.all_secrets).or_else(inherited).unwrap_or(&NONE)
+        let inherited = || {
+            self.options
+                .parent
+                .as_ref()
+                .map(|parent| parent.passage.secrets())
+        };
+        self.decoded
+            .get()
+            .map(|known| &known.all_secrets)
+            .or_else(inherited)
+            .unwrap_or(&NONE)
     }
 
     /// The secrets that the model has never seen.
@@ -184,29 +214,49 @@ impl Passage {
     }
 
     pub(crate) fn arguments_digest(&self) -> Digest {
-        id::digest(&[self.arguments().map(Canonical::fingerprint).unwrap_or_default().as_bytes()])
+        id::digest(&[self
+            .arguments()
+            .map(Canonical::fingerprint)
+            .unwrap_or_default()
+            .as_bytes()])
     }
 
     pub(crate) fn context_digest(&self) -> Digest {
-        let identities: Vec<_> =
-            self.context().iter().map(|held| format!("{}={}", held.key.name(), held.identity)).collect();
+        let identities: Vec<_> = self
+            .context()
+            .iter()
+            .map(|held| format!("{}={}", held.key.name(), held.identity))
+            .collect();
         id::digest(&identities.iter().map(String::as_bytes).collect::<Vec<_>>())
     }
 
     pub(super) fn record(&self, outcome: Option<&Outcome>) -> Record {
-        let arguments = self.arguments().map(|arguments| self.for_record(arguments.masked_text()));
+        let arguments = self
+            .arguments()
+            .map(|arguments| self.for_record(arguments.masked_text()));
         let tally = lock(&self.tally);
         Record {
             id: self.id.clone(),
-            parent_id: self.options.parent.as_ref().map(|parent| parent.id().to_owned()),
-            provider_call_id: self.options.provider_call_id.as_deref().map(|id| clip(id).into_owned()),
+            parent_id: self
+                .options
+                .parent
+                .as_ref()
+                .map(|parent| parent.id().to_owned()),
+            provider_call_id: self
+                .options
+                .provider_call_id
+                .as_deref()
+                .map(|id| clip(id).into_owned()),
             caller_id: self.session.caller().id().to_owned(),
             session_id: self.session.id().to_owned(),
             origin: self.origin.clone(),
             tool: self.tool.clone(),
             arguments: arguments.or_else(|| self.sent.clone()),
             repairs: tally.repairs.clone(),
-            faults: outcome.and_then(Outcome::error).map(|error| error.faults().to_vec()).unwrap_or_default(),
+            faults: outcome
+                .and_then(Outcome::error)
+                .map(|error| error.faults().to_vec())
+                .unwrap_or_default(),
             status: outcome.map(Outcome::status),
             error_kind: outcome.and_then(Outcome::error_kind),
             text: outcome.map(|outcome| self.text_for_record(outcome)),
@@ -219,12 +269,23 @@ impl Passage {
     }
 
     /// The call's own, and that of the call whose task it has joined, which may have died with its record open.
-    pub(super) fn closing_records(&self, outcome: &Outcome) -> impl Iterator<Item = Record> + use<> {
+    pub(super) fn closing_records(
+        &self,
+        outcome: &Outcome,
+    ) -> impl Iterator<Item = Record> + use<> {
         let own = self.record(Some(outcome));
-        let first = lock(&self.tally).joined.take().map(|(task, attempts, ended_at)| {
-            let duration = Some(ended_at.duration_since(task.started_at).unwrap_or_default());
-            Record { attempts, duration, cached: false, ..task.as_first_call(own.clone()) }
-        });
+        let first = lock(&self.tally)
+            .joined
+            .take()
+            .map(|(task, attempts, ended_at)| {
+                let duration = Some(ended_at.duration_since(task.started_at).unwrap_or_default());
+                Record {
+                    attempts,
+                    duration,
+                    cached: false,
+                    ..task.as_first_call(own.clone())
+                }
+            });
         // Waiting for a handle is no call of its own.
         let only_waits = first.is_some() && self.options.errand.is_some();
         first.into_iter().chain((!only_waits).then_some(own))
@@ -244,6 +305,10 @@ impl Passage {
     fn for_record(&self, mut text: String) -> String {
         self.secrets().scrub(&mut text);
         let limit = self.settings().limits.result_bytes();
-        if text.len() > limit { head(&text, limit, "the rest is not recorded") } else { text }
+        if text.len() > limit {
+            head(&text, limit, "the rest is not recorded")
+        } else {
+            text
+        }
     }
 }

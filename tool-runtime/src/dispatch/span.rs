@@ -14,7 +14,10 @@ pub(super) fn is_wanted() -> bool {
 
 pub(super) fn open(passage: &Passage, entry: Option<&Entry>) -> Span {
     // A name that a model made up must not become the name of a span.
-    let name = entry.map_or_else(|| "execute_tool".to_owned(), |entry| format!("execute_tool {}", entry.name()));
+    let name = entry.map_or_else(
+        || "execute_tool".to_owned(),
+        |entry| format!("execute_tool {}", entry.name()),
+    );
     tracing::info_span!(
         target: "toolwright",
         "execute_tool",
@@ -35,7 +38,8 @@ pub(super) fn open(passage: &Passage, entry: Option<&Entry>) -> Span {
 pub(super) async fn within(span: Span, call: impl Future<Output = Outcome>) -> Outcome {
     let outcome = call.instrument(span.clone()).await;
     if let Some(kind) = outcome.error_kind() {
-        span.record("otel.status_code", "error").record("error.type", kind.as_str());
+        span.record("otel.status_code", "error")
+            .record("error.type", kind.as_str());
     }
     outcome
 }

@@ -15,7 +15,10 @@ pub(super) struct Trail<'a> {
 
 impl<'a> Trail<'a> {
     pub(super) fn new(passage: &'a Arc<Passage>) -> Self {
-        Self { passage, is_closed: false }
+        Self {
+            passage,
+            is_closed: false,
+        }
     }
 
     pub(super) async fn close(mut self, mut outcome: Outcome) -> Outcome {
@@ -27,7 +30,8 @@ impl<'a> Trail<'a> {
         if let Some(sink) = &self.passage.settings().audit {
             for record in self.passage.closing_records(&outcome) {
                 extra(&mut outcome).record_id = Some(record.id.clone());
-                extra(&mut outcome).audit_error = wait(|| sink.end(record)).await.err().map(Into::into);
+                extra(&mut outcome).audit_error =
+                    wait(|| sink.end(record)).await.err().map(Into::into);
             }
         }
         outcome
@@ -42,14 +46,21 @@ impl Drop for Trail<'_> {
         self.passage.over.cancel();
         // A task goes on without its caller, so its record stays open. That of a tool's own call ends with the tool.
         if self.passage.task.get().is_some() {
-            let (passage, Some(runtime), 1..) = (self.passage.clone(), &self.passage.runtime, self.passage.depth)
-            else {
+            let (passage, Some(runtime), 1..) = (
+                self.passage.clone(),
+                &self.passage.runtime,
+                self.passage.depth,
+            ) else {
                 return;
             };
             runtime.spawn(async move { task::cancel(&passage).await });
         }
         if let Some(sink) = &self.passage.settings().audit {
-            let outcome = ToolError::new(ErrorKind::Cancelled, "The call was dropped before it ended.").into();
+            let outcome = ToolError::new(
+                ErrorKind::Cancelled,
+                "The call was dropped before it ended.",
+            )
+            .into();
             // Nobody is left to tell if the sink fails.
             let _ = catch(|| drop(sink.end(self.passage.record(Some(&outcome)))));
         }
@@ -58,12 +69,18 @@ impl Drop for Trail<'_> {
 
 /// Lets the sink record the call before its tool runs.
 pub(super) async fn begin(passage: &Passage) -> Result<(), ToolError> {
-    let Some(sink) = &passage.settings().audit else { return Ok(()) };
-    wait(|| sink.begin(&passage.record(None))).await.map_err(|cause| {
-        let message =
-            format!("`{}` was not run, because the call could not be recorded. Try again later.", passage.tool);
-        ToolError::new(ErrorKind::Denied, message).with_source(cause)
-    })
+    let Some(sink) = &passage.settings().audit else {
+        return Ok(());
+    };
+    wait(|| sink.begin(&passage.record(None)))
+        .await
+        .map_err(|cause| {
+            let message = format!(
+                "`{}` was not run, because the call could not be recorded. Try again later.",
+                passage.tool
+            );
+            ToolError::new(ErrorKind::Denied, message).with_source(cause)
+        })
 }
 
 async fn wait(hand_over: impl FnOnce() -> StoreFuture<'static, ()>) -> Result<(), StoreError> {

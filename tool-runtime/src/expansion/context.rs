@@ -48,7 +48,11 @@ pub struct Required<T> {
 }
 
 pub fn required<T: FromContext>(name: &'static str) -> Required<T> {
-    Required { name, key: T::key, fetch: T::fetch }
+    Required {
+        name,
+        key: T::key,
+        fetch: T::fetch,
+    }
 }
 
 impl<T> Required<T> {
@@ -69,7 +73,10 @@ impl<T> Clone for Required<T> {
 
 impl<T> Copy for Required<T> {}
 
-#[diagnostic::on_unimplemented(message = "`#[call]` gives a `&Call`, not a `{Self}`", label = "write `&Call` here")]
+#[diagnostic::on_unimplemented(
+    message = "`#[call]` gives a `&Call`, not a `{Self}`",
+    label = "write `&Call` here"
+)]
 pub trait FromCall<'a> {
     fn from_call(call: &'a Call) -> Self;
 }

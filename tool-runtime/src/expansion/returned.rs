@@ -154,11 +154,17 @@ impl IsPlain {
         std::future::ready(value)
     }
 
-    pub async fn start<F>(self, running: Running, body: impl FnOnce(Running) -> F + Send + 'static) -> F::Output
+    pub async fn start<F>(
+        self,
+        running: Running,
+        body: impl FnOnce(Running) -> F + Send + 'static,
+    ) -> F::Output
     where
         F: Future<Output = Result<Outcome, ToolError>>,
     {
-        let run = |running| match std::pin::pin!(body(running)).poll(&mut Context::from_waker(Waker::noop())) {
+        let run = |running| match std::pin::pin!(body(running))
+            .poll(&mut Context::from_waker(Waker::noop()))
+        {
             Poll::Ready(result) => result,
             Poll::Pending => unreachable!("the body of a plain `run` awaits only what is ready"),
         };

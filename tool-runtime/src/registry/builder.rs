@@ -14,8 +14,8 @@ use crate::dispatch::{Gate, Memo};
 use crate::step::ErasedStep;
 use crate::task::Started;
 use crate::{
-    Approval, ApprovalStore, ArtifactStore, AuditSink, Decision, Executor, Limits, Policy, Step, Tool, ToolSpec,
-    Toolset,
+    Approval, ApprovalStore, ArtifactStore, AuditSink, Decision, Executor, Limits, Policy, Step,
+    Tool, ToolSpec, Toolset,
 };
 
 /// Collects tools and settings for a [`Registry`].
@@ -93,7 +93,11 @@ impl Registry {
             ..*own
         };
         let tools = self.entries().map(|entry| entry.given.clone()).collect();
-        RegistryBuilder { tools, settings, problems: Vec::new() }
+        RegistryBuilder {
+            tools,
+            settings,
+            problems: Vec::new(),
+        }
     }
 }
 
@@ -130,8 +134,9 @@ impl RegistryBuilder {
         let name = name.replace('-', "_");
         let tools = discovered(|registration| registration.crate_name() == name);
         if tools.is_empty() {
-            let linked: std::collections::BTreeSet<_> =
-                inventory::iter::<Registration>().map(Registration::crate_name).collect();
+            let linked: std::collections::BTreeSet<_> = inventory::iter::<Registration>()
+                .map(Registration::crate_name)
+                .collect();
             let others = if linked.is_empty() {
                 String::new()
             } else {
@@ -164,11 +169,15 @@ impl RegistryBuilder {
     /// Changes a tool that was added already, as by discovery. The build fails if there is none of
     /// that name.
     pub fn configure(mut self, name: &str, change: impl FnOnce(Tool) -> Tool) -> Self {
-        match self.tools.iter_mut().find(|tool| tool.spec().name() == name) {
+        match self
+            .tools
+            .iter_mut()
+            .find(|tool| tool.spec().name() == name)
+        {
             Some(tool) => *tool = change(tool.clone()),
-            None => {
-                self.problems.push(format!("there is no tool `{name}` to configure; add it first, or check its name"))
-            }
+            None => self.problems.push(format!(
+                "there is no tool `{name}` to configure; add it first, or check its name"
+            )),
         }
         self
     }
@@ -209,7 +218,9 @@ impl RegistryBuilder {
 
     /// Gives every session a context value, such as a database pool. No tool can replace it.
     pub fn shared<T: Send + Sync + 'static>(mut self, key: &str, value: T) -> Self {
-        self.settings.shared.insert(key.to_owned(), Held::shared(key, Arc::new(value)));
+        self.settings
+            .shared
+            .insert(key.to_owned(), Held::shared(key, Arc::new(value)));
         self
     }
 
@@ -263,31 +274,64 @@ impl RegistryBuilder {
 
     /// The registry, or every problem with it.
     pub fn build(self) -> Result<Registry, BuildError> {
-        let Self { tools, mut settings, mut problems } = self;
-        problems.extend(settings.policy.flaw().map(|flaw| format!("the registry's policy cannot be met: {flaw}")));
+        let Self {
+            tools,
+            mut settings,
+            mut problems,
+        } = self;
+        problems.extend(
+            settings
+                .policy
+                .flaw()
+                .map(|flaw| format!("the registry's policy cannot be met: {flaw}")),
+        );
         for (name, _) in &settings.policy.pinned {
-            if !tools.iter().any(|tool| tool.0.decoder.as_ref().is_ok_and(|decoder| decoder.has_argument(name))) {
-                problems.push(format!("the registry pins `{name}`, but no tool has such an argument; check its name"));
+            if !tools.iter().any(|tool| {
+                tool.0
+                    .decoder
+                    .as_ref()
+                    .is_ok_and(|decoder| decoder.has_argument(name))
+            }) {
+                problems.push(format!(
+                    "the registry pins `{name}`, but no tool has such an argument; check its name"
+                ));
             }
         }
         settings.gate = Gate::new(&settings.policy);
-        let resolve = |tool| Entry::new(tool, &settings).map_err(|problem| problems.push(problem)).ok();
-        let entries = tools.into_iter().filter_map(resolve).map(Arc::new).collect();
+        let resolve = |tool| {
+            Entry::new(tool, &settings)
+                .map_err(|problem| problems.push(problem))
+                .ok()
+        };
+        let entries = tools
+            .into_iter()
+            .filter_map(resolve)
+            .map(Arc::new)
+            .collect();
         Registry::assemble(entries, Arc::new(settings), problems)
     }
 }
 
 /// Sorted, so that the order of linking never shows.
 fn discovered(wanted: impl Fn(&Registration) -> bool) -> Vec<Tool> {
-    let mut tools: Vec<_> =
-        inventory::iter::<Registration>().filter(|found| wanted(found)).map(Registration::tool).collect();
-    tools.sort_by(|a, b| a.spec().name().cmp(b.spec().name()).then_with(|| a.spec().source().cmp(&b.spec().source())));
+    let mut tools: Vec<_> = inventory::iter::<Registration>()
+        .filter(|found| wanted(found))
+        .map(Registration::tool)
+        .collect();
+    tools.sort_by(|a, b| {
+        a.spec()
+            .name()
+            .cmp(b.spec().name())
+            .then_with(|| a.spec().source().cmp(&b.spec().source()))
+    });
     tools
 }
 
 impl fmt::Debug for RegistryBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tools: Vec<_> = self.tools.iter().map(|tool| tool.spec().name()).collect();
-        f.debug_struct("RegistryBuilder").field("tools", &tools).finish_non_exhaustive()
+        f.debug_struct("RegistryBuilder")
+            .field("tools", &tools)
+            .finish_non_exhaustive()
     }
 }

@@ -56,12 +56,19 @@ pub(super) fn names_are_unique(entries: &[Arc<Entry>], problems: &mut Vec<String
     }
 }
 
-pub(super) fn context_types_agree(entries: &[Arc<Entry>], settings: &Settings, problems: &mut Vec<String>) {
+pub(super) fn context_types_agree(
+    entries: &[Arc<Entry>],
+    settings: &Settings,
+    problems: &mut Vec<String>,
+) {
     let specs = || entries.iter().map(|entry| entry.tool.spec());
     // For each key, its first source of each type.
     let mut sources: HashMap<&str, Vec<(&ContextKey, String)>> = HashMap::default();
     for held in settings.shared.values() {
-        sources.insert(held.key.name(), vec![(&held.key, "the registry shares".to_owned())]);
+        sources.insert(
+            held.key.name(),
+            vec![(&held.key, "the registry shares".to_owned())],
+        );
     }
     for (spec, key) in specs().flat_map(|spec| spec.provides().iter().map(move |key| (spec, key))) {
         if settings.shared.contains_key(key.name()) {
@@ -76,10 +83,18 @@ pub(super) fn context_types_agree(entries: &[Arc<Entry>], settings: &Settings, p
         }
     }
     for (spec, key) in specs().flat_map(|spec| spec.requires().iter().map(move |key| (spec, key))) {
-        for (other, source) in
-            sources.get(key.name()).into_iter().flatten().filter(|(other, _)| !other.has_type_of(key))
+        for (other, source) in sources
+            .get(key.name())
+            .into_iter()
+            .flatten()
+            .filter(|(other, _)| !other.has_type_of(key))
         {
-            let (tool, name, wanted, given) = (identify(spec), key.name(), key.type_name(), other.type_name());
+            let (tool, name, wanted, given) = (
+                identify(spec),
+                key.name(),
+                key.type_name(),
+                other.type_name(),
+            );
             problems.push(format!(
                 "{tool} requires `{name}` as a `{wanted}`, but {source} it as a `{given}`; give both one type"
             ));

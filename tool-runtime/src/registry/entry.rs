@@ -47,12 +47,21 @@ impl Entry {
         let mut general = settings.policy.clone();
         general.retries = general.retries.filter(|_| tool.spec().is_idempotent());
         general.cache = general.cache.filter(|_| tool.spec().is_read_only());
-        general.pinned.retain(|(argument, _)| decoder.has_argument(argument));
+        general
+            .pinned
+            .retain(|(argument, _)| decoder.has_argument(argument));
         let mut policy = general.then(tool.0.policy.clone());
         policy.cache = policy.cache.filter(|lifetime| !lifetime.is_zero());
 
-        let pinned_secrets = policy.pinned.iter().filter(|(_, value)| matches!(value.0, Source::Secret(_)));
-        tool.0.secrets.iter().chain(pinned_secrets.map(|(name, _)| name)).for_each(|name| decoder.mark_secret(name));
+        let pinned_secrets = policy
+            .pinned
+            .iter()
+            .filter(|(_, value)| matches!(value.0, Source::Secret(_)));
+        tool.0
+            .secrets
+            .iter()
+            .chain(pinned_secrets.map(|(name, _)| name))
+            .for_each(|name| decoder.mark_secret(name));
         let mut whole = None;
         if !policy.pinned.is_empty() {
             let names = policy.pinned.iter().map(|(name, _)| name.clone()).collect();
@@ -103,7 +112,9 @@ impl Entry {
                 Source::Secret(secret) => secret.as_str().into(),
                 Source::CallerId | Source::CallerMetadata(_) => continue,
             };
-            entry.pin(name, fixed).map_err(|fault| format!("the value pinned to `{name}` does not fit: {fault}"))?;
+            entry
+                .pin(name, fixed)
+                .map_err(|fault| format!("the value pinned to `{name}` does not fit: {fault}"))?;
         }
         Ok(entry)
     }
@@ -115,14 +126,22 @@ impl Entry {
 
     /// The keys of the caller's metadata that it takes a secret from.
     pub(crate) fn secret_metadata(&self) -> impl Iterator<Item = &str> {
-        self.policy.pinned.iter().filter_map(|(name, value)| match &value.0 {
-            Source::CallerMetadata(key) if self.decoder.is_secret(name) => Some(key.as_str()),
-            _ => None,
-        })
+        self.policy
+            .pinned
+            .iter()
+            .filter_map(|(name, value)| match &value.0 {
+                Source::CallerMetadata(key) if self.decoder.is_secret(name) => Some(key.as_str()),
+                _ => None,
+            })
     }
 
     fn check_travel(&self) -> Result<(), String> {
-        let secret = self.decoder.sent_secrets().map(String::as_str).chain(self.secret_metadata()).next();
+        let secret = self
+            .decoder
+            .sent_secrets()
+            .map(String::as_str)
+            .chain(self.secret_metadata())
+            .next();
         match (self.is_remote, self.tool.spec().provides().first(), secret) {
             (true, Some(key), _) => Err(format!(
                 "it is a task, and the context value `{}` cannot travel back from a worker; return it, or save it as an artifact",
@@ -137,7 +156,10 @@ impl Entry {
 
     /// A condition that panics lets nobody in.
     pub(crate) fn is_for(&self, caller: &Caller) -> bool {
-        self.policy.conditions.iter().all(|condition| crate::dispatch::catch(|| condition(caller)).unwrap_or(false))
+        self.policy
+            .conditions
+            .iter()
+            .all(|condition| crate::dispatch::catch(|| condition(caller)).unwrap_or(false))
     }
 
     /// The values of the pinned arguments, for this caller.
@@ -164,16 +186,25 @@ impl Entry {
     }
 
     fn pin(&self, name: &str, value: Value) -> Result<PinnedValue, String> {
-        self.whole.as_ref().unwrap_or(&self.decoder).pin(name, value)
+        self.whole
+            .as_ref()
+            .unwrap_or(&self.decoder)
+            .pin(name, value)
     }
 }
 
 /// What `#[tool]` refuses at compile time, for tools that are made or changed at run time.
 fn check(tool: &Tool, decoder: &Decoder) -> Result<(), String> {
     let (spec, policy) = (tool.spec(), &tool.0.policy);
-    let mut named = tool.0.secrets.iter().chain(policy.pinned.iter().map(|(name, _)| name));
+    let mut named = tool
+        .0
+        .secrets
+        .iter()
+        .chain(policy.pinned.iter().map(|(name, _)| name));
     if let Some(name) = named.find(|name| !decoder.has_argument(name)) {
-        return Err(format!("it has no argument `{name}` to pin or to keep secret"));
+        return Err(format!(
+            "it has no argument `{name}` to pin or to keep secret"
+        ));
     }
     let flaw = if let Some(flaw) = name_flaw(spec.name()) {
         flaw

@@ -8,18 +8,27 @@ static GLOBAL: OnceLock<Result<Registry, BuildError>> = OnceLock::new();
 impl Registry {
     /// The registry that was [installed](Self::install), or else the discovered one.
     pub fn global() -> Result<&'static Self, BuildError> {
-        GLOBAL.get_or_init(Self::discover).as_ref().map_err(Clone::clone)
+        GLOBAL
+            .get_or_init(Self::discover)
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     /// Makes this the global registry. That works once, and only before the global one is used.
     pub fn install(self) -> Result<(), BuildError> {
-        let problem = "the global registry is set already; install one once, before the first `run_tool`";
-        GLOBAL.set(Ok(self)).map_err(|_| BuildError::new(vec![problem.to_owned()]))
+        let problem =
+            "the global registry is set already; install one once, before the first `run_tool`";
+        GLOBAL
+            .set(Ok(self))
+            .map_err(|_| BuildError::new(vec![problem.to_owned()]))
     }
 }
 
 /// Calls a tool of the [global](Registry::global) registry, and gives the text that the model reads.
-pub fn run_tool<'a>(tool: &'a str, arguments: impl Into<Arguments<'a>>) -> impl Future<Output = String> + Send + 'a {
+pub fn run_tool<'a>(
+    tool: &'a str,
+    arguments: impl Into<Arguments<'a>>,
+) -> impl Future<Output = String> + Send + 'a {
     let arguments = arguments.into();
     async move {
         match Registry::global() {

@@ -54,17 +54,29 @@ impl Registry {
     ) -> Result<Self, BuildError> {
         checks::names_are_unique(&entries, &mut problems);
         checks::context_types_agree(&entries, &settings, &mut problems);
-        if problems.is_empty() { Ok(Self::index(entries, settings)) } else { Err(BuildError::new(problems)) }
+        if problems.is_empty() {
+            Ok(Self::index(entries, settings))
+        } else {
+            Err(BuildError::new(problems))
+        }
     }
 
     fn index(entries: Vec<Arc<Entry>>, settings: Arc<Settings>) -> Self {
-        let by_name = entries.iter().map(|entry| (entry.name().into(), entry.clone())).collect();
-        Self(Arc::new(Contents { entries, by_name, settings }))
+        let by_name = entries
+            .iter()
+            .map(|entry| (entry.name().into(), entry.clone()))
+            .collect();
+        Self(Arc::new(Contents {
+            entries,
+            by_name,
+            settings,
+        }))
     }
 
     /// A registry with one more tool. The two share their settings, cache, limits and stores.
     pub fn with_tool(&self, tool: Tool) -> Result<Self, BuildError> {
-        let entry = Entry::new(tool, self.settings()).map_err(|problem| BuildError::new(vec![problem]))?;
+        let entry =
+            Entry::new(tool, self.settings()).map_err(|problem| BuildError::new(vec![problem]))?;
         let entries = self.entries().cloned().chain([Arc::new(entry)]).collect();
         Self::assemble(entries, self.0.settings.clone(), Vec::new())
     }
@@ -72,7 +84,13 @@ impl Registry {
     /// A registry without the tool of this name. The two share their settings, cache, limits and stores.
     #[must_use]
     pub fn without_tool(&self, name: &str) -> Self {
-        Self::index(self.entries().filter(|entry| entry.name() != name).cloned().collect(), self.0.settings.clone())
+        Self::index(
+            self.entries()
+                .filter(|entry| entry.name() != name)
+                .cloned()
+                .collect(),
+            self.0.settings.clone(),
+        )
     }
 
     /// The tool of exactly this name, whoever may use it.
@@ -144,19 +162,33 @@ impl Registry {
     /// The tool that `name` means for this caller. A near name is only ever suggested.
     pub(crate) fn find(&self, name: &str, caller: &Caller) -> Result<&Arc<Entry>, ToolError> {
         let trimmed = name.trim();
-        let bare = INVENTED_PREFIXES.iter().find_map(|prefix| trimmed.strip_prefix(prefix)).unwrap_or(trimmed);
-        if let Some(entry) =
-            self.entry(if self.settings().strict { name } else { bare }).filter(|entry| entry.is_for(caller))
+        let bare = INVENTED_PREFIXES
+            .iter()
+            .find_map(|prefix| trimmed.strip_prefix(prefix))
+            .unwrap_or(trimmed);
+        if let Some(entry) = self
+            .entry(if self.settings().strict { name } else { bare })
+            .filter(|entry| entry.is_for(caller))
         {
             return Ok(entry);
         }
-        let visible: Vec<_> = self.entries().filter(|entry| entry.is_for(caller)).map(|entry| entry.name()).collect();
+        let visible: Vec<_> = self
+            .entries()
+            .filter(|entry| entry.is_for(caller))
+            .map(|entry| entry.name())
+            .collect();
         let advice = match (&nearest(bare, visible.iter().copied(), 3)[..], &visible[..]) {
             (_, []) => "You have no tools.".to_owned(),
             ([], _) => format!("Your tools are {}.", names(visible, "and")),
-            (near, _) => format!("Did you mean {}? Call a tool by its exact name.", names(near.iter().copied(), "or")),
+            (near, _) => format!(
+                "Did you mean {}? Call a tool by its exact name.",
+                names(near.iter().copied(), "or")
+            ),
         };
-        Err(ToolError::new(ErrorKind::UnknownTool, format!("There is no tool named `{}`. {advice}", clip(name))))
+        Err(ToolError::new(
+            ErrorKind::UnknownTool,
+            format!("There is no tool named `{}`. {advice}", clip(name)),
+        ))
     }
 }
 
@@ -172,6 +204,8 @@ impl Eq for Registry {}
 impl fmt::Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tools: Vec<_> = self.entries().map(|entry| entry.name()).collect();
-        f.debug_struct("Registry").field("tools", &tools).finish_non_exhaustive()
+        f.debug_struct("Registry")
+            .field("tools", &tools)
+            .finish_non_exhaustive()
     }
 }

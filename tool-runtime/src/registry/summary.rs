@@ -73,11 +73,21 @@ impl Registry {
         let entry = self.entry(name)?;
         let (both, own, shared) = (&entry.policy, &entry.tool.0.policy, &self.settings().policy);
         let rate = |rate: Option<Rate>, per_caller, shared| {
-            rate.map(|Rate { runs, period }| RateSummary { runs, seconds: period.as_secs_f64(), per_caller, shared })
+            rate.map(|Rate { runs, period }| RateSummary {
+                runs,
+                seconds: period.as_secs_f64(),
+                per_caller,
+                shared,
+            })
         };
-        let rates = [(own, false), (shared, true)].into_iter().flat_map(|(policy, is_shared)| {
-            [rate(policy.rate, false, is_shared), rate(policy.rate_per_caller, true, is_shared)]
-        });
+        let rates = [(own, false), (shared, true)]
+            .into_iter()
+            .flat_map(|(policy, is_shared)| {
+                [
+                    rate(policy.rate, false, is_shared),
+                    rate(policy.rate_per_caller, true, is_shared),
+                ]
+            });
         Some(PolicySummary {
             timeout_seconds: entry.timeout.as_secs_f64(),
             retries: both.retries.unwrap_or(0),

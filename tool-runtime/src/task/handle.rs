@@ -10,7 +10,9 @@ use foldhash::HashMap;
 use toolwright_core::__private::{clip, weight};
 
 use super::{Errand, Executor, Task, TaskState};
-use crate::{Cancellation, ErrorKind, Event, Outcome, Progress, Request, Session, ToolError, id, lock};
+use crate::{
+    Cancellation, ErrorKind, Event, Outcome, Progress, Request, Session, ToolError, id, lock,
+};
 
 const MOST_RUNNING: usize = 10_000;
 const MOST_ENDED: usize = 1000;
@@ -44,7 +46,14 @@ impl Shelf {
     fn retire(&mut self, id: String, bytes: usize) {
         self.ended.push_back((id, bytes));
         while self.ended.len() > MOST_ENDED
-            || self.ended.iter().rev().skip(1).map(|(_, bytes)| bytes).sum::<usize>() > MOST_ENDED_BYTES
+            || self
+                .ended
+                .iter()
+                .rev()
+                .skip(1)
+                .map(|(_, bytes)| bytes)
+                .sum::<usize>()
+                > MOST_ENDED_BYTES
         {
             self.ended.pop_front().map(|(id, _)| self.by_id.remove(&id));
         }
@@ -67,8 +76,14 @@ impl Session {
             return Err(self.send(request).await);
         };
         let options = &mut *request.options;
-        let key = options.idempotency_key.get_or_insert_with(|| id::mint("start"));
-        let handle = self.task(id::hex(&id::scoped_key(self.caller().id(), entry.name(), key)));
+        let key = options
+            .idempotency_key
+            .get_or_insert_with(|| id::mint("start"));
+        let handle = self.task(id::hex(&id::scoped_key(
+            self.caller().id(),
+            entry.name(),
+            key,
+        )));
         let fresh = Arc::new(Own {
             caller_id: self.caller().id().to_owned(),
             arguments: id::digest(&[request.arguments.text.as_bytes()]),
@@ -80,23 +95,38 @@ impl Session {
         if own.arguments != fresh.arguments {
             // The road tells other arguments from another spelling of the same.
             let outcome = self.send(request).await;
-            return if outcome.is_error() && !outcome.is_cached() { Err(outcome) } else { Ok(handle) };
+            return if outcome.is_error() && !outcome.is_cached() {
+                Err(outcome)
+            } else {
+                Ok(handle)
+            };
         }
         if Arc::ptr_eq(&own, &fresh) {
             tokio::spawn(handle.clone().drive(fresh, request));
         }
         let (mut accepted, mut over) = (pin!(own.accepted.cancelled()), pin!(own.over.cancelled()));
-        poll_fn(|cx| if accepted.as_mut().poll(cx).is_ready() { Poll::Ready(()) } else { over.as_mut().poll(cx) })
-            .await;
+        poll_fn(|cx| {
+            if accepted.as_mut().poll(cx).is_ready() {
+                Poll::Ready(())
+            } else {
+                over.as_mut().poll(cx)
+            }
+        })
+        .await;
         match own.outcome.get() {
-            Some(outcome) if outcome.is_error() && !own.accepted.is_cancelled() => Err(outcome.clone()),
+            Some(outcome) if outcome.is_error() && !own.accepted.is_cancelled() => {
+                Err(outcome.clone())
+            }
             _ => Ok(handle),
         }
     }
 
     /// The handle with this id, which may come from another process. Another caller's id is as unknown as any.
     pub fn task(&self, id: impl Into<String>) -> TaskHandle {
-        TaskHandle { session: self.clone(), id: id.into() }
+        TaskHandle {
+            session: self.clone(),
+            id: id.into(),
+        }
     }
 }
 
@@ -129,7 +159,8 @@ impl TaskHandle {
         }
         match self.remote().await {
             Ok((_, task)) => {
-                let mut request = Request::new(&task.tool, &task.arguments).with_origin(task.origin.clone());
+                let mut request =
+                    Request::new(&task.tool, &task.arguments).with_origin(task.origin.clone());
                 request.options.errand = Some(Errand::Join(Arc::new(task)));
                 self.session.send(request).await
             }
@@ -139,7 +170,10 @@ impl TaskHandle {
 
     /// Stops it, unless it has ended.
     pub async fn cancel(&self) -> Result<(), ToolError> {
-        if let Some(own) = self.own().filter(|own| !own.is_remote || own.over.is_cancelled()) {
+        if let Some(own) = self
+            .own()
+            .filter(|own| !own.is_remote || own.over.is_cancelled())
+        {
             own.cancellation.cancel();
             return Ok(());
         }
@@ -152,7 +186,11 @@ impl TaskHandle {
     }
 
     fn own(&self) -> Option<Arc<Own>> {
-        self.shelf().by_id.get(&self.id).filter(|own| own.caller_id == self.session.caller().id()).cloned()
+        self.shelf()
+            .by_id
+            .get(&self.id)
+            .filter(|own| own.caller_id == self.session.caller().id())
+            .cloned()
     }
 
     async fn remote(&self) -> Result<(&dyn Executor, Task), ToolError> {
@@ -162,8 +200,17 @@ impl TaskHandle {
                 clip(&self.id)
             ))
         };
-        let executor = self.session.registry().settings().executor.as_deref().ok_or_else(unknown)?;
-        let task = executor.find(&self.id).await?.filter(|task| task.caller.id == self.session.caller().id());
+        let executor = self
+            .session
+            .registry()
+            .settings()
+            .executor
+            .as_deref()
+            .ok_or_else(unknown)?;
+        let task = executor
+            .find(&self.id)
+            .await?
+            .filter(|task| task.caller.id == self.session.caller().id());
         Ok((executor, task.ok_or_else(unknown)?))
     }
 
@@ -187,7 +234,8 @@ impl TaskHandle {
 
     async fn drive(self, own: Arc<Own>, mut request: Request) {
         let options = &mut *request.options;
-        (options.cancellation, options.accepted) = (Some(own.cancellation.clone()), Some(own.accepted.clone()));
+        (options.cancellation, options.accepted) =
+            (Some(own.cancellation.clone()), Some(own.accepted.clone()));
         if !own.is_remote {
             let (own, sink) = (own.clone(), options.events.take());
             options.events = Some(Arc::new(move |event: Event| {

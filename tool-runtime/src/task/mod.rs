@@ -155,26 +155,56 @@ impl Task {
     }
 
     pub(crate) fn as_first_call(&self, record: Record) -> Record {
-        let Self { call_id: id, parent_id, provider_call_id, session_id, origin, repairs, started_at, .. } =
-            self.clone();
-        Record { id, parent_id, provider_call_id, session_id, origin, repairs, started_at, ..record }
+        let Self {
+            call_id: id,
+            parent_id,
+            provider_call_id,
+            session_id,
+            origin,
+            repairs,
+            started_at,
+            ..
+        } = self.clone();
+        Record {
+            id,
+            parent_id,
+            provider_call_id,
+            session_id,
+            origin,
+            repairs,
+            started_at,
+            ..record
+        }
     }
 
     fn caller(&self) -> Caller {
-        let caller = self.caller.roles.iter().fold(Caller::new(&self.caller.id), Caller::with_role);
-        self.caller.metadata.iter().fold(caller, |caller, (key, value)| caller.with_metadata(key, value.clone()))
+        let caller = self
+            .caller
+            .roles
+            .iter()
+            .fold(Caller::new(&self.caller.id), Caller::with_role);
+        self.caller
+            .metadata
+            .iter()
+            .fold(caller, |caller, (key, value)| {
+                caller.with_metadata(key, value.clone())
+            })
     }
 }
 
 /// What caller and worker must agree on. Rewording a description does not change it.
 fn signature(entry: &Entry) -> String {
     fn essence(schema: &Value) -> Value {
-        let is_prose = |key: &str, value: &Value| (key == "description" || key == "title") && value.is_string();
+        let is_prose = |key: &str, value: &Value| {
+            (key == "description" || key == "title") && value.is_string()
+        };
         match schema {
             Value::Object(members) => {
                 let kept = members.iter().filter(|(key, value)| !is_prose(key, value));
                 // Sorted, whether or not this build of serde_json keeps the order.
-                let sorted: BTreeMap<_, _> = kept.map(|(key, value)| (key.clone(), essence(value))).collect();
+                let sorted: BTreeMap<_, _> = kept
+                    .map(|(key, value)| (key.clone(), essence(value)))
+                    .collect();
                 sorted.into_iter().collect()
             }
             Value::Array(items) => items.iter().map(essence).collect(),
@@ -183,7 +213,9 @@ fn signature(entry: &Entry) -> String {
     }
     let spec = entry.tool.spec();
     id::hex(&id::digest(&[
-        essence(&spec.input_schema().to_value()).to_string().as_bytes(),
+        essence(&spec.input_schema().to_value())
+            .to_string()
+            .as_bytes(),
         &[spec.is_idempotent().into()],
     ]))
 }

@@ -32,8 +32,16 @@ pub(super) struct Contents {
 impl TaskResult {
     /// An end that no worker reported, such as its own death, after the tool was started this often.
     pub fn new(error: ToolError, attempts: u32) -> Self {
-        let contents = Contents { outcome: Outcome::from(error).into(), notes: BTreeMap::new() };
-        Self { body: Body::Inline(Box::new(contents)), attempts, retry_cause: None, ended_at: SystemTime::now() }
+        let contents = Contents {
+            outcome: Outcome::from(error).into(),
+            notes: BTreeMap::new(),
+        };
+        Self {
+            body: Body::Inline(Box::new(contents)),
+            attempts,
+            retry_cause: None,
+            ended_at: SystemTime::now(),
+        }
     }
 
     /// How often the tool was started. With 0, the task can safely be submitted again.
@@ -59,7 +67,11 @@ impl Body {
             );
             ToolError::failed(message).permanent().with_source(cause)
         };
-        let (_, bytes) = session.artifacts().read(&id).await.map_err(|cause| unread(cause.to_string()))?;
+        let (_, bytes) = session
+            .artifacts()
+            .read(&id)
+            .await
+            .map_err(|cause| unread(cause.to_string()))?;
         serde_json::from_slice(&bytes).map_err(|cause| unread(cause.to_string()))
     }
 }

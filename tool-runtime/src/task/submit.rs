@@ -26,7 +26,8 @@ pub(crate) fn is_remote(call: &Call) -> bool {
         Some(errand) => matches!(errand, Errand::Join(_)),
         None => {
             call.entry.is_remote
-                && !std::iter::successors(Some(call), |call| call.passage.options.parent.as_ref()).any(runs_here)
+                && !std::iter::successors(Some(call), |call| call.passage.options.parent.as_ref())
+                    .any(runs_here)
         }
     }
 }
@@ -34,8 +35,13 @@ pub(crate) fn is_remote(call: &Call) -> bool {
 /// A worker has shared values of its own, and nothing of the session's.
 pub(crate) fn check_context(call: &Call) -> Result<(), ToolError> {
     let values = call.passage.session.values();
-    let held: Vec<_> =
-        call.spec().requires().iter().map(|key| key.name()).filter(|name| values.contains_key(*name)).collect();
+    let held: Vec<_> = call
+        .spec()
+        .requires()
+        .iter()
+        .map(|key| key.name())
+        .filter(|name| values.contains_key(*name))
+        .collect();
     if held.is_empty() {
         return Ok(());
     }
@@ -48,7 +54,11 @@ pub(crate) fn check_context(call: &Call) -> Result<(), ToolError> {
 }
 
 fn executor(passage: &Passage) -> Result<&dyn Executor, ToolError> {
-    passage.settings().executor.as_deref().ok_or_else(|| ToolError::failed("This program has no executor of tasks."))
+    passage
+        .settings()
+        .executor
+        .as_deref()
+        .ok_or_else(|| ToolError::failed("This program has no executor of tasks."))
 }
 
 /// Whether this very call has a task already, which only an approved one can have.
@@ -56,13 +66,22 @@ pub(crate) async fn was_approved(call: &Call) -> Result<bool, ToolError> {
     if call.passage.options.idempotency_key.is_none() || !is_remote(call) {
         return Ok(call.passage.options.errand.is_some());
     }
-    let earlier = executor(&call.passage)?.find(&call.idempotency_key()).await?;
-    Ok(earlier.map(|task| same_call(call, task)).transpose()?.is_some())
+    let earlier = executor(&call.passage)?
+        .find(&call.idempotency_key())
+        .await?;
+    Ok(earlier
+        .map(|task| same_call(call, task))
+        .transpose()?
+        .is_some())
 }
 
 fn same_call(call: &Call, earlier: Task) -> Result<Arc<Task>, ToolError> {
     let is_same = earlier.fingerprint == id::hex(&call.passage.arguments_digest());
-    if is_same { Ok(Arc::new(earlier)) } else { Err(conflicting_key()) }
+    if is_same {
+        Ok(Arc::new(earlier))
+    } else {
+        Err(conflicting_key())
+    }
 }
 
 pub(crate) async fn run_remotely(call: &Call) -> Result<Outcome, ToolError> {
@@ -80,17 +99,31 @@ pub(crate) async fn run_remotely(call: &Call) -> Result<Outcome, ToolError> {
         }
     };
     passage.task.get_or_init(|| task.clone());
-    passage.options.accepted.iter().for_each(|accepted| accepted.cancel());
+    passage
+        .options
+        .accepted
+        .iter()
+        .for_each(|accepted| accepted.cancel());
 
-    let (mut ending, mut relay) = (executor.wait(&task), pin!(relay_progress(call, executor, &task)));
+    let (mut ending, mut relay) = (
+        executor.wait(&task),
+        pin!(relay_progress(call, executor, &task)),
+    );
     let ended = poll_fn(|cx| {
         let _ = relay.as_mut().poll(cx);
         ending.as_mut().poll(cx)
     });
-    let TaskResult { body, attempts, ended_at, .. } = ended.await?;
+    let TaskResult {
+        body,
+        attempts,
+        ended_at,
+        ..
+    } = ended.await?;
     passage.note_task_end(&task, attempts, ended_at);
     let Contents { outcome, notes } = body.open(&passage.session, &task.tool).await?;
-    notes.into_iter().for_each(|(key, text)| passage.note(&key, text));
+    notes
+        .into_iter()
+        .for_each(|(key, text)| passage.note(&key, text));
     let mut outcome = Outcome::from(outcome);
     extra(&mut outcome).cached = is_repeat;
     Ok(outcome)
@@ -114,38 +147,59 @@ async fn relay_progress(call: &Call, executor: &dyn Executor, task: &Task) {
 
 /// Stops the call's task, if it has one.
 pub(crate) async fn cancel(passage: &Passage) -> Result<(), ToolError> {
-    let Some(task) = passage.task.get() else { return Ok(()) };
+    let Some(task) = passage.task.get() else {
+        return Ok(());
+    };
     executor(passage)?.cancel(task).await
 }
 
 fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
-    let (passage, entry, caller, name) = (&*call.passage, &*call.entry, call.caller(), call.spec().name());
+    let (passage, entry, caller, name) = (
+        &*call.passage,
+        &*call.entry,
+        call.caller(),
+        call.spec().name(),
+    );
     let holds_secret = || {
         let message = format!(
             "`{name}` was not run: it runs on a worker, and its call holds a secret, which would be stored on the way. The host must pin that secret on the workers."
         );
         ToolError::new(ErrorKind::Denied, message)
     };
-    let is_secret =
-        |key: &str| passage.session.registry().entries().any(|entry| entry.secret_metadata().any(|own| own == key));
+    let is_secret = |key: &str| {
+        passage
+            .session
+            .registry()
+            .entries()
+            .any(|entry| entry.secret_metadata().any(|own| own == key))
+    };
     let metadata = caller.all_metadata().filter(|(key, _)| !is_secret(key));
     let task = Task {
         version: VERSION,
         id: call.idempotency_key(),
         call_id: call.id().to_owned(),
-        parent_id: passage.options.parent.as_ref().map(|parent| parent.id().to_owned()),
+        parent_id: passage
+            .options
+            .parent
+            .as_ref()
+            .map(|parent| parent.id().to_owned()),
         provider_call_id: call.provider_call_id().map(|id| clip(id).into_owned()),
         repairs: passage.repairs(),
         depth: passage.depth,
         started_at: passage.started_at(),
         tool: name.to_owned(),
         signature: signature(entry),
-        arguments: passage.arguments().and_then(Canonical::resendable_text).ok_or_else(holds_secret)?,
+        arguments: passage
+            .arguments()
+            .and_then(Canonical::resendable_text)
+            .ok_or_else(holds_secret)?,
         fingerprint: id::hex(&passage.arguments_digest()),
         caller: Identity {
             id: caller.id().to_owned(),
             roles: caller.roles().map(str::to_owned).collect(),
-            metadata: metadata.map(|(key, value)| (key.to_owned(), value.clone())).collect(),
+            metadata: metadata
+                .map(|(key, value)| (key.to_owned(), value.clone()))
+                .collect(),
         },
         session_id: call.session_id().to_owned(),
         origin: call.origin().clone(),
@@ -153,13 +207,20 @@ fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
         timeout: entry.timeout,
         retries: entry.policy.retries.unwrap_or(0),
         backoff: entry.policy.backoff.unwrap_or(DEFAULT_BACKOFF),
-        deadline: call.deadline().and_then(|deadline| SystemTime::now().checked_add(deadline - Instant::now())),
+        deadline: call
+            .deadline()
+            .and_then(|deadline| SystemTime::now().checked_add(deadline - Instant::now())),
         idempotent: call.spec().is_idempotent(),
-        result_bytes: (passage.depth == 0 && !entry.policy.keep_oversized).then(|| call.limits().result_bytes()),
+        result_bytes: (passage.depth == 0 && !entry.policy.keep_oversized)
+            .then(|| call.limits().result_bytes()),
         most_bytes,
     };
     // An outer call may have passed its secret on as an ordinary argument.
-    let sent = format!("{} {}", task.arguments, serde_json::to_string(&task.caller)?);
+    let sent = format!(
+        "{} {}",
+        task.arguments,
+        serde_json::to_string(&task.caller)?
+    );
     let mut masked = sent.clone();
     passage.secrets().scrub(&mut masked);
     if masked != sent {

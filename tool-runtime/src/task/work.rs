@@ -26,7 +26,11 @@ pub struct TaskAttempt {
 impl TaskAttempt {
     /// The attempt of this number, counted from 1.
     pub fn new(task: Task, number: u32) -> Self {
-        Self { task, number, options: Options::default() }
+        Self {
+            task,
+            number,
+            options: Options::default(),
+        }
     }
 
     /// Lets this stop it.
@@ -44,7 +48,10 @@ impl TaskAttempt {
 
 impl std::fmt::Debug for TaskAttempt {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("TaskAttempt").field("task", &self.task).field("number", &self.number).finish_non_exhaustive()
+        f.debug_struct("TaskAttempt")
+            .field("task", &self.task)
+            .field("number", &self.number)
+            .finish_non_exhaustive()
     }
 }
 
@@ -54,13 +61,26 @@ impl Registry {
     /// The task's word is taken for who calls, and for its approval. It leaves no audit record, but the calls
     /// that the tool makes do.
     pub async fn run_task(&self, attempt: TaskAttempt) -> TaskResult {
-        let TaskAttempt { task, number: attempt, options } = attempt;
-        let (task, session) = (Arc::new(task.clone()), Session::with_id(self.clone(), task.caller(), task.session_id));
+        let TaskAttempt {
+            task,
+            number: attempt,
+            options,
+        } = attempt;
+        let (task, session) = (
+            Arc::new(task.clone()),
+            Session::with_id(self.clone(), task.caller(), task.session_id),
+        );
         let entry = match self.entry_for(&task, &session) {
             Ok(entry) => entry.clone(),
             Err(refusal) => return TaskResult::new(refusal, attempt.saturating_sub(1)),
         };
-        let time_left = || task.deadline.map(|deadline| deadline.duration_since(SystemTime::now()).unwrap_or_default());
+        let time_left = || {
+            task.deadline.map(|deadline| {
+                deadline
+                    .duration_since(SystemTime::now())
+                    .unwrap_or_default()
+            })
+        };
         let options = Options {
             deadline: time_left().and_then(|left| Instant::now().checked_add(left)),
             origin: Some(task.origin.clone()),
@@ -68,18 +88,36 @@ impl Registry {
             ..options
         };
         let arguments = task.arguments.as_str().into();
-        let passage = Arc::new(Passage::new(session, Some(&entry), &task.tool, &arguments, Box::new(options)));
+        let passage = Arc::new(Passage::new(
+            session,
+            Some(&entry),
+            &task.tool,
+            &arguments,
+            Box::new(options),
+        ));
         let outcome = arrive(&passage, entry, &task.tool, &arguments).await;
         passage.over.cancel();
 
         let (first, cap) = task.backoff;
-        let wait = first.saturating_mul(2_u32.saturating_pow(attempt.saturating_sub(1))).min(cap);
+        let wait = first
+            .saturating_mul(2_u32.saturating_pow(attempt.saturating_sub(1)))
+            .min(cap);
         let may_retry = attempt <= task.retries && time_left().is_none_or(|left| left > wait);
-        let retry_cause = outcome.error().filter(|error| may_retry && error.is_transient());
+        let retry_cause = outcome
+            .error()
+            .filter(|error| may_retry && error.is_transient());
         let retry_cause = retry_cause.map(|error| format!("{:.LONGEST_CAUSE$}", error.message()));
         let attempts = attempt.saturating_sub(1) + passage.attempts();
-        match self.body(&task, outcome, &passage, retry_cause.is_some()).await {
-            Ok(body) => TaskResult { body, attempts, retry_cause, ended_at: SystemTime::now() },
+        match self
+            .body(&task, outcome, &passage, retry_cause.is_some())
+            .await
+        {
+            Ok(body) => TaskResult {
+                body,
+                attempts,
+                retry_cause,
+                ended_at: SystemTime::now(),
+            },
             Err(error) => TaskResult::new(error, attempts),
         }
     }
@@ -106,7 +144,10 @@ impl Registry {
         is_void: bool,
     ) -> Result<Body, ToolError> {
         let pack = |outcome: &Outcome| {
-            let contents = Box::new(Contents { outcome: outcome.clone().into(), notes: passage.notes() });
+            let contents = Box::new(Contents {
+                outcome: outcome.clone().into(),
+                notes: passage.notes(),
+            });
             serde_json::to_vec(&contents).map(|json| (contents, json))
         };
         let (mut contents, mut json) = pack(&outcome)?;
@@ -119,7 +160,10 @@ impl Registry {
             return Ok(Body::Inline(contents));
         }
         // In a session of its own, so that no conversation is told of it as an upload.
-        let (files, name) = (self.session_for(task.caller()).artifacts(), format!("{}.outcome", task.tool));
+        let (files, name) = (
+            self.session_for(task.caller()).artifacts(),
+            format!("{}.outcome", task.tool),
+        );
         files.save(&name, "application/json", json).await.map(|saved| Body::Artifact(saved.id().to_owned())).map_err(
             |cause| {
                 let message = format!(
@@ -136,7 +180,11 @@ impl Task {
     /// The worker's own pins have been added by now, and must give the arguments that were approved.
     pub(crate) fn check_arguments(&self, call: &Call) -> Result<(), ToolError> {
         let is_same = self.fingerprint == id::hex(&call.passage.arguments_digest());
-        if is_same { Ok(()) } else { Err(mismatch(self, "pins other values to its arguments")) }
+        if is_same {
+            Ok(())
+        } else {
+            Err(mismatch(self, "pins other values to its arguments"))
+        }
     }
 }
 

@@ -19,15 +19,29 @@ const ROUNDS: usize = 15;
 const SUSTAINED_TIME: Duration = Duration::from_secs(15);
 
 async fn start(sandbox: Sandbox, spares: usize) -> (Lambdas, Registry) {
-    let lambdas = Lambdas::builder().sandbox(sandbox).spares(spares).start().await.unwrap();
-    let tool = lambdas.tool(&Lambda::new("sums", CODE).unwrap()).await.unwrap();
+    let lambdas = Lambdas::builder()
+        .sandbox(sandbox)
+        .spares(spares)
+        .start()
+        .await
+        .unwrap();
+    let tool = lambdas
+        .tool(&Lambda::new("sums", CODE).unwrap())
+        .await
+        .unwrap();
     (lambdas, Registry::builder().tool(tool).build().unwrap())
 }
 
 async fn call(tools: &Registry) -> f64 {
     let start = Instant::now();
-    let outcome = tools.call("sums", r#"{"amounts": [1, 2, 3, 4, 5, 6]}"#).await;
-    assert!(outcome.text().starts_with(r#"{"sums":{"0":5.0,"#), "{}", outcome.text());
+    let outcome = tools
+        .call("sums", r#"{"amounts": [1, 2, 3, 4, 5, 6]}"#)
+        .await;
+    assert!(
+        outcome.text().starts_with(r#"{"sums":{"0":5.0,"#),
+        "{}",
+        outcome.text()
+    );
     start.elapsed().as_nanos() as f64
 }
 
@@ -43,8 +57,12 @@ async fn keep_calling(tools: &Registry, start: Instant) -> u32 {
 #[tokio::main]
 async fn main() {
     let mut table = Table::new(["Sandbox", "Warm", "Cold", "Faster by", "Calls a second"]);
-    for (name, sandbox) in [("bubblewrap", Sandbox::Bubblewrap), ("gVisor", Sandbox::Gvisor)] {
-        let ((with_spares, warm), (without, cold)) = (start(sandbox, 2).await, start(sandbox, 0).await);
+    for (name, sandbox) in [
+        ("bubblewrap", Sandbox::Bubblewrap),
+        ("gVisor", Sandbox::Gvisor),
+    ] {
+        let ((with_spares, warm), (without, cold)) =
+            (start(sandbox, 2).await, start(sandbox, 0).await);
         let (mut warm_times, mut cold_times) = (Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
             with_spares.warm().await;
@@ -54,9 +72,20 @@ async fn main() {
         }
         let begun = Instant::now();
         let calls = tokio::join!(keep_calling(&warm, begun), keep_calling(&warm, begun));
-        let (rate, warm, cold) =
-            (f64::from(calls.0 + calls.1) / begun.elapsed().as_secs_f64(), median(warm_times), median(cold_times));
-        table.row(name, [duration(warm), duration(cold), count(cold / warm) + "×", format!("{rate:.1}")]);
+        let (rate, warm, cold) = (
+            f64::from(calls.0 + calls.1) / begun.elapsed().as_secs_f64(),
+            median(warm_times),
+            median(cold_times),
+        );
+        table.row(
+            name,
+            [
+                duration(warm),
+                duration(cold),
+                count(cold / warm) + "×",
+                format!("{rate:.1}"),
+            ],
+        );
         tokio::join!(with_spares.close(), without.close());
     }
     println!("{table}");

@@ -10,9 +10,15 @@ use serde_json::json;
 use toolwright_lava::{Fields, Template};
 
 const ROUNDS: usize = 51;
-const FILTERS: [&str; 8] = ["Upcase", "Append", "Times", "Plus", "Map", "Sort", "Join", "Replace"];
+const FILTERS: [&str; 8] = [
+    "Upcase", "Append", "Times", "Plus", "Map", "Sort", "Join", "Replace",
+];
 const TEMPLATES: [(&str, &str, u32); 4] = [
-    ("A greeting", "Hello, {{ name | Upcase }}! You have {{ rows.size }} rows.", 2_000),
+    (
+        "A greeting",
+        "Hello, {{ name | Upcase }}! You have {{ rows.size }} rows.",
+        2_000,
+    ),
     (
         "100 rows with conditions",
         "{% for row in rows %}{% if row.age > 30 and row.active %}{{ forloop.index }}. {{ row.name }}{% else %}-{% endif %}\n{% endfor %}",
@@ -47,13 +53,26 @@ fn main() {
         Table::new(["Template", "Toolwright", "`liquid`", "Ratio"]),
     );
     for (name, text, calls) in TEMPLATES {
-        let plain = FILTERS.iter().fold(text.to_owned(), |text, filter| text.replace(filter, &filter.to_lowercase()));
-        let (template, peer) = (Template::parse(text).unwrap(), parser.parse(&plain).unwrap());
-        let (ours, theirs) = (|| template.render(&fields).unwrap(), || peer.render(&globals).unwrap());
+        let plain = FILTERS.iter().fold(text.to_owned(), |text, filter| {
+            text.replace(filter, &filter.to_lowercase())
+        });
+        let (template, peer) = (
+            Template::parse(text).unwrap(),
+            parser.parse(&plain).unwrap(),
+        );
+        let (ours, theirs) = (
+            || template.render(&fields).unwrap(),
+            || peer.render(&globals).unwrap(),
+        );
         assert_eq!(ours(), theirs());
-        let (ours, theirs): (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| (time(calls, ours), time(calls, theirs))).unzip();
+        let (ours, theirs): (Vec<_>, Vec<_>) = (0..ROUNDS)
+            .map(|_| (time(calls, ours), time(calls, theirs)))
+            .unzip();
         let (ours, theirs) = (median(ours), median(theirs));
-        table.row(name, [duration(ours), duration(theirs), ratio(ours, theirs)]);
+        table.row(
+            name,
+            [duration(ours), duration(theirs), ratio(ours, theirs)],
+        );
     }
     println!("{table}");
 }

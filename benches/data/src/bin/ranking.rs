@@ -15,9 +15,17 @@ fn portable(name: &str) -> String {
 }
 
 /// Each query has one right tool, so this is the mean of 1 / log2(1 + its rank).
-async fn ndcg(ranking: Ranking, tools: &BTreeMap<String, String>, queries: &[(String, String)]) -> String {
+async fn ndcg(
+    ranking: Ranking,
+    tools: &BTreeMap<String, String>,
+    queries: &[(String, String)],
+) -> String {
     let tool = |(name, purpose): (&String, &String)| {
-        Tool::from_fn(portable(name), purpose, |_: BTreeMap<String, Value>, _| async { Ok(()) })
+        Tool::from_fn(
+            portable(name),
+            purpose,
+            |_: BTreeMap<String, Value>, _| async { Ok(()) },
+        )
     };
     let registry = ToolSearch::new()
         .with_ranking(ranking)
@@ -26,8 +34,16 @@ async fn ndcg(ranking: Ranking, tools: &BTreeMap<String, String>, queries: &[(St
         .unwrap();
     let mut gain = 0.0;
     for (query, right) in queries {
-        let found = registry.call("search_tools", json!({"query": query, "limit": DEPTH})).await.into_result().unwrap();
-        let position = found.as_array().unwrap().iter().position(|tool| tool["name"] == portable(right));
+        let found = registry
+            .call("search_tools", json!({"query": query, "limit": DEPTH}))
+            .await
+            .into_result()
+            .unwrap();
+        let position = found
+            .as_array()
+            .unwrap()
+            .iter()
+            .position(|tool| tool["name"] == portable(right));
         gain += position.map_or(0.0, |position| 1.0 / (position as f64 + 2.0).log2());
     }
     format!("{:.3}", gain / queries.len() as f64)
@@ -38,15 +54,26 @@ async fn main() {
     let Some(folder) = std::env::var_os("METATOOL_DATA") else {
         return println!("Skipped: METATOOL_DATA is not set.\n");
     };
-    let tools = serde_json::from_slice(&std::fs::read(Path::new(&folder).join("plugin_des.json")).unwrap()).unwrap();
+    let tools =
+        serde_json::from_slice(&std::fs::read(Path::new(&folder).join("plugin_des.json")).unwrap())
+            .unwrap();
     let mut all = csv::Reader::from_path(Path::new(&folder).join("all_clean_data.csv")).unwrap();
-    let queries: Vec<(String, String)> = all.deserialize().step_by(10).map(Result::unwrap).collect();
-    let mut table = Table::new([format!("{} queries", queries.len()), format!("nDCG@{DEPTH}")]);
+    let queries: Vec<(String, String)> =
+        all.deserialize().step_by(10).map(Result::unwrap).collect();
+    let mut table = Table::new([
+        format!("{} queries", queries.len()),
+        format!("nDCG@{DEPTH}"),
+    ]);
     table.row("BM25", [ndcg(Ranking::default(), &tools, &queries).await]);
     #[cfg(feature = "minilm")]
     table.row(
         "Blended with MiniLM",
-        [ndcg(Ranking::blended(toolwright_lookup::MiniLm::from_hub().await.unwrap()), &tools, &queries).await],
+        [ndcg(
+            Ranking::blended(toolwright_lookup::MiniLm::from_hub().await.unwrap()),
+            &tools,
+            &queries,
+        )
+        .await],
     );
     println!("{table}");
 }

@@ -10,15 +10,21 @@ use harness::table::{count, duration, ratio};
 use toolwright_sql::Database;
 
 const ROUNDS: usize = 5;
-const CREATE: &str =
-    "CREATE TABLE orders (id INTEGER, customer TEXT, placed DATE, amount REAL, count INTEGER, note TEXT)";
+const CREATE: &str = "CREATE TABLE orders (id INTEGER, customer TEXT, placed DATE, amount REAL, count INTEGER, note TEXT)";
 
 fn write(path: &str, rows: u32) {
-    let (mut file, mut random) = (BufWriter::new(std::fs::File::create(path).unwrap()), fastrand::Rng::with_seed(1));
+    let (mut file, mut random) = (
+        BufWriter::new(std::fs::File::create(path).unwrap()),
+        fastrand::Rng::with_seed(1),
+    );
     writeln!(file, "id,customer,placed,amount,count,note").unwrap();
     for id in 1..=rows {
-        let (customer, month, day, cents) =
-            (random.u32(..50_000), random.u8(1..=12), random.u8(1..=28), random.u32(..100_000));
+        let (customer, month, day, cents) = (
+            random.u32(..50_000),
+            random.u8(1..=12),
+            random.u8(1..=28),
+            random.u32(..100_000),
+        );
         let (euros, cents, count) = (cents / 100, cents % 100, random.u8(1..20));
         writeln!(file, "{id},customer {customer},2024-{month:02}-{day:02},{euros}.{cents:02},{count},\"green, loose\"")
             .unwrap();
@@ -35,7 +41,10 @@ async fn main() {
     if let Some(path) = std::env::args().nth(1) {
         let database = Database::temporary().unwrap();
         database.load(path).await.unwrap();
-        let rows = database.query("SELECT max(rowid) FROM orders").await.unwrap();
+        let rows = database
+            .query("SELECT max(rowid) FROM orders")
+            .await
+            .unwrap();
         return println!("{}\n{}", rows.rows()[0][0].to_json(), peak_memory());
     }
     let mut table = Table::new(["Rows", "Toolwright", "Peak memory", "`sqlite3`", "Ratio"]);
@@ -58,7 +67,15 @@ async fn main() {
             theirs.push(timed(|| assert!(shell.status().expect("the sqlite3 shell").success())).0);
         }
         let (ours, theirs) = (median(ours), median(theirs));
-        table.row(count(f64::from(rows)), [duration(ours), memory, duration(theirs), ratio(ours, theirs)]);
+        table.row(
+            count(f64::from(rows)),
+            [
+                duration(ours),
+                memory,
+                duration(theirs),
+                ratio(ours, theirs),
+            ],
+        );
     }
     println!("{table}");
 }

@@ -19,8 +19,12 @@ enum Calling {
     EachInTurn,
 }
 
-const SETUPS: [(u32, Calling); 4] =
-    [(10, Calling::OneTool), (10_000, Calling::OneTool), (10, Calling::EachInTurn), (10_000, Calling::EachInTurn)];
+const SETUPS: [(u32, Calling); 4] = [
+    (10, Calling::OneTool),
+    (10_000, Calling::OneTool),
+    (10, Calling::EachInTurn),
+    (10_000, Calling::EachInTurn),
+];
 
 /// Add two numbers.
 #[tool(manual)]
@@ -32,12 +36,19 @@ fn case((size, calling): (u32, Calling)) -> Case<'static> {
     // Names of one length, so that hashing them costs the same in both registries.
     let mut names: Vec<_> = (0..size).map(|number| format!("add_{number:05}")).collect();
     let tools = names.iter().map(|name| add_tool().with_name(name));
-    let registry = Registry::builder().tools(tools).build().expect("a valid registry");
+    let registry = Registry::builder()
+        .tools(tools)
+        .build()
+        .expect("a valid registry");
     if let Calling::OneTool = calling {
         names = vec![names.swap_remove(names.len() / 2)];
     }
     for name in &names {
-        assert_eq!(runtime().block_on(registry.call(name, ARGUMENTS)).text(), "5", "{name}");
+        assert_eq!(
+            runtime().block_on(registry.call(name, ARGUMENTS)).text(),
+            "5",
+            "{name}"
+        );
     }
     let next = Cell::new(0);
     let call = async move || {
@@ -56,8 +67,12 @@ fn main() {
             Calling::OneTool => "calling one",
             Calling::EachInTurn => "calling each in turn",
         };
-        let instructions = instructions::per_call(index, COUNTED_CALLS).map_or(NO_VALGRIND.into(), count);
-        table.row(format!("{} tools, {calling}", count(size.into())), [duration(time), instructions]);
+        let instructions =
+            instructions::per_call(index, COUNTED_CALLS).map_or(NO_VALGRIND.into(), count);
+        table.row(
+            format!("{} tools, {calling}", count(size.into())),
+            [duration(time), instructions],
+        );
     }
     println!("{table}");
 }

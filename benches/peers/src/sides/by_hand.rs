@@ -10,7 +10,9 @@ pub fn call(tool: &str, arguments: &str) -> String {
     let result = match tool {
         "add" => from_str(arguments).and_then(|Add { a, b }| to_string(&(a + b))),
         "query" => from_str(arguments).and_then(|query| to_string(&work::plan(query))),
-        "total" => from_str(arguments).and_then(|Total { records }| to_string(&work::sum(&records))),
+        "total" => {
+            from_str(arguments).and_then(|Total { records }| to_string(&work::sum(&records)))
+        }
         _ => panic!("there is no tool `{tool}`"),
     };
     result.expect("valid arguments")

@@ -28,7 +28,15 @@ mod tools {
         limit: Option<u32>,
         offset: Option<u32>,
     ) -> Result<Plan, ToolExecutionError> {
-        Ok(work::plan(work::Query { table, columns, filters, order_by, descending, limit, offset }))
+        Ok(work::plan(work::Query {
+            table,
+            columns,
+            filters,
+            order_by,
+            descending,
+            limit,
+            offset,
+        }))
     }
 
     /// Sum the amounts.
@@ -45,6 +53,9 @@ pub fn case(workload: &Workload) -> Case<'_> {
     set.add_tool(tools::Total);
     workload.case(async move || {
         let (tool, arguments) = workload.input();
-        set.execute(tool, arguments, &mut ToolContext::default()).await.output().render()
+        set.execute(tool, arguments, &mut ToolContext::default())
+            .await
+            .output()
+            .render()
     })
 }

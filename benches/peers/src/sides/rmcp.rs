@@ -43,7 +43,13 @@ impl ServerHandler for Server {}
 fn context() -> RequestContext<RoleServer> {
     runtime().block_on(async {
         let (pipe, _other_end) = tokio::io::duplex(1);
-        let service = serve_directly(Server { router: Server::tool_router() }, pipe, None);
+        let service = serve_directly(
+            Server {
+                router: Server::tool_router(),
+            },
+            pipe,
+            None,
+        );
         let context = RequestContext::new(RequestId::Number(1), service.peer().clone());
         service.cancel().await.expect("the service to stop");
         context
@@ -51,10 +57,16 @@ fn context() -> RequestContext<RoleServer> {
 }
 
 pub fn case(workload: &Workload) -> Case<'_> {
-    let (server, context) = (Server { router: Server::tool_router() }, context());
+    let (server, context) = (
+        Server {
+            router: Server::tool_router(),
+        },
+        context(),
+    );
     workload.case(async move || {
         let (tool, arguments) = workload.input();
-        let request = CallToolRequestParams::new(tool).with_arguments(serde_json::from_str(arguments).expect("JSON"));
+        let request = CallToolRequestParams::new(tool)
+            .with_arguments(serde_json::from_str(arguments).expect("JSON"));
         match server.call_tool(request, context.clone()).await {
             Ok(CallToolResponse::Complete(mut result)) => match result.content.pop() {
                 Some(ContentBlock::Text(content)) => content.text,

@@ -23,7 +23,15 @@ async fn query(
     limit: Option<u32>,
     offset: Option<u32>,
 ) -> Plan {
-    work::plan(Query { table, columns, filters, order_by, descending, limit, offset })
+    work::plan(Query {
+        table,
+        columns,
+        filters,
+        order_by,
+        descending,
+        limit,
+        offset,
+    })
 }
 
 /// Sum the amounts.
@@ -37,8 +45,12 @@ pub fn case(workload: &Workload) -> Case<'_> {
     workload.case(async move || {
         let (tool, arguments) = workload.input();
         // `FunctionCall::new` would also make a UUID.
-        let call =
-            FunctionCall { id: None, name: tool.to_owned(), arguments: serde_json::from_str(arguments).expect("JSON") };
-        serde_json::to_string(&tools.call(call).await.expect("a result").result).expect("a value is JSON")
+        let call = FunctionCall {
+            id: None,
+            name: tool.to_owned(),
+            arguments: serde_json::from_str(arguments).expect("JSON"),
+        };
+        serde_json::to_string(&tools.call(call).await.expect("a result").result)
+            .expect("a value is JSON")
     })
 }

@@ -65,13 +65,22 @@ pub fn blocking(workload: &Workload) -> Case<'_> {
 }
 
 pub fn bounded(workload: &Workload) -> Case<'_> {
-    called(registry!(#[tool(manual)] async, #[arg(max = 1000)], #[arg(max_len = 1000)]), workload)
+    called(
+        registry!(#[tool(manual)] async, #[arg(max = 1000)], #[arg(max_len = 1000)]),
+        workload,
+    )
 }
 
 pub fn repaired(workload: &Workload) -> Case<'_> {
     let registry = asynchronous_tools();
     workload.case(async move || {
-        registry.call(black_box(workload.tool), black_box(&workload.quoted_arguments)).await.into_text()
+        registry
+            .call(
+                black_box(workload.tool),
+                black_box(&workload.quoted_arguments),
+            )
+            .await
+            .into_text()
     })
 }
 
@@ -80,6 +89,9 @@ pub fn sent(workload: &Workload) -> Case<'_> {
     let session = asynchronous_tools().session();
     workload.case(async move || {
         let (tool, arguments) = workload.input();
-        session.send(Request::new(tool, arguments).with_cancellation(Cancellation::new())).await.into_text()
+        session
+            .send(Request::new(tool, arguments).with_cancellation(Cancellation::new()))
+            .await
+            .into_text()
     })
 }

@@ -1,7 +1,13 @@
 //! Generated code assumes nothing: not the dependency's name, serde, the prelude or lenient lints.
 
 #![no_implicit_prelude]
-#![deny(warnings, unused_qualifications, unused_results, clippy::pedantic, clippy::nursery)]
+#![deny(
+    warnings,
+    unused_qualifications,
+    unused_results,
+    clippy::pedantic,
+    clippy::nursery
+)]
 
 // The derive of schemars needs this much of the prelude.
 use ::core::convert::Into;

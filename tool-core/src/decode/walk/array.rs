@@ -10,7 +10,9 @@ use crate::schema::rules::{Rule, Rules, Types};
 impl<'a> Walk<'a> {
     pub(super) fn items(&mut self, rule: &'a Rule, items: &mut [Json], path: &Path<'_>) {
         // Even where anything goes, an object inside may repeat a key.
-        let rest = rule.items.or(rule.in_place().next().is_none().then_some(Rules::ANYTHING));
+        let rest = rule
+            .items
+            .or(rule.in_place().next().is_none().then_some(Rules::ANYTHING));
         for (index, item) in items.iter_mut().enumerate() {
             if let Some(id) = rule.prefix.get(index).copied().or(rest) {
                 self.value(id, item, &path.item(index));
@@ -18,22 +20,34 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub(super) fn list(&mut self, rule: &'a Rule, items: &[Json], path: &Path<'_>) -> Result<(), String> {
+    pub(super) fn list(
+        &mut self,
+        rule: &'a Rule,
+        items: &[Json],
+        path: &Path<'_>,
+    ) -> Result<(), String> {
         if !rule.item_count.admits(items.len()) {
             return Err(String::new());
         }
         if rule.unique {
             let mut seen = HashSet::default();
-            let repeats =
-                |item: &Json| !item.any(&mut |part| *part == Json::Faulty) && !seen.insert(item.fingerprint());
+            let repeats = |item: &Json| {
+                !item.any(&mut |part| *part == Json::Faulty) && !seen.insert(item.fingerprint())
+            };
             if let Some(index) = items.iter().position(repeats) {
                 return Err(format!(", of which the one at [{index}] is a repeat"));
             }
         }
         if let Some(wanted) = rule.contains.map(|id| self.rules.resolve(id))
-            && !items.iter().any(|item| self.trial(wanted, item, &path.item(0), false, true).passed())
+            && !items.iter().any(|item| {
+                self.trial(wanted, item, &path.item(0), false, true)
+                    .passed()
+            })
         {
-            return Err(format!(", none of which is {}", self.rules.describe(wanted)));
+            return Err(format!(
+                ", none of which is {}",
+                self.rules.describe(wanted)
+            ));
         }
         Ok(())
     }
@@ -48,8 +62,13 @@ impl<'a> Walk<'a> {
         let list = self.list_rule(rule).ok_or("")?;
         let item = self.rules.resolve(list.items.unwrap_or(Rules::ANYTHING));
         // `[1, 2]` for a list of lists may be one row or two.
-        let is_table = path.is_item() || (item.admits.meets(Types::ARRAY) && item.admits != Types::ALL);
-        if is_table || !list.prefix.is_empty() || !list.item_count.admits(1) || path.depth + 2 > self.most_depth {
+        let is_table =
+            path.is_item() || (item.admits.meets(Types::ARRAY) && item.admits != Types::ALL);
+        if is_table
+            || !list.prefix.is_empty()
+            || !list.item_count.admits(1)
+            || path.depth + 2 > self.most_depth
+        {
             return Err("");
         }
         let fits = match &*value {
@@ -58,7 +77,9 @@ impl<'a> Walk<'a> {
                 !object.is_empty() && item.admits.meets(Types::OBJECT) && self.has_room(value, path)
             }
             Json::String(text) if text.trim().is_empty() || spells_null(text) => false,
-            Json::String(text) if text.trim_start().starts_with('{') && !item.admits.meets(Types::STRING) => {
+            Json::String(text)
+                if text.trim_start().starts_with('{') && !item.admits.meets(Types::STRING) =>
+            {
                 text.trim() != "{}"
             }
             Json::String(text) if text.contains([',', ';', '|', '\n']) => {
@@ -81,8 +102,14 @@ impl<'a> Walk<'a> {
         if rule.types != Types::ALL {
             return Some(rule);
         }
-        let mut lists = rule.in_place().map(|id| self.rules.resolve(id)).filter(|part| part.admits.meets(Types::ARRAY));
-        lists.next().filter(|_| lists.next().is_none()).and_then(|only| self.list_rule(only))
+        let mut lists = rule
+            .in_place()
+            .map(|id| self.rules.resolve(id))
+            .filter(|part| part.admits.meets(Types::ARRAY));
+        lists
+            .next()
+            .filter(|_| lists.next().is_none())
+            .and_then(|only| self.list_rule(only))
     }
 
     /// Whether the value stays within the limit on nesting when it moves one level down.
@@ -90,8 +117,20 @@ impl<'a> Walk<'a> {
         fn height(value: &Json, visited: &mut usize) -> usize {
             *visited += 1;
             match value {
-                Json::Array(items) => 1 + items.iter().map(|item| height(item, visited)).max().unwrap_or(0),
-                Json::Object(object) => 1 + object.iter().map(|(_, member)| height(member, visited)).max().unwrap_or(0),
+                Json::Array(items) => {
+                    1 + items
+                        .iter()
+                        .map(|item| height(item, visited))
+                        .max()
+                        .unwrap_or(0)
+                }
+                Json::Object(object) => {
+                    1 + object
+                        .iter()
+                        .map(|(_, member)| height(member, visited))
+                        .max()
+                        .unwrap_or(0)
+                }
                 _ => 0,
             }
         }

@@ -51,7 +51,11 @@ impl<'a> Walk<'a> {
             most_depth: reading.limits.depth(),
             may_repair: !reading.strict,
             findings,
-            steps: 100_000 + reading.text.len().saturating_mul(8 + decoder.rules.widest_union),
+            steps: 100_000
+                + reading
+                    .text
+                    .len()
+                    .saturating_mul(8 + decoder.rules.widest_union),
             frames: 0,
         }
     }
@@ -60,8 +64,10 @@ impl<'a> Walk<'a> {
         let root = Path::root(self.secrets);
         if arguments.as_object().is_none() {
             let expected = self.rules.describe(self.rules.resolve(Rules::ROOT));
-            let message =
-                format!("the arguments go by name in a JSON object: expected {expected}, got {}", root.show(arguments));
+            let message = format!(
+                "the arguments go by name in a JSON object: expected {expected}, got {}",
+                root.show(arguments)
+            );
             return Err(refuse(self.tool, message));
         }
         self.drop_nulls_of_other_forms(arguments);
@@ -86,7 +92,11 @@ impl<'a> Walk<'a> {
 
     /// With `covered`, a rule around this one has already dealt with unknown keys.
     fn apply(&mut self, rule: &'a Rule, value: &mut Json, path: &Path<'_>, covered: bool) {
-        self.steps = if self.frames < MOST_FRAMES { self.steps.saturating_sub(1) } else { 0 };
+        self.steps = if self.frames < MOST_FRAMES {
+            self.steps.saturating_sub(1)
+        } else {
+            0
+        };
         if self.steps == 0 {
             self.findings.fault_count += 1;
             return;
@@ -126,26 +136,47 @@ impl<'a> Walk<'a> {
         };
         if let Err(remark) = verdict {
             self.mismatch(rule, value, path, &remark);
-        } else if rule.choices.as_ref().is_some_and(|choices| !choices.contains(value)) {
+        } else if rule
+            .choices
+            .as_ref()
+            .is_some_and(|choices| !choices.contains(value))
+        {
             self.mismatch(rule, value, path, "");
-        } else if rule.not.is_some_and(|not| self.trial(self.rules.resolve(not), value, path, false, true).passed()) {
+        } else if rule.not.is_some_and(|not| {
+            self.trial(self.rules.resolve(not), value, path, false, true)
+                .passed()
+        }) {
             self.mismatch(rule, value, path, ", which the schema rules out");
         }
     }
 
-    fn trial(&mut self, rule: &'a Rule, value: &Json, path: &Path<'_>, repair: bool, covered: bool) -> Trial {
+    fn trial(
+        &mut self,
+        rule: &'a Rule,
+        value: &Json,
+        path: &Path<'_>,
+        repair: bool,
+        covered: bool,
+    ) -> Trial {
         let mut cost = 0;
         value.any(&mut |part| {
             cost += 1 + part.as_str().map_or(0, |text| text.len() / 64);
             cost > self.steps
         });
         self.steps = self.steps.saturating_sub(cost / 2);
-        let mut value = if self.steps == 0 { Json::Null } else { value.clone() };
+        let mut value = if self.steps == 0 {
+            Json::Null
+        } else {
+            value.clone()
+        };
         let outer = (std::mem::take(&mut self.findings), self.may_repair);
         self.may_repair &= repair;
         self.apply(rule, &mut value, path, covered);
         self.may_repair = outer.1;
-        Trial { value, findings: std::mem::replace(&mut self.findings, outer.0) }
+        Trial {
+            value,
+            findings: std::mem::replace(&mut self.findings, outer.0),
+        }
     }
 
     fn adopt(&mut self, trial: Trial, value: &mut Json) {
@@ -159,8 +190,13 @@ impl<'a> Walk<'a> {
 
     /// `remark` follows what came, and starts with its own punctuation.
     fn mismatch(&mut self, rule: &Rule, value: &mut Json, path: &Path<'_>, remark: &str) {
-        let wanted = || self.rules.describe_near(rule, value.as_str().filter(|_| !path.is_secret()));
-        self.findings.fault(path, || format!("expected {}, got {}{remark}", wanted(), path.show(value)));
+        let wanted = || {
+            self.rules
+                .describe_near(rule, value.as_str().filter(|_| !path.is_secret()))
+        };
+        self.findings.fault(path, || {
+            format!("expected {}, got {}{remark}", wanted(), path.show(value))
+        });
         *value = Json::Faulty;
     }
 }

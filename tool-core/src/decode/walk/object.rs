@@ -12,7 +12,13 @@ use crate::words::{list, names, nearest};
 const FEW_KEYS: usize = 12;
 
 impl<'a> Walk<'a> {
-    pub(super) fn members(&mut self, rule: &'a Rule, object: &mut Object, path: &Path<'_>, covered: bool) {
+    pub(super) fn members(
+        &mut self,
+        rule: &'a Rule,
+        object: &mut Object,
+        path: &Path<'_>,
+        covered: bool,
+    ) {
         // A bare union leaves the members to its branches.
         if rule.others == Others::Unstated
             && rule.patterned.is_empty()
@@ -27,7 +33,11 @@ impl<'a> Walk<'a> {
                 Others::Unknown if !covered => rule.names.contains(key),
                 _ => true,
             };
-            !is_named && !rule.patterned.iter().any(|(pattern, _)| pattern.is_match(key))
+            !is_named
+                && !rule
+                    .patterned
+                    .iter()
+                    .any(|(pattern, _)| pattern.is_match(key))
         };
         let mut has_unknown = false;
         for (key, _) in object.iter_mut().filter(|(key, _)| is_unknown(key)) {
@@ -35,7 +45,12 @@ impl<'a> Walk<'a> {
                 name.clone_into(key);
                 continue;
             }
-            match self.may_repair.then(|| rule.names.restyled(key)).flatten().filter(|name| !is_unknown(name)) {
+            match self
+                .may_repair
+                .then(|| rule.names.restyled(key))
+                .flatten()
+                .filter(|name| !is_unknown(name))
+            {
                 Some(name) => {
                     name.clone_into(key);
                     self.repaired(&path.member(key), RepairKind::KeyStyle);
@@ -48,7 +63,13 @@ impl<'a> Walk<'a> {
         object.retain_mut(|(key, value)| {
             let at = path.member(key);
             if has_unknown && is_unknown(key) {
-                self.unknown(rule, key, value, &at, !std::mem::replace(&mut has_listed, true));
+                self.unknown(
+                    rule,
+                    key,
+                    value,
+                    &at,
+                    !std::mem::replace(&mut has_listed, true),
+                );
                 return true;
             }
             let property = rule.properties.get(key);
@@ -60,16 +81,33 @@ impl<'a> Walk<'a> {
         });
     }
 
-    fn member(&mut self, rule: &'a Rule, property: Option<&Property>, key: &str, value: &mut Json, path: &Path<'_>) {
+    fn member(
+        &mut self,
+        rule: &'a Rule,
+        property: Option<&Property>,
+        key: &str,
+        value: &mut Json,
+        path: &Path<'_>,
+    ) {
         if let Some(keys) = rule.keys.map(|id| self.rules.resolve(id))
             && !self.trial(keys, &key.into(), path, false, false).passed()
         {
-            self.findings.fault(path, || format!("this key is not {}", self.rules.describe(keys)));
+            self.findings.fault(path, || {
+                format!("this key is not {}", self.rules.describe(keys))
+            });
             *value = Json::Faulty;
         }
-        let patterned = rule.patterned.iter().filter(|(pattern, _)| pattern.is_match(key)).map(|(_, id)| *id);
+        let patterned = rule
+            .patterned
+            .iter()
+            .filter(|(pattern, _)| pattern.is_match(key))
+            .map(|(_, id)| *id);
         let mut is_described = false;
-        for id in property.map(|property| property.rule).into_iter().chain(patterned) {
+        for id in property
+            .map(|property| property.rule)
+            .into_iter()
+            .chain(patterned)
+        {
             is_described = true;
             self.value(id, value, path);
         }
@@ -91,7 +129,9 @@ impl<'a> Walk<'a> {
             Json::Null => true,
             Json::String(text) if self.may_repair && spells_null(text) => {
                 let fits_as_text = match &self.rules.resolve(property.rule).choices {
-                    Some(choices) => choices.strings.contains(text) || choices.strings.restyled(text).is_some(),
+                    Some(choices) => {
+                        choices.strings.contains(text) || choices.strings.restyled(text).is_some()
+                    }
                     None => rule.admits.meets(Types::STRING),
                 };
                 if !fits_as_text {
@@ -103,7 +143,14 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn unknown(&mut self, rule: &Rule, key: &str, value: &mut Json, path: &Path<'_>, with_list: bool) {
+    fn unknown(
+        &mut self,
+        rule: &Rule,
+        key: &str,
+        value: &mut Json,
+        path: &Path<'_>,
+        with_list: bool,
+    ) {
         if std::mem::replace(value, Json::Faulty) == Json::Faulty {
             return;
         }
@@ -112,12 +159,18 @@ impl<'a> Walk<'a> {
                 Some(near) => format!("unknown key; did you mean `{near}`?"),
                 None => "unknown key.".to_owned(),
             };
-            let patterns = rule.patterned.iter().map(|(pattern, _)| format!("/{}/", pattern.as_str()));
+            let patterns = rule
+                .patterned
+                .iter()
+                .map(|(pattern, _)| format!("/{}/", pattern.as_str()));
             match (rule.names.iter().len(), rule.patterned.len()) {
                 _ if !with_list => {}
                 (0, 0) => message.push_str(" Send no keys here."),
                 (0, _) => message.push_str(&format!(" Keys here match {}.", list(patterns, "or"))),
-                _ => message.push_str(&format!(" The keys here are {}.", names(rule.names.iter(), "and"))),
+                _ => message.push_str(&format!(
+                    " The keys here are {}.",
+                    names(rule.names.iter(), "and")
+                )),
             }
             message
         });
@@ -125,8 +178,9 @@ impl<'a> Walk<'a> {
 
     /// Leaves each key once. Which of two different values was meant cannot be known.
     fn merge_repeats(&mut self, object: &mut Object, path: &Path<'_>) {
-        let repeats_earlier =
-            |(index, (key, _)): (usize, &(String, Json))| object[..index].iter().any(|(other, _)| other == key);
+        let repeats_earlier = |(index, (key, _)): (usize, &(String, Json))| {
+            object[..index].iter().any(|(other, _)| other == key)
+        };
         if object.len() <= FEW_KEYS && !object.iter().enumerate().any(repeats_earlier) {
             return;
         }
@@ -141,28 +195,45 @@ impl<'a> Walk<'a> {
             if *first == Json::Faulty {
                 continue;
             }
-            if self.may_repair && *fingerprint.get_or_insert_with(|| first.fingerprint()) == value.fingerprint() {
+            if self.may_repair
+                && *fingerprint.get_or_insert_with(|| first.fingerprint()) == value.fingerprint()
+            {
                 self.repaired(&path.member(&key), RepairKind::RepeatedKey);
             } else {
-                self.findings.fault(&path.member(&key), || "this key came more than once; send it once".to_owned());
+                self.findings.fault(&path.member(&key), || {
+                    "this key came more than once; send it once".to_owned()
+                });
                 *first = Json::Faulty;
             }
         }
     }
 
-    pub(super) fn object(&mut self, rule: &Rule, object: &mut Object, path: &Path<'_>) -> Result<(), String> {
+    pub(super) fn object(
+        &mut self,
+        rule: &Rule,
+        object: &mut Object,
+        path: &Path<'_>,
+    ) -> Result<(), String> {
         let count = object.len();
         for name in &rule.required {
             if !object.has(name) {
-                self.findings.fault(&path.member(name), || match rule.properties.get(name) {
-                    Some(property) => {
-                        format!("missing; expected {}", self.rules.describe(self.rules.resolve(property.rule)))
-                    }
-                    None => "missing".to_owned(),
-                });
+                self.findings
+                    .fault(&path.member(name), || match rule.properties.get(name) {
+                        Some(property) => {
+                            format!(
+                                "missing; expected {}",
+                                self.rules.describe(self.rules.resolve(property.rule))
+                            )
+                        }
+                        None => "missing".to_owned(),
+                    });
                 object.push((name.clone(), Json::Faulty));
             }
         }
-        if rule.member_count.admits(count) { Ok(()) } else { Err(format!(" with {count}")) }
+        if rule.member_count.admits(count) {
+            Ok(())
+        } else {
+            Err(format!(" with {count}"))
+        }
     }
 }

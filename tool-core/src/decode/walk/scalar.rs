@@ -20,7 +20,9 @@ impl<'a> Walk<'a> {
         }
         let converted = match value {
             Json::String(text) => self.unquote(rule, text, path),
-            Json::Number(number) if rule.admits.meets(Types::STRING) && !rule.admits.meets(Types::NUMBER) => {
+            Json::Number(number)
+                if rule.admits.meets(Types::STRING) && !rule.admits.meets(Types::NUMBER) =>
+            {
                 let spelling_is_known = !self.respelt || number.is_plain_integer();
                 spelling_is_known
                     .then(|| self.repaired(path, RepairKind::NumberAsText))
@@ -41,19 +43,32 @@ impl<'a> Walk<'a> {
     }
 
     /// The value that a string spells, if it spells one that the rule admits.
-    fn unquote(&mut self, rule: &Rule, text: &str, path: &Path<'_>) -> Option<Result<Json, &'static str>> {
+    fn unquote(
+        &mut self,
+        rule: &Rule,
+        text: &str,
+        path: &Path<'_>,
+    ) -> Option<Result<Json, &'static str>> {
         let text = text.trim();
-        let opens = |types, brackets: &[char]| rule.admits.meets(types) && text.starts_with(brackets);
+        let opens =
+            |types, brackets: &[char]| rule.admits.meets(types) && text.starts_with(brackets);
         let value = if opens(Types::ARRAY, &['[', '(']) || opens(Types::OBJECT, &['{']) {
             self.steps = self.steps.saturating_sub(text.len() / 4);
             match parse::document(text, self.most_depth.saturating_sub(path.depth)) {
                 Ok(parsed) => {
-                    parsed.departures.into_iter().for_each(|kind| self.repaired(path, kind));
+                    parsed
+                        .departures
+                        .into_iter()
+                        .for_each(|kind| self.repaired(path, kind));
                     parsed.value
                 }
-                Err(SyntaxError::CutOff) => return Some(Err(", which is a string of JSON that was cut off")),
+                Err(SyntaxError::CutOff) => {
+                    return Some(Err(", which is a string of JSON that was cut off"));
+                }
                 Err(SyntaxError::TooDeep) => return Some(Err(", which nests too deeply")),
-                Err(SyntaxError::Unexpected { .. }) => return Some(Err(", which is a string, and not valid JSON")),
+                Err(SyntaxError::Unexpected { .. }) => {
+                    return Some(Err(", which is a string, and not valid JSON"));
+                }
             }
         } else if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") {
             Json::Bool(text.starts_with(['t', 'T']))
@@ -72,7 +87,8 @@ impl<'a> Walk<'a> {
         if rule.types != Types::ALL && rule.types.meets(Types::FRACTION) {
             number.spell_as_float();
         } else if rule.types != Types::ALL {
-            if self.respelt && !number.is_plain_integer() && number.to_f64().abs() > EXACT_IN_FLOAT {
+            if self.respelt && !number.is_plain_integer() && number.to_f64().abs() > EXACT_IN_FLOAT
+            {
                 return Err(", which may have lost digits; send it as a string of digits".into());
             }
             number.spell_as_integer();
@@ -82,19 +98,39 @@ impl<'a> Walk<'a> {
                 Err(format!(", but it must be an integer {}", bound.describe()))
             }
             Some(_) => Err(String::new()),
-            None if rule.multiple_of.as_ref().is_some_and(|step| !number.is_multiple_of(step)) => Err(String::new()),
+            None if rule
+                .multiple_of
+                .as_ref()
+                .is_some_and(|step| !number.is_multiple_of(step)) =>
+            {
+                Err(String::new())
+            }
             None => Ok(()),
         }
     }
 
-    pub(super) fn string(&mut self, rule: &Rule, text: &mut String, path: &Path<'_>) -> Result<(), String> {
-        if let Some(choices) = rule.choices.as_ref().filter(|choices| !choices.strings.contains(text)) {
+    pub(super) fn string(
+        &mut self,
+        rule: &Rule,
+        text: &mut String,
+        path: &Path<'_>,
+    ) -> Result<(), String> {
+        if let Some(choices) = rule
+            .choices
+            .as_ref()
+            .filter(|choices| !choices.strings.contains(text))
+        {
             match choices.strings.restyled(text).filter(|_| self.may_repair) {
                 Some(choice) => choice.clone_into(text),
-                None if path.is_secret() || !self.findings.lists_faults() => return Err(String::new()),
+                None if path.is_secret() || !self.findings.lists_faults() => {
+                    return Err(String::new());
+                }
                 None => {
                     let near = nearest(text, choices.strings.iter(), 1);
-                    return Err(near.first().map(|near| format!("; did you mean \"{near}\"?")).unwrap_or_default());
+                    return Err(near
+                        .first()
+                        .map(|near| format!("; did you mean \"{near}\"?"))
+                        .unwrap_or_default());
                 }
             }
             self.repaired(path, RepairKind::ChoiceStyle);

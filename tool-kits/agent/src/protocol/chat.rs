@@ -8,19 +8,40 @@ use super::{Protocol, items, not_of, unknown_finish};
 use crate::{Attachment, Error, Finish, ToolCall, Turn, Usage};
 
 pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
-    let choice = reply.objects("choices").next().ok_or_else(|| not_of(Protocol::Chat, "choices"))?;
+    let choice = reply
+        .objects("choices")
+        .next()
+        .ok_or_else(|| not_of(Protocol::Chat, "choices"))?;
     let (mut message, usage) = (choice.object("message"), reply.object("usage"));
     // Some servers send the content as a list of parts.
-    let parts = || message.objects("content").map(|part| part.text("text")).collect();
-    let (content, refusal) = (message.get::<String>("content").unwrap_or_else(parts), message.text("refusal"));
+    let parts = || {
+        message
+            .objects("content")
+            .map(|part| part.text("text"))
+            .collect()
+    };
+    let (content, refusal) = (
+        message.get::<String>("content").unwrap_or_else(parts),
+        message.text("refusal"),
+    );
     let mut turn = Turn::new(content + &refusal).with_usage(
-        Usage::new(usage.count("prompt_tokens"), usage.count("completion_tokens"))
-            .with_cached_input(usage.object("prompt_tokens_details").count("cached_tokens"))
-            .with_reasoning(usage.object("completion_tokens_details").count("reasoning_tokens")),
+        Usage::new(
+            usage.count("prompt_tokens"),
+            usage.count("completion_tokens"),
+        )
+        .with_cached_input(usage.object("prompt_tokens_details").count("cached_tokens"))
+        .with_reasoning(
+            usage
+                .object("completion_tokens_details")
+                .count("reasoning_tokens"),
+        ),
     );
     for call in items(&message, "tool_calls")? {
         let function = call.object("function");
-        turn.calls.push(ToolCall::new(function.text("name"), function.arguments("arguments")).with_id(call.text("id")));
+        turn.calls.push(
+            ToolCall::new(function.text("name"), function.arguments("arguments"))
+                .with_id(call.text("id")),
+        );
     }
     turn.finish = match choice.text("finish_reason").as_str() {
         _ if !refusal.is_empty() => Finish::Refused,
@@ -31,19 +52,32 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
         _ => unknown_finish(&turn),
     };
     // A request takes neither citations nor an empty list of calls.
-    message.0.retain(|key, value| key != "annotations" && !matches!(value.get(), "null" | "[]" | r#""""#));
+    message.0.retain(|key, value| {
+        key != "annotations" && !matches!(value.get(), "null" | "[]" | r#""""#)
+    });
     if message.raw("content").is_none() {
         message.set("content", &(!refusal.is_empty()).then_some(refusal));
     }
     let is_empty = turn.text.is_empty() && turn.calls.is_empty();
-    Ok((turn, if is_empty { Vec::new() } else { vec![message.with("role", "assistant")] }))
+    Ok((
+        turn,
+        if is_empty {
+            Vec::new()
+        } else {
+            vec![message.with("role", "assistant")]
+        },
+    ))
 }
 
 pub(super) struct Chat;
 
 impl Writer for Chat {
     fn place_of(&self, attachment: &Attachment) -> Place {
-        if is_image_or_pdf(attachment) { Place::UserMessage } else { Place::Nowhere }
+        if is_image_or_pdf(attachment) {
+            Place::UserMessage
+        } else {
+            Place::Nowhere
+        }
     }
 
     fn user(&self, pieces: &[Piece<'_>]) -> Raw {
@@ -52,25 +86,41 @@ impl Writer for Chat {
             Piece::Media(file) if is_pdf(file) => {
                 json!({"type": "file", "file": {"filename": file.name(), "file_data": file.data_url()}})
             }
-            Piece::Media(image) => json!({"type": "image_url", "image_url": {"url": image.data_url()}}),
+            Piece::Media(image) => {
+                json!({"type": "image_url", "image_url": {"url": image.data_url()}})
+            }
         };
-        let content = plain_text(pieces).map_or_else(|| pieces.iter().map(part).collect(), Value::from);
+        let content =
+            plain_text(pieces).map_or_else(|| pieces.iter().map(part).collect(), Value::from);
         raw(&json!({"role": "user", "content": content}))
     }
 
     fn items(&self, text: &str, calls: &[Call<'_>]) -> Vec<Fields> {
-        let message = Fields::default().with("role", "assistant").with("content", &(!text.is_empty()).then_some(text));
-        if text.is_empty() && calls.is_empty() { Vec::new() } else { vec![message] }
+        let message = Fields::default()
+            .with("role", "assistant")
+            .with("content", &(!text.is_empty()).then_some(text));
+        if text.is_empty() && calls.is_empty() {
+            Vec::new()
+        } else {
+            vec![message]
+        }
     }
 
     fn turn(&self, mut items: Vec<Fields>, calls: &mut [Call<'_>]) -> Vec<Raw> {
         for message in items.iter_mut().filter(|_| !calls.is_empty()) {
-            let entries = message.objects("tool_calls").chain(std::iter::repeat_with(Fields::default));
+            let entries = message
+                .objects("tool_calls")
+                .chain(std::iter::repeat_with(Fields::default));
             let mend = |(call, mut entry): (&Call<'_>, Fields)| {
-                let function =
-                    entry.object("function").with("name", &call.name).with("arguments", call.arguments.get());
+                let function = entry
+                    .object("function")
+                    .with("name", &call.name)
+                    .with("arguments", call.arguments.get());
                 entry.0.remove("index");
-                entry.with("id", &call.id).with("type", "function").with("function", &function)
+                entry
+                    .with("id", &call.id)
+                    .with("type", "function")
+                    .with("function", &function)
             };
             let entries: Vec<_> = calls.iter().zip(entries).map(mend).collect();
             message.set("tool_calls", &entries);
@@ -79,8 +129,7 @@ impl Writer for Chat {
     }
 
     fn results(&self, answers: &[Answered<'_>]) -> Vec<Raw> {
-        let message =
-            |answer: &Answered<'_>| json!({"role": "tool", "tool_call_id": answer.call.id, "content": answer.text});
+        let message = |answer: &Answered<'_>| json!({"role": "tool", "tool_call_id": answer.call.id, "content": answer.text});
         answers.iter().map(|answer| raw(&message(answer))).collect()
     }
 }

@@ -53,24 +53,37 @@ impl Protocol {
         let mut messages = values(history.take())?;
 
         let requests = turn.calls().iter().map(|call| {
-            let request = Request::new(call.tool(), call.arguments()).with_provider_call_id(call.id());
+            let request =
+                Request::new(call.tool(), call.arguments()).with_provider_call_id(call.id());
             request.with_origin(Origin::new(Channel::Chat))
         });
         let outcomes = match withheld(turn.finish) {
             Some(outcome) => vec![outcome; turn.calls().len()],
             None => session.send_all(requests.collect::<Vec<_>>()).await,
         };
-        let results: Vec<_> =
-            turn.calls().iter().zip(&outcomes).map(|(call, outcome)| CallResult::new(call, outcome, session)).collect();
+        let results: Vec<_> = turn
+            .calls()
+            .iter()
+            .zip(&outcomes)
+            .map(|(call, outcome)| CallResult::new(call, outcome, session))
+            .collect();
         history.add_results(&results);
         let first_result = messages.len();
         messages.extend(values(history.take())?);
-        Ok(Exchange { turn, outcomes, messages, first_result })
+        Ok(Exchange {
+            turn,
+            outcomes,
+            messages,
+            first_result,
+        })
     }
 }
 
 fn values(messages: Vec<Raw>) -> Result<Vec<Value>, Error> {
-    let values: Result<_, _> = messages.iter().map(|message| serde_json::from_str(message.get())).collect();
+    let values: Result<_, _> = messages
+        .iter()
+        .map(|message| serde_json::from_str(message.get()))
+        .collect();
     values.map_err(|cause| Error::bad_reply(format!("the reply cannot be read: {cause}")))
 }
 

@@ -24,7 +24,10 @@ impl Fields {
     }
 
     pub(crate) fn raw(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(|value| value.get()).filter(|value| *value != "null")
+        self.0
+            .get(key)
+            .map(|value| value.get())
+            .filter(|value| *value != "null")
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
@@ -45,13 +48,17 @@ impl Fields {
 
     /// The objects of a list, read one at a time.
     pub(crate) fn objects(&self, key: &str) -> impl Iterator<Item = Self> {
-        let items: Vec<&RawValue> = self.raw(key).and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default();
+        let items: Vec<&RawValue> = self
+            .raw(key)
+            .and_then(|list| serde_json::from_str(list).ok())
+            .unwrap_or_default();
         items.into_iter().filter_map(|item| Self::parse(item.get()))
     }
 
     /// A call's arguments, which come as an object or as its text.
     pub(crate) fn arguments(&self, key: &str) -> String {
-        self.get(key).unwrap_or_else(|| self.raw(key).unwrap_or_default().to_owned())
+        self.get(key)
+            .unwrap_or_else(|| self.raw(key).unwrap_or_default().to_owned())
     }
 
     pub(crate) fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) {

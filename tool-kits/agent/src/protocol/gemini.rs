@@ -24,11 +24,16 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
     if reply.object("promptFeedback").raw("blockReason").is_some() {
         return Ok((turn.with_finish(Finish::Refused), Vec::new()));
     }
-    let candidate = reply.objects("candidates").next().ok_or_else(|| not_of(Protocol::Gemini, "candidates"))?;
+    let candidate = reply
+        .objects("candidates")
+        .next()
+        .ok_or_else(|| not_of(Protocol::Gemini, "candidates"))?;
     let mut parts = items(&candidate.object("content"), "parts")?;
     for part in &parts {
         if let Some(call) = part.get::<Fields>("functionCall") {
-            turn.calls.push(ToolCall::new(call.text("name"), call.arguments("args")).with_id(call.text("id")));
+            turn.calls.push(
+                ToolCall::new(call.text("name"), call.arguments("args")).with_id(call.text("id")),
+            );
         } else if part.get("thought") != Some(true) {
             turn.text.push_str(&part.text("text"));
         }
@@ -52,7 +57,9 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
 fn part(piece: &Piece<'_>) -> Value {
     match piece {
         Piece::Text(text) => json!({"text": text}),
-        Piece::Media(media) => json!({"inlineData": {"mimeType": media.media_type(), "data": media.base64()}}),
+        Piece::Media(media) => {
+            json!({"inlineData": {"mimeType": media.media_type(), "data": media.base64()}})
+        }
     }
 }
 
@@ -63,7 +70,9 @@ impl Writer for Gemini {
         match attachment.media_type() {
             "image/png" | "image/jpeg" | "image/webp" | "application/pdf" => Place::Anywhere,
             "image/heic" | "image/heif" => Place::UserMessage,
-            other if other.starts_with("audio/") || other.starts_with("video/") => Place::UserMessage,
+            other if other.starts_with("audio/") || other.starts_with("video/") => {
+                Place::UserMessage
+            }
             _ => Place::Nowhere,
         }
     }
@@ -74,15 +83,26 @@ impl Writer for Gemini {
 
     fn items(&self, text: &str, calls: &[Call<'_>]) -> Vec<Fields> {
         let call = |(index, call): (usize, &Call<'_>)| {
-            let part = Fields::default().with("functionCall", &json!({"name": call.name, "args": {}}));
-            if index == 0 { part.with("thoughtSignature", NO_SIGNATURE) } else { part }
+            let part =
+                Fields::default().with("functionCall", &json!({"name": call.name, "args": {}}));
+            if index == 0 {
+                part.with("thoughtSignature", NO_SIGNATURE)
+            } else {
+                part
+            }
         };
         let said = (!text.is_empty()).then(|| Fields::default().with("text", text));
-        said.into_iter().chain(calls.iter().enumerate().map(call)).collect()
+        said.into_iter()
+            .chain(calls.iter().enumerate().map(call))
+            .collect()
     }
 
     fn turn(&self, mut items: Vec<Fields>, calls: &mut [Call<'_>]) -> Vec<Raw> {
-        for (part, call) in items.iter_mut().filter(|part| part.get::<Fields>("functionCall").is_some()).zip(calls) {
+        for (part, call) in items
+            .iter_mut()
+            .filter(|part| part.get::<Fields>("functionCall").is_some())
+            .zip(calls)
+        {
             let mut function = part.object("functionCall");
             call.name = function.text("name");
             match function.text("id").is_empty() {
@@ -94,7 +114,9 @@ impl Writer for Gemini {
             }
             part.set("functionCall", &function);
         }
-        vec![raw(&Fields::default().with("role", "model").with("parts", &items))]
+        vec![raw(&Fields::default()
+            .with("role", "model")
+            .with("parts", &items))]
     }
 
     fn results(&self, answers: &[Answered<'_>]) -> Vec<Raw> {
@@ -106,10 +128,16 @@ impl Writer for Gemini {
                 response["id"] = json!(answer.call.id);
             }
             if !answer.media.is_empty() {
-                response["parts"] = answer.media.iter().map(|media| part(&Piece::Media(media))).collect();
+                response["parts"] = answer
+                    .media
+                    .iter()
+                    .map(|media| part(&Piece::Media(media)))
+                    .collect();
             }
             json!({"functionResponse": response})
         };
-        vec![raw(&json!({"role": "user", "parts": answers.iter().map(response).collect::<Value>()}))]
+        vec![raw(
+            &json!({"role": "user", "parts": answers.iter().map(response).collect::<Value>()}),
+        )]
     }
 }

@@ -77,19 +77,39 @@ impl<'a> History<'a> {
     /// A turn is replayed as it came if it is from `source`, and otherwise rebuilt from its text and calls.
     pub(crate) fn new(writer: &'static dyn Writer, source: &'a str, takes_media: bool) -> Self {
         let room_for_media = if takes_media { MOST_MEDIA_BYTES } else { 0 };
-        Self { writer, source, room_for_media, written: Vec::new(), pieces: Vec::new(), calls: Vec::new() }
+        Self {
+            writer,
+            source,
+            room_for_media,
+            written: Vec::new(),
+            pieces: Vec::new(),
+            calls: Vec::new(),
+        }
     }
 
-    #[cfg_attr(not(feature = "transport"), expect(dead_code, reason = "only a provider sends a whole history"))]
+    #[cfg_attr(
+        not(feature = "transport"),
+        expect(dead_code, reason = "only a provider sends a whole history")
+    )]
     pub(crate) fn add(&mut self, message: &'a Message) {
         match message {
             Message::Prompt(prompt) => {
                 for attachment in prompt.attachments() {
-                    let shown = (self.place_of(attachment) != Place::Nowhere).then_some(Piece::Media(attachment));
-                    let in_words = || Piece::Text(attachment.as_text().unwrap_or_else(|| not_shown(attachment)).into());
+                    let shown = (self.place_of(attachment) != Place::Nowhere)
+                        .then_some(Piece::Media(attachment));
+                    let in_words = || {
+                        Piece::Text(
+                            attachment
+                                .as_text()
+                                .unwrap_or_else(|| not_shown(attachment))
+                                .into(),
+                        )
+                    };
                     self.pieces.push(shown.unwrap_or_else(in_words));
                 }
-                self.pieces.extend((!prompt.text().trim().is_empty()).then(|| Piece::Text(prompt.text().into())));
+                self.pieces.extend(
+                    (!prompt.text().trim().is_empty()).then(|| Piece::Text(prompt.text().into())),
+                );
             }
             Message::Notice(text) => self.pieces.push(Piece::Text(text.into())),
             Message::Turn(turn) => self.add_turn(turn),
@@ -105,15 +125,23 @@ impl<'a> History<'a> {
 
     pub(super) fn add_turn(&mut self, turn: &'a Turn) {
         let native = turn.native(self.source);
-        self.calls = turn.calls().iter().map(|call| replayable(call, native.is_some())).collect();
+        self.calls = turn
+            .calls()
+            .iter()
+            .map(|call| replayable(call, native.is_some()))
+            .collect();
         let items = match native {
-            Some(items) => items.iter().filter_map(|item| Fields::parse(item)).collect(),
+            Some(items) => items
+                .iter()
+                .filter_map(|item| Fields::parse(item))
+                .collect(),
             None => self.writer.items(turn.text(), &self.calls),
         };
         // Providers refuse an empty message.
         if !items.is_empty() {
             self.end_user_message();
-            self.written.extend(self.writer.turn(items, &mut self.calls));
+            self.written
+                .extend(self.writer.turn(items, &mut self.calls));
         }
     }
 
@@ -129,11 +157,17 @@ impl<'a> History<'a> {
                     Place::Anywhere | Place::UserMessage => {
                         text.push_str(&format!("\n[{attachment:?} follows in the next message.]"));
                         let label = format!("{attachment:?}, from the tool `{}`:", call.name);
-                        self.pieces.extend([Piece::Text(label.into()), Piece::Media(attachment)]);
+                        self.pieces
+                            .extend([Piece::Text(label.into()), Piece::Media(attachment)]);
                     }
                 }
             }
-            answers.push(Answered { call, text, is_error: result.is_error(), media });
+            answers.push(Answered {
+                call,
+                text,
+                is_error: result.is_error(),
+                media,
+            });
         }
         if !answers.is_empty() {
             self.written.extend(self.writer.results(&answers));
@@ -142,14 +176,19 @@ impl<'a> History<'a> {
 
     fn end_user_message(&mut self) {
         if !self.pieces.is_empty() {
-            self.written.push(self.writer.user(&std::mem::take(&mut self.pieces)));
+            self.written
+                .push(self.writer.user(&std::mem::take(&mut self.pieces)));
         }
     }
 
     fn place_of(&mut self, attachment: &Attachment) -> Place {
         let bytes = attachment.data().len();
         let fits = (1..=MOST_ATTACHMENT_BYTES.min(self.room_for_media)).contains(&bytes);
-        let place = if fits { self.writer.place_of(attachment) } else { Place::Nowhere };
+        let place = if fits {
+            self.writer.place_of(attachment)
+        } else {
+            Place::Nowhere
+        };
         self.room_for_media -= if place == Place::Nowhere { 0 } else { bytes };
         place
     }
@@ -158,13 +197,33 @@ impl<'a> History<'a> {
 /// A provider checks the names and arguments in a history, even those that its own model wrote.
 fn replayable(call: &ToolCall, is_native: bool) -> Call<'_> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    let name: String = call.tool().trim().chars().map(|c| if is_allowed(c) { c } else { '_' }).take(64).collect();
+    let name: String = call
+        .tool()
+        .trim()
+        .chars()
+        .map(|c| if is_allowed(c) { c } else { '_' })
+        .take(64)
+        .collect();
     let is_portable = call.id().len() <= 40 && call.id().chars().all(is_allowed);
-    let digest = || call.id().bytes().fold(0_u64, |digest, byte| digest.wrapping_mul(257).wrapping_add(byte.into()));
-    let arguments = call.json_arguments().and_then(|json| RawValue::from_string(json).ok());
+    let digest = || {
+        call.id().bytes().fold(0_u64, |digest, byte| {
+            digest.wrapping_mul(257).wrapping_add(byte.into())
+        })
+    };
+    let arguments = call
+        .json_arguments()
+        .and_then(|json| RawValue::from_string(json).ok());
     Call {
-        id: if is_native || is_portable { call.id().into() } else { format!("call_{:016x}", digest()).into() },
-        name: if name.is_empty() { "unnamed".to_owned() } else { name },
+        id: if is_native || is_portable {
+            call.id().into()
+        } else {
+            format!("call_{:016x}", digest()).into()
+        },
+        name: if name.is_empty() {
+            "unnamed".to_owned()
+        } else {
+            name
+        },
         arguments: arguments.unwrap_or_else(|| super::fields::raw(&Fields::default())),
     }
 }
@@ -183,5 +242,9 @@ pub(super) fn is_pdf(attachment: &Attachment) -> bool {
 }
 
 pub(super) fn is_image_or_pdf(attachment: &Attachment) -> bool {
-    is_pdf(attachment) || matches!(attachment.media_type(), "image/png" | "image/jpeg" | "image/gif" | "image/webp")
+    is_pdf(attachment)
+        || matches!(
+            attachment.media_type(),
+            "image/png" | "image/jpeg" | "image/gif" | "image/webp"
+        )
 }

@@ -106,15 +106,36 @@ pub(crate) fn check_for_error(reply: &Fields) -> Result<(), Error> {
         return Ok(());
     }
     let details: Fields = reply.get("error").unwrap_or_else(|| reply.clone());
-    let message = details.get("message").unwrap_or_else(|| reply.arguments("error"));
-    let mut labels = ["type", "code", "status"].map(|key| details.text(key)).to_vec();
+    let message = details
+        .get("message")
+        .unwrap_or_else(|| reply.arguments("error"));
+    let mut labels = ["type", "code", "status"]
+        .map(|key| details.text(key))
+        .to_vec();
     labels.push(details.object("details").text("error_code"));
     labels.retain(|label| !label.is_empty() && label != "error");
     labels.dedup();
-    let named = if labels.is_empty() { String::new() } else { format!(" ({})", clip(&labels.join(", "), 200)) };
-    let mut error = Error::new(ErrorKind::Provider, format!("{}{named}", clip(&message, QUOTED_ERROR_BYTES)));
-    let passing = ["overloaded", "api_error", "server_error", "rate_limit", "timeout", "UNAVAILABLE", "INTERNAL"];
-    error.0.is_transient = labels.iter().any(|label| passing.iter().any(|word| label.contains(word)))
+    let named = if labels.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", clip(&labels.join(", "), 200))
+    };
+    let mut error = Error::new(
+        ErrorKind::Provider,
+        format!("{}{named}", clip(&message, QUOTED_ERROR_BYTES)),
+    );
+    let passing = [
+        "overloaded",
+        "api_error",
+        "server_error",
+        "rate_limit",
+        "timeout",
+        "UNAVAILABLE",
+        "INTERNAL",
+    ];
+    error.0.is_transient = labels
+        .iter()
+        .any(|label| passing.iter().any(|word| label.contains(word)))
         || matches!(details.count("code"), 408 | 429 | 500..);
     Err(error)
 }
@@ -122,11 +143,17 @@ pub(crate) fn check_for_error(reply: &Fields) -> Result<(), Error> {
 /// The objects of one of a reply's lists.
 fn items(reply: &Fields, key: &str) -> Result<Vec<Fields>, Error> {
     let items: Vec<_> = reply.objects(key).take(MOST_ITEMS + 1).collect();
-    if items.len() > MOST_ITEMS { Err(too_many_items()) } else { Ok(items) }
+    if items.len() > MOST_ITEMS {
+        Err(too_many_items())
+    } else {
+        Ok(items)
+    }
 }
 
 pub(crate) fn too_many_items() -> Error {
-    Error::bad_reply(format!("the reply has more than {MOST_ITEMS} calls or other items; set a limit on output tokens"))
+    Error::bad_reply(format!(
+        "the reply has more than {MOST_ITEMS} calls or other items; set a limit on output tokens"
+    ))
 }
 
 fn not_of(protocol: Protocol, key: &str) -> Error {
@@ -137,5 +164,9 @@ fn not_of(protocol: Protocol, key: &str) -> Error {
 
 /// Providers add reasons all the time. Text is kept under one that we do not know, but no call is run.
 fn unknown_finish(turn: &Turn) -> Finish {
-    if turn.calls.is_empty() { Finish::Complete } else { Finish::Garbled }
+    if turn.calls.is_empty() {
+        Finish::Complete
+    } else {
+        Finish::Garbled
+    }
 }

@@ -8,30 +8,47 @@ use super::{Protocol, items, not_of};
 use crate::{Attachment, Error, ErrorKind, Finish, ToolCall, Turn, Usage};
 
 pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
-    reply.raw("output").ok_or_else(|| not_of(Protocol::Responses, "output"))?;
+    reply
+        .raw("output")
+        .ok_or_else(|| not_of(Protocol::Responses, "output"))?;
     let (mut output, usage) = (items(reply, "output")?, reply.object("usage"));
     let mut turn = Turn::default().with_usage(
         Usage::new(usage.count("input_tokens"), usage.count("output_tokens"))
             .with_cached_input(usage.object("input_tokens_details").count("cached_tokens"))
-            .with_reasoning(usage.object("output_tokens_details").count("reasoning_tokens")),
+            .with_reasoning(
+                usage
+                    .object("output_tokens_details")
+                    .count("reasoning_tokens"),
+            ),
     );
-    turn.finish = match (reply.text("status").as_str(), reply.object("incomplete_details").text("reason").as_str()) {
+    turn.finish = match (
+        reply.text("status").as_str(),
+        reply.object("incomplete_details").text("reason").as_str(),
+    ) {
         ("completed" | "", _) => Finish::Complete,
         ("incomplete", "content_filter") => Finish::Refused,
         ("incomplete", _) => Finish::CutOff,
         (status, _) => {
-            return Err(Error::new(ErrorKind::Provider, format!("the response is {status:.40}, and not completed")));
+            return Err(Error::new(
+                ErrorKind::Provider,
+                format!("the response is {status:.40}, and not completed"),
+            ));
         }
     };
     for item in &output {
         if is_call(item) {
-            turn.calls
-                .push(ToolCall::new(item.text("name"), item.arguments("arguments")).with_id(item.text("call_id")));
+            turn.calls.push(
+                ToolCall::new(item.text("name"), item.arguments("arguments"))
+                    .with_id(item.text("call_id")),
+            );
             if item.text("status") == "incomplete" && turn.finish == Finish::Complete {
                 turn.finish = Finish::CutOff;
             }
         }
-        for part in item.objects("content").filter(|_| item.text("type") == "message") {
+        for part in item
+            .objects("content")
+            .filter(|_| item.text("type") == "message")
+        {
             turn.text.extend([part.text("text"), part.text("refusal")]);
             if part.text("type") == "refusal" {
                 turn.finish = Finish::Refused;
@@ -39,7 +56,10 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
         }
     }
     // Reasoning is refused without the item that it led to.
-    while output.pop_if(|item| item.text("type") == "reasoning").is_some() {}
+    while output
+        .pop_if(|item| item.text("type") == "reasoning")
+        .is_some()
+    {}
     Ok((turn, output))
 }
 
@@ -53,7 +73,9 @@ fn part(piece: &Piece<'_>) -> Value {
         Piece::Media(file) if is_pdf(file) => {
             json!({"type": "input_file", "filename": file.name(), "file_data": file.data_url()})
         }
-        Piece::Media(image) => json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"}),
+        Piece::Media(image) => {
+            json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"})
+        }
     }
 }
 
@@ -65,7 +87,11 @@ pub(super) struct Responses;
 
 impl Writer for Responses {
     fn place_of(&self, attachment: &Attachment) -> Place {
-        if is_image_or_pdf(attachment) { Place::Anywhere } else { Place::Nowhere }
+        if is_image_or_pdf(attachment) {
+            Place::Anywhere
+        } else {
+            Place::Nowhere
+        }
     }
 
     fn user(&self, pieces: &[Piece<'_>]) -> Raw {
@@ -73,9 +99,18 @@ impl Writer for Responses {
     }
 
     fn items(&self, text: &str, calls: &[Call<'_>]) -> Vec<Fields> {
-        let message = Fields::default().with("type", "message").with("role", "assistant").with("content", text);
-        let calls = calls.iter().map(|_| Fields::default().with("type", "function_call"));
-        (!text.is_empty()).then_some(message).into_iter().chain(calls).collect()
+        let message = Fields::default()
+            .with("type", "message")
+            .with("role", "assistant")
+            .with("content", text);
+        let calls = calls
+            .iter()
+            .map(|_| Fields::default().with("type", "function_call"));
+        (!text.is_empty())
+            .then_some(message)
+            .into_iter()
+            .chain(calls)
+            .collect()
     }
 
     fn turn(&self, mut items: Vec<Fields>, calls: &mut [Call<'_>]) -> Vec<Raw> {

@@ -31,24 +31,46 @@ impl Provider {
     pub(super) fn body(&self, query: &Query<'_>) -> Result<(Fields, String), Error> {
         self.check_sampling()?;
         let tools = raw(&self.dialect()?.declare(query.tools()));
-        let extra_tools: Vec<_> = self.fields.iter().filter(|(name, _)| name == "tools" || name == "system").collect();
-        let prefix = hmac_sha256::Hash::hash(raw(&(query.instructions(), &tools, extra_tools)).get().as_bytes());
+        let extra_tools: Vec<_> = self
+            .fields
+            .iter()
+            .filter(|(name, _)| name == "tools" || name == "system")
+            .collect();
+        let prefix = hmac_sha256::Hash::hash(
+            raw(&(query.instructions(), &tools, extra_tools))
+                .get()
+                .as_bytes(),
+        );
         let prefix = BASE64_URL_SAFE_NO_PAD.encode(&prefix[..12]);
         // Anthropic's thinking is valid only after the instructions and tools that it was made under.
-        let under = if self.protocol == Protocol::Messages { format!(" {prefix}") } else { String::new() };
+        let under = if self.protocol == Protocol::Messages {
+            format!(" {prefix}")
+        } else {
+            String::new()
+        };
         let source = format!("{} {}{under}", self.protocol.as_str(), self.model);
 
         let mut history = History::new(self.protocol.writer(), &source, self.takes_media);
-        query.messages().iter().for_each(|message| history.add(message));
-        let left = query.tokens_left().filter(|left| *left < self.max_output_tokens.unwrap_or(USUAL_OUTPUT_TOKENS));
+        query
+            .messages()
+            .iter()
+            .for_each(|message| history.add(message));
+        let left = query
+            .tokens_left()
+            .filter(|left| *left < self.max_output_tokens.unwrap_or(USUAL_OUTPUT_TOKENS));
         // Anthropic refuses a limit below a budget for thinking.
-        let left = left
-            .filter(|_| self.fields.iter().all(|(name, value)| name != "thinking" || value["budget_tokens"].is_null()));
+        let left = left.filter(|_| {
+            self.fields
+                .iter()
+                .all(|(name, value)| name != "thinking" || value["budget_tokens"].is_null())
+        });
         let ingredients = Ingredients {
             query,
             history: history.take(),
             tools: (!query.tools().is_empty()).then_some(tools),
-            max_output_tokens: left.map(|left| left.max(FEWEST_OUTPUT_TOKENS)).or(self.max_output_tokens),
+            max_output_tokens: left
+                .map(|left| left.max(FEWEST_OUTPUT_TOKENS))
+                .or(self.max_output_tokens),
             cache_key: self.caches_prompts.then_some(&prefix),
         };
         let mut body = match self.protocol {
@@ -58,7 +80,9 @@ impl Provider {
             Protocol::Gemini => self.gemini_body(ingredients),
         };
         body.0.retain(|_, value| value.get() != "null");
-        self.fields.iter().for_each(|(name, value)| merge(&mut body, name, value));
+        self.fields
+            .iter()
+            .for_each(|(name, value)| merge(&mut body, name, value));
         Ok((body, source))
     }
 
@@ -66,19 +90,27 @@ impl Provider {
         match (self.protocol, self.is_strict) {
             (Protocol::Responses, true) => Ok(Dialect::OpenAiStrict),
             (Protocol::Messages, true) => Ok(Dialect::AnthropicStrict),
-            (Protocol::Chat, true) => {
-                Err(Error::setup("Chat Completions has no strict dialect; use Responses, or drop `with_strict_tools`"))
-            }
+            (Protocol::Chat, true) => Err(Error::setup(
+                "Chat Completions has no strict dialect; use Responses, or drop `with_strict_tools`",
+            )),
             (protocol, _) => Ok(protocol.dialect()),
         }
     }
 
     fn check_sampling(&self) -> Result<(), Error> {
         let sampling: Vec<_> = self.temperature.into_iter().chain(self.top_p).collect();
-        if sampling.iter().any(|value| !value.is_finite() || *value < 0.0) {
-            return Err(Error::setup("the temperature and `top_p` must be numbers from 0 up"));
+        if sampling
+            .iter()
+            .any(|value| !value.is_finite() || *value < 0.0)
+        {
+            return Err(Error::setup(
+                "the temperature and `top_p` must be numbers from 0 up",
+            ));
         }
-        let has_own_version = self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(VERSION_HEADER));
+        let has_own_version = self
+            .headers
+            .iter()
+            .any(|(name, _)| name.eq_ignore_ascii_case(VERSION_HEADER));
         if self.protocol == Protocol::Messages && !sampling.is_empty() && !has_own_version {
             return Err(Error::setup(
                 r#"Anthropic's current API refuses a temperature and `top_p`; drop them, or ask for the older one with `with_header("anthropic-version", "2023-06-01")`"#,
@@ -110,20 +142,42 @@ impl Provider {
     }
 
     fn chat_body(&self, mut with: Ingredients<'_>) -> Fields {
-        let system = with.query.instructions().map(|text| raw(&json!({"role": "system", "content": text})));
+        let system = with
+            .query
+            .instructions()
+            .map(|text| raw(&json!({"role": "system", "content": text})));
         with.history.splice(..0, system);
-        let choice = openai_choice(with.query, |name| json!({"type": "function", "function": {"name": name}}));
+        let choice = openai_choice(
+            with.query,
+            |name| json!({"type": "function", "function": {"name": name}}),
+        );
         let (generation, has_tools) = (openai_generation(&self.model), with.tools.is_some());
         self.common(with.tools.as_ref(), choice)
             .with("messages", &with.history)
             // Ollama knows only the old name, and OpenAI's reasoning models only the new one.
-            .with(if generation.is_some() { "max_completion_tokens" } else { "max_tokens" }, &with.max_output_tokens)
+            .with(
+                if generation.is_some() {
+                    "max_completion_tokens"
+                } else {
+                    "max_tokens"
+                },
+                &with.max_output_tokens,
+            )
             // llama.cpp makes one call a turn unless told, and some of OpenAI's models refuse the field.
-            .with("parallel_tool_calls", &(has_tools && generation.is_none()).then_some(true))
+            .with(
+                "parallel_tool_calls",
+                &(has_tools && generation.is_none()).then_some(true),
+            )
             // From GPT-5.6 on, OpenAI takes tools here only without reasoning.
-            .with("reasoning_effort", &(has_tools && generation >= Some((5, 6))).then_some("none"))
+            .with(
+                "reasoning_effort",
+                &(has_tools && generation >= Some((5, 6))).then_some("none"),
+            )
             .with("prompt_cache_key", &with.cache_key)
-            .with("stream_options", &self.streams.then(|| json!({"include_usage": true})))
+            .with(
+                "stream_options",
+                &self.streams.then(|| json!({"include_usage": true})),
+            )
     }
 
     fn messages_body(&self, with: Ingredients<'_>) -> Fields {
@@ -136,8 +190,14 @@ impl Provider {
         self.common(with.tools.as_ref(), choice)
             .with("system", &with.query.instructions())
             .with("messages", &with.history)
-            .with("max_tokens", &with.max_output_tokens.unwrap_or(USUAL_OUTPUT_TOKENS))
-            .with("cache_control", &with.cache_key.map(|_| json!({"type": "ephemeral"})))
+            .with(
+                "max_tokens",
+                &with.max_output_tokens.unwrap_or(USUAL_OUTPUT_TOKENS),
+            )
+            .with(
+                "cache_control",
+                &with.cache_key.map(|_| json!({"type": "ephemeral"})),
+            )
     }
 
     fn gemini_body(&self, with: Ingredients<'_>) -> Fields {
@@ -154,11 +214,28 @@ impl Provider {
             .with("topP", &self.top_p);
         generation.0.retain(|_, value| value.get() != "null");
         Fields::default()
-            .with("systemInstruction", &with.query.instructions().map(|text| json!({"parts": [{"text": text}]})))
+            .with(
+                "systemInstruction",
+                &with
+                    .query
+                    .instructions()
+                    .map(|text| json!({"parts": [{"text": text}]})),
+            )
             .with("contents", &with.history)
-            .with("tools", &with.tools.map(|tools| [Fields::default().with("functionDeclarations", &tools)]))
-            .with("toolConfig", &calling.map(|calling| json!({"functionCallingConfig": calling})))
-            .with("generationConfig", &(!generation.0.is_empty()).then_some(generation))
+            .with(
+                "tools",
+                &with
+                    .tools
+                    .map(|tools| [Fields::default().with("functionDeclarations", &tools)]),
+            )
+            .with(
+                "toolConfig",
+                &calling.map(|calling| json!({"functionCallingConfig": calling})),
+            )
+            .with(
+                "generationConfig",
+                &(!generation.0.is_empty()).then_some(generation),
+            )
     }
 }
 
@@ -173,18 +250,31 @@ fn openai_choice(query: &Query<'_>, named: fn(&str) -> Value) -> Option<Value> {
 
 /// `(5, 6)` for `gpt-5.6-sol`, and `None` for a model that OpenAI does not host.
 fn openai_generation(model: &str) -> Option<(u32, u32)> {
-    let version = model.strip_prefix("gpt-").or_else(|| model.strip_prefix('o'))?;
-    let version = version.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
+    let version = model
+        .strip_prefix("gpt-")
+        .or_else(|| model.strip_prefix('o'))?;
+    let version = version
+        .split(|c: char| !c.is_ascii_digit() && c != '.')
+        .next()?;
     let (major, minor) = version.split_once('.').unwrap_or((version, "0"));
     // Azure spells 3.5 as 35.
-    Some((if major == "35" { 3 } else { major.parse().ok()? }, minor.parse().ok()?))
+    Some((
+        if major == "35" {
+            3
+        } else {
+            major.parse().ok()?
+        },
+        minor.parse().ok()?,
+    ))
 }
 
 fn merge(body: &mut Fields, name: &str, value: &Value) {
     match (value, body.get::<Fields>(name), body.get::<Vec<Raw>>(name)) {
         (Value::Null, ..) => drop(body.0.remove(name)),
         (Value::Object(members), Some(mut own), _) => {
-            members.iter().for_each(|(name, value)| merge(&mut own, name, value));
+            members
+                .iter()
+                .for_each(|(name, value)| merge(&mut own, name, value));
             body.set(name, &own);
         }
         (Value::Array(items), _, Some(mut own)) => {

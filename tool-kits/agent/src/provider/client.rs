@@ -14,14 +14,23 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 pub(super) struct Client(OnceLock<Result<reqwest::Client, String>>);
 
 impl Transport for Client {
-    fn send(&self, request: http::Request<Vec<u8>>) -> BoxFuture<'_, Result<http::Response<Box<dyn Body>>, Failure>> {
+    fn send(
+        &self,
+        request: http::Request<Vec<u8>>,
+    ) -> BoxFuture<'_, Result<http::Response<Box<dyn Body>>, Failure>> {
         let build = || {
             let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-            builder.connect_timeout(CONNECT_TIMEOUT).build().map_err(|error| error.to_string())
+            builder
+                .connect_timeout(CONNECT_TIMEOUT)
+                .build()
+                .map_err(|error| error.to_string())
         };
         Box::pin(async move {
             let client = self.0.get_or_init(build).clone()?;
-            let mut reply = client.execute(request.try_into().map_err(failure)?).await.map_err(failure)?;
+            let mut reply = client
+                .execute(request.try_into().map_err(failure)?)
+                .await
+                .map_err(failure)?;
             let (status, headers) = (reply.status(), std::mem::take(reply.headers_mut()));
             let mut response = http::Response::new(Box::new(Streamed(reply)) as Box<dyn Body>);
             (*response.status_mut(), *response.headers_mut()) = (status, headers);

@@ -26,7 +26,11 @@ impl Endpoint {
 
     /// The host and port, which hold no secret.
     pub(super) fn host(&self) -> String {
-        let port = self.uri.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let port = self
+            .uri
+            .port()
+            .map(|port| format!(":{port}"))
+            .unwrap_or_default();
         format!("{}{port}", self.uri.host().unwrap_or_default())
     }
 }
@@ -39,34 +43,63 @@ impl Provider {
                 self.model
             )));
         }
-        Ok(Endpoint { uri: self.uri()?, headers: self.header_map()? })
+        Ok(Endpoint {
+            uri: self.uri()?,
+            headers: self.header_map()?,
+        })
     }
 
     fn uri(&self) -> Result<Uri, Error> {
-        let (base, query) = self.base_url.trim().split_once('?').unwrap_or((self.base_url.trim(), ""));
+        let (base, query) = self
+            .base_url
+            .trim()
+            .split_once('?')
+            .unwrap_or((self.base_url.trim(), ""));
         let (base, mut query) = (base.trim_end_matches('/'), query.to_owned());
         // Anthropic's and Google's SDKs add the version to a base URL, and people often write it in.
-        let unless_there = |version| if base.rsplit('/').next().is_some_and(is_version) { "" } else { version };
+        let unless_there = |version| {
+            if base.rsplit('/').next().is_some_and(is_version) {
+                ""
+            } else {
+                version
+            }
+        };
         let path = match self.protocol {
             Protocol::Responses => "/responses".to_owned(),
             Protocol::Chat => "/chat/completions".to_owned(),
             Protocol::Messages => format!("{}/messages", unless_there("/v1")),
             Protocol::Gemini => {
                 let model = self.model.strip_prefix("models/").unwrap_or(&self.model);
-                if model.is_empty() || !model.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+                if model.is_empty()
+                    || !model
+                        .bytes()
+                        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
                 {
                     return Err(Error::setup(format!(
                         "{model:?} is not a model's name; use one such as `gemini-3.8-flash`"
                     )));
                 }
                 if self.streams {
-                    query.push_str(if query.is_empty() { "alt=sse" } else { "&alt=sse" });
+                    query.push_str(if query.is_empty() {
+                        "alt=sse"
+                    } else {
+                        "&alt=sse"
+                    });
                 }
-                let method = if self.streams { "streamGenerateContent" } else { "generateContent" };
+                let method = if self.streams {
+                    "streamGenerateContent"
+                } else {
+                    "generateContent"
+                };
                 format!("{}/models/{model}:{method}", unless_there("/v1beta"))
             }
         };
-        let uri = format!("{base}{path}{}{query}", if query.is_empty() { "" } else { "?" }).parse::<Uri>().ok();
+        let uri = format!(
+            "{base}{path}{}{query}",
+            if query.is_empty() { "" } else { "?" }
+        )
+        .parse::<Uri>()
+        .ok();
         uri.filter(|uri| matches!(uri.scheme_str(), Some("http" | "https"))).ok_or_else(|| {
             Error::setup("the base URL is not one; write it in full, such as `http://localhost:11434/v1`")
         })
@@ -75,17 +108,24 @@ impl Provider {
     fn header_map(&self) -> Result<HeaderMap, Error> {
         let mut headers = HeaderMap::new();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        headers.insert(USER_AGENT, HeaderValue::from_static(concat!("toolwright/", env!("CARGO_PKG_VERSION"))));
+        headers.insert(
+            USER_AGENT,
+            HeaderValue::from_static(concat!("toolwright/", env!("CARGO_PKG_VERSION"))),
+        );
         if self.protocol == Protocol::Messages {
             headers.insert(VERSION_HEADER, HeaderValue::from_static(ANTHROPIC_VERSION));
         }
         let key = self.key.as_ref().map(|key| match self.protocol {
-            Protocol::Responses | Protocol::Chat => ("authorization".to_owned(), format!("Bearer {key}")),
+            Protocol::Responses | Protocol::Chat => {
+                ("authorization".to_owned(), format!("Bearer {key}"))
+            }
             Protocol::Messages => ("x-api-key".to_owned(), key.clone()),
             Protocol::Gemini => ("x-goog-api-key".to_owned(), key.clone()),
         });
         for (name, value) in key.iter().chain(&self.headers) {
-            let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+            let (Ok(name), Ok(mut value)) =
+                (HeaderName::try_from(name), HeaderValue::try_from(value))
+            else {
                 return Err(Error::setup(format!(
                     "the header {name:?} cannot be sent; look for a line break or a stray space in it"
                 )));
@@ -103,11 +143,22 @@ impl Provider {
 
     /// Servers quote a wrong key back.
     pub(super) fn masked(&self, mut text: String) -> String {
-        let in_headers = self.headers.iter().filter(|(name, _)| !name.to_ascii_lowercase().starts_with("anthropic-"));
+        let in_headers = self
+            .headers
+            .iter()
+            .filter(|(name, _)| !name.to_ascii_lowercase().starts_with("anthropic-"));
         let in_headers = in_headers.filter_map(|(_, value)| value.split_whitespace().next_back());
         let query = self.base_url.split_once('?').map_or("", |(_, query)| query);
-        let in_query = query.split('&').filter_map(|pair| Some(pair.split_once('=')?.1));
-        for secret in self.key.as_deref().into_iter().chain(in_headers).chain(in_query) {
+        let in_query = query
+            .split('&')
+            .filter_map(|pair| Some(pair.split_once('=')?.1));
+        for secret in self
+            .key
+            .as_deref()
+            .into_iter()
+            .chain(in_headers)
+            .chain(in_query)
+        {
             if secret.len() >= SHORTEST_SECRET {
                 text = text.replace(secret, "****");
             }

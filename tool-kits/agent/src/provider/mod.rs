@@ -86,12 +86,18 @@ impl Provider {
 
     /// Sets the API key, in place of any from a variable.
     pub fn with_api_key(self, key: impl AsRef<str>) -> Self {
-        Self { key: Some(key.as_ref().trim().to_owned()).filter(|key| !key.is_empty()), ..self }
+        Self {
+            key: Some(key.as_ref().trim().to_owned()).filter(|key| !key.is_empty()),
+            ..self
+        }
     }
 
     /// Sends requests, and the key, to this URL in place of the provider's own.
     pub fn with_base_url(self, base_url: impl Into<String>) -> Self {
-        Self { base_url: base_url.into(), ..self }
+        Self {
+            base_url: base_url.into(),
+            ..self
+        }
     }
 
     /// Adds a header to each request, in place of ours of that name. Errors do not show its value.
@@ -111,37 +117,58 @@ impl Provider {
 
     /// Limits one turn's output. Messages demands a limit, and there the default is 16,000.
     pub fn with_max_output_tokens(self, tokens: u64) -> Self {
-        Self { max_output_tokens: Some(tokens), ..self }
+        Self {
+            max_output_tokens: Some(tokens),
+            ..self
+        }
     }
 
     /// Sets the sampling temperature. Anthropic's current API takes none.
     pub fn with_temperature(self, temperature: f64) -> Self {
-        Self { temperature: Some(temperature), ..self }
+        Self {
+            temperature: Some(temperature),
+            ..self
+        }
     }
 
     /// Sets the share of probability that is sampled from. Anthropic's current API takes none.
     pub fn with_top_p(self, top_p: f64) -> Self {
-        Self { top_p: Some(top_p), ..self }
+        Self {
+            top_p: Some(top_p),
+            ..self
+        }
     }
 
     /// Has the provider hold the model to each tool's schema, where that can be done. Not for Chat Completions.
     pub fn with_strict_tools(self) -> Self {
-        Self { is_strict: true, ..self }
+        Self {
+            is_strict: true,
+            ..self
+        }
     }
 
     /// Asks the provider to cache the conversation from turn to turn. Gemini does so unasked.
     pub fn with_prompt_caching(self) -> Self {
-        Self { caches_prompts: true, ..self }
+        Self {
+            caches_prompts: true,
+            ..self
+        }
     }
 
     /// Asks for each turn whole.
     pub fn without_streaming(self) -> Self {
-        Self { streams: false, ..self }
+        Self {
+            streams: false,
+            ..self
+        }
     }
 
     /// For a model that reads only text: it is told of pictures and files, and not sent them.
     pub fn without_media(self) -> Self {
-        Self { takes_media: false, ..self }
+        Self {
+            takes_media: false,
+            ..self
+        }
     }
 
     /// Sets how often a request that may work later is sent again. The default is 2.
@@ -156,19 +183,29 @@ impl Provider {
 
     /// Sends requests through an HTTP client of your own.
     pub fn with_transport(self, transport: impl Transport) -> Self {
-        Self { transport: Some(Arc::new(transport)), ..self }
+        Self {
+            transport: Some(Arc::new(transport)),
+            ..self
+        }
     }
 }
 
 impl Model for Provider {
     fn respond<'a>(&'a self, query: &'a Query<'a>) -> BoxFuture<'a, Result<Turn, Error>> {
-        Box::pin(async move { self.take_turn(query).await.map_err(|error| self.without_secrets(error)) })
+        Box::pin(async move {
+            self.take_turn(query)
+                .await
+                .map_err(|error| self.without_secrets(error))
+        })
     }
 }
 
 /// The URL and the headers may hold secrets too.
 impl fmt::Debug for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Provider").field("protocol", &self.protocol).field("model", &self.model).finish_non_exhaustive()
+        f.debug_struct("Provider")
+            .field("protocol", &self.protocol)
+            .field("model", &self.model)
+            .finish_non_exhaustive()
     }
 }

@@ -20,15 +20,22 @@ pub(super) fn rejection(protocol: Protocol, head: &Parts, body: &str) -> Error {
     // Gemini puts a streamed request's error in a list.
     let in_list = || serde_json::from_str::<Vec<Fields>>(body).ok()?.pop();
     let reply = Fields::parse(body).or_else(in_list).unwrap_or_default();
-    let said = check_for_error(&reply).err().map_or_else(|| clip(body.trim(), 2000), |error| error.to_string());
-    let (status, header) = (head.status.as_u16(), |name: &str| head.headers.get(name)?.to_str().ok());
+    let said = check_for_error(&reply)
+        .err()
+        .map_or_else(|| clip(body.trim(), 2000), |error| error.to_string());
+    let (status, header) = (head.status.as_u16(), |name: &str| {
+        head.headers.get(name)?.to_str().ok()
+    });
     let advice = match status {
         300..=399 => "; redirects are not followed, so set the base URL to where it leads",
         401 | 403 => "; check the API key",
         404 => "; check the model's name and the base URL",
         _ => "",
     };
-    let mut error = Error::new(ErrorKind::Provider, format!("HTTP {status}: {said}{advice}"));
+    let mut error = Error::new(
+        ErrorKind::Provider,
+        format!("HTTP {status}: {said}{advice}"),
+    );
     error.0.status = Some(status);
     error.0.is_transient = match (header("x-should-retry"), protocol) {
         (Some(verdict @ ("true" | "false")), _) => verdict == "true",
@@ -36,7 +43,12 @@ pub(super) fn rejection(protocol: Protocol, head: &Parts, body: &str) -> Error {
         (_, Protocol::Gemini) => matches!(status, 408 | 429 | 500 | 502 | 503 | 504 | 529),
         _ => matches!(status, 408 | 409 | 429 | 500..),
     };
-    let in_body = || reply.object("error").objects("details").find_map(|detail| detail.get::<String>("retryDelay"));
+    let in_body = || {
+        reply
+            .object("error")
+            .objects("details")
+            .find_map(|detail| detail.get::<String>("retryDelay"))
+    };
     error.0.retry_after = header("retry-after-ms")
         .and_then(|wait| Some(seconds(wait)? / 1000))
         .or_else(|| header("retry-after").and_then(|wait| seconds(wait).or_else(|| until(wait))))
@@ -49,12 +61,21 @@ fn seconds(text: &str) -> Option<Duration> {
 }
 
 fn until(date: &str) -> Option<Duration> {
-    Some(httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).unwrap_or_default())
+    Some(
+        httpdate::parse_http_date(date)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .unwrap_or_default(),
+    )
 }
 
 /// How long to wait after this many earlier retries, or `None` if waiting is no use.
 pub(super) fn wait(error: &Error, retries: u32) -> Option<Duration> {
-    let backoff = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(retries)).min(LONGEST_BACKOFF);
-    let wait = error.retry_after().unwrap_or_else(|| backoff.mul_f64(1.0 - fastrand::f64() / 4.0));
+    let backoff = FIRST_BACKOFF
+        .saturating_mul(2_u32.saturating_pow(retries))
+        .min(LONGEST_BACKOFF);
+    let wait = error
+        .retry_after()
+        .unwrap_or_else(|| backoff.mul_f64(1.0 - fastrand::f64() / 4.0));
     (error.is_transient() && wait <= LONGEST_WAIT).then_some(wait)
 }

@@ -21,10 +21,15 @@ impl Provider {
         let mut turn = Turn::default();
         // Gemini hands a long turn over in pieces, each with a token for the next.
         for _ in 0..=MOST_CONTINUATIONS {
-            let (piece, token) = self.insist(&endpoint, &body.to_json(), &source, query, &turn.text).await?;
+            let (piece, token) = self
+                .insist(&endpoint, &body.to_json(), &source, query, &turn.text)
+                .await?;
             turn = joined(turn, piece);
             match token.filter(|_| {
-                turn.finish == Finish::CutOff && query.tokens_left().is_none_or(|left| turn.usage.total() < left)
+                turn.finish == Finish::CutOff
+                    && query
+                        .tokens_left()
+                        .is_none_or(|left| turn.usage.total() < left)
             }) {
                 Some(token) => body.set("continuationToken", &token),
                 None => break,
@@ -52,11 +57,12 @@ impl Provider {
                 );
                 Err(Error::new(ErrorKind::Timeout, message))
             });
-            let mut error =
-                match reply.and_then(|reply| Ok((self.protocol.read(&reply, source)?, continuation(&reply)))) {
-                    Ok(piece) => return Ok(piece),
-                    Err(error) => self.without_secrets(error),
-                };
+            let mut error = match reply
+                .and_then(|reply| Ok((self.protocol.read(&reply, source)?, continuation(&reply))))
+            {
+                Ok(piece) => return Ok(piece),
+                Err(error) => self.without_secrets(error),
+            };
             error.0.message = format!("{}: {error}", endpoint.host());
             let Some(wait) = retry::wait(&error, retries).filter(|_| retries < self.retries) else {
                 return Err(given_up(error, retries));
@@ -71,11 +77,26 @@ impl Provider {
     }
 
     /// A streamed reply is put together into the form of one that was not.
-    async fn fetch(&self, endpoint: &Endpoint, body: &str, query: &Query<'_>) -> Result<Fields, Error> {
-        let missing =
-            || Error::setup("there is no HTTP client; switch the feature `client` on, or use `with_transport`");
-        let sent = self.transport.as_ref().ok_or_else(missing)?.send(endpoint.request(body.into())).await;
-        let (head, mut body) = sent.map_err(|cause| lost("the request failed", &cause))?.into_parts();
+    async fn fetch(
+        &self,
+        endpoint: &Endpoint,
+        body: &str,
+        query: &Query<'_>,
+    ) -> Result<Fields, Error> {
+        let missing = || {
+            Error::setup(
+                "there is no HTTP client; switch the feature `client` on, or use `with_transport`",
+            )
+        };
+        let sent = self
+            .transport
+            .as_ref()
+            .ok_or_else(missing)?
+            .send(endpoint.request(body.into()))
+            .await;
+        let (head, mut body) = sent
+            .map_err(|cause| lost("the request failed", &cause))?
+            .into_parts();
         if !head.status.is_success() {
             let mut said = Vec::new();
             // The status is what matters, even if the rest cannot be had.
@@ -90,11 +111,11 @@ impl Provider {
                 &self.masked(String::from_utf8_lossy(&said).into_owned()),
             ));
         }
-        if head
-            .headers
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().to_ascii_lowercase().starts_with(b"text/event-stream"))
-        {
+        if head.headers.get(CONTENT_TYPE).is_some_and(|kind| {
+            kind.as_bytes()
+                .to_ascii_lowercase()
+                .starts_with(b"text/event-stream")
+        }) {
             let mut stream = Stream::new(self.protocol, query);
             read(&mut *body, MOST_STREAM_BYTES, |chunk| stream.feed(chunk)).await?;
             return stream.finish();
@@ -116,7 +137,11 @@ async fn read(
     mut take: impl FnMut(&[u8]) -> Result<bool, Error>,
 ) -> Result<(), Error> {
     let mut bytes = 0;
-    while let Some(chunk) = body.next_chunk().await.map_err(|cause| lost("the reply broke off", &cause))? {
+    while let Some(chunk) = body
+        .next_chunk()
+        .await
+        .map_err(|cause| lost("the reply broke off", &cause))?
+    {
         bytes += chunk.len();
         if bytes > most_bytes {
             return Err(Error::bad_reply(format!(
@@ -134,15 +159,24 @@ async fn read(
 }
 
 fn lost(what: &str, cause: &Failure) -> Error {
-    Error::new(ErrorKind::Connection, format!("{what}: {}", toolwright_common::with_causes(&**cause)))
+    Error::new(
+        ErrorKind::Connection,
+        format!("{what}: {}", toolwright_common::with_causes(&**cause)),
+    )
 }
 
 fn given_up(mut error: Error, retries: u32) -> Error {
     if retries > 0 {
-        error.0.message.push_str(&format!(" (tried {} times)", retries + 1));
+        error
+            .0
+            .message
+            .push_str(&format!(" (tried {} times)", retries + 1));
     }
     if let Some(wait) = error.retry_after().filter(|_| error.is_transient()) {
-        error.0.message.push_str(&format!("; try again in {wait:.0?}"));
+        error
+            .0
+            .message
+            .push_str(&format!("; try again in {wait:.0?}"));
     }
     error
 }

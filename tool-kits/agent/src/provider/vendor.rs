@@ -33,7 +33,11 @@ const OPENAI: Vendor = Vendor {
     key_variables: &["OPENAI_API_KEY"],
 };
 
-const OPENAI_CHAT: Vendor = Vendor { name: "openai-chat", protocol: Protocol::Chat, ..OPENAI };
+const OPENAI_CHAT: Vendor = Vendor {
+    name: "openai-chat",
+    protocol: Protocol::Chat,
+    ..OPENAI
+};
 
 const GEMINI: Vendor = Vendor {
     name: "gemini",
@@ -47,7 +51,10 @@ const GEMINI: Vendor = Vendor {
 const VENDORS: [Vendor; 4] = [ANTHROPIC, OPENAI, OPENAI_CHAT, GEMINI];
 
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 impl Vendor {
@@ -58,7 +65,11 @@ impl Vendor {
     fn provider(&self, model: impl Into<String>) -> Provider {
         let base_url = variable(self.base_url_variable).unwrap_or_else(|| self.base_url.to_owned());
         let key_variable = self.key_variables.last().copied();
-        Provider { key: self.key(), key_variable, ..Provider::new(self.protocol, base_url, model) }
+        Provider {
+            key: self.key(),
+            key_variable,
+            ..Provider::new(self.protocol, base_url, model)
+        }
     }
 }
 
@@ -89,7 +100,9 @@ impl Provider {
     /// The defaults are each provider's middle model of today, and later releases may change them.
     pub fn from_env() -> Result<Self, Error> {
         if let Some(choice) = variable("TOOLWRIGHT_MODEL") {
-            return choice.parse().map_err(|cause| Error::setup(format!("TOOLWRIGHT_MODEL is wrong: {cause}")));
+            return choice
+                .parse()
+                .map_err(|cause| Error::setup(format!("TOOLWRIGHT_MODEL is wrong: {cause}")));
         }
         let vendor = VENDORS.iter().find(|vendor| vendor.key().is_some()).ok_or_else(|| {
             Error::setup(
@@ -108,10 +121,19 @@ impl FromStr for Provider {
 
     fn from_str(choice: &str) -> Result<Self, Error> {
         let (name, model) = choice.split_once(':').unwrap_or((choice, ""));
-        let vendor = VENDORS.iter().find(|vendor| vendor.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-            let known = VENDORS.map(|vendor| vendor.name).join(", ");
-            Error::setup(format!("`{name:.40}` is not a provider; write PROVIDER:MODEL, with one of {known}"))
-        })?;
-        Ok(vendor.provider(if model.trim().is_empty() { vendor.default_model } else { model.trim() }))
+        let vendor = VENDORS
+            .iter()
+            .find(|vendor| vendor.name.eq_ignore_ascii_case(name.trim()))
+            .ok_or_else(|| {
+                let known = VENDORS.map(|vendor| vendor.name).join(", ");
+                Error::setup(format!(
+                    "`{name:.40}` is not a provider; write PROVIDER:MODEL, with one of {known}"
+                ))
+            })?;
+        Ok(vendor.provider(if model.trim().is_empty() {
+            vendor.default_model
+        } else {
+            model.trim()
+        }))
     }
 }

@@ -13,8 +13,8 @@ use super::relay::Relay;
 use super::typed::Finisher;
 use crate::result::{forbidden, interrupted, spent_approval, withheld};
 use crate::{
-    Answer, CallResult, Conversation, Error, ErrorKind, Event, Finish, Message, Prompt, Query, Stop, ToolCall,
-    ToolChoice, Turn, Usage,
+    Answer, CallResult, Conversation, Error, ErrorKind, Event, Finish, Message, Prompt, Query,
+    Stop, ToolCall, ToolChoice, Turn, Usage,
 };
 
 /// How often in a run the model is asked again after a garbled turn, or for a typed answer.
@@ -39,16 +39,35 @@ pub(super) struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    pub(super) fn new(conversation: &'a mut Conversation, options: Options, finisher: Option<Finisher>) -> Self {
+    pub(super) fn new(
+        conversation: &'a mut Conversation,
+        options: Options,
+        finisher: Option<Finisher>,
+    ) -> Self {
         let agent = &conversation.agent;
-        let instructions = agent.instructions.clone().into_iter().chain(finisher.as_ref().map(Finisher::demand));
+        let instructions = agent
+            .instructions
+            .clone()
+            .into_iter()
+            .chain(finisher.as_ref().map(Finisher::demand));
         let relay = Relay::of(&conversation.session);
-        let own = relay.iter().map(|relay| &relay.0).chain(finisher.as_ref().map(|finisher| &finisher.tool));
+        let own = relay
+            .iter()
+            .map(|relay| &relay.0)
+            .chain(finisher.as_ref().map(|finisher| &finisher.tool));
         Self {
             instructions: instructions.reduce(|own, demand| format!("{own}\n\n{demand}")),
-            tools: conversation.session.tools().filter(|tool| !tool.spec().is_deferred()).chain(own).cloned().collect(),
+            tools: conversation
+                .session
+                .tools()
+                .filter(|tool| !tool.spec().is_deferred())
+                .chain(own)
+                .cloned()
+                .collect(),
             relay,
-            deadline: agent.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
+            deadline: agent
+                .time_limit
+                .and_then(|limit| Instant::now().checked_add(limit)),
             turns: 0,
             garbled_turns: 0,
             demands: 0,
@@ -63,11 +82,27 @@ impl<'a> Driver<'a> {
 
     pub(super) async fn run(mut self, prompt: Option<Prompt>) -> Result<Answer, Error> {
         let ended = self.until_stopped(prompt).await;
-        let (transcript, session) = (self.conversation.transcript.clone(), self.conversation.session.clone());
+        let (transcript, session) = (
+            self.conversation.transcript.clone(),
+            self.conversation.session.clone(),
+        );
         match ended {
             Ok(stop) => {
-                let (Self { text, usage, calls, .. }, value) = (self, None);
-                Ok(Answer { text, stop, usage, calls, transcript, session, value })
+                let (
+                    Self {
+                        text, usage, calls, ..
+                    },
+                    value,
+                ) = (self, None);
+                Ok(Answer {
+                    text,
+                    stop,
+                    usage,
+                    calls,
+                    transcript,
+                    session,
+                    value,
+                })
             }
             Err(mut error) => {
                 error.0.transcript = Some(transcript);
@@ -83,7 +118,10 @@ impl<'a> Driver<'a> {
             None => self.pick_up().await?,
         };
         loop {
-            if let Some(stop) = stop.or_else(|| self.interruption()).or_else(|| self.limit()) {
+            if let Some(stop) = stop
+                .or_else(|| self.interruption())
+                .or_else(|| self.limit())
+            {
                 return Ok(stop);
             }
             stop = match self.ask().await? {
@@ -96,11 +134,13 @@ impl<'a> Driver<'a> {
     fn check_tool_choice(&self) -> Result<(), Error> {
         match &self.conversation.agent.tool_choice {
             ToolChoice::Tool(name) if !self.tools.iter().any(|tool| tool.spec().name() == name) => {
-                Err(Error::setup(format!("the tool choice is `{name}`, and the caller has no tool of that name")))
+                Err(Error::setup(format!(
+                    "the tool choice is `{name}`, and the caller has no tool of that name"
+                )))
             }
-            ToolChoice::Required if self.tools.is_empty() => {
-                Err(Error::setup("a call is required, and the caller has no tools"))
-            }
+            ToolChoice::Required if self.tools.is_empty() => Err(Error::setup(
+                "a call is required, and the caller has no tools",
+            )),
             _ => Ok(()),
         }
     }
@@ -117,13 +157,16 @@ impl<'a> Driver<'a> {
                 .enumerate()
                 .filter_map(|(position, result)| Some((position, result.approval_id.clone()?)));
             let waiting = waiting.collect();
-            let mut open: Vec<_> =
-                (0..results.len()).filter(|&position| results[position].task_key.is_some()).collect();
+            let mut open: Vec<_> = (0..results.len())
+                .filter(|&position| results[position].task_key.is_some())
+                .collect();
             open.extend(self.still_open(waiting).await?);
             return self.make_calls(open).await;
         }
         match transcript.messages().last() {
-            None => Err(Error::setup("there is nothing to resume; `send` a prompt first")),
+            None => Err(Error::setup(
+                "there is nothing to resume; `send` a prompt first",
+            )),
             Some(Message::Turn(turn)) if turn.finish == Finish::CutOff => {
                 transcript.push(Message::Notice(GO_ON.to_owned()));
                 Ok(None)
@@ -141,9 +184,18 @@ impl<'a> Driver<'a> {
     async fn still_open(&mut self, waiting: Vec<(usize, String)>) -> Result<Vec<usize>, Error> {
         let (session, mut open) = (self.conversation.session.clone(), Vec::new());
         for (position, id) in waiting {
-            let unreadable = |cause| Error::setup(format!("the approval {id} cannot be read: {cause}"));
-            match session.registry().approvals().get(&id).await.map_err(unreadable)? {
-                Some(approval) if approval.caller_id() == session.caller().id() => open.push(position),
+            let unreadable =
+                |cause| Error::setup(format!("the approval {id} cannot be read: {cause}"));
+            match session
+                .registry()
+                .approvals()
+                .get(&id)
+                .await
+                .map_err(unreadable)?
+            {
+                Some(approval) if approval.caller_id() == session.caller().id() => {
+                    open.push(position)
+                }
                 Some(_) => {
                     let message = "a call waits for an approval of the transcript's own caller; load it with the registry, and not with a new session";
                     return Err(Error::new(ErrorKind::Transcript, message));
@@ -155,8 +207,14 @@ impl<'a> Driver<'a> {
     }
 
     fn interruption(&self) -> Option<Stop> {
-        let is_late = self.deadline.is_some_and(|deadline| deadline <= Instant::now());
-        self.options.cancellation.is_cancelled().then_some(Stop::Cancelled).or(is_late.then_some(Stop::TimeLimit))
+        let is_late = self
+            .deadline
+            .is_some_and(|deadline| deadline <= Instant::now());
+        self.options
+            .cancellation
+            .is_cancelled()
+            .then_some(Stop::Cancelled)
+            .or(is_late.then_some(Stop::TimeLimit))
     }
 
     fn limit(&self) -> Option<Stop> {
@@ -167,15 +225,23 @@ impl<'a> Driver<'a> {
     }
 
     fn tokens_left(&self) -> Option<u64> {
-        self.conversation.agent.token_limit.map(|limit| limit.saturating_sub(self.usage.total()))
+        self.conversation
+            .agent
+            .token_limit
+            .map(|limit| limit.saturating_sub(self.usage.total()))
     }
 
     /// The model's next turn, or `None` if that was interrupted or must be asked for again.
     async fn ask(&mut self) -> Result<Option<Turn>, Error> {
-        let Conversation { agent, transcript, .. } = &*self.conversation;
+        let Conversation {
+            agent, transcript, ..
+        } = &*self.conversation;
         // A demand that held for every turn would never let the model answer.
-        let mut since_prompt =
-            transcript.messages().iter().rev().take_while(|message| !matches!(message, Message::Prompt(_)));
+        let mut since_prompt = transcript
+            .messages()
+            .iter()
+            .rev()
+            .take_while(|message| !matches!(message, Message::Prompt(_)));
         let has_called = since_prompt.any(|message| matches!(message, Message::Results(_)));
         let query = Query {
             instructions: self.instructions.as_deref(),
@@ -202,28 +268,46 @@ impl<'a> Driver<'a> {
             () = time_is_up => return Ok(None),
         };
         let garbled = (turn.finish == Finish::Garbled).then(|| {
-            Error::bad_reply("the provider says that the model's turn is malformed; simplify the tools' schemas")
+            Error::bad_reply(
+                "the provider says that the model's turn is malformed; simplify the tools' schemas",
+            )
         });
         match &garbled {
-            Some(cause) if self.garbled_turns < MOST_REPEATS => query.report_retry(cause, Duration::ZERO),
+            Some(cause) if self.garbled_turns < MOST_REPEATS => {
+                query.report_retry(cause, Duration::ZERO)
+            }
             None if !query.has_reported_text.load(Relaxed) => query.report_text(&turn.text),
             _ => {}
         }
         self.turns += 1;
         self.usage += turn.usage;
         self.conversation.transcript.0.usage += turn.usage;
-        let Some(cause) = garbled else { return Ok(Some(turn)) };
+        let Some(cause) = garbled else {
+            return Ok(Some(turn));
+        };
         self.garbled_turns += 1;
-        if self.garbled_turns > MOST_REPEATS { Err(cause) } else { Ok(None) }
+        if self.garbled_turns > MOST_REPEATS {
+            Err(cause)
+        } else {
+            Ok(None)
+        }
     }
 
     /// Records a turn, and does what it asks.
     async fn follow(&mut self, mut turn: Turn) -> Result<Option<Stop>, Error> {
-        let Conversation { transcript, session, .. } = &mut *self.conversation;
+        let Conversation {
+            transcript,
+            session,
+            ..
+        } = &mut *self.conversation;
         turn.make_ids_unique(transcript.call_ids());
         let (finish, count, withheld) = (turn.finish, turn.calls.len(), withheld(turn.finish));
         let stand_in = withheld.clone().unwrap_or_else(interrupted);
-        let results = turn.calls.iter().map(|call| CallResult::new(call, &stand_in, session)).collect();
+        let results = turn
+            .calls
+            .iter()
+            .map(|call| CallResult::new(call, &stand_in, session))
+            .collect();
         self.text = turn.text.clone();
         self.options.events.emit(|| Event::Turn(turn.clone()));
         transcript.push(Message::Turn(turn));
@@ -242,7 +326,9 @@ impl<'a> Driver<'a> {
             (Finish::CutOff, _) => return Ok(Some(Stop::TokenLimit)),
             (Finish::Refused, _) => return Ok(Some(Stop::Refusal)),
             (Finish::Paused | Finish::Garbled, _) => return Ok(None),
-            (Finish::Complete, Some(finisher)) if !finisher.accepts_text(&self.text).await => finisher,
+            (Finish::Complete, Some(finisher)) if !finisher.accepts_text(&self.text).await => {
+                finisher
+            }
             (Finish::Complete, _) => return Ok(Some(Stop::Done)),
         };
         self.demands += 1;
@@ -253,70 +339,124 @@ impl<'a> Driver<'a> {
             );
             return Err(Error::new(ErrorKind::NoAnswer, message));
         }
-        self.conversation.transcript.push(Message::Notice(finisher.demand()));
+        self.conversation
+            .transcript
+            .push(Message::Notice(finisher.demand()));
         Ok(None)
     }
 
     /// Makes the calls at these positions of the last turn, all at once.
     async fn make_calls(&mut self, positions: Vec<usize>) -> Result<Option<Stop>, Error> {
-        let Some((turn, _)) = self.conversation.transcript.open_turn() else { return Ok(None) };
+        let Some((turn, _)) = self.conversation.transcript.open_turn() else {
+            return Ok(None);
+        };
         let (mut calls, mut refusals) = (turn.calls.clone(), HashMap::new());
         for &position in &positions {
-            match self.relay.as_ref().map(|relay| relay.unwrap(&calls[position])) {
+            match self
+                .relay
+                .as_ref()
+                .map(|relay| relay.unwrap(&calls[position]))
+            {
                 Some(Ok(inner)) => calls[position] = inner,
                 Some(Err(refusal)) => drop(refusals.insert(position, Outcome::from(refusal))),
                 None => {}
             }
         }
         let is_final = |position: &usize| {
-            self.finisher.as_ref().is_some_and(|finisher| finisher.is_called(calls[*position].tool()))
+            self.finisher
+                .as_ref()
+                .is_some_and(|finisher| finisher.is_called(calls[*position].tool()))
         };
-        let (finals, mut ordinary): (Vec<_>, Vec<_>) = positions.iter().copied().partition(is_final);
+        let (finals, mut ordinary): (Vec<_>, Vec<_>) =
+            positions.iter().copied().partition(is_final);
         let mut keys = HashMap::new();
         for &position in &positions {
             keys.insert(position, self.open(position, &calls[position]));
         }
-        if let Some(save) = self.options.checkpoint.as_mut().filter(|_| !positions.is_empty()) {
-            let unsaved =
-                |cause| format!("no call of this turn was made, because the conversation cannot be saved: {cause}");
+        if let Some(save) = self
+            .options
+            .checkpoint
+            .as_mut()
+            .filter(|_| !positions.is_empty())
+        {
+            let unsaved = |cause| {
+                format!(
+                    "no call of this turn was made, because the conversation cannot be saved: {cause}"
+                )
+            };
             let saved = save(self.conversation.transcript.clone()).await;
             saved.map_err(|cause| Error::new(ErrorKind::Checkpoint, unsaved(cause)))?;
         }
         for &position in &positions {
-            self.options.events.emit(|| Event::CallStarted { call: calls[position].clone() });
+            self.options.events.emit(|| Event::CallStarted {
+                call: calls[position].clone(),
+            });
         }
         let mut ended = Vec::new();
         // Some servers have no tool choice.
         let is_banned = self.conversation.agent.tool_choice == ToolChoice::None;
-        for position in ordinary.extract_if(.., |position| is_banned || refusals.contains_key(position)) {
-            ended.push(self.end(position, &calls, refusals.get(&position).cloned().unwrap_or_else(forbidden)));
+        for position in
+            ordinary.extract_if(.., |position| is_banned || refusals.contains_key(position))
+        {
+            ended.push(self.end(
+                position,
+                &calls,
+                refusals.get(&position).cloned().unwrap_or_else(forbidden),
+            ));
         }
         let request = |position: &usize| {
-            keys[position].iter().fold(self.request(&calls[*position]), Request::with_idempotency_key)
+            keys[position].iter().fold(
+                self.request(&calls[*position]),
+                Request::with_idempotency_key,
+            )
         };
-        let mut batch = self.conversation.session.send_each(ordinary.iter().map(request));
+        let mut batch = self
+            .conversation
+            .session
+            .send_each(ordinary.iter().map(request));
         while let Some((index, outcome)) = batch.next().await {
             ended.push(self.end(ordinary[index], &calls, outcome));
         }
         let mut is_answered = false;
         for position in finals {
-            let (call, Some(finisher)) = (&calls[position], &self.finisher) else { continue };
-            let outcome = finisher.receive(call.tool(), call.arguments(), calls.len() == 1).await;
+            let (call, Some(finisher)) = (&calls[position], &self.finisher) else {
+                continue;
+            };
+            let outcome = finisher
+                .receive(call.tool(), call.arguments(), calls.len() == 1)
+                .await;
             is_answered = !outcome.is_error();
             ended.push(self.end(position, &calls, outcome));
         }
-        let is_waiting = ended.iter().any(|(_, outcome)| outcome.approval_id().is_some());
+        let is_waiting = ended
+            .iter()
+            .any(|(_, outcome)| outcome.approval_id().is_some());
         ended.sort_by_key(|(position, _)| *position);
-        self.calls.extend(ended.into_iter().map(|(position, outcome)| (calls[position].clone(), outcome)));
-        Ok(is_answered.then_some(Stop::Done).or(self.interruption()).or(is_waiting.then_some(Stop::Approval)))
+        self.calls.extend(
+            ended
+                .into_iter()
+                .map(|(position, outcome)| (calls[position].clone(), outcome)),
+        );
+        Ok(is_answered
+            .then_some(Stop::Done)
+            .or(self.interruption())
+            .or(is_waiting.then_some(Stop::Approval)))
     }
 
     /// Marks a call as under way. One that will outlive this process gets a key, or keeps the one that it has.
     fn open(&mut self, position: usize, call: &ToolCall) -> Option<String> {
-        let earlier = self.conversation.transcript.open_turn()?.1[position].task_key.take();
+        let earlier = self.conversation.transcript.open_turn()?.1[position]
+            .task_key
+            .take();
         self.record(position, &interrupted());
-        let policy = self.conversation.session.registry().policy_of(call.tool().trim().rsplit('.').next()?)?;
-        let key = policy.is_remote().then(|| earlier.unwrap_or_else(|| format!("{:032x}", fastrand::u128(..))))?;
+        let policy = self
+            .conversation
+            .session
+            .registry()
+            .policy_of(call.tool().trim().rsplit('.').next()?)?;
+        let key = policy
+            .is_remote()
+            .then(|| earlier.unwrap_or_else(|| format!("{:032x}", fastrand::u128(..))))?;
         self.conversation.transcript.open_turn()?.1[position].task_key = Some(key.clone());
         Some(key)
     }
@@ -340,13 +480,25 @@ impl<'a> Driver<'a> {
 
     fn end(&mut self, position: usize, calls: &[ToolCall], outcome: Outcome) -> (usize, Outcome) {
         self.record(position, &outcome);
-        self.options.events.emit(|| Event::CallEnded { call: calls[position].clone(), outcome: outcome.clone() });
+        self.options.events.emit(|| Event::CallEnded {
+            call: calls[position].clone(),
+            outcome: outcome.clone(),
+        });
         (position, outcome)
     }
 
     fn record(&mut self, position: usize, outcome: &Outcome) {
-        let Conversation { transcript, session, .. } = &mut *self.conversation;
-        transcript.0.announced.extend(outcome.artifacts().iter().map(|artifact| artifact.id().to_owned()));
+        let Conversation {
+            transcript,
+            session,
+            ..
+        } = &mut *self.conversation;
+        transcript.0.announced.extend(
+            outcome
+                .artifacts()
+                .iter()
+                .map(|artifact| artifact.id().to_owned()),
+        );
         if let Some((turn, results)) = transcript.open_turn() {
             results[position] = CallResult::new(&turn.calls[position], outcome, session);
         }

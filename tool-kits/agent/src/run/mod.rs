@@ -50,7 +50,12 @@ impl<'a> Run<'a> {
     }
 
     fn new(conversation: Held<'a>, prompt: Option<Prompt>) -> Self {
-        Self { conversation, prompt, options: Options::default(), wanted: None }
+        Self {
+            conversation,
+            prompt,
+            options: Options::default(),
+            wanted: None,
+        }
     }
 
     /// Asks for the answer as a `T`.
@@ -58,8 +63,18 @@ impl<'a> Run<'a> {
     /// The model gives it through one more tool, `final_answer`, so it is repaired and checked as any
     /// arguments are, and a wrong one goes back to be mended.
     pub fn answer_as<T: DeserializeOwned + JsonSchema + Send + 'static>(self) -> Run<'a, T> {
-        let Self { conversation, prompt, options, .. } = self;
-        Run { conversation, prompt, options, wanted: Some(Wanted::new()) }
+        let Self {
+            conversation,
+            prompt,
+            options,
+            ..
+        } = self;
+        Run {
+            conversation,
+            prompt,
+            options,
+            wanted: Some(Wanted::new()),
+        }
     }
 }
 
@@ -79,7 +94,10 @@ impl<T> Run<'_, T> {
     /// Gives this handler the transcript before each turn's calls are made, and waits for it. Where it saves
     /// them, a conversation whose process has died can be [resumed](Conversation::resume), with its tasks.
     /// If it fails, the run ends with that error, and those calls are not made.
-    pub fn with_checkpoint<F>(mut self, mut save: impl FnMut(Transcript) -> F + Send + Sync + 'static) -> Self
+    pub fn with_checkpoint<F>(
+        mut self,
+        mut save: impl FnMut(Transcript) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<(), toolwright::StoreError>> + Send + 'static,
     {
@@ -88,7 +106,10 @@ impl<T> Run<'_, T> {
     }
 
     /// Asks this handler for approval, in place of the registry's. If it gives `None`, the run stops and waits.
-    pub fn with_approver<F>(mut self, approver: impl Fn(Approval) -> F + Send + Sync + 'static) -> Self
+    pub fn with_approver<F>(
+        mut self,
+        approver: impl Fn(Approval) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output: Into<Option<Decision>>> + Send + 'static,
     {
@@ -114,10 +135,31 @@ impl<'a, T: Send + 'static> IntoFuture for Run<'a, T> {
                     &mut *owned
                 }
             };
-            let finisher = self.wanted.as_ref().map(|wanted| wanted.finisher(&conversation.session)).transpose()?;
-            let Answer { text, stop, usage, calls, transcript, session, .. } =
-                Driver::new(conversation, self.options, finisher).run(self.prompt).await?;
-            Ok(Answer { text, stop, usage, calls, transcript, session, value: self.wanted.and_then(Wanted::take) })
+            let finisher = self
+                .wanted
+                .as_ref()
+                .map(|wanted| wanted.finisher(&conversation.session))
+                .transpose()?;
+            let Answer {
+                text,
+                stop,
+                usage,
+                calls,
+                transcript,
+                session,
+                ..
+            } = Driver::new(conversation, self.options, finisher)
+                .run(self.prompt)
+                .await?;
+            Ok(Answer {
+                text,
+                stop,
+                usage,
+                calls,
+                transcript,
+                session,
+                value: self.wanted.and_then(Wanted::take),
+            })
         })
     }
 }

@@ -8,7 +8,8 @@ use toolwright::{Session, Tool, ToolError};
 use crate::ToolCall;
 use crate::protocol::fields::Fields;
 
-const PURPOSE: &str = "Call a tool that a search has found, and that is not among your declared tools.";
+const PURPOSE: &str =
+    "Call a tool that a search has found, and that is not among your declared tools.";
 
 pub(super) struct Relay(pub(super) Tool);
 
@@ -26,11 +27,9 @@ impl Relay {
         });
         // It is only declared: the loop calls the tool inside it.
         let tool = Tool::from_fn(name, PURPOSE, |_: Value, _| ready(Ok(())));
-        Some(Self(
-            tool.with_input_schema(
-                json!({"type": "object", "properties": properties, "required": ["name", "arguments"]}),
-            ),
-        ))
+        Some(Self(tool.with_input_schema(
+            json!({"type": "object", "properties": properties, "required": ["name", "arguments"]}),
+        )))
     }
 
     /// The call inside a call of this tool, or any other call as it is.
@@ -39,9 +38,17 @@ impl Relay {
         if call.tool().trim().rsplit('.').next() != Some(own_name) {
             return Ok(call.clone());
         }
-        let fields = call.json_arguments().and_then(|json| Fields::parse(&json)).unwrap_or_default();
+        let fields = call
+            .json_arguments()
+            .and_then(|json| Fields::parse(&json))
+            .unwrap_or_default();
         match fields.get::<String>("name") {
-            Some(name) if fields.0.keys().all(|key| key == "name" || key == "arguments") => {
+            Some(name)
+                if fields
+                    .0
+                    .keys()
+                    .all(|key| key == "name" || key == "arguments") =>
+            {
                 Ok(ToolCall::new(name, fields.arguments("arguments")).with_id(call.id()))
             }
             _ => Err(ToolError::invalid_arguments(format!(

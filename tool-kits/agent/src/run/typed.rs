@@ -30,9 +30,15 @@ struct Wrapped<T> {
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Wanted<T> {
     pub(super) fn new() -> Self {
         let make_tools = |name: &str, slot: &Slot<T>| {
-            [keeping(name, slot, |answer| answer), keeping(name, slot, |Wrapped { answer }| answer)]
+            [
+                keeping(name, slot, |answer| answer),
+                keeping(name, slot, |Wrapped { answer }| answer),
+            ]
         };
-        Self { slot: Slot::default(), make_tools }
+        Self {
+            slot: Slot::default(),
+            make_tools,
+        }
     }
 }
 
@@ -56,16 +62,28 @@ impl<T> Wanted<T> {
         }
         let [bare, wrapped] = (self.make_tools)(&name, &self.slot);
         let build = |tool: Tool, is_wrapped| -> Result<_, BuildError> {
-            let registry = Registry::builder().limits(*session.registry().limits()).tool(tool.clone()).build()?;
-            Ok(Finisher { tool, registry, is_wrapped })
+            let registry = Registry::builder()
+                .limits(*session.registry().limits())
+                .tool(tool.clone())
+                .build()?;
+            Ok(Finisher {
+                tool,
+                registry,
+                is_wrapped,
+            })
         };
         build(bare, false)
             .or_else(|_| build(wrapped, true))
-            .map_err(|cause| Error::setup(format!("the answer's type cannot be asked for: {cause}")))
+            .map_err(|cause| {
+                Error::setup(format!("the answer's type cannot be asked for: {cause}"))
+            })
     }
 
     pub(super) fn take(self) -> Option<T> {
-        self.slot.lock().unwrap_or_else(PoisonError::into_inner).take()
+        self.slot
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
     }
 }
 
@@ -86,13 +104,19 @@ impl Finisher {
     }
 
     pub(super) fn demand(&self) -> String {
-        format!("Give your final answer by calling `{}`, and not as text.", self.name())
+        format!(
+            "Give your final answer by calling `{}`, and not as text.",
+            self.name()
+        )
     }
 
     /// An answer that came with other calls was made without their results.
     pub(super) async fn receive(&self, name: &str, arguments: &str, is_alone: bool) -> Outcome {
         if !is_alone {
-            let message = format!("Read the results of your other calls first, and then call `{}` alone.", self.name());
+            let message = format!(
+                "Read the results of your other calls first, and then call `{}` alone.",
+                self.name()
+            );
             return ToolError::invalid_arguments(message).into();
         }
         self.registry.call(name, arguments).await
@@ -105,9 +129,19 @@ impl Finisher {
             return !text.is_empty();
         }
         // A repair would make a list of one out of "I cannot say".
-        let Ok(strict) = self.registry.to_builder().strict().build() else { return false };
-        for answer in serde_json::from_str(text).into_iter().chain([json!(text)]).filter(|_| self.is_wrapped) {
-            if !strict.call(self.name(), json!({"answer": answer})).await.is_error() {
+        let Ok(strict) = self.registry.to_builder().strict().build() else {
+            return false;
+        };
+        for answer in serde_json::from_str(text)
+            .into_iter()
+            .chain([json!(text)])
+            .filter(|_| self.is_wrapped)
+        {
+            if !strict
+                .call(self.name(), json!({"answer": answer}))
+                .await
+                .is_error()
+            {
                 return true;
             }
         }

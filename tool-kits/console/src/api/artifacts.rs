@@ -56,28 +56,52 @@ pub(super) async fn upload(
             format!("The file broke off, or is over the limit of {most} bytes."),
         )
     })?;
-    let media_type = media_type.unwrap_or_else(|| mime_guess::from_path(&name).first_or_octet_stream().to_string());
-    Ok(Json((&session.artifacts().save(&name, &media_type, bytes).await?).into()))
+    let media_type = media_type.unwrap_or_else(|| {
+        mime_guess::from_path(&name)
+            .first_or_octet_stream()
+            .to_string()
+    });
+    Ok(Json(
+        (&session.artifacts().save(&name, &media_type, bytes).await?).into(),
+    ))
 }
 
 /// Whatever it claims to be, it is sent as bytes to save.
-pub(super) async fn download(State(app): State<App>, Path(id): Path<String>) -> Result<impl IntoResponse> {
-    let (_, bytes) = app.any_session().artifacts().read(&id).await.map_err(|error| match error.kind() {
-        ErrorKind::InvalidArguments => absent(&id),
-        _ => error.into(),
-    })?;
+pub(super) async fn download(
+    State(app): State<App>,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse> {
+    let (_, bytes) = app
+        .any_session()
+        .artifacts()
+        .read(&id)
+        .await
+        .map_err(|error| match error.kind() {
+            ErrorKind::InvalidArguments => absent(&id),
+            _ => error.into(),
+        })?;
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream"),
         (header::CONTENT_DISPOSITION, "attachment"),
-        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox"),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            "default-src 'none'; sandbox",
+        ),
     ];
     Ok((headers, bytes))
 }
 
 pub(super) async fn remove(State(app): State<App>, Path(id): Path<String>) -> Result<StatusCode> {
-    app.any_session().artifacts().remove(&id).await?.then_some(StatusCode::NO_CONTENT).ok_or_else(|| absent(&id))
+    app.any_session()
+        .artifacts()
+        .remove(&id)
+        .await?
+        .then_some(StatusCode::NO_CONTENT)
+        .ok_or_else(|| absent(&id))
 }
 
 fn absent(id: &str) -> Refusal {
-    Refusal::not_found(format!("There is no file `{id:.80}`; it may have been deleted."))
+    Refusal::not_found(format!(
+        "There is no file `{id:.80}`; it may have been deleted."
+    ))
 }

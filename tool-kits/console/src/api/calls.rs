@@ -46,25 +46,40 @@ pub(super) async fn make(
         let file = app.editing()?.file(&file)?;
         let tool = file.load(&code).await.tool?;
         session = session.with_registry(file.registry_with(session.registry(), Some(tool))?);
-        if session.registry().policy_of(file.tool_name()).is_some_and(|policy| policy.is_remote()) {
-            let message = "It is a task, and a worker has only the saved code. Save it, and then run it.";
+        if session
+            .registry()
+            .policy_of(file.tool_name())
+            .is_some_and(|policy| policy.is_remote())
+        {
+            let message =
+                "It is a task, and a worker has only the saved code. Save it, and then run it.";
             return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, message));
         }
         origin = origin.with_agent(TESTER);
     }
     let written = call.arguments.as_deref().map_or("{}", RawValue::get);
-    let request = Request::new(call.tool, serde_json::from_str(written).unwrap_or_else(|_| written.to_owned()));
+    let request = Request::new(
+        call.tool,
+        serde_json::from_str(written).unwrap_or_else(|_| written.to_owned()),
+    );
     app.start(None, async move |run| {
         let (sink, asker) = (run.clone(), run.clone());
         let mut request = request
             .with_origin(origin)
             .with_cancellation(run.cancellation())
-            .with_events(move |event| Event::of_tool(event).into_iter().for_each(|event| sink.emit(event)));
+            .with_events(move |event| {
+                Event::of_tool(event)
+                    .into_iter()
+                    .for_each(|event| sink.emit(event))
+            });
         if !session.registry().has_approver() {
             request = request.with_approver(move |approval| asker.clone().ask(approval));
         }
         let start = Instant::now();
         let outcome = session.send(request).await;
-        run.emit(Event::Outcome { seconds: start.elapsed().as_secs_f64(), outcome: Box::new((&outcome).into()) });
+        run.emit(Event::Outcome {
+            seconds: start.elapsed().as_secs_f64(),
+            outcome: Box::new((&outcome).into()),
+        });
     })
 }

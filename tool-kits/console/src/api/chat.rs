@@ -23,7 +23,13 @@ use crate::lock;
 const MOST_REPLAYED_BYTES: usize = 16 << 20;
 const MOST_ATTACHMENTS: usize = 20;
 /// What every provider takes as a picture or a document.
-const SHOWN_TO_MODEL: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"];
+const SHOWN_TO_MODEL: [&str; 5] = [
+    "image/png",
+    "image/jpeg",
+    "image/gif",
+    "image/webp",
+    "application/pdf",
+];
 
 #[derive(Default)]
 pub(super) struct Chat {
@@ -49,7 +55,12 @@ impl Chat {
     }
 
     fn take_turn(&self) -> Result<OwnedMutexGuard<Option<Conversation>>> {
-        let busy = |_| Refusal::new(StatusCode::CONFLICT, "The agent is still answering. Wait for it, or stop it.");
+        let busy = |_| {
+            Refusal::new(
+                StatusCode::CONFLICT,
+                "The agent is still answering. Wait for it, or stop it.",
+            )
+        };
         self.conversation.clone().try_lock_owned().map_err(busy)
     }
 }
@@ -70,15 +81,22 @@ pub(super) async fn send(
     Path(id): Path<String>,
     Json(message): Json<Message>,
 ) -> Result<Response> {
-    let no_agent = || Refusal::switched_off("No model is configured. The host must give the console an agent.");
-    let (agent, (session, chat)) = (app.console.agent.as_ref().ok_or_else(no_agent)?, app.session(&id)?);
+    let no_agent = || {
+        Refusal::switched_off("No model is configured. The host must give the console an agent.")
+    };
+    let (agent, (session, chat)) = (
+        app.console.agent.as_ref().ok_or_else(no_agent)?,
+        app.session(&id)?,
+    );
     let mut turn = chat.take_turn()?;
     if turn.is_none() {
         *turn = Some(agent.conversation(&session).map_err(Refusal::trouble)?);
     }
     let prompt = compose(&session, message).await?;
     app.start(Some(chat), async move |run| {
-        let Some(conversation) = &mut *turn else { return };
+        let Some(conversation) = &mut *turn else {
+            return;
+        };
         let last = answer(conversation, prompt, &run).await;
         // The page may send the next message as soon as it reads the last event.
         drop(turn);
@@ -86,7 +104,10 @@ pub(super) async fn send(
     })
 }
 
-async fn compose(session: &Session, Message { text, artifacts }: Message) -> Result<Option<(Prompt, Event)>> {
+async fn compose(
+    session: &Session,
+    Message { text, artifacts }: Message,
+) -> Result<Option<(Prompt, Event)>> {
     if artifacts.len() > MOST_ATTACHMENTS {
         return Err(Refusal::new(
             StatusCode::BAD_REQUEST,
@@ -102,11 +123,25 @@ async fn compose(session: &Session, Message { text, artifacts }: Message) -> Res
         facts.push(ArtifactFacts::from(&artifact));
         prompt = prompt.with_artifact(artifact);
     }
-    Ok((!text.trim().is_empty() || !facts.is_empty()).then_some((prompt, Event::Prompt { text, artifacts: facts })))
+    Ok((!text.trim().is_empty() || !facts.is_empty()).then_some((
+        prompt,
+        Event::Prompt {
+            text,
+            artifacts: facts,
+        },
+    )))
 }
 
-async fn answer(conversation: &mut Conversation, prompt: Option<(Prompt, Event)>, run: &Run) -> Event {
-    let (registry, sink, asker) = (conversation.session().registry().clone(), run.clone(), run.clone());
+async fn answer(
+    conversation: &mut Conversation,
+    prompt: Option<(Prompt, Event)>,
+    run: &Run,
+) -> Event {
+    let (registry, sink, asker) = (
+        conversation.session().registry().clone(),
+        run.clone(),
+        run.clone(),
+    );
     let mut work = match prompt {
         Some((prompt, said)) => {
             run.emit(said);
@@ -117,13 +152,27 @@ async fn answer(conversation: &mut Conversation, prompt: Option<(Prompt, Event)>
     if !registry.has_approver() {
         work = work.with_approver(move |approval| asker.clone().ask(approval));
     }
-    let tell = move |event| translate(&registry, event).into_iter().for_each(|event| sink.emit(event));
-    match work.with_cancellation(run.cancellation()).with_events(tell).await {
+    let tell = move |event| {
+        translate(&registry, event)
+            .into_iter()
+            .for_each(|event| sink.emit(event))
+    };
+    match work
+        .with_cancellation(run.cancellation())
+        .with_events(tell)
+        .await
+    {
         Ok(answer) => {
             let usage = answer.usage();
-            Event::Stopped { stop: answer.stop(), input_tokens: usage.input(), output_tokens: usage.output() }
+            Event::Stopped {
+                stop: answer.stop(),
+                input_tokens: usage.input(),
+                output_tokens: usage.output(),
+            }
         }
-        Err(error) => Event::Failed { error: error.to_string() },
+        Err(error) => Event::Failed {
+            error: error.to_string(),
+        },
     }
 }
 
@@ -139,22 +188,33 @@ fn translate(registry: &Registry, event: AgentEvent) -> Option<Event> {
             call_id: call.id().to_owned(),
             tool: call.tool().to_owned(),
         },
-        AgentEvent::CallEnded { call, outcome, .. } => {
-            Event::CallEnded { call_id: call.id().to_owned(), outcome: Box::new((&outcome).into()) }
-        }
+        AgentEvent::CallEnded { call, outcome, .. } => Event::CallEnded {
+            call_id: call.id().to_owned(),
+            outcome: Box::new((&outcome).into()),
+        },
         _ => return None,
     })
 }
 
 /// A call of an unknown name may have been meant for any tool.
 fn may_hold_secret(registry: &Registry, call: &ToolCall) -> bool {
-    let takes_secrets = |name: &str| registry.policy_of(name).map(|policy| !policy.secrets().is_empty());
-    takes_secrets(call.tool())
-        .unwrap_or_else(|| registry.tools().any(|tool| takes_secrets(tool.spec().name()) == Some(true)))
+    let takes_secrets = |name: &str| {
+        registry
+            .policy_of(name)
+            .map(|policy| !policy.secrets().is_empty())
+    };
+    takes_secrets(call.tool()).unwrap_or_else(|| {
+        registry
+            .tools()
+            .any(|tool| takes_secrets(tool.spec().name()) == Some(true))
+    })
 }
 
 pub(super) async fn replay(State(app): State<App>, Path(id): Path<String>) -> Result<Response> {
-    let lines = lock(&app.session(&id)?.1.log).lines.make_contiguous().concat();
+    let lines = lock(&app.session(&id)?.1.log)
+        .lines
+        .make_contiguous()
+        .concat();
     Ok(events::respond(Body::from(lines)))
 }
 

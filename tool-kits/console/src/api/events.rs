@@ -18,15 +18,31 @@ pub(super) enum Event {
     /// The first of every run.
     Started { run_id: String },
     /// A tool says how far it has come. `call_id` is that of a chat's call, unless the tool is nested.
-    Progress { tool: String, call_id: Option<String>, done: f64, total: Option<f64>, message: Option<String> },
+    Progress {
+        tool: String,
+        call_id: Option<String>,
+        done: f64,
+        total: Option<f64>,
+        message: Option<String>,
+    },
     /// A call waits for a decision. Its arguments are JSON text, with secrets masked.
-    Approval { approval_id: String, tool: String, arguments: String },
+    Approval {
+        approval_id: String,
+        tool: String,
+        arguments: String,
+    },
     /// It has one.
     Decided { approval_id: String, approved: bool },
     /// The last of a direct call.
-    Outcome { outcome: Box<OutcomeFacts>, seconds: f64 },
+    Outcome {
+        outcome: Box<OutcomeFacts>,
+        seconds: f64,
+    },
     /// What the person said.
-    Prompt { text: String, artifacts: Vec<ArtifactFacts> },
+    Prompt {
+        text: String,
+        artifacts: Vec<ArtifactFacts>,
+    },
     /// The next piece of the model's text.
     Text { text: String },
     /// The next piece of its reasoning.
@@ -36,9 +52,16 @@ pub(super) enum Event {
     /// The model's turn is whole.
     Turn,
     /// The model makes a call. Its arguments are null if they may hold a secret.
-    CallStarted { call_id: String, tool: String, arguments: Option<String> },
+    CallStarted {
+        call_id: String,
+        tool: String,
+        arguments: Option<String>,
+    },
     /// That call has ended.
-    CallEnded { call_id: String, outcome: Box<OutcomeFacts> },
+    CallEnded {
+        call_id: String,
+        outcome: Box<OutcomeFacts>,
+    },
     /// The last of an answer. `stop` is `done`, or why it stopped short.
     Stopped {
         #[schemars(with = "String")]
@@ -52,10 +75,26 @@ pub(super) enum Event {
 
 impl Event {
     pub(super) fn of_tool(event: toolwright::Event) -> Option<Self> {
-        let toolwright::Event::Progress { tool, provider_call_id: call_id, progress, .. } = event else { return None };
-        let (done, message) =
-            (Some(progress.done()).filter(|done| done.is_finite())?, progress.message().map(str::to_owned));
-        Some(Self::Progress { tool, call_id, done, total: progress.total(), message })
+        let toolwright::Event::Progress {
+            tool,
+            provider_call_id: call_id,
+            progress,
+            ..
+        } = event
+        else {
+            return None;
+        };
+        let (done, message) = (
+            Some(progress.done()).filter(|done| done.is_finite())?,
+            progress.message().map(str::to_owned),
+        );
+        Some(Self::Progress {
+            tool,
+            call_id,
+            done,
+            total: progress.total(),
+            message,
+        })
     }
 
     pub(super) fn to_line(&self) -> Bytes {
@@ -67,5 +106,12 @@ impl Event {
 
 pub(super) fn respond(lines: Body) -> Response {
     // Or nginx would hold the events back.
-    ([(CONTENT_TYPE, MEDIA_TYPE), (HeaderName::from_static("x-accel-buffering"), "no")], lines).into_response()
+    (
+        [
+            (CONTENT_TYPE, MEDIA_TYPE),
+            (HeaderName::from_static("x-accel-buffering"), "no"),
+        ],
+        lines,
+    )
+        .into_response()
 }

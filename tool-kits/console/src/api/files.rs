@@ -70,7 +70,10 @@ pub(super) struct Version {
 
 impl App {
     pub(super) fn editing(&self) -> Result<&Editing> {
-        self.console.editing.as_ref().ok_or_else(|| Refusal::switched_off("Editing is off. The host must turn it on."))
+        self.console
+            .editing
+            .as_ref()
+            .ok_or_else(|| Refusal::switched_off("Editing is off. The host must turn it on."))
     }
 
     /// The file and the registry change together, even if the request is dropped.
@@ -84,34 +87,60 @@ impl App {
             let _turn = lock(&self.editing()?.turn);
             file.registry_with(&self.console.registry(), tool.clone())?;
             let written = write(&file)?;
-            self.console.change_registry(|now| file.registry_with(now, tool).unwrap_or_else(|_| now.clone()));
+            self.console.change_registry(|now| {
+                file.registry_with(now, tool)
+                    .unwrap_or_else(|_| now.clone())
+            });
             Ok(written)
         };
-        tokio::task::spawn_blocking(change).await.map_err(Refusal::trouble)?
+        tokio::task::spawn_blocking(change)
+            .await
+            .map_err(Refusal::trouble)?
     }
 }
 
 pub(super) async fn list(State(app): State<App>) -> Result<Json<Files>> {
     let registry = app.console.registry();
-    let facts = |file: File| FileFacts { live: file.is_live_in(&registry), file: file.name };
-    Ok(Json(Files { files: app.editing()?.files()?.into_iter().map(facts).collect() }))
+    let facts = |file: File| FileFacts {
+        live: file.is_live_in(&registry),
+        file: file.name,
+    };
+    Ok(Json(Files {
+        files: app.editing()?.files()?.into_iter().map(facts).collect(),
+    }))
 }
 
-pub(super) async fn read(State(app): State<App>, Path(name): Path<String>) -> Result<Json<FileText>> {
+pub(super) async fn read(
+    State(app): State<App>,
+    Path(name): Path<String>,
+) -> Result<Json<FileText>> {
     let stored = app.editing()?.file(&name)?.read()?;
     let stored = stored.ok_or_else(|| Refusal::not_found(format!("There is no file {name}.")))?;
-    Ok(Json(FileText { code: stored.code, version: stored.version }))
+    Ok(Json(FileText {
+        code: stored.code,
+        version: stored.version,
+    }))
 }
 
-pub(super) async fn check(State(app): State<App>, Json(Code { file, code }): Json<Code>) -> Result<Json<Checked>> {
+pub(super) async fn check(
+    State(app): State<App>,
+    Json(Code { file, code }): Json<Code>,
+) -> Result<Json<Checked>> {
     let file = app.editing()?.file(&file)?;
     let mut draft = file.load(&code).await;
     if !draft.is_enabled {
         draft = draft.with_warning("It is disabled, so saving will not make it live.");
     }
-    let registry = draft.tool.and_then(|tool| file.registry_with(&app.console.registry(), Some(tool)));
-    let detail =
-        |registry: &toolwright::Registry| Some(ToolDetail::new(registry, registry.get(file.tool_name())?, None));
+    let registry = draft
+        .tool
+        .and_then(|tool| file.registry_with(&app.console.registry(), Some(tool)));
+    let detail = |registry: &toolwright::Registry| {
+        Some(ToolDetail::new(
+            registry,
+            registry.get(file.tool_name())?,
+            None,
+        ))
+    };
     Ok(Json(Checked {
         tool: registry.as_ref().ok().and_then(detail),
         mistake: registry.err(),
@@ -127,7 +156,11 @@ pub(super) async fn save(
     let file = app.editing()?.file(&name)?;
     let tool = file.load(&code).await.live_tool()?;
     let live = tool.is_some();
-    let version = app.change(file, tool, move |file| file.write(&code, version.as_deref())).await?;
+    let version = app
+        .change(file, tool, move |file| {
+            file.write(&code, version.as_deref())
+        })
+        .await?;
     Ok(Json(Saved { version, live }))
 }
 
@@ -137,5 +170,7 @@ pub(super) async fn delete(
     Query(Version { version }): Query<Version>,
 ) -> Result<StatusCode> {
     let file = app.editing()?.file(&name)?;
-    app.change(file, None, move |file| file.delete(&version)).await.map(|()| StatusCode::NO_CONTENT)
+    app.change(file, None, move |file| file.delete(&version))
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

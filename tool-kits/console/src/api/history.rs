@@ -89,11 +89,17 @@ pub(super) struct RecordDetail {
 impl App {
     /// The store, and the filter for what this console may show of it.
     pub(super) fn trail(&self) -> Result<(&Store, Filter)> {
-        let absent = || Refusal::switched_off("There is no history. The host must give the console a store.");
+        let absent = || {
+            Refusal::switched_off("There is no history. The host must give the console a store.")
+        };
         let own = Filter::new().caller(self.console.caller.id());
         Ok((
             self.console.store.as_ref().ok_or_else(absent)?,
-            if self.console.shows_all_callers { Filter::new() } else { own },
+            if self.console.shows_all_callers {
+                Filter::new()
+            } else {
+                own
+            },
         ))
     }
 
@@ -108,19 +114,32 @@ impl Search {
         filter = self.tool.into_iter().fold(filter, Filter::tool);
         filter = self.caller.into_iter().fold(filter, Filter::caller);
         filter = self.session.into_iter().fold(filter, Filter::session);
-        filter = if self.top_level { filter.top_level() } else { filter };
+        filter = if self.top_level {
+            filter.top_level()
+        } else {
+            filter
+        };
         filter = self.parent.into_iter().fold(filter, Filter::parent);
         filter = self.after.into_iter().fold(filter, Filter::cursor);
         if let Some(since) = self.since {
-            filter = filter
-                .since(humantime::parse_rfc3339_weak(&since).map_err(|cause| wrong(format!("`since`: {cause}")))?);
+            filter = filter.since(
+                humantime::parse_rfc3339_weak(&since)
+                    .map_err(|cause| wrong(format!("`since`: {cause}")))?,
+            );
         }
         if let Some(ending) = self.ending.map(serde_json::Value::from) {
-            filter = match (Status::deserialize(&ending), ErrorKind::deserialize(&ending)) {
+            filter = match (
+                Status::deserialize(&ending),
+                ErrorKind::deserialize(&ending),
+            ) {
                 (Ok(status), _) => filter.status(status),
                 (_, Ok(kind)) => filter.error_kind(kind),
                 _ if ending == "unfinished" => filter.status(None),
-                _ => return Err(wrong("`ending` is a status, a kind of error, or `unfinished`.".to_owned())),
+                _ => {
+                    return Err(wrong(
+                        "`ending` is a status, a kind of error, or `unfinished`.".to_owned(),
+                    ));
+                }
             };
         }
         Ok(filter.limit(self.limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE)))
@@ -128,7 +147,10 @@ impl Search {
 }
 
 async fn facts(store: &Store, record: &Record) -> Result<RecordFacts> {
-    let nested = store.history(&Filter::new().parent(record.id()).limit(1)).await.map_err(Refusal::trouble)?;
+    let nested = store
+        .history(&Filter::new().parent(record.id()).limit(1))
+        .await
+        .map_err(Refusal::trouble)?;
     Ok(RecordFacts {
         id: record.id().to_owned(),
         parent_id: record.parent_id().map(str::to_owned),
@@ -139,7 +161,10 @@ async fn facts(store: &Store, record: &Record) -> Result<RecordFacts> {
         channel: record.origin().channel(),
         status: record.status().map(Status::as_str),
         kind: record.error_kind().map(ErrorKind::as_str),
-        preview: format!("{:.PREVIEW_CHARACTERS$}", record.arguments().unwrap_or_default()),
+        preview: format!(
+            "{:.PREVIEW_CHARACTERS$}",
+            record.arguments().unwrap_or_default()
+        ),
         repaired: !record.repairs().is_empty(),
         cached: record.is_cached(),
         started_at: timestamp(record.started_at()),
@@ -147,22 +172,46 @@ async fn facts(store: &Store, record: &Record) -> Result<RecordFacts> {
     })
 }
 
-pub(super) async fn list(State(app): State<App>, Query(search): Query<Search>) -> Result<Json<RecordPage>> {
+pub(super) async fn list(
+    State(app): State<App>,
+    Query(search): Query<Search>,
+) -> Result<Json<RecordPage>> {
     let ((store, filter), mut records) = (app.trail()?, Vec::new());
-    if search.caller.as_ref().is_some_and(|caller| !app.may_show(caller)) {
-        return Ok(Json(RecordPage { records, next: None }));
+    if search
+        .caller
+        .as_ref()
+        .is_some_and(|caller| !app.may_show(caller))
+    {
+        return Ok(Json(RecordPage {
+            records,
+            next: None,
+        }));
     }
-    let page = store.history(&search.narrow(filter)?).await.map_err(Refusal::trouble)?;
+    let page = store
+        .history(&search.narrow(filter)?)
+        .await
+        .map_err(Refusal::trouble)?;
     for record in page.records() {
         records.push(facts(store, record).await?);
     }
-    Ok(Json(RecordPage { records, next: page.next_cursor().map(str::to_owned) }))
+    Ok(Json(RecordPage {
+        records,
+        next: page.next_cursor().map(str::to_owned),
+    }))
 }
 
-pub(super) async fn show(State(app): State<App>, Path(id): Path<String>) -> Result<Json<RecordDetail>> {
+pub(super) async fn show(
+    State(app): State<App>,
+    Path(id): Path<String>,
+) -> Result<Json<RecordDetail>> {
     let (store, _) = app.trail()?;
-    let record = store.record(&id).await.map_err(Refusal::trouble)?.filter(|record| app.may_show(record.caller_id()));
-    let record = record.ok_or_else(|| Refusal::not_found(format!("There is no call `{id:.80}`.")))?;
+    let record = store
+        .record(&id)
+        .await
+        .map_err(Refusal::trouble)?
+        .filter(|record| app.may_show(record.caller_id()));
+    let record =
+        record.ok_or_else(|| Refusal::not_found(format!("There is no call `{id:.80}`.")))?;
     Ok(Json(RecordDetail {
         facts: facts(store, &record).await?,
         session_id: record.session_id().to_owned(),

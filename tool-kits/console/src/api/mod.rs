@@ -45,12 +45,18 @@ pub(crate) struct Shared {
 
 impl App {
     pub(crate) fn new(console: Console) -> Self {
-        Self(Arc::new(Shared { console, sessions: sessions::Sessions::new(), runs: runs::Runs::default() }))
+        Self(Arc::new(Shared {
+            console,
+            sessions: sessions::Sessions::new(),
+            runs: runs::Runs::default(),
+        }))
     }
 
     /// For what belongs to the caller, and to none of their sessions.
     fn any_session(&self) -> Session {
-        self.console.registry().session_for(self.console.caller.clone())
+        self.console
+            .registry()
+            .session_for(self.console.caller.clone())
     }
 }
 
@@ -64,14 +70,32 @@ impl Deref for App {
 
 pub(crate) fn router(app: &App) -> Router<App> {
     // Room for the largest arguments and code, escaped.
-    let most_bytes = app.console.registry().limits().argument_bytes().saturating_add(MOST_FILE_BYTES).saturating_mul(3);
+    let most_bytes = app
+        .console
+        .registry()
+        .limits()
+        .argument_bytes()
+        .saturating_add(MOST_FILE_BYTES)
+        .saturating_mul(3);
     operations()
         .into_iter()
-        .fold(Router::new(), |router, operation| router.route(operation.path, operation.handler))
-        .route("/openapi.json", get(async || Json(operation::describe(&operations()))))
-        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "There is no such route. See openapi.json."))
+        .fold(Router::new(), |router, operation| {
+            router.route(operation.path, operation.handler)
+        })
+        .route(
+            "/openapi.json",
+            get(async || Json(operation::describe(&operations()))),
+        )
+        .fallback(async || {
+            Refusal::new(
+                StatusCode::NOT_FOUND,
+                "There is no such route. See openapi.json.",
+            )
+        })
         .layer(DefaultBodyLimit::max(most_bytes))
-        .layer(map_response(move |response| refusal::in_our_form(response, most_bytes)))
+        .layer(map_response(move |response| {
+            refusal::in_our_form(response, most_bytes)
+        }))
 }
 
 #[rustfmt::skip]

@@ -52,12 +52,30 @@ struct PartFacts {
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum ContentFacts {
-    Markdown { text: String },
-    Table { columns: Vec<String>, rows: Vec<Vec<Value>> },
-    Image { media_type: String, data: String },
-    Audio { media_type: String, data: String },
-    File { name: String, media_type: String, data: String },
-    Link { title: String, url: String },
+    Markdown {
+        text: String,
+    },
+    Table {
+        columns: Vec<String>,
+        rows: Vec<Vec<Value>>,
+    },
+    Image {
+        media_type: String,
+        data: String,
+    },
+    Audio {
+        media_type: String,
+        data: String,
+    },
+    File {
+        name: String,
+        media_type: String,
+        data: String,
+    },
+    Link {
+        title: String,
+        url: String,
+    },
 }
 
 impl From<&Outcome> for OutcomeFacts {
@@ -66,10 +84,19 @@ impl From<&Outcome> for OutcomeFacts {
             status: outcome.status().as_str(),
             kind: outcome.error_kind().map(ErrorKind::as_str),
             text: outcome.text().to_owned(),
-            faults: outcome.error().iter().flat_map(|error| error.faults()).map(Remark::from).collect(),
+            faults: outcome
+                .error()
+                .iter()
+                .flat_map(|error| error.faults())
+                .map(Remark::from)
+                .collect(),
             repairs: outcome.repairs().iter().map(Remark::from).collect(),
             parts: outcome.parts().iter().filter_map(part).collect(),
-            artifacts: outcome.artifacts().iter().map(ArtifactFacts::from).collect(),
+            artifacts: outcome
+                .artifacts()
+                .iter()
+                .map(ArtifactFacts::from)
+                .collect(),
             notes: owned(outcome.notes()),
             cached: outcome.is_cached(),
             record_id: outcome.record_id().map(str::to_owned),
@@ -80,13 +107,19 @@ impl From<&Outcome> for OutcomeFacts {
 
 impl From<&Fault> for Remark {
     fn from(fault: &Fault) -> Self {
-        Self { path: fault.path().to_owned(), message: fault.message().to_owned() }
+        Self {
+            path: fault.path().to_owned(),
+            message: fault.message().to_owned(),
+        }
     }
 }
 
 impl From<&Repair> for Remark {
     fn from(repair: &Repair) -> Self {
-        Self { path: repair.path().to_owned(), message: repair.kind().to_string() }
+        Self {
+            path: repair.path().to_owned(),
+            message: repair.kind().to_string(),
+        }
     }
 }
 
@@ -95,17 +128,44 @@ fn part(part: &Part) -> Option<PartFacts> {
     let content = match part.content().clone() {
         Content::Markdown { text, .. } => ContentFacts::Markdown { text },
         Content::Table { columns, rows, .. } => ContentFacts::Table { columns, rows },
-        Content::Image { media_type, data, .. } => ContentFacts::Image { media_type, data: encode(data) },
-        Content::Audio { media_type, data, .. } => ContentFacts::Audio { media_type, data: encode(data) },
-        Content::File { name, media_type, data, .. } => ContentFacts::File { name, media_type, data: encode(data) },
+        Content::Image {
+            media_type, data, ..
+        } => ContentFacts::Image {
+            media_type,
+            data: encode(data),
+        },
+        Content::Audio {
+            media_type, data, ..
+        } => ContentFacts::Audio {
+            media_type,
+            data: encode(data),
+        },
+        Content::File {
+            name,
+            media_type,
+            data,
+            ..
+        } => ContentFacts::File {
+            name,
+            media_type,
+            data: encode(data),
+        },
         Content::Link { title, url, .. } => ContentFacts::Link { title, url },
         _ => return None,
     };
-    Some(PartFacts { content, for_model: part.is_for_model(), for_person: part.is_for_person() })
+    Some(PartFacts {
+        content,
+        for_model: part.is_for_model(),
+        for_person: part.is_for_person(),
+    })
 }
 
-pub(super) fn owned<'a>(notes: impl Iterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
-    notes.map(|(key, text)| (key.to_owned(), text.to_owned())).collect()
+pub(super) fn owned<'a>(
+    notes: impl Iterator<Item = (&'a str, &'a str)>,
+) -> BTreeMap<String, String> {
+    notes
+        .map(|(key, text)| (key.to_owned(), text.to_owned()))
+        .collect()
 }
 
 pub(super) fn timestamp(time: SystemTime) -> String {

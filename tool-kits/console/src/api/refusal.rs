@@ -25,7 +25,11 @@ pub(crate) struct Refusal {
 
 impl Refusal {
     pub(crate) fn new(status: StatusCode, message: impl Display) -> Self {
-        Self { status, error: message.to_string(), line: None }
+        Self {
+            status,
+            error: message.to_string(),
+            line: None,
+        }
     }
 
     pub(super) fn not_found(message: impl Display) -> Self {
@@ -59,7 +63,10 @@ impl From<ToolError> for Refusal {
 
 impl From<Mistake> for Refusal {
     fn from(Mistake { message, line }: Mistake) -> Self {
-        Self { line, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, message) }
+        Self {
+            line,
+            ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, message)
+        }
     }
 }
 
@@ -77,10 +84,14 @@ impl From<FileError> for Refusal {
 /// axum refuses a request that it cannot read in plain text.
 pub(super) async fn in_our_form(response: Response, most_bytes: usize) -> Response {
     let (status, media_type) = (response.status(), response.headers().get(CONTENT_TYPE));
-    if !status.is_client_error() || media_type.is_some_and(|media_type| media_type == "application/json") {
+    if !status.is_client_error()
+        || media_type.is_some_and(|media_type| media_type == "application/json")
+    {
         return response;
     }
-    let said = to_bytes(response.into_body(), 1 << 10).await.unwrap_or_default();
+    let said = to_bytes(response.into_body(), 1 << 10)
+        .await
+        .unwrap_or_default();
     let message = match status {
         StatusCode::PAYLOAD_TOO_LARGE => {
             format!("The request is over the limit of {most_bytes} bytes; upload data as a file.")

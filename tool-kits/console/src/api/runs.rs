@@ -48,8 +48,11 @@ impl Run {
         if let (Some(chat), false) = (&self.chat, is_progress) {
             chat.remember(line.clone());
         }
-        let Some(lines) = self.lines.upgrade() else { return };
-        let is_spared = is_progress && lines.max_capacity() - lines.capacity() > MOST_WAITING_PROGRESS;
+        let Some(lines) = self.lines.upgrade() else {
+            return;
+        };
+        let is_spared =
+            is_progress && lines.max_capacity() - lines.capacity() > MOST_WAITING_PROGRESS;
         if !is_spared && lines.try_send(line).is_err() {
             self.control.cancellation.cancel();
         }
@@ -63,9 +66,16 @@ impl Run {
         let ((reply, answer), approval_id) = (oneshot::channel(), approval.id().to_owned());
         lock(&self.control.questions).insert(approval_id.clone(), reply);
         let (tool, arguments) = (approval.tool().to_owned(), approval.arguments().to_owned());
-        self.emit(Event::Approval { approval_id: approval_id.clone(), tool, arguments });
+        self.emit(Event::Approval {
+            approval_id: approval_id.clone(),
+            tool,
+            arguments,
+        });
         let decision = answer.await.ok()?;
-        self.emit(Event::Decided { approval_id, approved: decision == Decision::Approve });
+        self.emit(Event::Decided {
+            approval_id,
+            approved: decision == Decision::Approve,
+        });
         Some(decision)
     }
 }
@@ -80,21 +90,31 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 
 impl App {
     /// The work has a task of its own, so that when its reader leaves it is cancelled in good order, and recorded.
-    pub(super) fn start<F>(&self, chat: Option<Arc<Chat>>, work: impl FnOnce(Run) -> F) -> Result<Response>
+    pub(super) fn start<F>(
+        &self,
+        chat: Option<Arc<Chat>>,
+        work: impl FnOnce(Run) -> F,
+    ) -> Result<Response>
     where
         F: Future<Output = ()> + Send + 'static,
     {
         let (id, control) = (random_id(), Arc::<Control>::default());
         let mut runs = lock(&self.runs.0);
         if runs.len() >= MOST_RUNS {
-            let message = format!("{MOST_RUNS} calls and answers are running already. Wait for one, or cancel it.");
+            let message = format!(
+                "{MOST_RUNS} calls and answers are running already. Wait for one, or cancel it."
+            );
             return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, message));
         }
         runs.insert(id.clone(), control.clone());
         drop(runs);
 
         let (lines, mut unread) = mpsc::channel(MOST_WAITING_EVENTS);
-        let run = Run { control: control.clone(), lines: lines.downgrade(), chat };
+        let run = Run {
+            control: control.clone(),
+            lines: lines.downgrade(),
+            chat,
+        };
         run.emit(Event::Started { run_id: id.clone() });
         let (app, work) = (self.clone(), work(run));
         let unlist = OnDrop(move || drop(lock(&app.runs.0).remove(&id)));
@@ -105,13 +125,18 @@ impl App {
         let cancel = OnDrop(move || control.cancellation.cancel());
         let stream = futures_util::stream::poll_fn(move |cx| {
             let _until_the_reader_leaves = &cancel;
-            unread.poll_recv(cx).map(|line| line.map(Ok::<_, Infallible>))
+            unread
+                .poll_recv(cx)
+                .map(|line| line.map(Ok::<_, Infallible>))
         });
         Ok(events::respond(Body::from_stream(stream)))
     }
 
     fn control(&self, id: &str) -> Result<Arc<Control>> {
-        lock(&self.runs.0).get(id).cloned().ok_or_else(|| Refusal::not_found("That run has ended."))
+        lock(&self.runs.0)
+            .get(id)
+            .cloned()
+            .ok_or_else(|| Refusal::not_found("That run has ended."))
     }
 }
 
@@ -136,9 +161,15 @@ pub(super) async fn decide(
     Json(verdict): Json<Verdict>,
 ) -> Result<StatusCode> {
     let reply = lock(&app.control(&id)?.questions).remove(&verdict.approval_id);
-    let decision = if verdict.approve { Decision::Approve } else { Decision::Deny(verdict.reason) };
+    let decision = if verdict.approve {
+        Decision::Approve
+    } else {
+        Decision::Deny(verdict.reason)
+    };
     match reply.map(|reply| reply.send(decision)) {
         Some(Ok(())) => Ok(StatusCode::NO_CONTENT),
-        _ => Err(Refusal::not_found("That approval is decided already, or its call has ended.")),
+        _ => Err(Refusal::not_found(
+            "That approval is decided already, or its call has ended.",
+        )),
     }
 }

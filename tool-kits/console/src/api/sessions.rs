@@ -33,8 +33,9 @@ impl App {
     /// The session over the tools as they are now, and its chat.
     pub(super) fn session(&self, id: &str) -> Result<(Session, Arc<Chat>)> {
         let found = lock(&self.sessions.0).get(id).cloned();
-        let (session, chat) =
-            found.ok_or_else(|| Refusal::new(StatusCode::GONE, "This session has ended. Start a new one."))?;
+        let (session, chat) = found.ok_or_else(|| {
+            Refusal::new(StatusCode::GONE, "This session has ended. Start a new one.")
+        })?;
         Ok((session.with_registry(self.console.registry()), chat))
     }
 }
@@ -52,30 +53,48 @@ pub(super) struct SessionState {
 
 async fn state(session: &Session) -> Result<Json<SessionState>> {
     let artifacts = session.artifacts().list().await?;
-    let usable: std::collections::HashSet<_> =
-        session.usable_tools().into_iter().map(|tool| tool.spec().name()).collect();
-    let waiting = session.tools().map(|tool| tool.spec().name()).filter(|name| !usable.contains(name));
+    let usable: std::collections::HashSet<_> = session
+        .usable_tools()
+        .into_iter()
+        .map(|tool| tool.spec().name())
+        .collect();
+    let waiting = session
+        .tools()
+        .map(|tool| tool.spec().name())
+        .filter(|name| !usable.contains(name));
     Ok(Json(SessionState {
         id: session.id().to_owned(),
         context: session.keys().iter().map(Key::from).collect(),
         waiting_tools: waiting.map(str::to_owned).collect(),
-        artifacts: artifacts.iter().rev().take(MOST_LISTED_ARTIFACTS).map(ArtifactFacts::from).collect(),
+        artifacts: artifacts
+            .iter()
+            .rev()
+            .take(MOST_LISTED_ARTIFACTS)
+            .map(ArtifactFacts::from)
+            .collect(),
     }))
 }
 
 pub(super) async fn open(State(app): State<App>) -> Result<Json<SessionState>> {
     let session = app.any_session();
-    let dropped = lock(&app.sessions.0).push(session.id().to_owned(), (session.clone(), Arc::default()));
+    let dropped =
+        lock(&app.sessions.0).push(session.id().to_owned(), (session.clone(), Arc::default()));
     // A context value's destructor is the user's code, so it runs outside the lock.
     drop(dropped);
     state(&session).await
 }
 
-pub(super) async fn show(State(app): State<App>, Path(id): Path<String>) -> Result<Json<SessionState>> {
+pub(super) async fn show(
+    State(app): State<App>,
+    Path(id): Path<String>,
+) -> Result<Json<SessionState>> {
     state(&app.session(&id)?.0).await
 }
 
-pub(super) async fn forget(State(app): State<App>, Path((id, key)): Path<(String, String)>) -> Result<StatusCode> {
+pub(super) async fn forget(
+    State(app): State<App>,
+    Path((id, key)): Path<(String, String)>,
+) -> Result<StatusCode> {
     app.session(&id)?.0.remove(&key);
     Ok(StatusCode::NO_CONTENT)
 }

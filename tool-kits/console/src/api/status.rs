@@ -37,7 +37,11 @@ pub(super) async fn show(State(app): State<App>) -> Json<Status> {
         has_history: console.store.is_some(),
         editing: console.editing.as_ref().map(|editing| EditingStatus {
             folder: editing.folder.display().to_string(),
-            endings: editing.languages.iter().map(|language| language.ending().to_owned()).collect(),
+            endings: editing
+                .languages
+                .iter()
+                .map(|language| language.ending().to_owned())
+                .collect(),
         }),
         most_upload_bytes: served.registry.limits().artifact_bytes(),
     })

@@ -5,7 +5,10 @@ use axum::extract::{Path, State};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
-use toolwright::{ContextKey, Declarations, Dialect, Finding, PolicySummary, Registry, Schema, Severity, Tool, check};
+use toolwright::{
+    ContextKey, Declarations, Dialect, Finding, PolicySummary, Registry, Schema, Severity, Tool,
+    check,
+};
 
 use super::{App, Refusal, Result};
 
@@ -84,7 +87,11 @@ pub(super) struct Findings {
 
 impl From<&ContextKey> for Key {
     fn from(key: &ContextKey) -> Self {
-        Self { name: key.name().to_owned(), type_name: key.type_name(), optional: key.is_optional() }
+        Self {
+            name: key.name().to_owned(),
+            type_name: key.type_name(),
+            optional: key.is_optional(),
+        }
     }
 }
 
@@ -122,7 +129,11 @@ impl ToolDetail {
     pub(super) fn new(registry: &Registry, tool: &Tool, file: Option<String>) -> Self {
         let declare = |dialect: &Dialect| {
             let declarations = dialect.declare([tool]);
-            Declared { dialect: dialect.as_str(), estimated_tokens: declarations.estimated_tokens(), declarations }
+            Declared {
+                dialect: dialect.as_str(),
+                estimated_tokens: declarations.estimated_tokens(),
+                declarations,
+            }
         };
         Self {
             facts: ToolFacts::new(registry, tool),
@@ -130,37 +141,65 @@ impl ToolDetail {
             output_schema: tool.spec().output_schema().cloned(),
             file,
             dialects: Dialect::ALL.iter().map(declare).collect(),
-            findings: check([tool], Dialect::ALL).findings().iter().map(FindingFacts::from).collect(),
+            findings: check([tool], Dialect::ALL)
+                .findings()
+                .iter()
+                .map(FindingFacts::from)
+                .collect(),
         }
     }
 }
 
 pub(super) async fn list(State(app): State<App>) -> Json<Catalogue> {
     let session = app.any_session();
-    Json(Catalogue { tools: session.tools().map(|tool| ToolFacts::new(session.registry(), tool)).collect() })
+    Json(Catalogue {
+        tools: session
+            .tools()
+            .map(|tool| ToolFacts::new(session.registry(), tool))
+            .collect(),
+    })
 }
 
-pub(super) async fn show(State(app): State<App>, Path(name): Path<String>) -> Result<Json<ToolDetail>> {
+pub(super) async fn show(
+    State(app): State<App>,
+    Path(name): Path<String>,
+) -> Result<Json<ToolDetail>> {
     let session = app.any_session();
     let tool = session.tools().find(|tool| tool.spec().name() == name);
     let tool = tool.ok_or_else(|| Refusal::not_found(format!("There is no tool `{name:.80}`.")))?;
-    let file = app
-        .console
-        .editing
-        .as_ref()
-        .and_then(|editing| editing.file(std::path::Path::new(&tool.spec().source()).file_name()?.to_str()?).ok());
-    let file = file.filter(|file| file.is_live_in(session.registry())).map(|file| file.name);
+    let file = app.console.editing.as_ref().and_then(|editing| {
+        editing
+            .file(
+                std::path::Path::new(&tool.spec().source())
+                    .file_name()?
+                    .to_str()?,
+            )
+            .ok()
+    });
+    let file = file
+        .filter(|file| file.is_live_in(session.registry()))
+        .map(|file| file.name);
     Ok(Json(ToolDetail::new(session.registry(), tool, file)))
 }
 
 pub(super) async fn findings(State(app): State<App>) -> Result<Json<Findings>> {
     let review = move || {
         let report = check(app.any_session().tools(), Dialect::ALL);
-        let grave = || report.findings().iter().filter(|finding| finding.severity() > Severity::Note);
+        let grave = || {
+            report
+                .findings()
+                .iter()
+                .filter(|finding| finding.severity() > Severity::Note)
+        };
         Json(Findings {
-            findings: grave().take(MOST_FINDINGS).map(FindingFacts::from).collect(),
+            findings: grave()
+                .take(MOST_FINDINGS)
+                .map(FindingFacts::from)
+                .collect(),
             total: grave().count(),
         })
     };
-    tokio::task::spawn_blocking(review).await.map_err(Refusal::trouble)
+    tokio::task::spawn_blocking(review)
+        .await
+        .map_err(Refusal::trouble)
 }

@@ -75,10 +75,17 @@ struct Patterns(BTreeMap<(String, String), (usize, String)>);
 
 impl Patterns {
     fn count<'a>(&mut self, record: &Record, seen: impl IntoIterator<Item = (&'a str, String)>) {
-        let keys =
-            seen.into_iter().map(|(path, message)| (any_position(path), format!("{message:.MESSAGE_CHARACTERS$}")));
+        let keys = seen.into_iter().map(|(path, message)| {
+            (
+                any_position(path),
+                format!("{message:.MESSAGE_CHARACTERS$}"),
+            )
+        });
         for key in keys.collect::<BTreeSet<_>>() {
-            self.0.entry(key).or_insert_with(|| (0, record.id().to_owned())).0 += 1;
+            self.0
+                .entry(key)
+                .or_insert_with(|| (0, record.id().to_owned()))
+                .0 += 1;
         }
     }
 
@@ -86,7 +93,12 @@ impl Patterns {
         let mut patterns: Vec<_> = self
             .0
             .into_iter()
-            .map(|((path, message), (calls, example))| Pattern { path, message, calls, example })
+            .map(|((path, message), (calls, example))| Pattern {
+                path,
+                message,
+                calls,
+                example,
+            })
             .collect();
         patterns.sort_by_key(|pattern| Reverse(pattern.calls));
         patterns.truncate(MOST_PATTERNS);
@@ -97,7 +109,9 @@ impl Patterns {
 fn any_position(path: &str) -> String {
     let mut parts = path.split('[');
     let head = parts.next().unwrap_or_default();
-    parts.fold(head.to_owned(), |path, part| path + "[" + part.trim_start_matches(|c: char| c.is_ascii_digit()))
+    parts.fold(head.to_owned(), |path, part| {
+        path + "[" + part.trim_start_matches(|c: char| c.is_ascii_digit())
+    })
 }
 
 /// Without the value that came, so that the same mistake with other values counts as one.
@@ -108,7 +122,10 @@ fn demand(fault: &str) -> String {
 fn failure(record: &Record) -> Option<(&'static str, String)> {
     let kind = record.error_kind().filter(|_| record.faults().is_empty())?;
     let said: Value = serde_json::from_str(record.text()?).unwrap_or_default();
-    Some((kind.as_str(), said["error"].as_str().unwrap_or_default().to_owned()))
+    Some((
+        kind.as_str(),
+        said["error"].as_str().unwrap_or_default().to_owned(),
+    ))
 }
 
 pub(super) async fn tally(State(app): State<App>) -> Result<Json<Tallies>> {
@@ -119,25 +136,45 @@ pub(super) async fn tally(State(app): State<App>) -> Result<Json<Tallies>> {
         calls: tally.calls(),
         errors: tally.errors(),
     });
-    Ok(Json(Tallies { tools: tools.collect() }))
+    Ok(Json(Tallies {
+        tools: tools.collect(),
+    }))
 }
 
-pub(super) async fn show(State(app): State<App>, Query(Which { tool }): Query<Which>) -> Result<Json<Usage>> {
+pub(super) async fn show(
+    State(app): State<App>,
+    Query(Which { tool }): Query<Which>,
+) -> Result<Json<Usage>> {
     let (store, filter) = app.trail()?;
     let mut filter = filter.tool(tool).limit(PAGE);
     let tally = store.tally(&filter).await.map_err(Refusal::trouble)?.pop();
-    let ([mut repairs, mut faults, mut failures], mut times, mut sampled) = (<[Patterns; 3]>::default(), Vec::new(), 0);
+    let ([mut repairs, mut faults, mut failures], mut times, mut sampled) =
+        (<[Patterns; 3]>::default(), Vec::new(), 0);
     for _ in 0..PAGES {
         let page = store.history(&filter).await.map_err(Refusal::trouble)?;
         for record in page.records() {
-            let listed = record.repairs().iter().filter(|repair| !matches!(repair.kind(), RepairKind::Unlisted(_)));
-            repairs.count(record, listed.map(|repair| (repair.path(), repair.kind().to_string())));
-            faults.count(record, record.faults().iter().map(|fault| (fault.path(), demand(fault.message()))));
+            let listed = record
+                .repairs()
+                .iter()
+                .filter(|repair| !matches!(repair.kind(), RepairKind::Unlisted(_)));
+            repairs.count(
+                record,
+                listed.map(|repair| (repair.path(), repair.kind().to_string())),
+            );
+            faults.count(
+                record,
+                record
+                    .faults()
+                    .iter()
+                    .map(|fault| (fault.path(), demand(fault.message()))),
+            );
             failures.count(record, failure(record));
             times.extend(record.duration().filter(|_| record.attempts() > 0));
         }
         sampled += page.records().len();
-        let Some(cursor) = page.next_cursor() else { break };
+        let Some(cursor) = page.next_cursor() else {
+            break;
+        };
         filter = filter.cursor(cursor);
     }
     times.sort();

@@ -35,19 +35,33 @@ pub(crate) struct Mistake {
 
 impl Mistake {
     pub(crate) fn new(message: impl Display) -> Self {
-        Self { message: message.to_string(), line: None }
+        Self {
+            message: message.to_string(),
+            line: None,
+        }
     }
 }
 
 impl Draft {
     /// The code gives this tool.
     pub fn new(tool: Tool) -> Self {
-        Self { tool: Ok(tool), warnings: Vec::new(), is_enabled: true }
+        Self {
+            tool: Ok(tool),
+            warnings: Vec::new(),
+            is_enabled: true,
+        }
     }
 
     /// The code gives no tool. The line is counted from 1.
     pub fn refused(message: impl Display, line: Option<usize>) -> Self {
-        Self { tool: Err(Mistake { line, ..Mistake::new(message) }), warnings: Vec::new(), is_enabled: true }
+        Self {
+            tool: Err(Mistake {
+                line,
+                ..Mistake::new(message)
+            }),
+            warnings: Vec::new(),
+            is_enabled: true,
+        }
     }
 
     /// Adds something that the author should know.
@@ -58,11 +72,18 @@ impl Draft {
 
     /// Changes the tool, if there is one, as to give it a policy. An error refuses it.
     pub fn and_then(self, change: impl FnOnce(Tool) -> Result<Tool, String>) -> Self {
-        Self { tool: self.tool.and_then(|tool| change(tool).map_err(Mistake::new)), ..self }
+        Self {
+            tool: self
+                .tool
+                .and_then(|tool| change(tool).map_err(Mistake::new)),
+            ..self
+        }
     }
 
     pub(crate) fn live_tool(&self) -> Result<Option<Tool>, Mistake> {
-        self.tool.clone().map(|tool| self.is_enabled.then_some(tool))
+        self.tool
+            .clone()
+            .map(|tool| self.is_enabled.then_some(tool))
     }
 }
 
@@ -75,9 +96,17 @@ impl Language for toolwright_lambda::Lambdas {
     fn load<'a>(&'a self, name: &'a str, code: &'a str) -> BoxFuture<'a, Draft> {
         let load = async move {
             let lambda = toolwright_lambda::Lambda::new(name, code)?;
-            let draft = Draft { is_enabled: lambda.is_enabled(), ..Draft::new(self.tool(&lambda).await?) };
-            let warning = |tool| format!("It asks for `{tool}`, which the host has not granted to `{name}`.");
-            Ok(self.ungranted(&lambda).into_iter().map(warning).fold(draft, Draft::with_warning))
+            let draft = Draft {
+                is_enabled: lambda.is_enabled(),
+                ..Draft::new(self.tool(&lambda).await?)
+            };
+            let warning =
+                |tool| format!("It asks for `{tool}`, which the host has not granted to `{name}`.");
+            Ok(self
+                .ungranted(&lambda)
+                .into_iter()
+                .map(warning)
+                .fold(draft, Draft::with_warning))
         };
         let refuse = |error: toolwright_lambda::Error| Draft::refused(&error, error.line());
         Box::pin(async move { load.await.unwrap_or_else(refuse) })
@@ -92,7 +121,9 @@ impl Language for toolwright_lava::Lava {
 
     fn load<'a>(&'a self, name: &'a str, code: &'a str) -> BoxFuture<'a, Draft> {
         Box::pin(async move {
-            self.tool(name, code).await.map_or_else(|error| Draft::refused(&error, error.line()), Draft::new)
+            self.tool(name, code)
+                .await
+                .map_or_else(|error| Draft::refused(&error, error.line()), Draft::new)
         })
     }
 }

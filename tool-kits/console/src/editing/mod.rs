@@ -26,7 +26,11 @@ pub struct Editing {
 impl Editing {
     /// The folder is made when the first tool is saved in it.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), languages: Vec::new(), turn: Arc::default() }
+        Self {
+            folder: folder.into(),
+            languages: Vec::new(),
+            turn: Arc::default(),
+        }
     }
 
     /// Adds a language: a `Lambdas` with the feature `lambda`, a `Lava` with the feature `lava`, or your own.
@@ -38,13 +42,20 @@ impl Editing {
     /// The registry with the tools that were saved earlier, and why each file that is left out cannot be one.
     pub async fn load(&self, registry: &Registry) -> (Registry, Vec<String>) {
         let (mut registry, mut problems) = (registry.clone(), Vec::new());
-        for file in self.files().map_err(|cause| problems.push(cause.to_string())).unwrap_or_default() {
+        for file in self
+            .files()
+            .map_err(|cause| problems.push(cause.to_string()))
+            .unwrap_or_default()
+        {
             let draft = match file.read() {
                 Ok(Some(stored)) => file.load(&stored.code).await,
                 Ok(None) => continue,
                 Err(cause) => Draft::refused(cause, None),
             };
-            match draft.live_tool().and_then(|tool| file.registry_with(&registry, tool)) {
+            match draft
+                .live_tool()
+                .and_then(|tool| file.registry_with(&registry, tool))
+            {
                 Ok(next) => registry = next,
                 Err(mistake) => problems.push(mistake.message),
             }
@@ -73,9 +84,17 @@ impl File {
     }
 
     /// With this file's tool replaced or removed. A tool from elsewhere is never touched.
-    pub(crate) fn registry_with(&self, registry: &Registry, tool: Option<Tool>) -> Result<Registry, Mistake> {
+    pub(crate) fn registry_with(
+        &self,
+        registry: &Registry,
+        tool: Option<Tool>,
+    ) -> Result<Registry, Mistake> {
         let name = self.tool_name();
-        let rest = if self.is_live_in(registry) { registry.without_tool(name) } else { registry.clone() };
+        let rest = if self.is_live_in(registry) {
+            registry.without_tool(name)
+        } else {
+            registry.clone()
+        };
         match (tool, rest.get(name)) {
             (None, _) => Ok(rest),
             (Some(_), Some(other)) => Err(Mistake::new(format!(
@@ -90,6 +109,8 @@ impl File {
 
 impl fmt::Debug for Editing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Editing").field("folder", &self.folder).finish_non_exhaustive()
+        f.debug_struct("Editing")
+            .field("folder", &self.folder)
+            .finish_non_exhaustive()
     }
 }

@@ -23,21 +23,31 @@ pub(crate) enum Failure {
 
 pub(crate) fn size(bytes: u64) -> String {
     let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter();
-    let (shift, unit) = units.into_iter().find(|(shift, _)| bytes.is_multiple_of(1 << shift)).unwrap_or((0, "bytes"));
+    let (shift, unit) = units
+        .into_iter()
+        .find(|(shift, _)| bytes.is_multiple_of(1 << shift))
+        .unwrap_or((0, "bytes"));
     format!("{} {unit}", bytes >> shift)
 }
 
 impl Failure {
     pub(crate) fn message(&self, settings: &Settings) -> String {
-        let memory =
-            || format!("The code passed its memory limit of {}. Give it less data at once.", size(settings.memory));
+        let memory = || {
+            format!(
+                "The code passed its memory limit of {}. Give it less data at once.",
+                size(settings.memory)
+            )
+        };
         let output = size(settings.output as u64);
         match self {
             Self::Raised(Raised { cause, message, .. }) => {
                 let message = format!("{message:.MOST_MESSAGE_CHARACTERS$}");
                 match (cause.as_str(), settings.sandbox) {
                     ("memory", _) => format!("{} ({message})", memory()),
-                    ("disk", _) => format!("The code passed its disk limit of {}. ({message})", size(settings.disk)),
+                    ("disk", _) => format!(
+                        "The code passed its disk limit of {}. ({message})",
+                        size(settings.disk)
+                    ),
                     ("processes", Sandbox::Gvisor) => format!(
                         "The code passed its limit on processes: gVisor allows no new process or thread. ({message})"
                     ),
@@ -46,9 +56,13 @@ impl Failure {
                         settings.processes
                     ),
                     ("network", _) => {
-                        format!("The code has no network; it can only call the tools that it is granted. ({message})")
+                        format!(
+                            "The code has no network; it can only call the tools that it is granted. ({message})"
+                        )
                     }
-                    ("exit", _) => format!("The code exited before `process` returned. (SystemExit: {message})"),
+                    ("exit", _) => format!(
+                        "The code exited before `process` returned. (SystemExit: {message})"
+                    ),
                     ("result", _) => format!("A value cannot be written as JSON: {message}."),
                     _ => message,
                 }
@@ -58,8 +72,12 @@ impl Failure {
                 status - 128,
                 size(settings.memory)
             ),
-            Self::Ended(Some(status)) => format!("The code exited with status {status} before `process` returned."),
-            Self::Ended(None) | Self::Garbled => "The code broke its channel to the host, and was stopped.".to_owned(),
+            Self::Ended(Some(status)) => {
+                format!("The code exited with status {status} before `process` returned.")
+            }
+            Self::Ended(None) | Self::Garbled => {
+                "The code broke its channel to the host, and was stopped.".to_owned()
+            }
             Self::Memory => memory(),
             Self::Files => format!("The code passed its disk limit of {MOST_FILES} files."),
             Self::Printed => format!("The code printed more than its output limit of {output}."),
@@ -72,8 +90,12 @@ impl Failure {
     /// Only an exception may not come again.
     pub(crate) fn for_model(&self, settings: &Settings) -> ToolError {
         match self {
-            Self::Raised(raised) if raised.cause == "argument" => ToolError::invalid_arguments(self.message(settings)),
-            Self::Raised(raised) if raised.cause == "exception" => ToolError::failed(self.message(settings)),
+            Self::Raised(raised) if raised.cause == "argument" => {
+                ToolError::invalid_arguments(self.message(settings))
+            }
+            Self::Raised(raised) if raised.cause == "exception" => {
+                ToolError::failed(self.message(settings))
+            }
             _ => ToolError::failed(self.message(settings)).permanent(),
         }
     }

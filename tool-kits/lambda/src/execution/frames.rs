@@ -13,12 +13,26 @@ const MOST_HEADER_BYTES: usize = 256 << 10;
 #[serde(tag = "op", rename_all = "snake_case")]
 pub(crate) enum Message {
     Ready,
-    Done { peak_kibibytes: u64 },
+    Done {
+        peak_kibibytes: u64,
+    },
     Failed(Raised),
-    Call { id: u64, tool: String },
-    List { id: u64 },
-    Download { id: u64, artifact: String },
-    Save { id: u64, name: String, media_type: Option<String> },
+    Call {
+        id: u64,
+        tool: String,
+    },
+    List {
+        id: u64,
+    },
+    Download {
+        id: u64,
+        artifact: String,
+    },
+    Save {
+        id: u64,
+        name: String,
+        media_type: Option<String>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -30,16 +44,38 @@ pub(crate) struct Raised {
     pub(crate) peak_kibibytes: u64,
 }
 
-pub(crate) async fn write(to: &mut (impl AsyncWrite + Unpin), header: &Value, data: &[u8]) -> io::Result<()> {
+pub(crate) async fn write(
+    to: &mut (impl AsyncWrite + Unpin),
+    header: &Value,
+    data: &[u8],
+) -> io::Result<()> {
     let header = header.to_string();
-    let length = |bytes: &[u8]| u32::try_from(bytes.len()).map(u32::to_be_bytes).map_err(io::Error::other);
-    to.write_all(&[&length(header.as_bytes())?, &length(data)?, header.as_bytes()].concat()).await?;
+    let length = |bytes: &[u8]| {
+        u32::try_from(bytes.len())
+            .map(u32::to_be_bytes)
+            .map_err(io::Error::other)
+    };
+    to.write_all(
+        &[
+            &length(header.as_bytes())?,
+            &length(data)?,
+            header.as_bytes(),
+        ]
+        .concat(),
+    )
+    .await?;
     to.write_all(data).await
 }
 
 /// `FileTooLarge` means that its bytes are past the limit, and `InvalidData` that it is no message.
-pub(crate) async fn read(from: &mut (impl AsyncRead + Unpin), most_bytes: usize) -> io::Result<(Message, Vec<u8>)> {
-    let (header_length, length) = (from.read_u32().await? as usize, from.read_u32().await? as usize);
+pub(crate) async fn read(
+    from: &mut (impl AsyncRead + Unpin),
+    most_bytes: usize,
+) -> io::Result<(Message, Vec<u8>)> {
+    let (header_length, length) = (
+        from.read_u32().await? as usize,
+        from.read_u32().await? as usize,
+    );
     if header_length > MOST_HEADER_BYTES {
         return Err(io::ErrorKind::InvalidData.into());
     }

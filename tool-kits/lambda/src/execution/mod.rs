@@ -42,15 +42,29 @@ pub(crate) async fn execute(
     settings: &Settings,
     printed: &mut Printed,
 ) -> Result<Finished, Failure> {
-    let Process { input, output, printed: mut prints, mut life } = process;
+    let Process {
+        input,
+        output,
+        printed: mut prints,
+        mut life,
+    } = process;
     let most_artifact_bytes = host.map_or(0, |host| host.call.limits().artifact_bytes());
     job["most_artifact_bytes"] = most_artifact_bytes.into();
     let (input, most_bytes) = (Mutex::new(input), most_artifact_bytes.max(settings.output));
-    let mut messages =
-        pin!(unfold(output, async |mut output| Some((frames::read(&mut output, most_bytes).await, output))));
-    let (mut answers, mut tally, mut buffer) = (FuturesUnordered::new(), requests::Tally::default(), vec![0; 64 << 10]);
-    let (mut watch, sandbox, mut can_print) =
-        (interval_at(Instant::now() + WATCH_PERIOD, WATCH_PERIOD), life.id(), true);
+    let mut messages = pin!(unfold(output, async |mut output| Some((
+        frames::read(&mut output, most_bytes).await,
+        output
+    ))));
+    let (mut answers, mut tally, mut buffer) = (
+        FuturesUnordered::new(),
+        requests::Tally::default(),
+        vec![0; 64 << 10],
+    );
+    let (mut watch, sandbox, mut can_print) = (
+        interval_at(Instant::now() + WATCH_PERIOD, WATCH_PERIOD),
+        life.id(),
+        true,
+    );
     watch.set_missed_tick_behavior(MissedTickBehavior::Delay);
     // If it has died, its status will say so.
     let _ = frames::write(&mut *input.lock().await, &job, &[]).await;
@@ -90,8 +104,15 @@ pub(crate) async fn execute(
         }
     };
     // All that it printed before its last message is in the pipe, though the runtime may not have noticed yet.
-    while let (true, Ok(count @ 1..)) = (printed.bytes <= settings.output, rustix::io::read(&prints, &mut buffer[..])) {
+    while let (true, Ok(count @ 1..)) = (
+        printed.bytes <= settings.output,
+        rustix::io::read(&prints, &mut buffer[..]),
+    ) {
         printed.push(&buffer[..count]);
     }
-    if printed.bytes > settings.output { Err(Failure::Printed) } else { ending }
+    if printed.bytes > settings.output {
+        Err(Failure::Printed)
+    } else {
+        ending
+    }
 }

@@ -32,7 +32,12 @@ fn denied(message: impl Into<String>) -> ToolError {
 
 impl Tally {
     /// It may save as much as its scratch folder holds.
-    pub(super) fn admit(&mut self, message: &Message, bytes: usize, disk: u64) -> Result<(), ToolError> {
+    pub(super) fn admit(
+        &mut self,
+        message: &Message,
+        bytes: usize,
+        disk: u64,
+    ) -> Result<(), ToolError> {
         self.requests += 1;
         if let Message::Save { .. } = message {
             (self.saved, self.saved_bytes) = (self.saved + 1, self.saved_bytes + bytes as u64);
@@ -60,36 +65,71 @@ pub(super) async fn answer(
     data: Vec<u8>,
 ) -> (Value, Vec<u8>) {
     let answer = async {
-        host.ok_or_else(|| denied("`tool` and `artifacts` work only inside `process`"))?.answer(request?, data).await
+        host.ok_or_else(|| denied("`tool` and `artifacts` work only inside `process`"))?
+            .answer(request?, data)
+            .await
     };
     match answer.await {
         Ok(data) => (json!({"id": id}), data),
-        Err(error) => (json!({"id": id, "error": error.message(), "kind": error.kind().as_str()}), Vec::new()),
+        Err(error) => (
+            json!({"id": id, "error": error.message(), "kind": error.kind().as_str()}),
+            Vec::new(),
+        ),
     }
 }
 
 impl Host<'_> {
     async fn answer(&self, request: Message, data: Vec<u8>) -> Result<Vec<u8>, ToolError> {
-        let specs = || self.call.tools().map(|tool| tool.spec()).filter(|spec| self.granted.contains(spec.name()));
+        let specs = || {
+            self.call
+                .tools()
+                .map(|tool| tool.spec())
+                .filter(|spec| self.granted.contains(spec.name()))
+        };
         match request {
             Message::Call { tool, .. } if specs().all(|spec| spec.name() != tool) => {
                 let names: Vec<_> = specs().map(|spec| format!("`{}`", spec.name())).collect();
-                let own = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-                Err(denied(format!("`{tool:.80}` is not among the tools that the host has granted, which are {own}")))
+                let own = if names.is_empty() {
+                    "none".to_owned()
+                } else {
+                    names.join(", ")
+                };
+                Err(denied(format!(
+                    "`{tool:.80}` is not among the tools that the host has granted, which are {own}"
+                )))
             }
-            Message::Call { .. } if self.call.depth() >= MOST_DEPTH => {
-                Err(denied(format!("a lambda that is {MOST_DEPTH} calls deep can call no further tool")))
+            Message::Call { .. } if self.call.depth() >= MOST_DEPTH => Err(denied(format!(
+                "a lambda that is {MOST_DEPTH} calls deep can call no further tool"
+            ))),
+            Message::Call { tool, .. } => Ok(self
+                .call
+                .call(&tool, &*String::from_utf8_lossy(&data))
+                .await
+                .into_result()?
+                .to_string()
+                .into()),
+            Message::Download { .. } if !self.has_artifacts => {
+                Err(denied("a test has no artifacts to download"))
             }
-            Message::Call { tool, .. } => {
-                Ok(self.call.call(&tool, &*String::from_utf8_lossy(&data)).await.into_result()?.to_string().into())
+            Message::Download { artifact, .. } => {
+                Ok(self.call.artifacts().read(&artifact).await?.1)
             }
-            Message::Download { .. } if !self.has_artifacts => Err(denied("a test has no artifacts to download")),
-            Message::Download { artifact, .. } => Ok(self.call.artifacts().read(&artifact).await?.1),
             Message::Save { .. } if !self.has_artifacts => Ok(b"art_test".to_vec()),
-            Message::Save { name, media_type, .. } => {
-                let media_type =
-                    media_type.unwrap_or_else(|| mime_guess::from_path(&name).first_or_octet_stream().to_string());
-                Ok(self.call.artifacts().save(&name, &media_type, data).await?.id().into())
+            Message::Save {
+                name, media_type, ..
+            } => {
+                let media_type = media_type.unwrap_or_else(|| {
+                    mime_guess::from_path(&name)
+                        .first_or_octet_stream()
+                        .to_string()
+                });
+                Ok(self
+                    .call
+                    .artifacts()
+                    .save(&name, &media_type, data)
+                    .await?
+                    .id()
+                    .into())
             }
             _ => {
                 let tools = specs().map(|spec| json!({"name": spec.name(), "description": spec.purpose(), "input_schema": spec.input_schema()}));

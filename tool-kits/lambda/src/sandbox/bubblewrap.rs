@@ -21,8 +21,20 @@ pub(super) fn prepare(command: &mut Command, launcher: &Launcher, python: &[Stri
     for (name, value) in VARIABLES {
         command.args(["--setenv", name, value]);
     }
-    command.args(["--size", &launcher.settings.disk.to_string(), "--tmpfs", SCRATCH, "--chdir", SCRATCH]);
-    command.args(["--size", &SHARED_MEMORY_BYTES.to_string(), "--tmpfs", "/dev/shm"]);
+    command.args([
+        "--size",
+        &launcher.settings.disk.to_string(),
+        "--tmpfs",
+        SCRATCH,
+        "--chdir",
+        SCRATCH,
+    ]);
+    command.args([
+        "--size",
+        &SHARED_MEMORY_BYTES.to_string(),
+        "--tmpfs",
+        "/dev/shm",
+    ]);
     for device in ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"] {
         command.args(["--dev-bind", device, device]);
     }

@@ -8,11 +8,17 @@ use tokio::process::Command;
 use super::{Launcher, NOBODY, SCRATCH, VARIABLES};
 
 /// Gives the folder that `runsc` needs while it runs: an empty root, its description and its state.
-pub(super) fn prepare(command: &mut Command, launcher: &Launcher, python: &[String]) -> io::Result<TempDir> {
+pub(super) fn prepare(
+    command: &mut Command,
+    launcher: &Launcher,
+    python: &[String],
+) -> io::Result<TempDir> {
     let bundle = TempDir::with_prefix("toolwright-sandbox-")?;
-    let tmpfs =
-        |path, options: &[&str]| json!({"destination": path, "type": "tmpfs", "source": "tmpfs", "options": options});
-    let scratch = tmpfs(SCRATCH, &["mode=1777", &format!("size={}", launcher.settings.disk)]);
+    let tmpfs = |path, options: &[&str]| json!({"destination": path, "type": "tmpfs", "source": "tmpfs", "options": options});
+    let scratch = tmpfs(
+        SCRATCH,
+        &["mode=1777", &format!("size={}", launcher.settings.disk)],
+    );
     // gVisor mounts these by itself, with no limit on their size.
     let closed = ["/dev/shm"].map(|path| tmpfs(path, &["ro"]));
     let shown = launcher
@@ -34,10 +40,23 @@ pub(super) fn prepare(command: &mut Command, launcher: &Launcher, python: &[Stri
     fs::create_dir(&root)?;
     fs::write(&config, description.to_string())?;
     if rustix::process::geteuid().is_root() {
-        [bundle.path(), &root, &config].iter().try_for_each(|path| chown(path, Some(NOBODY), Some(NOBODY)))?;
+        [bundle.path(), &root, &config]
+            .iter()
+            .try_for_each(|path| chown(path, Some(NOBODY), Some(NOBODY)))?;
     }
-    command.args(launcher.settings.gvisor_platform.iter().map(|platform| format!("--platform={platform}")));
-    command.args(["--rootless", "--network=none", "--ignore-cgroups", "--root"]).arg(bundle.path().join("state"));
-    command.args(["run", "--bundle"]).arg(bundle.path()).arg(bundle.path().file_name().unwrap_or_default());
+    command.args(
+        launcher
+            .settings
+            .gvisor_platform
+            .iter()
+            .map(|platform| format!("--platform={platform}")),
+    );
+    command
+        .args(["--rootless", "--network=none", "--ignore-cgroups", "--root"])
+        .arg(bundle.path().join("state"));
+    command
+        .args(["run", "--bundle"])
+        .arg(bundle.path())
+        .arg(bundle.path().file_name().unwrap_or_default());
     Ok(bundle)
 }

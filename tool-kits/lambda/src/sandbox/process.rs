@@ -46,12 +46,23 @@ impl Tracker {
 
 impl Process {
     pub(super) fn new(mut child: Child, bundle: Option<TempDir>, tracker: &Tracker) -> Self {
-        let (Some(input), Some(output), Some(printed)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        let (Some(input), Some(output), Some(printed)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             unreachable!("it was started with three pipes")
         };
-        let remains = Remains { child, _bundle: bundle, permit: None, _tracked: tracker.0.subscribe() };
-        Self { input, output: BufReader::new(output), printed, life: Life(Some(remains)) }
+        let remains = Remains {
+            child,
+            _bundle: bundle,
+            permit: None,
+            _tracked: tracker.0.subscribe(),
+        };
+        Self {
+            input,
+            output: BufReader::new(output),
+            printed,
+            life: Life(Some(remains)),
+        }
     }
 
     /// An error is what it said before it ended.
@@ -67,8 +78,18 @@ impl Process {
             while rustix::io::read(&self.printed, &mut [0; 4096]).is_ok_and(|count| count > 0) {}
             return Ok(());
         }
-        let _ = timeout(PARTING_TIME, (&mut self.printed).take(MOST_COMPLAINT_BYTES).read_to_end(&mut said)).await;
-        Err(if said.is_empty() { "it gave no reason".to_owned() } else { String::from_utf8_lossy(&said).into_owned() })
+        let _ = timeout(
+            PARTING_TIME,
+            (&mut self.printed)
+                .take(MOST_COMPLAINT_BYTES)
+                .read_to_end(&mut said),
+        )
+        .await;
+        Err(if said.is_empty() {
+            "it gave no reason".to_owned()
+        } else {
+            String::from_utf8_lossy(&said).into_owned()
+        })
     }
 }
 
@@ -78,7 +99,9 @@ impl Life {
     }
 
     pub(crate) fn is_running(&mut self) -> bool {
-        self.0.as_mut().is_some_and(|remains| matches!(remains.child.try_wait(), Ok(None)))
+        self.0
+            .as_mut()
+            .is_some_and(|remains| matches!(remains.child.try_wait(), Ok(None)))
     }
 
     pub(crate) fn hold(&mut self, permit: OwnedSemaphorePermit) {
@@ -95,7 +118,11 @@ impl Life {
 
 impl Drop for Life {
     fn drop(&mut self) {
-        let (Some(mut remains), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) else { return };
+        let (Some(mut remains), Ok(runtime)) =
+            (self.0.take(), tokio::runtime::Handle::try_current())
+        else {
+            return;
+        };
         runtime.spawn(async move {
             if timeout(PARTING_TIME, remains.child.wait()).await.is_err() {
                 let members = remains.child.id().into_iter().flat_map(family).rev();

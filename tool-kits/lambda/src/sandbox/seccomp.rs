@@ -29,27 +29,64 @@ type Program = Vec<(u16, u8, u8, u32)>;
 
 /// A refusal has the error that Python's message, and ours, can explain.
 pub(super) fn filters(allows_processes: bool) -> Result<Vec<Program>, String> {
-    let architecture = ARCH.try_into().map_err(|_| format!("the sandbox has no seccomp filter for {ARCH}"))?;
-    let names = ALLOWED
-        .split_whitespace()
-        .chain(if ARCH == "x86_64" { ALLOWED_ON_X86 } else { ALLOWED_ELSEWHERE }.split_whitespace());
-    let flags = json!([{"index": 0, "type": "dword", "op": {"masked_eq": ALL_NEW_NAMESPACES}, "val": 0}]);
-    let rule = |name| if name == "clone" { json!({"syscall": name, "args": flags}) } else { json!({"syscall": name}) };
-    let forks: &[_] = if ARCH == "x86_64" { &["fork", "vfork"] } else { &[] };
+    let architecture = ARCH
+        .try_into()
+        .map_err(|_| format!("the sandbox has no seccomp filter for {ARCH}"))?;
+    let names = ALLOWED.split_whitespace().chain(
+        if ARCH == "x86_64" {
+            ALLOWED_ON_X86
+        } else {
+            ALLOWED_ELSEWHERE
+        }
+        .split_whitespace(),
+    );
+    let flags =
+        json!([{"index": 0, "type": "dword", "op": {"masked_eq": ALL_NEW_NAMESPACES}, "val": 0}]);
+    let rule = |name| {
+        if name == "clone" {
+            json!({"syscall": name, "args": flags})
+        } else {
+            json!({"syscall": name})
+        }
+    };
+    let forks: &[_] = if ARCH == "x86_64" {
+        &["fork", "vfork"]
+    } else {
+        &[]
+    };
     let refusing = |names: &[&str], errno: u32| {
         let rules: Value = names.iter().map(|name| json!({"syscall": name})).collect();
         json!({"mismatch_action": "allow", "match_action": {"errno": errno}, "filter": rules})
     };
     let rules: Value = names.chain(forks.iter().copied()).map(rule).collect();
     // The list comes last, since it refuses the call that takes a filter on.
-    let mut all = vec![refusing(&["socket"], ENETUNREACH), refusing(&["listxattr", "llistxattr"], ENOTSUP)];
+    let mut all = vec![
+        refusing(&["socket"], ENETUNREACH),
+        refusing(&["listxattr", "llistxattr"], ENOTSUP),
+    ];
     all.extend((!allows_processes).then(|| refusing(&[forks, &["clone"]].concat(), EAGAIN)));
-    all.push(json!({"mismatch_action": {"errno": ENOSYS}, "match_action": "allow", "filter": rules}));
+    all.push(
+        json!({"mismatch_action": {"errno": ENOSYS}, "match_action": "allow", "filter": rules}),
+    );
     let compiled = |filter: Value| {
-        let programs = seccompiler::compile_from_json(json!({"filter": filter}).to_string().as_bytes(), architecture);
-        let program =
-            programs.map_err(|cause| format!("the seccomp filter cannot be made: {cause}"))?.into_values().flatten();
-        Ok(program.map(|instruction| (instruction.code, instruction.jt, instruction.jf, instruction.k)).collect())
+        let programs = seccompiler::compile_from_json(
+            json!({"filter": filter}).to_string().as_bytes(),
+            architecture,
+        );
+        let program = programs
+            .map_err(|cause| format!("the seccomp filter cannot be made: {cause}"))?
+            .into_values()
+            .flatten();
+        Ok(program
+            .map(|instruction| {
+                (
+                    instruction.code,
+                    instruction.jt,
+                    instruction.jf,
+                    instruction.k,
+                )
+            })
+            .collect())
     };
     all.into_iter().map(compiled).collect()
 }

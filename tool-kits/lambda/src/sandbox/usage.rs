@@ -18,10 +18,19 @@ pub(crate) enum Excess {
 pub(super) fn family(eldest: u32) -> Vec<u32> {
     let (mut members, mut next) = (vec![eldest], 0);
     while let Some(member) = members.get(next) {
-        let threads = fs::read_dir(format!("/proc/{member}/task")).into_iter().flatten().flatten();
-        let lists: Vec<_> =
-            threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-        members.extend(lists.iter().flat_map(|list| list.split_whitespace()).filter_map(|id| id.parse::<u32>().ok()));
+        let threads = fs::read_dir(format!("/proc/{member}/task"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let lists: Vec<_> = threads
+            .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+            .collect();
+        members.extend(
+            lists
+                .iter()
+                .flat_map(|list| list.split_whitespace())
+                .filter_map(|id| id.parse::<u32>().ok()),
+        );
         next += 1;
     }
     members
@@ -33,7 +42,13 @@ pub(crate) fn excess(sandbox: u32, settings: &Settings) -> Option<Excess> {
         let usage = fs::read_to_string(format!("/proc/{member}/smaps_rollup")).ok()?;
         usage
             .lines()
-            .find_map(|line| line.strip_prefix("Pss:")?.trim_end_matches("kB").trim().parse::<u64>().ok())
+            .find_map(|line| {
+                line.strip_prefix("Pss:")?
+                    .trim_end_matches("kB")
+                    .trim()
+                    .parse::<u64>()
+                    .ok()
+            })
             .map(|kibibytes| kibibytes << 10)
     };
     let files = |folder: &str| {

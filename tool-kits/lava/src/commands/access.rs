@@ -29,17 +29,28 @@ pub(super) enum Type {
 }
 
 fn folded(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 impl Access {
     pub(crate) fn none() -> Self {
-        Self { entities: None, is_restricted: false, may_write: false }
+        Self {
+            entities: None,
+            is_restricted: false,
+            may_write: false,
+        }
     }
 
     pub(crate) fn new(tables: Vec<Table>, allowed: Option<&[String]>, may_write: bool) -> Self {
         let is_allowed = |table: &Table| {
-            allowed.is_none_or(|names| names.iter().any(|name| name.eq_ignore_ascii_case(table.name())))
+            allowed.is_none_or(|names| {
+                names
+                    .iter()
+                    .any(|name| name.eq_ignore_ascii_case(table.name()))
+            })
         };
         let tables = tables
             .into_iter()
@@ -47,21 +58,34 @@ impl Access {
             .map(|table| Arc::new(Entity(table)));
         let tables: Vec<_> = tables.collect();
         // A table's own name comes last, so that it wins over another's folded one.
-        let names = [folded, str::to_lowercase]
-            .into_iter()
-            .flat_map(|name| tables.iter().map(move |table| (name(table.0.name()), table.clone())));
-        Self { entities: Some(names.collect()), is_restricted: allowed.is_some(), may_write }
+        let names = [folded, str::to_lowercase].into_iter().flat_map(|name| {
+            tables
+                .iter()
+                .map(move |table| (name(table.0.name()), table.clone()))
+        });
+        Self {
+            entities: Some(names.collect()),
+            is_restricted: allowed.is_some(),
+            may_write,
+        }
     }
 
     pub(crate) fn has_command(&self, tag: &str) -> bool {
-        self.entities.is_some() && (tag == "sql" || tag == "dbtransaction" || self.entity(tag).is_some())
+        self.entities.is_some()
+            && (tag == "sql" || tag == "dbtransaction" || self.entity(tag).is_some())
     }
 
     /// With what the tag has before the table's name.
     pub(crate) fn entity(&self, tag: &str) -> Option<(&'static str, Arc<Entity>)> {
-        ["", "modify", "delete"]
-            .into_iter()
-            .find_map(|verb| Some((verb, self.entities.as_ref()?.get(tag.strip_prefix(verb)?)?.clone())))
+        ["", "modify", "delete"].into_iter().find_map(|verb| {
+            Some((
+                verb,
+                self.entities
+                    .as_ref()?
+                    .get(tag.strip_prefix(verb)?)?
+                    .clone(),
+            ))
+        })
     }
 
     pub(crate) fn unknown_tag(&self, tag: &str, others: &[&str]) -> String {
@@ -72,12 +96,18 @@ impl Access {
             .flat_map(|name| ["", "modify", "delete"].map(|verb| format!("{verb}{name}")));
         let tables: Vec<_> = tables.collect();
         match (tag, &self.entities) {
-            ("sql" | "dbtransaction", None) => format!("`{tag}` needs a database, in a tool of the type `execute`"),
+            ("sql" | "dbtransaction", None) => {
+                format!("`{tag}` needs a database, in a tool of the type `execute`")
+            }
             (_, None) => unknown("tag", tag, others.iter().copied()),
             _ => unknown(
                 "tag or usable table",
                 tag,
-                others.iter().copied().chain(["sql", "dbtransaction"]).chain(tables.iter().map(String::as_str)),
+                others
+                    .iter()
+                    .copied()
+                    .chain(["sql", "dbtransaction"])
+                    .chain(tables.iter().map(String::as_str)),
             ),
         }
     }
@@ -91,7 +121,11 @@ impl Access {
     }
 
     pub(crate) fn check_writes(&self) -> Result<()> {
-        if self.may_write { Ok(()) } else { Err("this writes to the database, which the host does not allow".into()) }
+        if self.may_write {
+            Ok(())
+        } else {
+            Err("this writes to the database, which the host does not allow".into())
+        }
     }
 }
 
@@ -102,15 +136,30 @@ impl Entity {
             .find(|column| column.name() == name)
             .or_else(|| columns().find(|column| folded(column.name()) == folded(name)));
         found.ok_or_else(|| {
-            unknown(&format!("column of `{}` called", self.0.name()), name, columns().map(Column::name)).into()
+            unknown(
+                &format!("column of `{}` called", self.0.name()),
+                name,
+                columns().map(Column::name),
+            )
+            .into()
         })
     }
 
     pub(super) fn key(&self) -> Result<&Column> {
-        match self.0.columns().iter().filter(|column| column.is_key()).collect::<Vec<_>>()[..] {
+        match self
+            .0
+            .columns()
+            .iter()
+            .filter(|column| column.is_key())
+            .collect::<Vec<_>>()[..]
+        {
             [key] => Ok(key),
             _ => self.column("id").map_err(|_| {
-                format!("`{}` has no key of one column, and no column `id`; use `where` or `sql`", self.0.name()).into()
+                format!(
+                    "`{}` has no key of one column, and no column `id`; use `where` or `sql`",
+                    self.0.name()
+                )
+                .into()
             }),
         }
     }
@@ -137,20 +186,38 @@ pub(super) fn type_of(column: &Column) -> Type {
 pub(super) fn typed(column: &Column, value: &Value) -> Result<Cell> {
     let (cell, wanted) = match type_of(column) {
         _ if value.is_null() => return Ok(Cell::Null),
-        Type::Other if value.depth() == 0 && !matches!(value, Value::Text(_)) && !column.type_name().is_empty() => {
+        Type::Other
+            if value.depth() == 0
+                && !matches!(value, Value::Text(_))
+                && !column.type_name().is_empty() =>
+        {
             return Ok(value.to_string().into());
         }
         Type::Other => return Ok(value.to_cell()),
         Type::Integer if matches!(&*value.as_text(), "true" | "false") => {
             (value.as_flag().map(|flag| i64::from(flag).into()), "")
         }
-        Type::Integer | Type::Number => (value.as_number().map(|number| number.to_cell()), "numbers"),
+        Type::Integer | Type::Number => {
+            (value.as_number().map(|number| number.to_cell()), "numbers")
+        }
         Type::Boolean => (value.as_flag().map(Cell::Bool), "true or false"),
-        Type::Date => (value.as_date().map(|time| time.date().to_string().into()), "dates such as 2024-05-17"),
+        Type::Date => (
+            value.as_date().map(|time| time.date().to_string().into()),
+            "dates such as 2024-05-17",
+        ),
         Type::Time => (
-            value.as_date().map(|time| format!("{} {}", time.date(), time.time()).into()),
+            value
+                .as_date()
+                .map(|time| format!("{} {}", time.date(), time.time()).into()),
             "times such as 2024-05-17 09:30",
         ),
     };
-    cell.ok_or_else(|| format!("`{}` holds {wanted}, and not `{:.40}`", column.name(), value.as_text()).into())
+    cell.ok_or_else(|| {
+        format!(
+            "`{}` holds {wanted}, and not `{:.40}`",
+            column.name(),
+            value.as_text()
+        )
+        .into()
+    })
 }

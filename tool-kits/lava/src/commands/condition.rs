@@ -10,7 +10,9 @@ use super::pieces::{Atom, NOT_OWN, data, spliced, without_wildcards};
 use crate::error::Result;
 use crate::value::{Origin, Value};
 
-const OPERATORS: [&str; 12] = ["==", "!=", "<=", ">=", "^=", "$=", "*=", "*!", "_=", "_!", "<", ">"];
+const OPERATORS: [&str; 12] = [
+    "==", "!=", "<=", ">=", "^=", "$=", "*=", "*!", "_=", "_!", "<", ">",
+];
 const MOST_TESTS: usize = 100;
 
 struct Reader(VecDeque<Atom>);
@@ -21,10 +23,19 @@ pub(super) fn sql(atoms: Vec<Atom>, entity: &Entity, bound: &mut Bound) -> Resul
         let column = entity.column(&reader.name()?)?;
         reader.skip_to_own();
         let operator = OPERATORS.into_iter().find(|operator| reader.eat(operator));
-        let operator = operator
-            .ok_or_else(|| format!("in `where`, one of {} must follow `{}`", OPERATORS.join(" "), column.name()))?;
+        let operator = operator.ok_or_else(|| {
+            format!(
+                "in `where`, one of {} must follow `{}`",
+                OPERATORS.join(" "),
+                column.name()
+            )
+        })?;
         let test = test(column, operator, reader.value()?, bound)?;
-        sql = if sql.is_empty() { test } else { format!("({sql} {joint} {test})") };
+        sql = if sql.is_empty() {
+            test
+        } else {
+            format!("({sql} {joint} {test})")
+        };
         reader.skip_to_own();
         joint = match () {
             () if reader.0.is_empty() => return Ok(sql),
@@ -42,10 +53,19 @@ pub(super) fn sql(atoms: Vec<Atom>, entity: &Entity, bound: &mut Bound) -> Resul
     Err(format!("`where` passes the limit of {MOST_TESTS} tests").into())
 }
 
-fn test(column: &Column, operator: &str, value: Option<Value>, bound: &mut Bound) -> Result<String> {
-    let (name, text) = (name_of(column), format!("CAST({} AS TEXT)", name_of(column)));
+fn test(
+    column: &Column,
+    operator: &str,
+    value: Option<Value>,
+    bound: &mut Bound,
+) -> Result<String> {
+    let (name, text) = (
+        name_of(column),
+        format!("CAST({} AS TEXT)", name_of(column)),
+    );
     let mut like = |value: &Value, before, after| {
-        let pattern = bound.place(format!("{before}{}{after}", without_wildcards(&data(value))).into())?;
+        let pattern =
+            bound.place(format!("{before}{}{after}", without_wildcards(&data(value))).into())?;
         Ok::<_, crate::error::Fault>(format!(r"lower({text}) LIKE lower({pattern}) ESCAPE '\'"))
     };
     Ok(match (operator, &value) {
@@ -65,14 +85,24 @@ fn test(column: &Column, operator: &str, value: Option<Value>, bound: &mut Bound
         ("*=", Some(value)) => like(value, "%", "%")?,
         ("*!", Some(value)) => format!("({}) IS NOT TRUE", like(value, "%", "%")?),
         (_, Some(value)) => {
-            let (cell, is_number) = (typed(column, value)?, matches!(type_of(column), Type::Integer | Type::Number));
-            let place = if is_number { bound.typed_place(cell) } else { bound.place(cell) }?;
+            let (cell, is_number) = (
+                typed(column, value)?,
+                matches!(type_of(column), Type::Integer | Type::Number),
+            );
+            let place = if is_number {
+                bound.typed_place(cell)
+            } else {
+                bound.place(cell)
+            }?;
             format!(
                 "{name} {} {place}",
                 if operator == "!=" {
                     "IS DISTINCT FROM"
                 } else {
-                    operator.strip_suffix('=').filter(|rest| *rest == "=").unwrap_or(operator)
+                    operator
+                        .strip_suffix('=')
+                        .filter(|rest| *rest == "=")
+                        .unwrap_or(operator)
                 }
             )
         }
@@ -81,28 +111,46 @@ fn test(column: &Column, operator: &str, value: Option<Value>, bound: &mut Bound
 
 impl Reader {
     fn peek(&self, place: usize) -> Option<char> {
-        if let Some(Atom::Char(next)) = self.0.get(place) { Some(*next) } else { None }
+        if let Some(Atom::Char(next)) = self.0.get(place) {
+            Some(*next)
+        } else {
+            None
+        }
     }
 
     fn eat(&mut self, text: &str) -> bool {
-        let is_next = text.chars().enumerate().all(|(place, character)| self.peek(place) == Some(character));
+        let is_next = text
+            .chars()
+            .enumerate()
+            .all(|(place, character)| self.peek(place) == Some(character));
         self.0.drain(..if is_next { text.len() } else { 0 });
         is_next
     }
 
     fn take_while(&mut self, holds: impl Fn(&Self, char) -> bool) -> String {
-        std::iter::from_fn(|| self.peek(0).filter(|next| holds(self, *next)).inspect(|_| drop(self.0.pop_front())))
-            .collect()
+        std::iter::from_fn(|| {
+            self.peek(0)
+                .filter(|next| holds(self, *next))
+                .inspect(|_| drop(self.0.pop_front()))
+        })
+        .collect()
     }
 
     fn splice(&mut self) -> bool {
-        let Some(atoms) =
-            self.0.front().and_then(|atom| if let Atom::Value(value) = atom { spliced(value) } else { None })
-        else {
+        let Some(atoms) = self.0.front().and_then(|atom| {
+            if let Atom::Value(value) = atom {
+                spliced(value)
+            } else {
+                None
+            }
+        }) else {
             return false;
         };
         self.0.pop_front();
-        atoms.into_iter().rev().for_each(|atom| self.0.push_front(atom));
+        atoms
+            .into_iter()
+            .rev()
+            .for_each(|atom| self.0.push_front(atom));
         true
     }
 
@@ -117,10 +165,13 @@ impl Reader {
             next.is_alphanumeric() || next == '_' && !matches!(reader.peek(1), Some('=' | '!'))
         });
         match self.0.front() {
-            Some(Atom::Value(_)) if name.is_empty() => Err(format!("a column in `where` {NOT_OWN}").into()),
-            _ if name.is_empty() => {
-                Err("in `where`, a column's name is missing; it has no brackets, and cannot be empty".into())
+            Some(Atom::Value(_)) if name.is_empty() => {
+                Err(format!("a column in `where` {NOT_OWN}").into())
             }
+            _ if name.is_empty() => Err(
+                "in `where`, a column's name is missing; it has no brackets, and cannot be empty"
+                    .into(),
+            ),
             _ => Ok(name),
         }
     }
@@ -135,20 +186,31 @@ impl Reader {
         if let Some(quote) = ["\"", "'"].into_iter().find(|quote| self.eat(quote)) {
             let mut text = String::new();
             while !self.eat(quote) {
-                match self.0.pop_front().ok_or("in `where`, a quote is never closed")? {
+                match self
+                    .0
+                    .pop_front()
+                    .ok_or("in `where`, a quote is never closed")?
+                {
                     Atom::Char(character) => text.push(character),
                     Atom::Value(value) => text += &data(&value),
                 }
             }
             return Ok(Some(Value::text(text)));
         }
-        if let Some(Atom::Value(value)) = self.0.pop_front_if(|atom| matches!(atom, Atom::Value(_))) {
-            return Ok(Some(if matches!(value, Value::Empty) { Value::Null } else { value }));
+        if let Some(Atom::Value(value)) = self.0.pop_front_if(|atom| matches!(atom, Atom::Value(_)))
+        {
+            return Ok(Some(if matches!(value, Value::Empty) {
+                Value::Null
+            } else {
+                value
+            }));
         }
-        Ok(match &*self.take_while(|_, next| !next.is_whitespace() && next != '&' && next != '|') {
-            "" => None,
-            word if word.eq_ignore_ascii_case("null") => Some(Value::Empty),
-            word => Some(Value::text(word)),
-        })
+        Ok(
+            match &*self.take_while(|_, next| !next.is_whitespace() && next != '&' && next != '|') {
+                "" => None,
+                word if word.eq_ignore_ascii_case("null") => Some(Value::Empty),
+                word => Some(Value::text(word)),
+            },
+        )
     }
 }

@@ -34,8 +34,16 @@ pub(crate) struct Command {
 
 /// Each with the variables that it sets.
 pub(crate) enum Action {
-    Sql { writes: bool, result: Slot },
-    Read { entity: Arc<Entity>, items: Slot, one: Slot, count: Slot },
+    Sql {
+        writes: bool,
+        result: Slot,
+    },
+    Read {
+        entity: Arc<Entity>,
+        items: Slot,
+        one: Slot,
+        count: Slot,
+    },
     Modify(Arc<Entity>, Slot),
     Property(Arc<Entity>),
     Delete(Arc<Entity>, Slot),
@@ -83,14 +91,26 @@ impl Bound {
             Cell::Bool(_) => "boolean",
             _ => "",
         };
-        self.place(value)
-            .map(|place| if self.is_postgres && !kind.is_empty() { format!("CAST({place} AS {kind})") } else { place })
+        self.place(value).map(|place| {
+            if self.is_postgres && !kind.is_empty() {
+                format!("CAST({place} AS {kind})")
+            } else {
+                place
+            }
+        })
     }
 }
 
 impl<'a> Session<'a> {
     pub(crate) fn new(database: &'a Database, call: &'a Call) -> Self {
-        Self { database, call, transaction: None, failure: None, properties: Vec::new(), statements: 0 }
+        Self {
+            database,
+            call,
+            transaction: None,
+            failure: None,
+            properties: Vec::new(),
+            statements: 0,
+        }
     }
 
     fn bound(&self) -> Bound {
@@ -106,15 +126,25 @@ impl<'a> Session<'a> {
     fn send(&mut self, bound: Bound, writes: bool) -> Result<Rows> {
         self.statements += 1;
         if self.statements > MOST_STATEMENTS {
-            return Err(format!("the template passed its limit of {MOST_STATEMENTS} statements").into());
+            return Err(
+                format!("the template passed its limit of {MOST_STATEMENTS} statements").into(),
+            );
         }
         let left = self.call.deadline().map(|deadline| {
-            deadline.into_std().saturating_duration_since(std::time::Instant::now()) + Duration::from_secs(1)
+            deadline
+                .into_std()
+                .saturating_duration_since(std::time::Instant::now())
+                + Duration::from_secs(1)
         });
-        let statement =
-            bound.values.into_iter().fold(Statement::new(bound.sql.trim_end().trim_end_matches(';')), Statement::bind);
-        let statement =
-            bound.timeout.or(left).into_iter().fold(statement.with_row_limit(MOST_ROWS), Statement::with_timeout);
+        let statement = bound.values.into_iter().fold(
+            Statement::new(bound.sql.trim_end().trim_end_matches(';')),
+            Statement::bind,
+        );
+        let statement = bound
+            .timeout
+            .or(left)
+            .into_iter()
+            .fold(statement.with_row_limit(MOST_ROWS), Statement::with_timeout);
         let rows = wait(self.call, async {
             match (&mut self.transaction, writes) {
                 (Some(transaction), true) => transaction.execute(statement).await,
@@ -124,7 +154,10 @@ impl<'a> Session<'a> {
             }
         })?;
         if rows.is_cut() && !writes {
-            Err(format!("a result passed the limit of {MOST_ROWS} rows or 64 MiB; ask for fewer").into())
+            Err(
+                format!("a result passed the limit of {MOST_ROWS} rows or 64 MiB; ask for fewer")
+                    .into(),
+            )
         } else {
             Ok(rows)
         }
@@ -143,24 +176,38 @@ fn wait<T>(call: &Call, work: impl Future<Output = Result<T, toolwright_sql::Err
 }
 
 fn values(rows: Rows) -> Value {
-    let names: Vec<Arc<str>> = rows.columns().iter().map(|name| name.as_str().into()).collect();
-    Value::list(
-        rows.into_rows()
-            .into_iter()
-            .map(|row| Value::row(names.iter().cloned().zip(row.into_iter().map(Value::from_cell)))),
-    )
+    let names: Vec<Arc<str>> = rows
+        .columns()
+        .iter()
+        .map(|name| name.as_str().into())
+        .collect();
+    Value::list(rows.into_rows().into_iter().map(|row| {
+        Value::row(
+            names
+                .iter()
+                .cloned()
+                .zip(row.into_iter().map(Value::from_cell)),
+        )
+    }))
 }
 
 impl<'a> Run<'a> {
     fn session(&mut self) -> Result<&mut Session<'a>> {
-        self.session.as_mut().ok_or_else(|| "there is no database".into())
+        self.session
+            .as_mut()
+            .ok_or_else(|| "there is no database".into())
     }
 
     pub(crate) fn command(&mut self, command: &'a Command) -> Result<Flow> {
         self.budget.check()?;
         match &command.action {
             Action::Sql { writes, result } => self.sql(command, *writes, *result),
-            Action::Read { entity, items, one, count } => self.read(command, entity, [*items, *one, *count]),
+            Action::Read {
+                entity,
+                items,
+                one,
+                count,
+            } => self.read(command, entity, [*items, *one, *count]),
             Action::Modify(entity, result) => self.modify(command, entity, *result),
             Action::Property(entity) => self.property(command, entity),
             Action::Delete(entity, result) => self.delete(command, entity, *result),
@@ -170,20 +217,27 @@ impl<'a> Run<'a> {
 
     fn pieces(&mut self, command: &'a Command, name: &str) -> Result<Option<Vec<Piece<'a>>>> {
         let nodes = command.attributes.iter().find(|(own, _)| own == name);
-        nodes.map(|(_, nodes)| self.gather(nodes).map(|(pieces, _)| pieces)).transpose()
+        nodes
+            .map(|(_, nodes)| self.gather(nodes).map(|(pieces, _)| pieces))
+            .transpose()
     }
 
     fn attribute(&mut self, command: &'a Command, name: &str) -> Result<Option<Value>> {
-        Ok(self.pieces(command, name)?.map(|pieces| pieces::value(&pieces)))
+        Ok(self
+            .pieces(command, name)?
+            .map(|pieces| pieces::value(&pieces)))
     }
 
     /// One that renders as nothing counts as not given.
     fn whole_number(&mut self, command: &'a Command, name: &str) -> Result<Option<u32>> {
-        let text = self.attribute(command, name)?.map(|value| value.to_string()).filter(|text| !text.trim().is_empty());
+        let text = self
+            .attribute(command, name)?
+            .map(|value| value.to_string())
+            .filter(|text| !text.trim().is_empty());
         text.map(|text| {
-            text.trim()
-                .parse()
-                .map_err(|_| format!("`{name}` must be a whole number from 0, and not `{text:.40}`").into())
+            text.trim().parse().map_err(|_| {
+                format!("`{name}` must be a whole number from 0, and not `{text:.40}`").into()
+            })
         })
         .transpose()
     }
@@ -194,28 +248,58 @@ impl<'a> Run<'a> {
             .whole_number(command, "timeout")?
             .filter(|seconds| *seconds > 0)
             .map(|seconds| Duration::from_secs(seconds.into()));
-        for (name, _) in command.attributes.iter().filter(|(name, _)| name != "timeout") {
+        for (name, _) in command
+            .attributes
+            .iter()
+            .filter(|(name, _)| name != "timeout")
+        {
             // As in Rock, one that renders as nothing is an empty text.
-            let value = self.attribute(command, name)?.filter(|value| !value.is_null()).unwrap_or(Value::text(""));
+            let value = self
+                .attribute(command, name)?
+                .filter(|value| !value.is_null())
+                .unwrap_or(Value::text(""));
             self.budget.hold(value.weight())?;
             attributes.push((name.as_str(), value));
         }
         let body = self.gather(&command.body);
-        self.budget.release(attributes.iter().map(|(_, value)| value.weight()).sum());
-        let (body, Flow::Next) = body? else { return Err("the body of `sql` was left before its end".into()) };
-        let rows = self.session()?.send(sql::statement(atoms(&body)?, bound, &attributes)?, writes);
+        self.budget
+            .release(attributes.iter().map(|(_, value)| value.weight()).sum());
+        let (body, Flow::Next) = body? else {
+            return Err("the body of `sql` was left before its end".into());
+        };
+        let rows = self
+            .session()?
+            .send(sql::statement(atoms(&body)?, bound, &attributes)?, writes);
         let rows = rows.map_err(|fault| match &fault.cause {
-            Some(cause) if !writes && cause.kind() == toolwright_sql::ErrorKind::ReadOnly => Fault {
-                message: "this `sql` is read-only; to write, give it `statement:'command'`".to_owned(),
-                ..fault
-            },
+            Some(cause) if !writes && cause.kind() == toolwright_sql::ErrorKind::ReadOnly => {
+                Fault {
+                    message: "this `sql` is read-only; to write, give it `statement:'command'`"
+                        .to_owned(),
+                    ..fault
+                }
+            }
             _ => fault,
         })?;
         let mut names = std::collections::HashSet::new();
-        if let Some(name) = rows.columns().iter().find(|name| !writes && !names.insert(*name)) {
-            return Err(format!("two columns are called `{name}`; give one another name with `AS`").into());
+        if let Some(name) = rows
+            .columns()
+            .iter()
+            .find(|name| !writes && !names.insert(*name))
+        {
+            return Err(format!(
+                "two columns are called `{name}`; give one another name with `AS`"
+            )
+            .into());
         }
-        self.set(result, if writes { Value::Integer(rows.changed() as i64) } else { values(rows) }).map(|_| Flow::Next)
+        self.set(
+            result,
+            if writes {
+                Value::Integer(rows.changed() as i64)
+            } else {
+                values(rows)
+            },
+        )
+        .map(|_| Flow::Next)
     }
 }
 
@@ -225,7 +309,13 @@ fn atoms(pieces: &[Piece<'_>]) -> Result<Vec<pieces::Atom>> {
         Piece::Output(Value::Text(text)) => text
             .parts()
             .iter()
-            .map(|(part, origin)| if *origin == crate::value::Origin::Own { part.len() } else { 1 })
+            .map(|(part, origin)| {
+                if *origin == crate::value::Origin::Own {
+                    part.len()
+                } else {
+                    1
+                }
+            })
             .sum(),
         Piece::Output(_) => 1,
     };

@@ -4,7 +4,8 @@ use crate::error::Result;
 use crate::run::{Piece, joined};
 use crate::value::{Origin, Text, Value, parse_number};
 
-pub(super) const NOT_OWN: &str = "can come only from the template's own text or from a parameter's `allowed` values";
+pub(super) const NOT_OWN: &str =
+    "can come only from the template's own text or from a parameter's `allowed` values";
 
 #[derive(Clone)]
 pub(super) enum Atom {
@@ -23,10 +24,14 @@ pub(super) fn atoms(pieces: &[Piece<'_>]) -> Vec<Atom> {
 
 /// The atoms of a text that is the template's own in whole or in part.
 pub(super) fn spliced(value: &Value) -> Option<Vec<Atom>> {
-    let Value::Text(text) = value else { return None };
+    let Value::Text(text) = value else {
+        return None;
+    };
     let atoms = |(part, origin): (&str, Origin)| match origin {
         Origin::Own => part.chars().map(Atom::Char).collect(),
-        Origin::Scalar => vec![Atom::Value(parse_number(part).unwrap_or(Value::Bool(part == "true")))],
+        Origin::Scalar => vec![Atom::Value(
+            parse_number(part).unwrap_or(Value::Bool(part == "true")),
+        )],
         _ => vec![Atom::Value(Value::Text(Text::new(part, origin)))],
     };
     (text.is_mixed() || matches!(text.origin(), Origin::Own | Origin::Scalar))
@@ -37,8 +42,13 @@ pub(super) fn spliced(value: &Value) -> Option<Vec<Atom>> {
 pub(super) fn value(pieces: &[Piece<'_>]) -> Value {
     let is_layout = |piece: &Piece<'_>| matches!(piece, Piece::Own(text) if text.trim().is_empty());
     let start = pieces.iter().take_while(|piece| is_layout(piece)).count();
-    let mut pieces = pieces
-        [start..pieces.len() - pieces[start..].iter().rev().take_while(|piece| is_layout(piece)).count()]
+    let mut pieces = pieces[start
+        ..pieces.len()
+            - pieces[start..]
+                .iter()
+                .rev()
+                .take_while(|piece| is_layout(piece))
+                .count()]
         .to_vec();
     if let Some(Piece::Own(text)) = pieces.first_mut() {
         *text = text.trim_start();
@@ -46,23 +56,35 @@ pub(super) fn value(pieces: &[Piece<'_>]) -> Value {
     if let Some(Piece::Own(text)) = pieces.last_mut() {
         *text = text.trim_end();
     }
-    if let [Piece::Output(value)] = &pieces[..] { value.clone() } else { joined(&pieces) }
+    if let [Piece::Output(value)] = &pieces[..] {
+        value.clone()
+    } else {
+        joined(&pieces)
+    }
 }
 
 /// Of what cannot be bound, such as a column's name.
 pub(super) fn own_text(value: &Value, what: &str) -> Result<String> {
     match value {
         Value::Null => Ok(String::new()),
-        Value::Text(text) if text.origin() == Origin::Own || text.is_empty() => Ok(text.to_string()),
+        Value::Text(text) if text.origin() == Origin::Own || text.is_empty() => {
+            Ok(text.to_string())
+        }
         _ => Err(format!("{what} {NOT_OWN}").into()),
     }
 }
 
 /// As data: what `SanitizeSql` doubled is single again.
 pub(super) fn data(value: &Value) -> String {
-    if let Value::Text(text) = value { text.unescaped() } else { value.to_string() }
+    if let Value::Text(text) = value {
+        text.unescaped()
+    } else {
+        value.to_string()
+    }
 }
 
 pub(super) fn without_wildcards(text: &str) -> String {
-    text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_")
+    text.replace('\\', r"\\")
+        .replace('%', r"\%")
+        .replace('_', r"\_")
 }

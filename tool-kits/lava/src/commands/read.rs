@@ -21,7 +21,11 @@ impl<'a> Run<'a> {
     ) -> Result<Flow> {
         let (mut bound, mut tests) = (self.session()?.bound(), Vec::new());
         if let Some(id) = self.attribute(command, "id")? {
-            tests.push(format!("{} = {}", name_of(entity.key()?), bound.typed_place(self.id(entity, &id)?)?));
+            tests.push(format!(
+                "{} = {}",
+                name_of(entity.key()?),
+                bound.typed_place(self.id(entity, &id)?)?
+            ));
         }
         if let Some(ids) = self.attribute(command, "ids")? {
             let listed = if let Value::List(_) = ids {
@@ -29,12 +33,19 @@ impl<'a> Run<'a> {
             } else {
                 Value::list(data(&ids).split_terminator(',').map(Value::text))
             };
-            let places =
-                listed.items().iter().map(|id| bound.typed_place(self.id(entity, id)?)).collect::<Result<Vec<_>>>()?;
+            let places = listed
+                .items()
+                .iter()
+                .map(|id| bound.typed_place(self.id(entity, id)?))
+                .collect::<Result<Vec<_>>>()?;
             tests.push(format!(
                 "{} IN ({})",
                 name_of(entity.key()?),
-                if places.is_empty() { "NULL".to_owned() } else { places.join(", ") }
+                if places.is_empty() {
+                    "NULL".to_owned()
+                } else {
+                    places.join(", ")
+                }
             ));
         }
         if let Some(pieces) = self.pieces(command, "where")? {
@@ -55,12 +66,29 @@ impl<'a> Run<'a> {
             let rows = values(self.session()?.send(bound, false)?);
             self.set(count, rows.member("first").member("count").into_owned())?;
         } else {
-            let order = order(entity, &own_text(&self.attribute(command, "sort")?.unwrap_or_default(), "`sort`")?)?;
-            let limit = bound.place(self.whole_number(command, "limit")?.unwrap_or(DEFAULT_LIMIT).into())?;
+            let order = order(
+                entity,
+                &own_text(
+                    &self.attribute(command, "sort")?.unwrap_or_default(),
+                    "`sort`",
+                )?,
+            )?;
+            let limit = bound.place(
+                self.whole_number(command, "limit")?
+                    .unwrap_or(DEFAULT_LIMIT)
+                    .into(),
+            )?;
             let offset = bound.place(self.whole_number(command, "offset")?.unwrap_or(0).into())?;
             bound.sql = format!("SELECT * {source}{order} LIMIT {limit} OFFSET {offset}");
             let rows = values(self.session()?.send(bound, false)?);
-            self.set(one, if let [row] = rows.items() { row.clone() } else { Value::Null })?;
+            self.set(
+                one,
+                if let [row] = rows.items() {
+                    row.clone()
+                } else {
+                    Value::Null
+                },
+            )?;
             self.set(items, rows)?;
         }
         self.block(&command.body)
@@ -71,17 +99,31 @@ impl<'a> Run<'a> {
         let (key, text) = (entity.key()?, data(given));
         let id = match (type_of(key), text.trim().parse::<i64>()) {
             _ if given.is_blank() => {
-                return Err("the id is empty; `FromIdHash` gives null for text that is no key".into());
+                return Err(
+                    "the id is empty; `FromIdHash` gives null for text that is no key".into(),
+                );
             }
             _ if given.depth() > 0 => None,
-            (Type::Integer | Type::Number, Ok(id)) if text.len() < 10 || matches!(given, Value::Integer(_)) => {
+            (Type::Integer | Type::Number, Ok(id))
+                if text.len() < 10 || matches!(given, Value::Integer(_)) =>
+            {
                 Some(id.into())
             }
-            (Type::Integer | Type::Number, id) => self.hasher()?.decode(text.trim()).or(id.ok()).map(Cell::Integer),
+            (Type::Integer | Type::Number, id) => self
+                .hasher()?
+                .decode(text.trim())
+                .or(id.ok())
+                .map(Cell::Integer),
             (_, Ok(id)) if key.type_name().is_empty() => Some(id.into()),
             _ => Some(text.trim().into()),
         };
-        id.ok_or_else(|| format!("`{text:.40}` is not an id or a key of `{}`", entity.0.name()).into())
+        id.ok_or_else(|| {
+            format!(
+                "`{text:.40}` is not an id or a key of `{}`",
+                entity.0.name()
+            )
+            .into()
+        })
     }
 }
 
@@ -93,7 +135,10 @@ fn order(entity: &Entity, sort: &str) -> Result<String> {
             Some((name, word)) if word.eq_ignore_ascii_case("asc") => (name, "NULLS FIRST"),
             _ => (rule, "NULLS FIRST"),
         };
-        Ok(format!("{} {direction}", name_of(entity.column(name.trim())?)))
+        Ok(format!(
+            "{} {direction}",
+            name_of(entity.column(name.trim())?)
+        ))
     };
     let rules = sort
         .split(',')
@@ -101,5 +146,9 @@ fn order(entity: &Entity, sort: &str) -> Result<String> {
         .map(rule)
         .chain(entity.key().ok().map(|key| Ok(name_of(key))));
     let rules = rules.collect::<Result<Vec<_>>>()?;
-    Ok(if rules.is_empty() { String::new() } else { format!(" ORDER BY {}", rules.join(", ")) })
+    Ok(if rules.is_empty() {
+        String::new()
+    } else {
+        format!(" ORDER BY {}", rules.join(", "))
+    })
 }

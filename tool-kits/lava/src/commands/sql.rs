@@ -13,11 +13,22 @@ use crate::value::{Origin, Value};
 
 /// What follows one of these is a value.
 const BEFORE_VALUE: [&str; 17] = [
-    "=", "<", ">", "|", "+", "like", "ilike", "between", "limit", "offset", "then", "else", "case", "when", "in",
-    "values", "is",
+    "=", "<", ">", "|", "+", "like", "ilike", "between", "limit", "offset", "then", "else", "case",
+    "when", "in", "values", "is",
 ];
 /// What follows one of these is a name or a keyword.
-const BEFORE_NAME: [&str; 10] = [".", "by", "from", "join", "into", "update", "set", "table", "as", "returning"];
+const BEFORE_NAME: [&str; 10] = [
+    ".",
+    "by",
+    "from",
+    "join",
+    "into",
+    "update",
+    "set",
+    "table",
+    "as",
+    "returning",
+];
 const TYPED_LITERALS: [&str; 4] = ["date", "time", "timestamp", "interval"];
 
 struct Builder<'a> {
@@ -30,9 +41,18 @@ struct Builder<'a> {
     lists: Vec<String>,
 }
 
-pub(super) fn statement(atoms: Vec<Atom>, bound: Bound, attributes: &[(&str, Value)]) -> Result<Bound> {
-    let mut builder =
-        Builder { atoms: atoms.into(), bound, attributes, last: String::new(), lists: vec![String::new()] };
+pub(super) fn statement(
+    atoms: Vec<Atom>,
+    bound: Bound,
+    attributes: &[(&str, Value)],
+) -> Result<Bound> {
+    let mut builder = Builder {
+        atoms: atoms.into(),
+        bound,
+        attributes,
+        last: String::new(),
+        lists: vec![String::new()],
+    };
     while let Some(atom) = builder.atoms.pop_front() {
         match atom {
             Atom::Value(value) => builder.output(&value)?,
@@ -47,13 +67,19 @@ fn is_in_word(character: char) -> bool {
 }
 
 fn without_ending<'a>(sql: &'a str, ending: &str) -> Option<&'a str> {
-    let (before, end) = sql.trim_end().split_at_checked(sql.trim_end().len().checked_sub(ending.len())?)?;
+    let (before, end) = sql
+        .trim_end()
+        .split_at_checked(sql.trim_end().len().checked_sub(ending.len())?)?;
     end.eq_ignore_ascii_case(ending).then_some(before)
 }
 
 impl Builder<'_> {
     fn peek(&self) -> Option<char> {
-        if let Some(Atom::Char(next)) = self.atoms.front() { Some(*next) } else { None }
+        if let Some(Atom::Char(next)) = self.atoms.front() {
+            Some(*next)
+        } else {
+            None
+        }
     }
 
     fn eat(&mut self, character: char) -> bool {
@@ -70,7 +96,10 @@ impl Builder<'_> {
     }
 
     fn splice(&mut self, atoms: Vec<Atom>) {
-        atoms.into_iter().rev().for_each(|atom| self.atoms.push_front(atom));
+        atoms
+            .into_iter()
+            .rev()
+            .for_each(|atom| self.atoms.push_front(atom));
     }
 
     fn character(&mut self, character: char) -> Result<()> {
@@ -78,24 +107,43 @@ impl Builder<'_> {
             '\'' => return self.literal(),
             '"' | '`' => return self.quoted_name(character),
             '-' if self.eat('-') => {
-                while self.atoms.pop_front().is_some_and(|atom| !matches!(atom, Atom::Char('\n'))) {}
+                while self
+                    .atoms
+                    .pop_front()
+                    .is_some_and(|atom| !matches!(atom, Atom::Char('\n')))
+                {}
             }
             '/' if self.eat('*') => {
-                while self.atoms.pop_front().is_some_and(|atom| !(matches!(atom, Atom::Char('*')) && self.eat('/'))) {}
+                while self
+                    .atoms
+                    .pop_front()
+                    .is_some_and(|atom| !(matches!(atom, Atom::Char('*')) && self.eat('/')))
+                {
+                }
             }
             '@' if self.peek().is_some_and(char::is_alphabetic) => {
                 let (name, attributes) = (self.word("").to_lowercase(), self.attributes);
                 let found = attributes.iter().find(|(own, _)| *own == name);
                 return self.bind(
-                    &found.ok_or_else(|| unknown("attribute", &name, attributes.iter().map(|(name, _)| *name)))?.1,
+                    &found
+                        .ok_or_else(|| {
+                            unknown("attribute", &name, attributes.iter().map(|(name, _)| *name))
+                        })?
+                        .1,
                 );
             }
             _ if is_in_word(character) => {
                 let word = self.word(&character.to_string());
                 let is_comparison = self.last == "distinct" && word.eq_ignore_ascii_case("from");
-                self.last = if is_comparison { "=".to_owned() } else { word.to_lowercase() };
-                if let (Some(list), "select" | "by" | "where" | "having" | "limit" | "set" | "from" | "values") =
-                    (self.lists.last_mut(), &*self.last)
+                self.last = if is_comparison {
+                    "=".to_owned()
+                } else {
+                    word.to_lowercase()
+                };
+                if let (
+                    Some(list),
+                    "select" | "by" | "where" | "having" | "limit" | "set" | "from" | "values",
+                ) = (self.lists.last_mut(), &*self.last)
                 {
                     list.clone_from(&self.last);
                 }
@@ -129,7 +177,9 @@ impl Builder<'_> {
             &self.last
         };
         let is_joined = self.bound.sql.ends_with(is_in_word) && self.last != "$"
-            || self.peek().is_some_and(|next| next == '.' || is_in_word(next));
+            || self
+                .peek()
+                .is_some_and(|next| next == '.' || is_in_word(next));
         let is_value = BEFORE_VALUE.contains(&place) && !is_joined;
         // The template's own text is SQL, unless it stands where a value does and is not spelt as one.
         let is_bare = matches!(value, Value::Text(text) if text.origin() == Origin::Own
@@ -137,7 +187,10 @@ impl Builder<'_> {
         let is_name = BEFORE_NAME.contains(&place) && !(self.last == "(" && place != "by");
         let is_direction = self.lists.last().is_some_and(|list| list == "by")
             && !is_value
-            && self.last.chars().all(|c| is_in_word(c) || "\")".contains(c));
+            && self
+                .last
+                .chars()
+                .all(|c| is_in_word(c) || "\")".contains(c));
         match spliced(value).filter(|_| !(is_value && is_bare)) {
             Some(atoms) => self.splice(atoms),
             None if matches!(value, Value::Text(text) if text.origin() == Origin::Blended) => {
@@ -153,7 +206,11 @@ impl Builder<'_> {
             }
             None if is_direction && value.is_empty() => {}
             None if is_name || is_joined || is_direction => {
-                return Err(format!("a value cannot stand after `{}`; a name or a keyword {NOT_OWN}", self.last).into());
+                return Err(format!(
+                    "a value cannot stand after `{}`; a name or a keyword {NOT_OWN}",
+                    self.last
+                )
+                .into());
             }
             None => self.bind(value)?,
         }
@@ -162,16 +219,25 @@ impl Builder<'_> {
 
     /// A list is a value for each item, as `IN (..)` takes them.
     fn bind(&mut self, value: &Value) -> Result<()> {
-        let items = if let Value::List(items) = value { &items[..] } else { std::slice::from_ref(value) };
+        let items = if let Value::List(items) = value {
+            &items[..]
+        } else {
+            std::slice::from_ref(value)
+        };
         // PostgreSQL has no empty list, and `NOT IN (NULL)` would let no row through.
         if items.is_empty()
             && self.bound.is_postgres
-            && let Some(before) = without_ending(&self.bound.sql, "(").and_then(|sql| without_ending(sql, "in"))
+            && let Some(before) =
+                without_ending(&self.bound.sql, "(").and_then(|sql| without_ending(sql, "in"))
         {
-            let (before, test) = without_ending(before, " not").map_or((before, "= ANY"), |before| (before, "<> ALL"));
+            let (before, test) = without_ending(before, " not")
+                .map_or((before, "= ANY"), |before| (before, "<> ALL"));
             self.bound.sql = format!("{before} {test}('{{}}'");
         }
-        let places = items.iter().map(|item| self.bound.typed_place(item.to_cell())).collect::<Result<Vec<_>>>()?;
+        let places = items
+            .iter()
+            .map(|item| self.bound.typed_place(item.to_cell()))
+            .collect::<Result<Vec<_>>>()?;
         self.bound.sql += &format!("{} ", places.join(", "));
         self.last = "$".to_owned();
         Ok(())
@@ -180,17 +246,28 @@ impl Builder<'_> {
     /// A string that holds any output is bound whole.
     fn literal(&mut self) -> Result<()> {
         // Other databases would read the string as a number or a boolean where one is due.
-        if let (Some(Atom::Value(value @ (Value::Integer(_) | Value::Bool(_)))), Some(Atom::Char('\'')), false) =
-            (self.atoms.front().cloned(), self.atoms.get(1), self.bound.is_postgres)
-            && ["=", "<", ">"].contains(&&*self.last)
+        if let (
+            Some(Atom::Value(value @ (Value::Integer(_) | Value::Bool(_)))),
+            Some(Atom::Char('\'')),
+            false,
+        ) = (
+            self.atoms.front().cloned(),
+            self.atoms.get(1),
+            self.bound.is_postgres,
+        ) && ["=", "<", ">"].contains(&&*self.last)
             && !matches!(self.atoms.get(2), Some(Atom::Char('\'')))
         {
             self.atoms.drain(..2);
             return self.bind(&value);
         }
-        let (mut text, mut pattern, mut has_output, mut has_wildcard) = (String::new(), String::new(), false, false);
+        let (mut text, mut pattern, mut has_output, mut has_wildcard) =
+            (String::new(), String::new(), false, false);
         loop {
-            match self.atoms.pop_front().ok_or("a string in the SQL is never closed")? {
+            match self
+                .atoms
+                .pop_front()
+                .ok_or("a string in the SQL is never closed")?
+            {
                 Atom::Char('\'') if !self.eat('\'') => break,
                 Atom::Char(character) => {
                     has_wildcard |= character == '%';
@@ -199,8 +276,9 @@ impl Builder<'_> {
                 }
                 Atom::Value(value) => {
                     // Such as a list that was joined with `','`. A lone quote in it is an apostrophe.
-                    let is_paired =
-                        |(part, origin): &(&str, Origin)| *origin != Origin::Own || part.matches('\'').count() % 2 == 0;
+                    let is_paired = |(part, origin): &(&str, Origin)| {
+                        *origin != Origin::Own || part.matches('\'').count() % 2 == 0
+                    };
                     match spliced(&value).filter(
                         |_| matches!(&value, Value::Text(own) if own.is_mixed() && own.parts().iter().all(is_paired)),
                     ) {
@@ -217,12 +295,20 @@ impl Builder<'_> {
         let prefix = std::mem::replace(&mut self.last, "$".to_owned());
         let is_typed = TYPED_LITERALS.contains(&&*prefix);
         if has_output && is_typed || prefix == "n" && self.bound.sql.ends_with(['n', 'N']) {
-            self.bound.sql.truncate(self.bound.sql.trim_end().trim_end_matches(is_in_word).len());
+            self.bound
+                .sql
+                .truncate(self.bound.sql.trim_end().trim_end_matches(is_in_word).len());
         }
         let following: String = self
             .atoms
             .iter()
-            .map_while(|atom| if let Atom::Char(c) = atom { Some(*c) } else { None })
+            .map_while(|atom| {
+                if let Atom::Char(c) = atom {
+                    Some(*c)
+                } else {
+                    None
+                }
+            })
             .skip_while(|c| c.is_whitespace())
             .take(6)
             .collect();
@@ -234,7 +320,9 @@ impl Builder<'_> {
         let sql = match () {
             () if !has_output => format!("'{}'", text.replace('\'', "''")),
             () if is_pattern => format!(r"{} ESCAPE '\' ", self.bound.place(pattern.into())?),
-            () if is_typed && self.bound.is_postgres => format!("CAST({} AS {prefix})", self.bound.place(text.into())?),
+            () if is_typed && self.bound.is_postgres => {
+                format!("CAST({} AS {prefix})", self.bound.place(text.into())?)
+            }
             () => format!("{} ", self.bound.place(Cell::Text(text))?),
         };
         self.bound.sql += &sql;
@@ -244,7 +332,11 @@ impl Builder<'_> {
     fn quoted_name(&mut self, quote: char) -> Result<()> {
         self.bound.sql.push(quote);
         loop {
-            match self.atoms.pop_front().ok_or("a quoted name in the SQL is never closed")? {
+            match self
+                .atoms
+                .pop_front()
+                .ok_or("a quoted name in the SQL is never closed")?
+            {
                 Atom::Char(character) => {
                     self.bound.sql.push(character);
                     if character == quote {
@@ -252,10 +344,9 @@ impl Builder<'_> {
                         return Ok(());
                     }
                 }
-                Atom::Value(value) => self.splice(
-                    spliced(&value)
-                        .ok_or_else(|| format!("a name in quotes {NOT_OWN}; for a value, use single quotes"))?,
-                ),
+                Atom::Value(value) => self.splice(spliced(&value).ok_or_else(|| {
+                    format!("a name in quotes {NOT_OWN}; for a value, use single quotes")
+                })?),
             }
         }
     }

@@ -13,31 +13,55 @@ use crate::value::{Origin, Value};
 
 impl<'a> Run<'a> {
     pub(super) fn property(&mut self, command: &'a Command, entity: &Entity) -> Result<Flow> {
-        let column =
-            entity.column(&own_text(&self.attribute(command, "name")?.unwrap_or_default(), "a property's name")?)?;
+        let column = entity.column(&own_text(
+            &self.attribute(command, "name")?.unwrap_or_default(),
+            "a property's name",
+        )?)?;
         let (pieces, flow) = self.gather(&command.body)?;
-        let given =
-            Some(value(&pieces)).filter(|given| type_of(column) == Type::Other || !given.as_text().trim().is_empty());
+        let given = Some(value(&pieces))
+            .filter(|given| type_of(column) == Type::Other || !given.as_text().trim().is_empty());
         let cell = match (type_of(column), typed(column, &given.unwrap_or_default())?) {
             (Type::Integer, Cell::Decimal(digits)) => {
-                let whole = digits.trim_end_matches('0').strip_suffix('.').and_then(|whole| whole.parse().ok());
-                Cell::Integer(
-                    whole.ok_or_else(|| format!("`{}` holds whole numbers, and not `{digits}`", column.name()))?,
-                )
+                let whole = digits
+                    .trim_end_matches('0')
+                    .strip_suffix('.')
+                    .and_then(|whole| whole.parse().ok());
+                Cell::Integer(whole.ok_or_else(|| {
+                    format!(
+                        "`{}` holds whole numbers, and not `{digits}`",
+                        column.name()
+                    )
+                })?)
             }
             (_, cell) => cell,
         };
         let properties = &mut self.session()?.properties;
         properties.retain(|(name, _)| *name != name_of(column));
         properties.push((name_of(column), cell));
-        check_bytes(properties.iter().filter_map(|(_, cell)| cell.as_str()).map(str::len).sum()).map(|()| flow)
+        check_bytes(
+            properties
+                .iter()
+                .filter_map(|(_, cell)| cell.as_str())
+                .map(str::len)
+                .sum(),
+        )
+        .map(|()| flow)
     }
 
-    pub(super) fn modify(&mut self, command: &'a Command, entity: &Entity, result: Slot) -> Result<Flow> {
-        let (id, key, table) =
-            (self.attribute(command, "id")?.unwrap_or_default(), entity.key()?, entity.0.reference());
+    pub(super) fn modify(
+        &mut self,
+        command: &'a Command,
+        entity: &Entity,
+        result: Slot,
+    ) -> Result<Flow> {
+        let (id, key, table) = (
+            self.attribute(command, "id")?.unwrap_or_default(),
+            entity.key()?,
+            entity.0.reference(),
+        );
         // An argument must not turn an update into an insert.
-        let inserts = matches!(&id, Value::Text(text) if text.origin() == Origin::Own && &**text == "0");
+        let inserts =
+            matches!(&id, Value::Text(text) if text.origin() == Origin::Own && &**text == "0");
         let id = (!inserts).then(|| self.id(entity, &id)).transpose()?;
         let outer = std::mem::take(&mut self.session()?.properties);
         let flow = self.block(&command.body);
@@ -47,19 +71,34 @@ impl<'a> Run<'a> {
         }
         let (mut bound, name) = (self.session()?.bound(), name_of(key));
         let (mut names, cells): (Vec<_>, Vec<_>) = properties.into_iter().unzip();
-        let mut places = cells.into_iter().map(|cell| bound.place(cell)).collect::<Result<Vec<_>>>()?;
+        let mut places = cells
+            .into_iter()
+            .map(|cell| bound.place(cell))
+            .collect::<Result<Vec<_>>>()?;
         // A column that is the key only by its name, as in a table from a file, does not number itself.
         if inserts && !key.is_key() && type_of(key) == Type::Integer && !names.contains(&name) {
-            places.push(format!("(SELECT COALESCE(MAX({name}), 0) + 1 FROM {table})"));
+            places.push(format!(
+                "(SELECT COALESCE(MAX({name}), 0) + 1 FROM {table})"
+            ));
             names.push(name.clone());
         }
         bound.sql = match id.clone() {
             None if names.is_empty() => format!("INSERT INTO {table} DEFAULT VALUES RETURNING *"),
-            None => format!("INSERT INTO {table} ({}) VALUES ({}) RETURNING *", names.join(", "), places.join(", ")),
-            Some(id) if names.is_empty() => format!("SELECT * FROM {table} WHERE {name} = {}", bound.typed_place(id)?),
+            None => format!(
+                "INSERT INTO {table} ({}) VALUES ({}) RETURNING *",
+                names.join(", "),
+                places.join(", ")
+            ),
+            Some(id) if names.is_empty() => format!(
+                "SELECT * FROM {table} WHERE {name} = {}",
+                bound.typed_place(id)?
+            ),
             Some(id) => {
-                let changes: Vec<_> =
-                    names.iter().zip(&places).map(|(name, place)| format!("{name} = {place}")).collect();
+                let changes: Vec<_> = names
+                    .iter()
+                    .zip(&places)
+                    .map(|(name, place)| format!("{name} = {place}"))
+                    .collect();
                 format!(
                     "UPDATE {table} SET {} WHERE {name} = {} RETURNING *",
                     changes.join(", "),
@@ -75,8 +114,16 @@ impl<'a> Run<'a> {
         self.write(bound, entity, result, advice)
     }
 
-    pub(super) fn delete(&mut self, command: &'a Command, entity: &Entity, result: Slot) -> Result<Flow> {
-        let (id, mut bound) = (self.attribute(command, "id")?.unwrap_or_default(), self.session()?.bound());
+    pub(super) fn delete(
+        &mut self,
+        command: &'a Command,
+        entity: &Entity,
+        result: Slot,
+    ) -> Result<Flow> {
+        let (id, mut bound) = (
+            self.attribute(command, "id")?.unwrap_or_default(),
+            self.session()?.bound(),
+        );
         bound.sql = format!(
             "DELETE FROM {} WHERE {} = {} RETURNING *",
             entity.0.reference(),
@@ -99,9 +146,17 @@ impl<'a> Run<'a> {
         };
         let session = self.session()?;
         let is_in_transaction = session.transaction.is_some();
-        session.failure = session.failure.take().or(written.clone().err()).filter(|_| is_in_transaction);
+        session.failure = session
+            .failure
+            .take()
+            .or(written.clone().err())
+            .filter(|_| is_in_transaction);
         let name = entity.0.name().replace(['_', ' '], "");
-        self.report(result, written.map(|row| Some((name, row))), is_in_transaction)
+        self.report(
+            result,
+            written.map(|row| Some((name, row))),
+            is_in_transaction,
+        )
     }
 
     /// A failure that nothing would hear of is an error.
@@ -111,19 +166,32 @@ impl<'a> Run<'a> {
         outcome: Result<Option<(String, Value)>, String>,
         is_heard: bool,
     ) -> Result<Flow> {
-        let failure = outcome.as_ref().err().map(|message| Value::text(message.as_str()));
+        let failure = outcome
+            .as_ref()
+            .err()
+            .map(|message| Value::text(message.as_str()));
         if let (Err(message), false) = (&outcome, is_heard || self.tree.variables.is_read(result)) {
             return Err(Fault::from(message.as_str()));
         }
-        let errors = Value::list(failure.iter().map(|message| Value::map([("ErrorMessage", message.clone())])));
+        let errors = Value::list(
+            failure
+                .iter()
+                .map(|message| Value::map([("ErrorMessage", message.clone())])),
+        );
         let members = [
             ("Success", Value::Bool(failure.is_none())),
             ("ErrorMessage", failure.unwrap_or_default()),
             ("ValidationErrors", errors),
         ];
         let row = outcome.ok().flatten().map(|(name, row)| (name.into(), row));
-        self.set(result, Value::row(row.into_iter().chain(members.map(|(name, value)| (name.into(), value)))))
-            .map(|_| Flow::Next)
+        self.set(
+            result,
+            Value::row(
+                row.into_iter()
+                    .chain(members.map(|(name, value)| (name.into(), value))),
+            ),
+        )
+        .map(|_| Flow::Next)
     }
 
     pub(super) fn transaction(&mut self, command: &'a Command, result: Slot) -> Result<Flow> {
@@ -133,17 +201,24 @@ impl<'a> Run<'a> {
         }
         session.transaction = Some(wait(session.call, session.database.begin())?);
         let flow = self.block(&command.body);
-        let reported =
-            (self.draft.is_error() && !draft.is_error()).then(|| "the template reported an error".to_owned());
+        let reported = (self.draft.is_error() && !draft.is_error())
+            .then(|| "the template reported an error".to_owned());
         let session = self.session()?;
-        let (transaction, failure) =
-            (session.transaction.take().ok_or("the transaction is gone")?, session.failure.take().or(reported));
+        let (transaction, failure) = (
+            session
+                .transaction
+                .take()
+                .ok_or("the transaction is gone")?,
+            session.failure.take().or(reported),
+        );
         let ending = match (flow, failure) {
             (Err(fault), _) if !fault.is_refusal() => return Err(fault),
             (Err(Fault { message, .. }), _) => {
                 wait(session.call, transaction.rollback()).map(|()| (Err(message), Flow::Next))
             }
-            (Ok(flow), Some(message)) => wait(session.call, transaction.rollback()).map(|()| (Err(message), flow)),
+            (Ok(flow), Some(message)) => {
+                wait(session.call, transaction.rollback()).map(|()| (Err(message), flow))
+            }
             (Ok(flow), None) => match wait(session.call, transaction.commit()) {
                 Err(fault) if fault.is_refusal() => Ok((Err(fault.message), flow)),
                 committed => committed.map(|()| (Ok(None), flow)),

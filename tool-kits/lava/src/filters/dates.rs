@@ -10,7 +10,9 @@ use crate::value::{Value, parse_date};
 const MOST_PATTERN_BYTES: usize = 200;
 
 pub(super) const FILTERS: &[Filter] = &[
-    Filter::new("AsDateTime", 0, 0, |_, value, _| Ok(value.as_date().map_or(Value::Null, Value::Date))),
+    Filter::new("AsDateTime", 0, 0, |_, value, _| {
+        Ok(value.as_date().map_or(Value::Null, Value::Date))
+    }),
     Filter::new("Date", 0, 1, |_, value, [pattern, ..]| {
         with_date(&value, |time| {
             if pattern.is_empty() {
@@ -21,7 +23,9 @@ pub(super) const FILTERS: &[Filter] = &[
         })
     }),
     Filter::new("DateAdd", 1, 2, |_, value, [amount, name, _]| {
-        let amount = amount.as_integer().ok_or("`DateAdd` takes a whole number")?;
+        let amount = amount
+            .as_integer()
+            .ok_or("`DateAdd` takes a whole number")?;
         let span = match unit(name)? {
             Unit::Year => Span::new().try_years(amount),
             Unit::Month => Span::new().try_months(amount),
@@ -32,23 +36,36 @@ pub(super) const FILTERS: &[Filter] = &[
             _ => Span::new().try_seconds(amount),
         };
         with_date(&value, |time| {
-            Ok(Value::Date(span.and_then(|span| time.checked_add(span)).map_err(|_| "the date is past the year 9999")?))
+            Ok(Value::Date(
+                span.and_then(|span| time.checked_add(span))
+                    .map_err(|_| "the date is past the year 9999")?,
+            ))
         })
     }),
     Filter::new("DateDiff", 2, 2, |_, start, [end, name, _]| {
-        with_date(&start, |start| with_date(end, |end| between(start, end, unit(name)?)))
+        with_date(&start, |start| {
+            with_date(end, |end| between(start, end, unit(name)?))
+        })
     }),
     Filter::new("DaysSince", 0, 0, |_, value, _| {
-        with_date(&value, |time| between(time.date().into(), today(), Unit::Day))
+        with_date(&value, |time| {
+            between(time.date().into(), today(), Unit::Day)
+        })
     }),
     Filter::new("DaysUntil", 0, 0, |_, value, _| {
-        with_date(&value, |time| between(today(), time.date().into(), Unit::Day))
+        with_date(&value, |time| {
+            between(today(), time.date().into(), Unit::Day)
+        })
     }),
-    Filter::new("ToMidnight", 0, 0, |_, value, _| with_date(&value, |time| Ok(Value::Date(time.date().into())))),
+    Filter::new("ToMidnight", 0, 0, |_, value, _| {
+        with_date(&value, |time| Ok(Value::Date(time.date().into())))
+    }),
     Filter::new("SundayDate", 0, 0, |_, value, _| {
         with_date(&value, |time| {
             Ok(Value::Date(
-                time.date().saturating_add(Span::new().days(6 - time.weekday().to_monday_zero_offset())).into(),
+                time.date()
+                    .saturating_add(Span::new().days(6 - time.weekday().to_monday_zero_offset()))
+                    .into(),
             ))
         })
     }),
@@ -63,7 +80,11 @@ fn with_date(value: &Value, then: impl FnOnce(DateTime) -> Result<Value>) -> Res
     match value.as_date() {
         Some(time) => then(time),
         None if value.is_empty() => Ok(Value::Null),
-        None => Err(format!("`{:.40}` is not a date such as 2024-05-17 or 2024-05-17 09:30", value.as_text()).into()),
+        None => Err(format!(
+            "`{:.40}` is not a date such as 2024-05-17 or 2024-05-17 09:30",
+            value.as_text()
+        )
+        .into()),
     }
 }
 
@@ -82,7 +103,9 @@ fn unit(name: &Value) -> Result<Unit> {
 
 /// Whole units.
 fn between(start: DateTime, end: DateTime, unit: Unit) -> Result<Value> {
-    let span = start.until((unit, end)).map_err(|_| "the dates are too far apart")?;
+    let span = start
+        .until((unit, end))
+        .map_err(|_| "the dates are too far apart")?;
     let counts = [
         span.get_years().into(),
         span.get_months().into(),
@@ -92,8 +115,19 @@ fn between(start: DateTime, end: DateTime, unit: Unit) -> Result<Value> {
         span.get_minutes(),
         span.get_seconds(),
     ];
-    let units = [Unit::Year, Unit::Month, Unit::Week, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];
-    Ok(units.iter().position(|own| *own == unit).map_or(Value::Null, |place| Value::Integer(counts[place])))
+    let units = [
+        Unit::Year,
+        Unit::Month,
+        Unit::Week,
+        Unit::Day,
+        Unit::Hour,
+        Unit::Minute,
+        Unit::Second,
+    ];
+    Ok(units
+        .iter()
+        .position(|own| *own == unit)
+        .map_or(Value::Null, |place| Value::Integer(counts[place])))
 }
 
 /// In .NET's notation, as Lava has it, and in English.
@@ -107,7 +141,10 @@ fn format(time: DateTime, pattern: &str) -> Result<Value> {
         _ if pattern.len() > MOST_PATTERN_BYTES => {
             return Err("a date's format passes the limit of 200 characters".into());
         }
-        _ => pattern.strip_prefix('%').filter(|single| single.len() == 1).unwrap_or(pattern),
+        _ => pattern
+            .strip_prefix('%')
+            .filter(|single| single.len() == 1)
+            .unwrap_or(pattern),
     };
     if rest.contains("%Y") || rest.contains("%d") {
         return Err("a date's format is such as 'yyyy-MM-dd HH:mm', with no `%`".into());

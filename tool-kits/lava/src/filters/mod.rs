@@ -35,18 +35,33 @@ impl Filter {
         most: usize,
         apply: fn(&mut Run<'_>, Value, &Arguments) -> Result<Value>,
     ) -> Self {
-        Self { name, arguments: (least, most), trust: Trust::Keeps, apply }
+        Self {
+            name,
+            arguments: (least, most),
+            trust: Trust::Keeps,
+            apply,
+        }
     }
 
     const fn deriving(self) -> Self {
-        Self { trust: Trust::Derives, ..self }
+        Self {
+            trust: Trust::Derives,
+            ..self
+        }
     }
 }
 
 fn all() -> impl Iterator<Item = &'static Filter> {
-    [text::FILTERS, numbers::FILTERS, dates::FILTERS, lists::FILTERS, crate::keys::FILTERS, crate::reply::FILTERS]
-        .into_iter()
-        .flatten()
+    [
+        text::FILTERS,
+        numbers::FILTERS,
+        dates::FILTERS,
+        lists::FILTERS,
+        crate::keys::FILTERS,
+        crate::reply::FILTERS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub(crate) fn find(name: &str, count: usize) -> Result<&'static Filter, String> {
@@ -55,19 +70,31 @@ pub(crate) fn find(name: &str, count: usize) -> Result<&'static Filter, String> 
         .ok_or_else(|| unknown("filter", name, all().map(|filter| filter.name)))?;
     match filter.arguments {
         (least, most) if (least..=most).contains(&count) => Ok(filter),
-        (least, most) if least == most => Err(format!("`{name}` takes {most} arguments, and has {count}")),
-        (least, most) => Err(format!("`{name}` takes {least} to {most} arguments, and has {count}")),
+        (least, most) if least == most => {
+            Err(format!("`{name}` takes {most} arguments, and has {count}"))
+        }
+        (least, most) => Err(format!(
+            "`{name}` takes {least} to {most} arguments, and has {count}"
+        )),
     }
 }
 
 /// A count or a place. One that is too large is as good as the largest.
 fn size(value: &Value, default: usize) -> usize {
-    value.as_integer().map_or(default, |number| number.max(0) as usize)
+    value
+        .as_integer()
+        .map_or(default, |number| number.max(0) as usize)
 }
 
 /// The part of a text or a list that `Slice` keeps.
 fn window(length: usize, [start, count, _]: &Arguments) -> std::ops::Range<usize> {
     let start = start.as_integer().unwrap_or(0);
-    let start = usize::try_from(if start < 0 { start + length as i64 } else { start }).unwrap_or(length).min(length);
+    let start = usize::try_from(if start < 0 {
+        start + length as i64
+    } else {
+        start
+    })
+    .unwrap_or(length)
+    .min(length);
     start..start.saturating_add(size(count, 1)).min(length)
 }

@@ -12,10 +12,26 @@ const MOST_MATCHING_WORK: usize = 20_000_000;
 const MOST_PATTERN_BYTES: usize = 64 << 10;
 
 pub(super) const FILTERS: &[Filter] = &[
-    Filter::new("Append", 1, 1, |_, text, [more, ..]| Ok(join([&text, more]))),
-    Filter::new("Prepend", 1, 1, |_, text, [more, ..]| Ok(join([more, &text]))),
-    Filter::new("AsString", 0, 0, |_, value, _| Ok(if value.is_null() { value } else { Value::Text(text_of(value)) })),
-    Filter::new("Default", 1, 1, |_, value, [other, ..]| Ok(if value.is_empty() { other.clone() } else { value })),
+    Filter::new("Append", 1, 1, |_, text, [more, ..]| {
+        Ok(join([&text, more]))
+    }),
+    Filter::new("Prepend", 1, 1, |_, text, [more, ..]| {
+        Ok(join([more, &text]))
+    }),
+    Filter::new("AsString", 0, 0, |_, value, _| {
+        Ok(if value.is_null() {
+            value
+        } else {
+            Value::Text(text_of(value))
+        })
+    }),
+    Filter::new("Default", 1, 1, |_, value, [other, ..]| {
+        Ok(if value.is_empty() {
+            other.clone()
+        } else {
+            value
+        })
+    }),
     Filter::new("WithFallback", 2, 3, |_, text, [more, other, order]| {
         Ok(if text.is_empty() {
             other.clone()
@@ -25,32 +41,80 @@ pub(super) const FILTERS: &[Filter] = &[
             join([more, &text])
         })
     }),
-    Filter::new("Trim", 0, 1, |_, text, [part, ..]| Ok(trim(text, part, true, true))),
-    Filter::new("TrimStart", 0, 1, |_, text, [part, ..]| Ok(trim(text, part, true, false))),
-    Filter::new("TrimEnd", 0, 1, |_, text, [part, ..]| Ok(trim(text, part, false, true))),
+    Filter::new("Trim", 0, 1, |_, text, [part, ..]| {
+        Ok(trim(text, part, true, true))
+    }),
+    Filter::new("TrimStart", 0, 1, |_, text, [part, ..]| {
+        Ok(trim(text, part, true, false))
+    }),
+    Filter::new("TrimEnd", 0, 1, |_, text, [part, ..]| {
+        Ok(trim(text, part, false, true))
+    }),
     Filter::new("SanitizeSql", 0, 0, |_, text, _| Ok(sanitized(text))),
     Filter::new("Replace", 1, 2, |_, text, [old, new, _]| {
         let is_sanitizing = old.as_text() == "'" && new.as_text() == "''";
-        if is_sanitizing { Ok(sanitized(text)) } else { replace(text, old, new, Which::All) }
+        if is_sanitizing {
+            Ok(sanitized(text))
+        } else {
+            replace(text, old, new, Which::All)
+        }
     }),
-    Filter::new("ReplaceFirst", 1, 2, |_, text, [old, new, _]| replace(text, old, new, Which::First)),
-    Filter::new("ReplaceLast", 2, 2, |_, text, [old, new, _]| replace(text, old, new, Which::Last)),
-    Filter::new("Remove", 1, 1, |_, text, [old, none, _]| replace(text, old, none, Which::All)),
-    Filter::new("RemoveFirst", 1, 1, |_, text, [old, none, _]| replace(text, old, none, Which::First)),
-    Filter::new("Upcase", 0, 0, |_, text, _| Ok(Value::text(text.as_text().to_uppercase()))).deriving(),
-    Filter::new("Downcase", 0, 0, |_, text, _| Ok(Value::text(text.as_text().to_lowercase()))).deriving(),
+    Filter::new("ReplaceFirst", 1, 2, |_, text, [old, new, _]| {
+        replace(text, old, new, Which::First)
+    }),
+    Filter::new("ReplaceLast", 2, 2, |_, text, [old, new, _]| {
+        replace(text, old, new, Which::Last)
+    }),
+    Filter::new("Remove", 1, 1, |_, text, [old, none, _]| {
+        replace(text, old, none, Which::All)
+    }),
+    Filter::new("RemoveFirst", 1, 1, |_, text, [old, none, _]| {
+        replace(text, old, none, Which::First)
+    }),
+    Filter::new("Upcase", 0, 0, |_, text, _| {
+        Ok(Value::text(text.as_text().to_uppercase()))
+    })
+    .deriving(),
+    Filter::new("Downcase", 0, 0, |_, text, _| {
+        Ok(Value::text(text.as_text().to_lowercase()))
+    })
+    .deriving(),
     Filter::new("Capitalize", 0, 0, |_, text, _| {
-        Ok(Value::text(text.as_text().split_inclusive(' ').map(capital).collect::<String>()))
+        Ok(Value::text(
+            text.as_text()
+                .split_inclusive(' ')
+                .map(capital)
+                .collect::<String>(),
+        ))
     })
     .deriving(),
     Filter::new("TitleCase", 0, 0, |_, text, _| {
-        Ok(Value::text(text.as_text().to_lowercase().split_inclusive([' ', '-']).map(capital).collect::<String>()))
+        Ok(Value::text(
+            text.as_text()
+                .to_lowercase()
+                .split_inclusive([' ', '-'])
+                .map(capital)
+                .collect::<String>(),
+        ))
     })
     .deriving(),
-    Filter::new("SentenceCase", 0, 0, |_, text, _| Ok(Value::text(capital(&text.as_text().to_lowercase())))).deriving(),
-    Filter::new("Left", 1, 1, |_, text, [count, ..]| Ok(characters(&text, 0, size(count, 0)))).deriving(),
+    Filter::new("SentenceCase", 0, 0, |_, text, _| {
+        Ok(Value::text(capital(&text.as_text().to_lowercase())))
+    })
+    .deriving(),
+    Filter::new("Left", 1, 1, |_, text, [count, ..]| {
+        Ok(characters(&text, 0, size(count, 0)))
+    })
+    .deriving(),
     Filter::new("Right", 1, 1, |_, text, [count, ..]| {
-        Ok(characters(&text, text.as_text().chars().count().saturating_sub(size(count, 0)), usize::MAX))
+        Ok(characters(
+            &text,
+            text.as_text()
+                .chars()
+                .count()
+                .saturating_sub(size(count, 0)),
+            usize::MAX,
+        ))
     })
     .deriving(),
     Filter::new("Slice", 1, 2, |_, value, arguments| {
@@ -61,76 +125,146 @@ pub(super) const FILTERS: &[Filter] = &[
                 text_of(value).derived_origin().max(Origin::Data),
             )));
         };
-        Ok(Value::list(list[window(list.len(), arguments)].iter().cloned()))
+        Ok(Value::list(
+            list[window(list.len(), arguments)].iter().cloned(),
+        ))
     }),
     Filter::new("Truncate", 0, 2, |_, text, [length, ending, _]| {
-        let (length, ending) = (size(length, 50), if ending.is_null() { "...".into() } else { ending.as_text() });
+        let (length, ending) = (
+            size(length, 50),
+            if ending.is_null() {
+                "...".into()
+            } else {
+                ending.as_text()
+            },
+        );
         let is_short = text.as_text().chars().count() <= length;
         Ok(if is_short {
             text
         } else {
-            Value::text(format!("{}{ending}", characters(&text, 0, length.saturating_sub(ending.chars().count()))))
+            Value::text(format!(
+                "{}{ending}",
+                characters(&text, 0, length.saturating_sub(ending.chars().count()))
+            ))
         })
     })
     .deriving(),
     Filter::new("TruncateWords", 0, 2, |_, text, [count, ending, _]| {
         let (whole, count) = (text.as_text().into_owned(), size(count, 15).max(1));
-        let (mut words, ending) =
-            (whole.split_whitespace(), if ending.is_null() { "...".into() } else { ending.as_text() });
+        let (mut words, ending) = (
+            whole.split_whitespace(),
+            if ending.is_null() {
+                "...".into()
+            } else {
+                ending.as_text()
+            },
+        );
         let kept = words.by_ref().take(count).collect::<Vec<_>>().join(" ");
-        Ok(if words.next().is_some() { Value::text(kept + &ending) } else { text })
+        Ok(if words.next().is_some() {
+            Value::text(kept + &ending)
+        } else {
+            text
+        })
     })
     .deriving(),
     Filter::new("Split", 1, 2, |_, text, [separator, drops_empty, _]| {
         let (text, separator) = (text.as_text(), separator.as_text());
-        check_bytes(text.matches(&*separator).count().saturating_mul(size_of::<Value>()))?;
-        let is_kept = |part: &&str| !part.is_empty() || drops_empty.as_flag() == Some(false) && !separator.is_empty();
-        Ok(Value::list(text.split(&*separator).filter(is_kept).map(Value::text)))
+        check_bytes(
+            text.matches(&*separator)
+                .count()
+                .saturating_mul(size_of::<Value>()),
+        )?;
+        let is_kept = |part: &&str| {
+            !part.is_empty() || drops_empty.as_flag() == Some(false) && !separator.is_empty()
+        };
+        Ok(Value::list(
+            text.split(&*separator).filter(is_kept).map(Value::text),
+        ))
     })
     .deriving(),
     Filter::new("StripNewlines", 0, 0, |_, text, [none, ..]| {
-        ["\r", "\n"].into_iter().try_fold(text, |text, end| replace(text, &Value::own(end), none, Which::All))
+        ["\r", "\n"].into_iter().try_fold(text, |text, end| {
+            replace(text, &Value::own(end), none, Which::All)
+        })
     }),
     Filter::new("NewlineToBr", 0, 0, |_, text, _| {
-        Ok(Value::text(text.as_text().replace("\r\n", "\n").replace('\n', "<br />\n")))
+        Ok(Value::text(
+            text.as_text()
+                .replace("\r\n", "\n")
+                .replace('\n', "<br />\n"),
+        ))
     }),
     Filter::new("StripHtml", 0, 0, |_, text, _| {
         let text = text.as_text();
-        let parts = text
-            .split_inclusive('>')
-            .map(|part| part.split_once('<').filter(|_| part.ends_with('>')).map_or(part, |(before, _)| before));
+        let parts = text.split_inclusive('>').map(|part| {
+            part.split_once('<')
+                .filter(|_| part.ends_with('>'))
+                .map_or(part, |(before, _)| before)
+        });
         Ok(Value::text(parts.collect::<String>()))
     }),
     Filter::new("Escape", 0, 0, |_, text, _| {
-        let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
-        Ok(Value::text(entities.iter().fold(text.to_string(), |text, (mark, entity)| text.replace(*mark, entity))))
+        let entities = [
+            ('&', "&amp;"),
+            ('<', "&lt;"),
+            ('>', "&gt;"),
+            ('"', "&quot;"),
+            ('\'', "&#39;"),
+        ];
+        Ok(Value::text(
+            entities
+                .iter()
+                .fold(text.to_string(), |text, (mark, entity)| {
+                    text.replace(*mark, entity)
+                }),
+        ))
     }),
     Filter::new("UrlEncode", 0, 0, |_, text, _| Ok(percent_encoded(&text))),
-    Filter::new("EscapeDataString", 0, 0, |_, text, _| Ok(percent_encoded(&text))),
-    Filter::new("Possessive", 0, 0, |_, name, _| {
-        Ok(Value::text(format!("{name}{}", if name.as_text().ends_with('s') { "'" } else { "'s" })))
+    Filter::new("EscapeDataString", 0, 0, |_, text, _| {
+        Ok(percent_encoded(&text))
     }),
-    Filter::new("Pluralize", 0, 0, |_, word, _| Ok(Value::text(plural(&word.as_text(), None)))),
+    Filter::new("Possessive", 0, 0, |_, name, _| {
+        Ok(Value::text(format!(
+            "{name}{}",
+            if name.as_text().ends_with('s') {
+                "'"
+            } else {
+                "'s"
+            }
+        )))
+    }),
+    Filter::new("Pluralize", 0, 0, |_, word, _| {
+        Ok(Value::text(plural(&word.as_text(), None)))
+    }),
     Filter::new("PluralizeForQuantity", 1, 1, |_, word, [count, ..]| {
         Ok(Value::text(plural(&word.as_text(), Some(count))))
     }),
     Filter::new("ToQuantity", 1, 1, |_, word, [count, ..]| {
-        Ok(Value::text(format!("{count} {}", plural(&word.as_text(), Some(count)))))
+        Ok(Value::text(format!(
+            "{count} {}",
+            plural(&word.as_text(), Some(count))
+        )))
     }),
     Filter::new("RegExMatch", 1, 1, |run, text, [pattern, ..]| {
         run.budget.check()?;
-        Ok(Value::Bool(regex(pattern, &text)?.is_match(&text.as_text())))
+        Ok(Value::Bool(
+            regex(pattern, &text)?.is_match(&text.as_text()),
+        ))
     }),
     Filter::new("RegExMatchValue", 1, 1, |run, text, [pattern, ..]| {
         run.budget.check()?;
-        Ok(regex(pattern, &text)?.find(&text.as_text()).map_or(Value::Null, |found| Value::text(found.as_str())))
+        Ok(regex(pattern, &text)?
+            .find(&text.as_text())
+            .map_or(Value::Null, |found| Value::text(found.as_str())))
     }),
     Filter::new("RegExReplace", 2, 2, |run, value, [pattern, new, _]| {
         let (text, new, mut result, mut end) = (value.as_text(), new.as_text(), String::new(), 0);
         for found in regex(pattern, &value)?.captures_iter(&text) {
             let whole = found.get(0).map_or(end..end, |whole| whole.range());
             run.budget.work(text.len())?;
-            check_text(result.len() + new.len() + new.matches('$').count().saturating_mul(whole.len()))?;
+            check_text(
+                result.len() + new.len() + new.matches('$').count().saturating_mul(whole.len()),
+            )?;
             result += &text[std::mem::replace(&mut end, whole.end)..whole.start];
             found.expand(&new, &mut result);
         }
@@ -145,15 +279,20 @@ fn join<'a>(values: impl IntoIterator<Item = &'a Value>) -> Value {
 }
 
 fn text_of(value: Value) -> Text {
-    if let Value::Text(text) = value { text } else { Text::new(value.to_string(), Origin::Data) }
+    if let Value::Text(text) = value {
+        text
+    } else {
+        Text::new(value.to_string(), Origin::Data)
+    }
 }
 
 /// The doubling is undone where the text is bound, so that it is not escaped twice.
 fn sanitized(value: Value) -> Value {
     match &value {
-        Value::Text(text) if text.contains('\'') => {
-            Value::Text(Text::new(text.unescaped().replace('\'', "''"), Origin::Escaped))
-        }
+        Value::Text(text) if text.contains('\'') => Value::Text(Text::new(
+            text.unescaped().replace('\'', "''"),
+            Origin::Escaped,
+        )),
         _ => value,
     }
 }
@@ -177,7 +316,11 @@ fn trim(value: Value, part: &Value, start: bool, end: bool) -> Value {
     let trimmed = text.slice(text.len() - rest.len()..text.len() - rest.len() + kept.len());
     // Data that chooses what is cut has a say in what is left.
     let is_chosen = matches!(part, Value::Text(part) if part.origin() != Origin::Own);
-    Value::Text(if is_chosen { Text::new(&*trimmed, trimmed.derived_origin().max(Origin::Data)) } else { trimmed })
+    Value::Text(if is_chosen {
+        Text::new(&*trimmed, trimmed.derived_origin().max(Origin::Data))
+    } else {
+        trimmed
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -199,9 +342,13 @@ fn replace(text: Value, old: &Value, new: &Value, which: Which) -> Result<Value>
     };
     let (count, added) = (starts().count(), new.as_text());
     check_text(text.len().saturating_add(count.saturating_mul(added.len())))?;
-    let is_own = |text: &Text| text.parts().iter().all(|(_, origin)| *origin == Origin::Own);
-    let is_fragment =
-        (text.is_mixed() || text.origin() == Origin::Own) && count.saturating_mul(text.weight()) <= MOST_MATCHING_WORK;
+    let is_own = |text: &Text| {
+        text.parts()
+            .iter()
+            .all(|(_, origin)| *origin == Origin::Own)
+    };
+    let is_fragment = (text.is_mixed() || text.origin() == Origin::Own)
+        && count.saturating_mul(text.weight()) <= MOST_MATCHING_WORK;
     let keeps_parts = is_fragment
         && matches!(old, Value::Text(old) if is_own(old) && !old.is_empty())
         && starts().all(|start| {
@@ -210,25 +357,46 @@ fn replace(text: Value, old: &Value, new: &Value, which: Which) -> Result<Value>
                 .iter()
                 .all(|(part, origin)| *origin == Origin::Own || part.is_empty())
         });
-    let ends = [0].into_iter().chain(starts().map(|start| start + spelt.len()));
-    let kept = ends.zip(starts().chain([text.len()])).map(|(start, end)| start..end);
+    let ends = [0]
+        .into_iter()
+        .chain(starts().map(|start| start + spelt.len()));
+    let kept = ends
+        .zip(starts().chain([text.len()]))
+        .map(|(start, end)| start..end);
     if keeps_parts {
         let kept: Vec<_> = kept.map(|range| Value::Text(text.slice(range))).collect();
         return Ok(join(kept.iter().flat_map(|part| [new, part]).skip(1)));
     }
-    let origin =
-        text.derived_origin().max(if let Value::Text(new) = new { new.derived_origin() } else { Origin::Data });
-    let result: String = kept.flat_map(|range| [&*added, &text[range]]).skip(1).collect();
+    let origin = text.derived_origin().max(if let Value::Text(new) = new {
+        new.derived_origin()
+    } else {
+        Origin::Data
+    });
+    let result: String = kept
+        .flat_map(|range| [&*added, &text[range]])
+        .skip(1)
+        .collect();
     Ok(Value::Text(Text::new(result, origin.max(Origin::Data))))
 }
 
 fn characters(text: &Value, skipped: usize, count: usize) -> Value {
-    Value::text(text.as_text().chars().skip(skipped).take(count).collect::<String>())
+    Value::text(
+        text.as_text()
+            .chars()
+            .skip(skipped)
+            .take(count)
+            .collect::<String>(),
+    )
 }
 
 fn capital(word: &str) -> String {
     let mut letters = word.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(letters)
+        .collect()
 }
 
 fn percent_encoded(text: &Value) -> Value {
@@ -246,11 +414,18 @@ fn percent_encoded(text: &Value) -> Value {
 fn plural(word: &str, count: Option<&Value>) -> String {
     let irregular = [("erson", "eople"), ("hild", "hildren"), ("oman", "omen")].into_iter();
     let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
-    match irregular.into_iter().find_map(|(one, many)| Some(format!("{}{many}", word.strip_suffix(one)?))) {
-        _ if word.is_empty() || count.is_some_and(|count| count.equals(&Value::Integer(1))) => word.to_owned(),
+    match irregular
+        .into_iter()
+        .find_map(|(one, many)| Some(format!("{}{many}", word.strip_suffix(one)?)))
+    {
+        _ if word.is_empty() || count.is_some_and(|count| count.equals(&Value::Integer(1))) => {
+            word.to_owned()
+        }
         Some(irregular) => irregular,
         None if ends(&["s", "x", "z", "ch", "sh"]) => format!("{word}es"),
-        None if ends(&["y"]) && !ends(&["ay", "ey", "oy", "uy"]) => format!("{}ies", &word[..word.len() - 1]),
+        None if ends(&["y"]) && !ends(&["ay", "ey", "oy", "uy"]) => {
+            format!("{}ies", &word[..word.len() - 1])
+        }
         None => format!("{word}s"),
     }
 }

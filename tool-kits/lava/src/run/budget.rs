@@ -27,7 +27,13 @@ pub(crate) struct Budget<'a> {
 
 impl<'a> Budget<'a> {
     pub(crate) fn new(call: Option<&'a Call>) -> Self {
-        Self { call, start: None, steps: 0, work: 0, held: 0 }
+        Self {
+            call,
+            start: None,
+            steps: 0,
+            work: 0,
+            held: 0,
+        }
     }
 
     #[inline]
@@ -40,16 +46,20 @@ impl<'a> Budget<'a> {
     #[inline]
     pub(crate) fn work(&mut self, bytes: usize) -> Result<()> {
         self.work = self.work.saturating_add(bytes);
-        if self.work < WORK_BETWEEN_CHECKS { Ok(()) } else { self.check() }
+        if self.work < WORK_BETWEEN_CHECKS {
+            Ok(())
+        } else {
+            self.check()
+        }
     }
 
     #[cold]
     pub(crate) fn check(&mut self) -> Result<()> {
         self.work = 0;
         match self.call {
-            _ if self.steps > MOST_STEPS => {
-                Err("the template passed its limit of 10 million steps; make its loops shorter".into())
-            }
+            _ if self.steps > MOST_STEPS => Err(
+                "the template passed its limit of 10 million steps; make its loops shorter".into(),
+            ),
             Some(call) if call.is_cancelled() => Err("the call has ended".into()),
             None if self.start.get_or_insert_with(Instant::now).elapsed() > TIME => {
                 Err("the template passed its time limit of 30 seconds".into())
@@ -64,9 +74,10 @@ impl<'a> Budget<'a> {
             check_text(text.len())?;
         }
         if value.depth() > MOST_DEPTH {
-            return Err(
-                format!("a value passed the limit of {MOST_DEPTH} lists or dictionaries inside each other").into()
-            );
+            return Err(format!(
+                "a value passed the limit of {MOST_DEPTH} lists or dictionaries inside each other"
+            )
+            .into());
         }
         check_bytes(value.weight()).and_then(|()| self.work(value.weight()))
     }
@@ -90,5 +101,9 @@ pub(crate) fn check_bytes(bytes: usize) -> Result<()> {
 }
 
 pub(crate) fn check_text(bytes: usize) -> Result<()> {
-    if bytes > MOST_TEXT_BYTES { Err("a text or the output passed the limit of 8 MiB".into()) } else { Ok(()) }
+    if bytes > MOST_TEXT_BYTES {
+        Err("a text or the output passed the limit of 8 MiB".into())
+    } else {
+        Ok(())
+    }
 }

@@ -12,9 +12,11 @@ impl Run<'_> {
         Ok(match term {
             Term::Literal(value) => value.clone(),
             Term::Variable(slot, steps) => {
-                let (mut value, mut steps) = (Cow::Borrowed(&self.slots[*slot]), steps.iter().peekable());
+                let (mut value, mut steps) =
+                    (Cow::Borrowed(&self.slots[*slot]), steps.iter().peekable());
                 // The usual path is walked with no copy.
-                while let (Cow::Borrowed(outer), Some(Step::Member(name))) = (&value, steps.peek()) {
+                while let (Cow::Borrowed(outer), Some(Step::Member(name))) = (&value, steps.peek())
+                {
                     value = (*outer).member(name);
                     steps.next();
                 }
@@ -40,7 +42,10 @@ impl Run<'_> {
 
     /// Its start and its length.
     pub(super) fn range(&mut self, [start, end]: &[Term; 2]) -> Result<(i64, i64)> {
-        let (start, end) = (self.term(start)?.as_integer().unwrap_or(0), self.term(end)?.as_integer().unwrap_or(0));
+        let (start, end) = (
+            self.term(start)?.as_integer().unwrap_or(0),
+            self.term(end)?.as_integer().unwrap_or(0),
+        );
         Ok((start, end.saturating_sub(start).saturating_add(1).max(0)))
     }
 
@@ -52,10 +57,13 @@ impl Run<'_> {
                 *argument = self.term(term)?;
             }
             let origin = (filter.trust == Trust::Derives).then(|| {
-                let origins = arguments
-                    .iter()
-                    .zip(terms)
-                    .map(|(value, term)| if let Term::Literal(_) = term { Origin::Own } else { origin_of(value) });
+                let origins = arguments.iter().zip(terms).map(|(value, term)| {
+                    if let Term::Literal(_) = term {
+                        Origin::Own
+                    } else {
+                        origin_of(value)
+                    }
+                });
                 origins.fold(origin_of(&value), Origin::max)
             });
             let applied = self
@@ -81,7 +89,9 @@ impl Run<'_> {
             holds = match comparison {
                 Some((comparison, right)) => {
                     let right = self.term(right)?;
-                    self.budget.work(right.weight()).map(|()| comparison.holds(&left, &right))?
+                    self.budget
+                        .work(right.weight())
+                        .map(|()| comparison.holds(&left, &right))?
                 }
                 None => left.is_true(),
             };
@@ -95,7 +105,11 @@ impl Run<'_> {
 
 /// Even a number is data, since it could choose which part of a text is kept.
 fn origin_of(value: &Value) -> Origin {
-    if let Value::Text(text) = value { text.derived_origin() } else { Origin::Data }
+    if let Value::Text(text) = value {
+        text.derived_origin()
+    } else {
+        Origin::Data
+    }
 }
 
 fn with_origin(value: Value, origin: Origin) -> Value {

@@ -59,7 +59,11 @@ pub(crate) fn joined(pieces: &[Piece<'_>]) -> Value {
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn new(tree: &'a Tree, field: impl Fn(&str) -> Value, mut budget: Budget<'a>) -> Result<Self> {
+    pub(crate) fn new(
+        tree: &'a Tree,
+        field: impl Fn(&str) -> Value,
+        mut budget: Budget<'a>,
+    ) -> Result<Self> {
         let slots: Vec<_> = tree.variables.names().map(field).collect();
         budget.hold(slots.iter().map(Value::weight).sum())?;
         let (output, loops, cycles, counters, draft) = Default::default();
@@ -88,7 +92,12 @@ impl<'a> Run<'a> {
 
     pub(crate) fn block(&mut self, nodes: &'a [Node]) -> Result<Flow> {
         for node in nodes {
-            match self.budget.step().and_then(|()| self.node(&node.kind)).map_err(|fault| fault.at(node.offset))? {
+            match self
+                .budget
+                .step()
+                .and_then(|()| self.node(&node.kind))
+                .map_err(|fault| fault.at(node.offset))?
+            {
                 Flow::Next => {}
                 flow => return Ok(flow),
             }
@@ -122,17 +131,27 @@ impl<'a> Run<'a> {
     fn node(&mut self, kind: &'a Kind) -> Result<Flow> {
         match kind {
             Kind::Text(text) => self.emit(Piece::Own(text))?,
-            Kind::Output(pipeline) => self.pipeline(pipeline).and_then(|value| self.emit(Piece::Output(value)))?,
-            Kind::Assign(slot, pipeline) => drop(self.pipeline(pipeline).and_then(|value| self.set(*slot, value))?),
+            Kind::Output(pipeline) => self
+                .pipeline(pipeline)
+                .and_then(|value| self.emit(Piece::Output(value)))?,
+            Kind::Assign(slot, pipeline) => drop(
+                self.pipeline(pipeline)
+                    .and_then(|value| self.set(*slot, value))?,
+            ),
             Kind::Capture(slot, nodes) => {
                 let (pieces, flow) = self.gather(nodes)?;
                 let text = joined(&pieces);
-                self.budget.admit(&text).and_then(|()| self.set(*slot, text))?;
+                self.budget
+                    .admit(&text)
+                    .and_then(|()| self.set(*slot, text))?;
                 return Ok(flow);
             }
             Kind::If(branches) => {
                 for (condition, nodes) in branches {
-                    if condition.as_ref().map_or(Ok(true), |condition| self.holds(condition))? {
+                    if condition
+                        .as_ref()
+                        .map_or(Ok(true), |condition| self.holds(condition))?
+                    {
                         return self.block(nodes);
                     }
                 }
@@ -155,7 +174,8 @@ impl<'a> Run<'a> {
                 let turns = self.cycles.entry(group).or_default();
                 let value = &values[*turns % values.len()];
                 *turns += 1;
-                self.term(value).and_then(|value| self.emit(Piece::Output(value)))?;
+                self.term(value)
+                    .and_then(|value| self.emit(Piece::Output(value)))?;
             }
             Kind::Count(slot, step) => {
                 let counter = self.counters.entry(*slot).or_default();

@@ -47,21 +47,35 @@ impl<'a> Cursor<'a, '_> {
     }
 
     pub(super) fn end(&mut self) -> Result<()> {
-        if self.is_at_end() { Ok(()) } else { Err(self.expected("the end of the tag")) }
+        if self.is_at_end() {
+            Ok(())
+        } else {
+            Err(self.expected("the end of the tag"))
+        }
     }
 
     pub(super) fn eat(&mut self, symbol: &str) -> bool {
         self.offset();
-        self.rest.strip_prefix(symbol).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(symbol)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     pub(super) fn expect(&mut self, symbol: &str) -> Result<()> {
-        if self.eat(symbol) { Ok(()) } else { Err(self.expected(&format!("`{symbol}`"))) }
+        if self.eat(symbol) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{symbol}`")))
+        }
     }
 
     fn peek_name(&mut self) -> &'a str {
         self.offset();
-        let length = self.rest.find(|c: char| !c.is_alphanumeric() && !"_-?".contains(c)).unwrap_or(self.rest.len());
+        let length = self
+            .rest
+            .find(|c: char| !c.is_alphanumeric() && !"_-?".contains(c))
+            .unwrap_or(self.rest.len());
         &self.rest[..length]
     }
 
@@ -71,7 +85,11 @@ impl<'a> Cursor<'a, '_> {
 
     pub(super) fn name(&mut self) -> Result<&'a str> {
         let name = self.peek_name();
-        if !name.is_empty() && self.eat(name) { Ok(name) } else { Err(self.expected("a name")) }
+        if !name.is_empty() && self.eat(name) {
+            Ok(name)
+        } else {
+            Err(self.expected("a name"))
+        }
     }
 
     /// A name that is given a value.
@@ -83,8 +101,11 @@ impl<'a> Cursor<'a, '_> {
     pub(super) fn quoted(&mut self, nests: bool) -> Option<&'a str> {
         self.offset();
         let quoted;
-        (quoted, self.rest) =
-            self.rest.split_at(self.rest.starts_with(['\'', '"']).then(|| quoted_length(self.rest, nests))??);
+        (quoted, self.rest) = self.rest.split_at(
+            self.rest
+                .starts_with(['\'', '"'])
+                .then(|| quoted_length(self.rest, nests))??,
+        );
         Some(&quoted[1..quoted.len() - 1])
     }
 
@@ -104,19 +125,28 @@ impl<'a> Cursor<'a, '_> {
         }
         if self.eat("(") {
             let start = self.nested_term(depth + 1)?;
-            let end = self.expect("..").and_then(|()| self.nested_term(depth + 1))?;
-            return self.expect(")").map(|()| Term::Range(Box::new([start, end])));
+            let end = self
+                .expect("..")
+                .and_then(|()| self.nested_term(depth + 1))?;
+            return self
+                .expect(")")
+                .map(|()| Term::Range(Box::new([start, end])));
         }
         if let Some(number) = self.number() {
             return Ok(Term::Literal(number));
         }
-        let (at, name) = (self.offset(), self.name().map_err(|_| self.expected("a value"))?);
+        let (at, name) = (
+            self.offset(),
+            self.name().map_err(|_| self.expected("a value"))?,
+        );
         let mut steps = Vec::new();
         while self.rest.starts_with(['.', '[']) && !self.rest.starts_with("..") {
             steps.push(if self.eat(".") {
                 Step::Member(self.name()?.into())
             } else {
-                let index = self.expect("[").and_then(|()| self.nested_term(depth + 1))?;
+                let index = self
+                    .expect("[")
+                    .and_then(|()| self.nested_term(depth + 1))?;
                 self.expect("]").map(|()| Step::Index(index))?
             });
         }
@@ -134,12 +164,19 @@ impl<'a> Cursor<'a, '_> {
     }
 
     fn number(&mut self) -> Option<Value> {
-        let digits = |text: &str| text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len());
+        let digits = |text: &str| {
+            text.find(|c: char| !c.is_ascii_digit())
+                .unwrap_or(text.len())
+        };
         let sign = usize::from(self.rest.starts_with('-'));
         let whole = sign + digits(&self.rest[sign..]);
         let fraction = self.rest[whole..].strip_prefix('.').map_or(0, digits);
-        let (number, rest) = self.rest.split_at(whole + fraction + usize::from(fraction > 0));
-        parse_number(number).filter(|_| !rest.starts_with(char::is_alphabetic)).inspect(|_| self.rest = rest)
+        let (number, rest) = self
+            .rest
+            .split_at(whole + fraction + usize::from(fraction > 0));
+        parse_number(number)
+            .filter(|_| !rest.starts_with(char::is_alphabetic))
+            .inspect(|_| self.rest = rest)
     }
 
     pub(super) fn pipeline(&mut self) -> Result<Pipeline> {
@@ -162,9 +199,15 @@ impl<'a> Cursor<'a, '_> {
         let mut tests = Vec::new();
         loop {
             let left = self.term()?;
-            let comparison = COMPARISONS.iter().find(|(symbol, _)| self.eat(symbol)).map(|(_, comparison)| *comparison);
-            let comparison = comparison.or_else(|| self.eat_word("contains").then_some(Comparison::Contains));
-            let right = comparison.map(|comparison| self.term().map(|right| (comparison, right))).transpose()?;
+            let comparison = COMPARISONS
+                .iter()
+                .find(|(symbol, _)| self.eat(symbol))
+                .map(|(_, comparison)| *comparison);
+            let comparison =
+                comparison.or_else(|| self.eat_word("contains").then_some(Comparison::Contains));
+            let right = comparison
+                .map(|comparison| self.term().map(|right| (comparison, right)))
+                .transpose()?;
             let is_or = self.eat_word("or");
             tests.push((left, right, is_or));
             if !is_or && !self.eat_word("and") {

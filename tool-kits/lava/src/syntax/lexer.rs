@@ -29,7 +29,13 @@ pub(super) struct Lexer<'a> {
 impl<'a> Lexer<'a> {
     pub(super) fn new(file: &'a str, text: &'a str) -> Self {
         let last_comment_end = offset(file, text) + text.rfind("-/").unwrap_or(0);
-        Self { file, rest: text, waiting: VecDeque::new(), last_comment_end, reads_properties: false }
+        Self {
+            file,
+            rest: text,
+            waiting: VecDeque::new(),
+            last_comment_end,
+            reads_properties: false,
+        }
     }
 
     pub(super) fn next(&mut self) -> Result<Option<(usize, Token<'a>)>> {
@@ -40,15 +46,23 @@ impl<'a> Lexer<'a> {
     }
 
     fn push_text(&mut self, text: &'a str) {
-        self.waiting.extend((!text.is_empty()).then(|| (offset(self.file, text), Token::Text(text))));
+        self.waiting
+            .extend((!text.is_empty()).then(|| (offset(self.file, text), Token::Text(text))));
     }
 
     fn starts_markup(&self, text: &str) -> bool {
         // As in a URL, or in `a/-1`.
         let is_in_word = self.file[..offset(self.file, text)].ends_with(char::is_alphanumeric)
-            && text.chars().nth(2).is_some_and(|next| next == '/' || next.is_alphanumeric());
-        ["{{", "{%", "{[", "//-"].iter().any(|start| text.starts_with(start))
-            || text.starts_with("/-") && !is_in_word && offset(self.file, text) + 2 <= self.last_comment_end
+            && text
+                .chars()
+                .nth(2)
+                .is_some_and(|next| next == '/' || next.is_alphanumeric());
+        ["{{", "{%", "{[", "//-"]
+            .iter()
+            .any(|start| text.starts_with(start))
+            || text.starts_with("/-")
+                && !is_in_word
+                && offset(self.file, text) + 2 <= self.last_comment_end
             || self.reads_properties && text.starts_with("[[")
     }
 
@@ -59,14 +73,22 @@ impl<'a> Lexer<'a> {
             .map(|(start, _)| start)
             .find(|start| self.starts_markup(&self.rest[*start..]));
         let (text, markup) = self.rest.split_at(start.unwrap_or(self.rest.len()));
-        self.push_text(if markup.starts_with("{{-") || markup.starts_with("{%-") { text.trim_end() } else { text });
-        let (at, Some((opener, inner))) = (offset(self.file, markup), markup.split_at_checked(2)) else {
+        self.push_text(if markup.starts_with("{{-") || markup.starts_with("{%-") {
+            text.trim_end()
+        } else {
+            text
+        });
+        let (at, Some((opener, inner))) = (offset(self.file, markup), markup.split_at_checked(2))
+        else {
             self.rest = markup;
             return Ok(());
         };
         let closer = match opener {
             "{[" => {
-                return Err(Fault::new(at, "shortcodes are not supported; for the characters themselves, use `raw`"));
+                return Err(Fault::new(
+                    at,
+                    "shortcodes are not supported; for the characters themselves, use `raw`",
+                ));
             }
             "//" => {
                 self.rest = &inner[inner.find(['\r', '\n']).unwrap_or(inner.len())..];
@@ -77,15 +99,31 @@ impl<'a> Lexer<'a> {
             "{%" => "%}",
             _ => "]]",
         };
-        let inner = if opener == "/-" { inner } else { inner.strip_prefix('-').unwrap_or(inner) };
+        let inner = if opener == "/-" {
+            inner
+        } else {
+            inner.strip_prefix('-').unwrap_or(inner)
+        };
         let (name, _) = split_tag(inner);
-        let is_loose = opener == "/-" || opener == "{%" && ["#", "lava", "liquid", "comment"].contains(&&*name);
+        let is_loose = opener == "/-"
+            || opener == "{%" && ["#", "lava", "liquid", "comment"].contains(&&*name);
         let nests = opener != "{{" && !super::tags::TAGS.contains(&&*name);
-        let end = if is_loose { inner.find(closer) } else { find_unquoted(inner, closer, nests) };
-        let end = end.ok_or_else(|| Fault::new(at, format!("this `{opener}`, or a quote in it, is never closed")))?;
+        let end = if is_loose {
+            inner.find(closer)
+        } else {
+            find_unquoted(inner, closer, nests)
+        };
+        let end = end.ok_or_else(|| {
+            Fault::new(
+                at,
+                format!("this `{opener}`, or a quote in it, is never closed"),
+            )
+        })?;
         let (body, after) = (&inner[..end], &inner[end + 2..]);
-        let (body, after) =
-            body.strip_suffix('-').filter(|_| opener != "/-").map_or((body, after), |body| (body, after.trim_start()));
+        let (body, after) = body
+            .strip_suffix('-')
+            .filter(|_| opener != "/-")
+            .map_or((body, after), |body| (body, after.trim_start()));
         self.rest = after;
         match (opener, split_tag(body)) {
             ("/-", _) => {}
@@ -105,15 +143,26 @@ impl<'a> Lexer<'a> {
             let (found, after) = split_tag(inner.strip_prefix('-').unwrap_or(inner));
             open += i32::from(found == name && name == "comment");
             let after = after.trim_start();
-            let Some(rest) =
-                after.strip_prefix("-%}").map(str::trim_start).or(after.strip_prefix("%}")).filter(|_| found == closer)
+            let Some(rest) = after
+                .strip_prefix("-%}")
+                .map(str::trim_start)
+                .or(after.strip_prefix("%}"))
+                .filter(|_| found == closer)
             else {
                 continue;
             };
             open -= 1;
             if open == 0 {
-                let content = if inner.starts_with('-') { text[..start].trim_end() } else { &text[..start] };
-                self.push_text(if name == "raw" { content } else { &content[..0] });
+                let content = if inner.starts_with('-') {
+                    text[..start].trim_end()
+                } else {
+                    &text[..start]
+                };
+                self.push_text(if name == "raw" {
+                    content
+                } else {
+                    &content[..0]
+                });
                 self.rest = rest;
                 return Ok(());
             }
@@ -128,11 +177,13 @@ impl<'a> Lexer<'a> {
             match (closer, split_tag(line)) {
                 (Some(end), _) => closer = closer.filter(|_| !line.ends_with(end)),
                 _ if line.starts_with("//-") || line.starts_with('#') => {}
-                _ if line.starts_with("/-") => closer = Some("-/").filter(|end| !line.ends_with(end)),
-                (_, (name, _)) if name == "comment" => closer = Some("endcomment"),
-                (_, (name, arguments)) => {
-                    self.waiting.push_back((offset(self.file, line), Token::Tag(name, arguments)))
+                _ if line.starts_with("/-") => {
+                    closer = Some("-/").filter(|end| !line.ends_with(end))
                 }
+                (_, (name, _)) if name == "comment" => closer = Some("endcomment"),
+                (_, (name, arguments)) => self
+                    .waiting
+                    .push_back((offset(self.file, line), Token::Tag(name, arguments))),
             }
         }
     }
@@ -143,7 +194,8 @@ fn split_tag(text: &str) -> (String, &str) {
     let length = if text.starts_with('#') {
         1
     } else {
-        text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len())
+        text.find(|c: char| !c.is_alphanumeric() && c != '_')
+            .unwrap_or(text.len())
     };
     (text[..length].to_lowercase(), &text[length..])
 }
@@ -167,8 +219,12 @@ pub(super) fn quoted_length(text: &str, nests: bool) -> Option<usize> {
         place += text[place..].find([quote, '{'])?;
         match &text[place..] {
             rest if rest.starts_with(quote) => return Some(place + 1),
-            rest if nests && rest.starts_with("{{") => place += find_unquoted(rest, "}}", false)? + 2,
-            rest if nests && rest.starts_with("{%") => place += 4 + find_unquoted(&rest[2..], "%}", false)?,
+            rest if nests && rest.starts_with("{{") => {
+                place += find_unquoted(rest, "}}", false)? + 2
+            }
+            rest if nests && rest.starts_with("{%") => {
+                place += 4 + find_unquoted(&rest[2..], "%}", false)?
+            }
             _ => place += 1,
         }
     }

@@ -60,33 +60,62 @@ pub(crate) fn parse<'a>(file: &'a str, text: &'a str, access: &'a Access) -> Res
         modified: None,
     };
     let (nodes, ..) = parser.block(0, "", &[])?;
-    Ok(Tree { nodes, variables: parser.variables, writes: parser.writes })
+    Ok(Tree {
+        nodes,
+        variables: parser.variables,
+        writes: parser.writes,
+    })
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn cursor(&mut self, text: &'a str) -> Cursor<'a, '_> {
-        Cursor { file: self.file, rest: text, variables: &mut self.variables }
+        Cursor {
+            file: self.file,
+            rest: text,
+            variables: &mut self.variables,
+        }
     }
 
     /// Up to `end` and the opener's name, or one of the `dividers`. With no opener, up to the end of the text.
-    pub(super) fn block(&mut self, at: usize, opener: &str, dividers: &[&str]) -> Result<Block<'a>> {
+    pub(super) fn block(
+        &mut self,
+        at: usize,
+        opener: &str,
+        dividers: &[&str],
+    ) -> Result<Block<'a>> {
         if self.depth > MOST_DEPTH {
-            return Err(Fault::new(at, format!("this passes the limit of {MOST_DEPTH} blocks inside each other")));
+            return Err(Fault::new(
+                at,
+                format!("this passes the limit of {MOST_DEPTH} blocks inside each other"),
+            ));
         }
         self.depth += 1;
         let mut nodes = Vec::new();
         let (ender, arguments) = loop {
             let (offset, kind) = match self.lexer.next()? {
                 None if opener.is_empty() => break (String::new(), ""),
-                None => return Err(Fault::new(at, format!("this `{opener}` has no `end{opener}`"))),
+                None => {
+                    return Err(Fault::new(
+                        at,
+                        format!("this `{opener}` has no `end{opener}`"),
+                    ));
+                }
                 Some((_, Token::Output(text))) if text.trim().is_empty() => continue,
                 Some((offset, Token::Text(text))) => (offset, Kind::Text(text.into())),
-                Some((offset, Token::Output(text))) => (offset, Kind::Output(self.cursor(text).pipeline()?)),
+                Some((offset, Token::Output(text))) => {
+                    (offset, Kind::Output(self.cursor(text).pipeline()?))
+                }
                 Some((offset, Token::Tag(name, arguments))) => {
-                    if dividers.contains(&&*name) || !opener.is_empty() && name.strip_prefix("end") == Some(opener) {
+                    if dividers.contains(&&*name)
+                        || !opener.is_empty() && name.strip_prefix("end") == Some(opener)
+                    {
                         break (name, arguments);
                     }
-                    (offset, self.tag(offset, &name, arguments, opener).map_err(|fault| fault.at(offset))?)
+                    (
+                        offset,
+                        self.tag(offset, &name, arguments, opener)
+                            .map_err(|fault| fault.at(offset))?,
+                    )
                 }
             };
             nodes.push(Node { offset, kind });
@@ -98,7 +127,10 @@ impl<'a> Parser<'a> {
     fn tag(&mut self, at: usize, name: &str, arguments: &'a str, opener: &str) -> Result<Kind> {
         let mut cursor = self.cursor(arguments);
         Ok(match name {
-            "assign" => Kind::Assign(cursor.target()?, cursor.expect("=").and_then(|()| cursor.pipeline())?),
+            "assign" => Kind::Assign(
+                cursor.target()?,
+                cursor.expect("=").and_then(|()| cursor.pipeline())?,
+            ),
             "echo" => Kind::Output(cursor.pipeline()?),
             "capture" => {
                 let slot = cursor.target()?;
@@ -107,7 +139,9 @@ impl<'a> Parser<'a> {
             }
             "increment" | "decrement" => {
                 let slot = cursor.target()?;
-                cursor.end().map(|()| Kind::Count(slot, if name == "increment" { 1 } else { -1 }))?
+                cursor
+                    .end()
+                    .map(|()| Kind::Count(slot, if name == "increment" { 1 } else { -1 }))?
             }
             "break" => cursor.end().map(|()| Kind::Leave(Flow::Break))?,
             "continue" => cursor.end().map(|()| Kind::Leave(Flow::Continue))?,
@@ -122,15 +156,28 @@ impl<'a> Parser<'a> {
             _ if !name.starts_with("end") && !TAGS.contains(&name) => {
                 return Err(self.access.unknown_tag(name, &TAGS).into());
             }
-            _ if opener.is_empty() => return Err(format!("this `{name}` belongs to no block").into()),
-            _ => return Err(format!("`{name}` cannot stand here; `end{opener}` must come first").into()),
+            _ if opener.is_empty() => {
+                return Err(format!("this `{name}` belongs to no block").into());
+            }
+            _ => {
+                return Err(
+                    format!("`{name}` cannot stand here; `end{opener}` must come first").into(),
+                );
+            }
         })
     }
 
     fn conditional(&mut self, at: usize, name: &str, arguments: &'a str) -> Result<Kind> {
-        let (mut branches, mut condition) = (Vec::new(), Some(self.cursor(arguments).condition(name == "unless")?));
+        let (mut branches, mut condition) = (
+            Vec::new(),
+            Some(self.cursor(arguments).condition(name == "unless")?),
+        );
         loop {
-            let dividers: &[_] = if condition.is_some() { &["elsif", "elseif", "else"] } else { &[] };
+            let dividers: &[_] = if condition.is_some() {
+                &["elsif", "elseif", "else"]
+            } else {
+                &[]
+            };
             let (nodes, ender, arguments) = self.block(at, name, dividers)?;
             branches.push((condition, nodes));
             let mut cursor = self.cursor(arguments);
@@ -144,11 +191,15 @@ impl<'a> Parser<'a> {
 
     fn case(&mut self, at: usize, arguments: &'a str) -> Result<Kind> {
         let mut cursor = self.cursor(arguments);
-        let (subject, mut branches) = (cursor.term().and_then(|term| cursor.end().map(|()| term))?, Vec::new());
+        let (subject, mut branches) = (
+            cursor.term().and_then(|term| cursor.end().map(|()| term))?,
+            Vec::new(),
+        );
         let (_, mut ender, mut arguments) = self.block(at, "case", &["when", "else"])?;
         while ender != "endcase" {
             let (mut cursor, mut values) = (self.cursor(arguments), Vec::new());
-            while ender == "when" && (values.is_empty() || cursor.eat(",") || cursor.eat_word("or")) {
+            while ender == "when" && (values.is_empty() || cursor.eat(",") || cursor.eat_word("or"))
+            {
                 values.push(cursor.term()?);
             }
             cursor.end()?;
@@ -162,7 +213,11 @@ impl<'a> Parser<'a> {
     fn repetition(&mut self, at: usize, arguments: &'a str) -> Result<Kind> {
         let mut cursor = self.cursor(arguments);
         let item = cursor.target()?;
-        let source = if cursor.eat_word("in") { cursor.term()? } else { return Err(cursor.expected("`in`")) };
+        let source = if cursor.eat_word("in") {
+            cursor.term()?
+        } else {
+            return Err(cursor.expected("`in`"));
+        };
         let mut repetition = Loop {
             item,
             source,
@@ -209,5 +264,7 @@ fn cycle(mut cursor: Cursor<'_, '_>) -> Result<Kind> {
     while cursor.eat(",") {
         values.push(cursor.term()?);
     }
-    cursor.end().map(|()| Kind::Cycle(group.split_whitespace().collect(), values))
+    cursor
+        .end()
+        .map(|()| Kind::Cycle(group.split_whitespace().collect(), values))
 }

@@ -21,7 +21,9 @@ struct Usage {
 
 impl Variables {
     pub(super) fn read(&mut self, name: &str, offset: usize) -> Slot {
-        self.slot(name, |usage| usage.first_read = usage.first_read.or(Some(offset)))
+        self.slot(name, |usage| {
+            usage.first_read = usage.first_read.or(Some(offset))
+        })
     }
 
     pub(super) fn set(&mut self, name: &str) -> Slot {
@@ -45,12 +47,22 @@ impl Variables {
 
     /// Liquid reads a name that nothing sets as null, so a slip for a known one would pass for "no data".
     pub(crate) fn check_slips(&self, given: &[&str]) -> Result<()> {
-        let set = self.0.iter().filter(|(_, usage)| usage.is_set).map(|(name, _)| name.as_str());
+        let set = self
+            .0
+            .iter()
+            .filter(|(_, usage)| usage.is_set)
+            .map(|(name, _)| name.as_str());
         let known = given.iter().copied().chain(set);
-        let unset = self.0.iter().filter(|(name, usage)| !usage.is_set && !given.contains(&name.as_str()));
+        let unset = self
+            .0
+            .iter()
+            .filter(|(name, usage)| !usage.is_set && !given.contains(&name.as_str()));
         let slip = unset.take(MOST_CHECKED).find_map(|(name, usage)| {
             let near = nearest(name, known.clone(), 1).pop()?;
-            Some(Fault::new(usage.first_read?, format!("there is no variable `{name:.80}`; did you mean `{near}`?")))
+            Some(Fault::new(
+                usage.first_read?,
+                format!("there is no variable `{name:.80}`; did you mean `{near}`?"),
+            ))
         });
         slip.map_or(Ok(()), Err)
     }

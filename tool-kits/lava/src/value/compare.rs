@@ -44,7 +44,10 @@ impl Value {
             }
             _ => match self.entries().zip(other.entries()) {
                 Some((own, theirs)) => {
-                    own.len() == theirs.len() && own.iter().all(|(key, a)| theirs.get(key).is_some_and(|b| a.equals(b)))
+                    own.len() == theirs.len()
+                        && own
+                            .iter()
+                            .all(|(key, a)| theirs.get(key).is_some_and(|b| a.equals(b)))
                 }
                 None => self.order(other) == Some(Ordering::Equal),
             },
@@ -65,7 +68,9 @@ impl Value {
             _ if !part.is_true() => false,
             Self::Text(text) => text.contains(&*part.as_text()),
             Self::List(list) => list.iter().any(|item| item.equals(part)),
-            _ => self.entries().is_some_and(|entries| entries.contains_key(&*part.as_text())),
+            _ => self
+                .entries()
+                .is_some_and(|entries| entries.contains_key(&*part.as_text())),
         }
     }
 
@@ -78,6 +83,8 @@ impl Value {
             Self::Text(_) => 4,
             _ => 5,
         };
-        rank(self).cmp(&rank(other)).then_with(|| self.order(other).unwrap_or(Ordering::Equal))
+        rank(self)
+            .cmp(&rank(other))
+            .then_with(|| self.order(other).unwrap_or(Ordering::Equal))
     }
 }

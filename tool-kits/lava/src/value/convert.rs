@@ -19,16 +19,24 @@ const NUMBER_TOKEN: &str = "$serde_json::private::Number";
 const LONGEST_SCALAR: usize = 80;
 
 pub(crate) fn parse_number(text: &str) -> Option<Value> {
-    let text = Some(text.trim()).filter(|text| text.len() <= LONGEST_SCALAR && !text.contains('_'))?;
-    text.parse().map(Value::Integer).or_else(|_| Decimal::from_str_exact(text).map(Value::Decimal)).ok()
+    let text =
+        Some(text.trim()).filter(|text| text.len() <= LONGEST_SCALAR && !text.contains('_'))?;
+    text.parse()
+        .map(Value::Integer)
+        .or_else(|_| Decimal::from_str_exact(text).map(Value::Decimal))
+        .ok()
 }
 
 /// ISO 8601, or `Now`. A time with a zone becomes UTC.
 pub(crate) fn parse_date(text: &str) -> Option<DateTime> {
     let text = Some(text.trim()).filter(|text| text.len() <= LONGEST_SCALAR)?;
-    let now =
-        text.eq_ignore_ascii_case("now").then(|| Timestamp::from_second(Timestamp::now().as_second()).ok()).flatten();
-    let instant = now.or_else(|| text.parse().ok()).map(|instant| Offset::UTC.to_datetime(instant));
+    let now = text
+        .eq_ignore_ascii_case("now")
+        .then(|| Timestamp::from_second(Timestamp::now().as_second()).ok())
+        .flatten();
+    let instant = now
+        .or_else(|| text.parse().ok())
+        .map(|instant| Offset::UTC.to_datetime(instant));
     instant.or_else(|| text.parse().ok().filter(|_| text.contains('-')))
 }
 
@@ -58,7 +66,11 @@ impl Value {
 
     /// Without its fraction.
     pub(crate) fn as_integer(&self) -> Option<i64> {
-        if let Self::Integer(number) = self { Some(*number) } else { self.as_decimal()?.trunc().to_i64() }
+        if let Self::Integer(number) = self {
+            Some(*number)
+        } else {
+            self.as_decimal()?.trunc().to_i64()
+        }
     }
 
     pub(crate) fn as_date(&self) -> Option<DateTime> {
@@ -109,14 +121,18 @@ impl Serialize for Value {
             Self::Null | Self::Empty | Self::Blank | Self::Result(_) => serializer.serialize_none(),
             Self::Bool(flag) => flag.serialize(serializer),
             Self::Integer(number) => number.serialize(serializer),
-            Self::Decimal(number) => {
-                RawValue::from_string(number.to_string()).map_err(Error::custom)?.serialize(serializer)
-            }
+            Self::Decimal(number) => RawValue::from_string(number.to_string())
+                .map_err(Error::custom)?
+                .serialize(serializer),
             Self::Text(text) => (**text).serialize(serializer),
-            Self::Date(time) if time.time() == Time::midnight() => time.date().to_string().serialize(serializer),
+            Self::Date(time) if time.time() == Time::midnight() => {
+                time.date().to_string().serialize(serializer)
+            }
             Self::Date(time) => time.to_string().serialize(serializer),
             Self::List(list) => serializer.collect_seq(list.iter()),
-            Self::Map(map) | Self::Row(map) => serializer.collect_map(map.iter().map(|(key, value)| (&**key, value))),
+            Self::Map(map) | Self::Row(map) => {
+                serializer.collect_map(map.iter().map(|(key, value)| (&**key, value)))
+            }
         }
     }
 }
@@ -161,12 +177,14 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<Vec<_>, _>>().map(Value::list)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<Vec<_>, _>>()
+            .map(Value::list)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let entries =
-            std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<Vec<(String, Value)>, _>>()?;
+        let entries = std::iter::from_fn(|| entries.next_entry().transpose())
+            .collect::<Result<Vec<(String, Value)>, _>>()?;
         Ok(match &entries[..] {
             [(key, Value::Text(digits))] if key == NUMBER_TOKEN => from_digits(digits),
             _ => Value::map(entries),

@@ -54,13 +54,20 @@ impl<T> Deref for Measured<T> {
 }
 
 fn measure<'a>(values: impl Iterator<Item = &'a Value>) -> (usize, usize) {
-    values.fold((0, 1), |(weight, depth), value| (value.weight().saturating_add(weight), depth.max(value.depth() + 1)))
+    values.fold((0, 1), |(weight, depth), value| {
+        (
+            value.weight().saturating_add(weight),
+            depth.max(value.depth() + 1),
+        )
+    })
 }
 
 fn measured(items: Entries) -> Arc<Measured<Entries>> {
     let (weight, depth) = measure(items.values());
     Arc::new(Measured {
-        weight: items.keys().fold(weight, |weight, key| weight.saturating_add(key.len() + 32)),
+        weight: items
+            .keys()
+            .fold(weight, |weight, key| weight.saturating_add(key.len() + 32)),
         depth,
         items,
     })
@@ -78,11 +85,20 @@ impl Value {
     pub(crate) fn list(items: impl IntoIterator<Item = Self>) -> Self {
         let items: Vec<_> = items.into_iter().collect();
         let (weight, depth) = measure(items.iter());
-        Self::List(Arc::new(Measured { items, weight, depth }))
+        Self::List(Arc::new(Measured {
+            items,
+            weight,
+            depth,
+        }))
     }
 
     pub(crate) fn map<K: Into<Arc<str>>>(entries: impl IntoIterator<Item = (K, Self)>) -> Self {
-        Self::Map(measured(entries.into_iter().map(|(key, value)| (key.into(), value)).collect()))
+        Self::Map(measured(
+            entries
+                .into_iter()
+                .map(|(key, value)| (key.into(), value))
+                .collect(),
+        ))
     }
 
     pub(crate) fn row(entries: impl IntoIterator<Item = (Arc<str>, Self)>) -> Self {
@@ -124,7 +140,9 @@ impl Value {
     }
 
     pub(crate) fn is_blank(&self) -> bool {
-        !self.is_true() || self.is_empty() || matches!(self, Self::Text(text) if text.trim().is_empty())
+        !self.is_true()
+            || self.is_empty()
+            || matches!(self, Self::Text(text) if text.trim().is_empty())
     }
 
     pub(crate) fn size(&self) -> Option<usize> {
@@ -136,7 +154,11 @@ impl Value {
     }
 
     pub(crate) fn entries(&self) -> Option<&Entries> {
-        if let Self::Map(map) | Self::Row(map) = self { Some(map) } else { None }
+        if let Self::Map(map) | Self::Row(map) = self {
+            Some(map)
+        } else {
+            None
+        }
     }
 
     /// One value stands for a list of one, and null or no text for none.
@@ -150,22 +172,34 @@ impl Value {
     }
 
     pub(crate) fn as_text(&self) -> Cow<'_, str> {
-        if let Self::Text(text) = self { Cow::Borrowed(text) } else { self.to_string().into() }
+        if let Self::Text(text) = self {
+            Cow::Borrowed(text)
+        } else {
+            self.to_string().into()
+        }
     }
 
     pub(crate) fn member(&self, name: &str) -> Cow<'_, Self> {
         let found = match (self, name) {
             (Self::Map(map), _) => map.get(name),
-            (Self::Row(row), _) => row
-                .get(name)
-                .or_else(|| row.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)),
+            (Self::Row(row), _) => row.get(name).or_else(|| {
+                row.iter()
+                    .find(|(key, _)| key.eq_ignore_ascii_case(name))
+                    .map(|(_, value)| value)
+            }),
             // A loop over a dictionary gives pairs.
             (Self::List(list), "first" | "Key") => list.first(),
             (Self::List(list), "last" | "Value") => list.last(),
             _ => None,
         };
         found.map_or_else(
-            || Cow::Owned(if name == "size" { self.size().map_or(Self::Null, Self::count) } else { Self::Null }),
+            || {
+                Cow::Owned(if name == "size" {
+                    self.size().map_or(Self::Null, Self::count)
+                } else {
+                    Self::Null
+                })
+            },
             Cow::Borrowed,
         )
     }
@@ -174,8 +208,15 @@ impl Value {
     pub(crate) fn index(&self, key: &Self) -> Cow<'_, Self> {
         match (self, key.as_integer()) {
             (Self::List(list), Some(index)) => {
-                let index = if index < 0 { index + list.len() as i64 } else { index };
-                usize::try_from(index).ok().and_then(|index| list.get(index)).map_or_else(Cow::default, Cow::Borrowed)
+                let index = if index < 0 {
+                    index + list.len() as i64
+                } else {
+                    index
+                };
+                usize::try_from(index)
+                    .ok()
+                    .and_then(|index| list.get(index))
+                    .map_or_else(Cow::default, Cow::Borrowed)
             }
             _ => self.member(&key.as_text()),
         }
@@ -183,7 +224,9 @@ impl Value {
 
     /// Along a path such as `Campus.Name`.
     pub(crate) fn property(&self, path: &str) -> Self {
-        path.split('.').fold(self.clone(), |value, name| value.member(name.trim()).into_owned())
+        path.split('.').fold(self.clone(), |value, name| {
+            value.member(name.trim()).into_owned()
+        })
     }
 }
 
@@ -198,7 +241,9 @@ impl fmt::Display for Value {
             Self::Date(time) if time.time() == Time::midnight() => time.date().fmt(f),
             Self::Date(time) => write!(f, "{} {}", time.date(), time.time()),
             Self::List(list) => list.iter().try_for_each(|item| item.fmt(f)),
-            Self::Map(_) | Self::Row(_) => f.write_str(&serde_json::to_string(self).unwrap_or_default()),
+            Self::Map(_) | Self::Row(_) => {
+                f.write_str(&serde_json::to_string(self).unwrap_or_default())
+            }
         }
     }
 }

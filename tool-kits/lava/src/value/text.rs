@@ -41,24 +41,37 @@ pub(crate) struct Joiner {
 
 impl Text {
     pub(crate) fn new(text: impl Into<Arc<str>>, origin: Origin) -> Self {
-        Self { text: text.into(), parts: Parts::Whole(origin) }
+        Self {
+            text: text.into(),
+            parts: Parts::Whole(origin),
+        }
     }
 
     /// The least trusted of its parts' origins.
     pub(crate) fn origin(&self) -> Origin {
         match &self.parts {
             Parts::Whole(origin) => *origin,
-            Parts::Mixed(foreign) => foreign.iter().map(|(_, origin)| *origin).fold(Origin::Data, Origin::max),
+            Parts::Mixed(foreign) => foreign
+                .iter()
+                .map(|(_, origin)| *origin)
+                .fold(Origin::Data, Origin::max),
         }
     }
 
     /// That of a text which is made from this one, with no regard to its parts.
     pub(crate) fn derived_origin(&self) -> Origin {
-        self.origin().max(if self.is_mixed() { Origin::Blended } else { Origin::Own })
+        self.origin().max(if self.is_mixed() {
+            Origin::Blended
+        } else {
+            Origin::Own
+        })
     }
 
     pub(crate) fn with_origin(self, origin: Origin) -> Self {
-        Self { parts: Parts::Whole(origin), ..self }
+        Self {
+            parts: Parts::Whole(origin),
+            ..self
+        }
     }
 
     pub(crate) fn is_mixed(&self) -> bool {
@@ -66,14 +79,24 @@ impl Text {
     }
 
     pub(crate) fn weight(&self) -> usize {
-        self.len() + if let Parts::Mixed(foreign) = &self.parts { size_of_val(&**foreign) } else { 0 }
+        self.len()
+            + if let Parts::Mixed(foreign) = &self.parts {
+                size_of_val(&**foreign)
+            } else {
+                0
+            }
     }
 
     pub(crate) fn parts(&self) -> Vec<(&str, Origin)> {
-        let Parts::Mixed(foreign) = &self.parts else { return vec![(&self.text, self.origin())] };
+        let Parts::Mixed(foreign) = &self.parts else {
+            return vec![(&self.text, self.origin())];
+        };
         let (mut parts, mut end) = (Vec::new(), 0);
         for (range, origin) in foreign.iter() {
-            parts.extend([(&self[end..range.start], Origin::Own), (&self[range.clone()], *origin)]);
+            parts.extend([
+                (&self[end..range.start], Origin::Own),
+                (&self[range.clone()], *origin),
+            ]);
             end = range.end;
         }
         parts.push((&self[end..], Origin::Own));
@@ -85,20 +108,33 @@ impl Text {
     pub(crate) fn unescaped(&self) -> String {
         self.parts()
             .into_iter()
-            .map(|(text, origin)| if origin == Origin::Escaped { text.replace("''", "'") } else { text.to_owned() })
+            .map(|(text, origin)| {
+                if origin == Origin::Escaped {
+                    text.replace("''", "'")
+                } else {
+                    text.to_owned()
+                }
+            })
             .collect()
     }
 
     pub(crate) fn slice(&self, kept: Range<usize>) -> Self {
-        let Parts::Mixed(foreign) = &self.parts else { return Self::new(&self[kept], self.origin()) };
+        let Parts::Mixed(foreign) = &self.parts else {
+            return Self::new(&self[kept], self.origin());
+        };
         let place = |offset: usize| offset.clamp(kept.start, kept.end) - kept.start;
         let touches = |(range, _): &&(Range<usize>, Origin)| {
             range.start < kept.end && kept.start < range.end
                 || range.is_empty() && (kept.start..=kept.end).contains(&range.start)
         };
-        let foreign =
-            foreign.iter().filter(touches).map(|(range, origin)| (place(range.start)..place(range.end), *origin));
-        Self { parts: Parts::Mixed(foreign.collect()), text: self[kept].into() }
+        let foreign = foreign
+            .iter()
+            .filter(touches)
+            .map(|(range, origin)| (place(range.start)..place(range.end), *origin));
+        Self {
+            parts: Parts::Mixed(foreign.collect()),
+            text: self[kept].into(),
+        }
     }
 }
 
@@ -120,13 +156,25 @@ impl Joiner {
         let _ = write!(self.text, "{value}");
         let whole = start..self.text.len();
         match value {
-            Value::Text(Text { parts: Parts::Whole(Origin::Own), .. }) | Value::Null => {}
-            Value::Text(Text { parts: Parts::Mixed(foreign), .. }) => {
-                self.foreign
-                    .extend(foreign.iter().map(|(range, origin)| (start + range.start..start + range.end, *origin)));
+            Value::Text(Text {
+                parts: Parts::Whole(Origin::Own),
+                ..
+            })
+            | Value::Null => {}
+            Value::Text(Text {
+                parts: Parts::Mixed(foreign),
+                ..
+            }) => {
+                self.foreign.extend(
+                    foreign
+                        .iter()
+                        .map(|(range, origin)| (start + range.start..start + range.end, *origin)),
+                );
             }
             Value::Text(text) => self.foreign.push((whole, text.origin())),
-            Value::Integer(_) | Value::Decimal(_) | Value::Bool(_) => self.foreign.push((whole, Origin::Scalar)),
+            Value::Integer(_) | Value::Decimal(_) | Value::Bool(_) => {
+                self.foreign.push((whole, Origin::Scalar))
+            }
             _ => self.foreign.push((whole, Origin::Data)),
         }
     }
@@ -137,6 +185,9 @@ impl Joiner {
             [(range, origin)] if range.len() == self.text.len() => Parts::Whole(*origin),
             _ => Parts::Mixed(self.foreign.into()),
         };
-        Value::Text(Text { text: self.text.into(), parts })
+        Value::Text(Text {
+            text: self.text.into(),
+            parts,
+        })
     }
 }

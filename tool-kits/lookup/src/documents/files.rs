@@ -23,15 +23,25 @@ pub(super) async fn bring_up_to_date(
 ) -> Result<Vec<String>, Error> {
     let (files, mut problems) = blocking(move || Ok(find(&paths))).await?;
     let held = index.stamps()?;
-    let gone: Vec<_> = held.keys().filter(|name| !files.contains_key(*name)).collect();
-    let changed: Vec<_> = files.iter().filter(|(name, (_, stamp))| held.get(*name) != Some(stamp)).collect();
+    let gone: Vec<_> = held
+        .keys()
+        .filter(|name| !files.contains_key(*name))
+        .collect();
+    let changed: Vec<_> = files
+        .iter()
+        .filter(|(name, (_, stamp))| held.get(*name) != Some(stamp))
+        .collect();
     if gone.is_empty() && changed.is_empty() {
         return index.refresh().map(|()| problems);
     }
     let mut editor = index.edit().await?;
     gone.into_iter().for_each(|name| editor.remove(name));
     for (done, (name, (path, stamp))) in changed.iter().enumerate() {
-        on_progress(Progress::new(done as f64).with_total(changed.len() as f64).with_message(*name));
+        on_progress(
+            Progress::new(done as f64)
+                .with_total(changed.len() as f64)
+                .with_message(*name),
+        );
         let (shown, path) = (name.to_string(), path.clone());
         match blocking(move || read::entries(&shown, &fs::read(path).map_err(Error::new)?)).await {
             Ok(entries) => editor.replace(name, stamp, entries).await?,
@@ -46,13 +56,20 @@ pub(super) async fn bring_up_to_date(
 
 /// Each file's name with its path and stamp. In a folder, what is hidden or of another kind is passed over.
 fn find(paths: &[PathBuf]) -> (BTreeMap<String, (PathBuf, String)>, Vec<String>) {
-    let is_shown =
-        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '~']);
+    let is_shown = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '~'])
+    };
     let (mut files, mut problems) = (BTreeMap::new(), Vec::new());
-    for entry in paths.iter().flat_map(|path| WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_shown))
-    {
+    for entry in paths.iter().flat_map(|path| {
+        WalkDir::new(path)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_shown)
+    }) {
         match entry {
-            Ok(entry) if entry.path().is_dir() || (entry.depth() > 0 && read::reader(entry.path()).is_none()) => {}
+            Ok(entry)
+                if entry.path().is_dir()
+                    || (entry.depth() > 0 && read::reader(entry.path()).is_none()) => {}
             Ok(entry) => {
                 let name = entry
                     .path()
@@ -74,8 +91,18 @@ fn find(paths: &[PathBuf]) -> (BTreeMap<String, (PathBuf, String)>, Vec<String>)
 fn stamp(path: &Path) -> io::Result<String> {
     let facts = fs::metadata(path)?;
     if !facts.is_file() || facts.len() > MOST_FILE_BYTES {
-        return Err(io::Error::other(format!("it is not a plain file of {} MiB at most", MOST_FILE_BYTES >> 20)));
+        return Err(io::Error::other(format!(
+            "it is not a plain file of {} MiB at most",
+            MOST_FILE_BYTES >> 20
+        )));
     }
-    let changed = facts.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
-    Ok(format!("{READER_VERSION} {} {}", facts.len(), changed.as_nanos()))
+    let changed = facts
+        .modified()?
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default();
+    Ok(format!(
+        "{READER_VERSION} {} {}",
+        facts.len(),
+        changed.as_nanos()
+    ))
 }

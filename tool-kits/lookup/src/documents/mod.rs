@@ -12,7 +12,8 @@ use crate::uploads::{PerCaller, with_problems};
 use crate::{Error, Hit, Index, Ranking, Search, blocking};
 
 const FOUND: &str = "found_passages";
-const PURPOSE: &str = "Find the passages of the documents, uploads included, that say most about something.";
+const PURPOSE: &str =
+    "Find the passages of the documents, uploads included, that say most about something.";
 
 /// A part of a document.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -100,9 +101,16 @@ impl Documents {
         paths: impl IntoIterator<Item: AsRef<Path>>,
         on_progress: impl Fn(Progress) + Send + Sync,
     ) -> Result<Self, Error> {
-        let paths = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
+        let paths = paths
+            .into_iter()
+            .map(|path| path.as_ref().to_owned())
+            .collect();
         let problems = files::bring_up_to_date(&index, paths, &on_progress).await?;
-        Ok(Self { index, problems: problems.into(), uploads: Arc::new(PerCaller::new()) })
+        Ok(Self {
+            index,
+            problems: problems.into(),
+            uploads: Arc::new(PerCaller::new()),
+        })
     }
 
     /// Whether a file of this name is of a kind that is read.
@@ -117,53 +125,88 @@ impl Documents {
 
     /// The best passages of the files, best first. Each entry has the label `file`, to filter by.
     pub async fn search(&self, search: impl Into<Search>) -> Result<Vec<Passage>, Error> {
-        Ok(self.index.search(search).await?.iter().map(Passage::of).collect())
+        Ok(self
+            .index
+            .search(search)
+            .await?
+            .iter()
+            .map(Passage::of)
+            .collect())
     }
 
     /// Adds `document_lookup`, and shares this as `documents`.
     pub fn attach(&self, builder: RegistryBuilder) -> RegistryBuilder {
         let documents = self.clone();
-        let tool =
-            Tool::from_fn("document_lookup", PURPOSE, move |lookup, call| documents.clone().look_up(lookup, call));
-        builder.shared(Self::KEY, self.clone()).tool(tool.read_only().provides(ContextKey::new::<Vec<Passage>>(FOUND)))
+        let tool = Tool::from_fn("document_lookup", PURPOSE, move |lookup, call| {
+            documents.clone().look_up(lookup, call)
+        });
+        builder.shared(Self::KEY, self.clone()).tool(
+            tool.read_only()
+                .provides(ContextKey::new::<Vec<Passage>>(FOUND)),
+        )
     }
 
-    async fn look_up(self, Lookup { query, limit }: Lookup, call: Call) -> Result<Rich<Vec<Passage>>, ToolError> {
-        let (uploaded, search) =
-            (self.uploaded(&call).await?, Search::new(query).with_limit(limit.unwrap_or(5).into()));
-        let hits = self.index.search_beside(uploaded.as_ref().map(|own| &own.index), search).await?;
+    async fn look_up(
+        self,
+        Lookup { query, limit }: Lookup,
+        call: Call,
+    ) -> Result<Rich<Vec<Passage>>, ToolError> {
+        let (uploaded, search) = (
+            self.uploaded(&call).await?,
+            Search::new(query).with_limit(limit.unwrap_or(5).into()),
+        );
+        let hits = self
+            .index
+            .search_beside(uploaded.as_ref().map(|own| &own.index), search)
+            .await?;
         let found: Vec<_> = hits.iter().map(Passage::of).collect();
         call.provide(FOUND, found.clone())?;
-        let problems: Vec<_> = uploaded.into_iter().flat_map(|own| own.problems).map(|(_, problem)| problem).collect();
+        let problems: Vec<_> = uploaded
+            .into_iter()
+            .flat_map(|own| own.problems)
+            .map(|(_, problem)| problem)
+            .collect();
         Ok(with_problems(found, &problems))
     }
 
     async fn uploaded(&self, call: &Call) -> Result<Option<Uploaded>, ToolError> {
-        let Some((mut artifacts, slot)) = self.uploads.of(call, |name| Self::is_supported(name)).await? else {
+        let Some((mut artifacts, slot)) = self
+            .uploads
+            .of(call, |name| Self::is_supported(name))
+            .await?
+        else {
             return Ok(None);
         };
         let mut slot = slot.lock().await;
         let uploaded = match &mut *slot {
             Some(uploaded) => uploaded,
-            empty => empty.insert(Uploaded { index: Index::new(self.index.ranking().clone())?, problems: Vec::new() }),
+            empty => empty.insert(Uploaded {
+                index: Index::new(self.index.ranking().clone())?,
+                problems: Vec::new(),
+            }),
         };
         let is_there = |id: &String| artifacts.iter().any(|artifact| artifact.id() == id);
         uploaded.problems.retain(|(id, _)| is_there(id));
         let held = uploaded.index.stamps()?;
         let gone: Vec<_> = held.keys().filter(|id| !is_there(id)).collect();
         artifacts.retain(|artifact| {
-            !held.contains_key(artifact.id()) && uploaded.problems.iter().all(|(id, _)| id != artifact.id())
+            !held.contains_key(artifact.id())
+                && uploaded.problems.iter().all(|(id, _)| id != artifact.id())
         });
         if !gone.is_empty() || !artifacts.is_empty() {
             let mut editor = uploaded.index.edit().await?;
             gone.into_iter().for_each(|id| editor.remove(id));
             for artifact in artifacts {
-                let (name, (_, bytes)) = (artifact.name().to_owned(), call.artifacts().read(artifact.id()).await?);
+                let (name, (_, bytes)) = (
+                    artifact.name().to_owned(),
+                    call.artifacts().read(artifact.id()).await?,
+                );
                 match blocking(move || read::entries(&name, &bytes)).await {
                     Ok(entries) => editor.replace(artifact.id(), "", entries).await?,
-                    Err(cause) => {
-                        uploaded.problems.push((artifact.id().to_owned(), format!("{}: {cause}", artifact.name())))
-                    }
+                    Err(cause) => uploaded.problems.push((
+                        artifact.id().to_owned(),
+                        format!("{}: {cause}", artifact.name()),
+                    )),
                 }
             }
             editor.commit().await?;

@@ -30,14 +30,18 @@ impl MiniLm {
     /// Fetches the model, 91 MB, from Hugging Face or `HF_ENDPOINT`, unless it is in `toolwright/` of the
     /// user's cache folder already.
     pub async fn from_hub() -> Result<Self, Error> {
-        let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
+        let cache = env::var_os("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(".cache")));
         let folder = cache
             .ok_or_else(|| Error::new("there is no cache folder; set XDG_CACHE_HOME"))?
             .join("toolwright")
             .join(NAME);
         for file in FILES.into_iter().filter(|file| !folder.join(file).exists()) {
             let failed = |cause| {
-                Error::new(format!("{file} of {NAME} cannot be fetched ({cause}); give a folder that has the model"))
+                Error::new(format!(
+                    "{file} of {NAME} cannot be fetched ({cause}); give a folder that has the model"
+                ))
             };
             download(file, &folder).await.map_err(failed)?;
         }
@@ -48,7 +52,11 @@ impl MiniLm {
     pub async fn from_folder(folder: impl Into<PathBuf>) -> Result<Self, Error> {
         let folder = folder.into();
         let unreadable = |folder: &Path, cause| {
-            Error::new(format!("{} does not hold {}: {cause}", folder.display(), FILES.join(", ")))
+            Error::new(format!(
+                "{} does not hold {}: {cause}",
+                folder.display(),
+                FILES.join(", ")
+            ))
         };
         blocking(move || Self::load(&folder).map_err(|cause| unreadable(&folder, cause))).await
     }
@@ -58,25 +66,50 @@ impl MiniLm {
         let mut tokenizer = Tokenizer::from_bytes(tokenizer?)?;
         tokenizer
             .with_padding(None)
-            .with_truncation(Some(TruncationParams { max_length: MOST_TOKENS, ..Default::default() }))?;
+            .with_truncation(Some(TruncationParams {
+                max_length: MOST_TOKENS,
+                ..Default::default()
+            }))?;
         let weights = VarBuilder::from_buffered_safetensors(weights?, DTYPE, &Device::Cpu)?;
-        Ok(Self(Arc::new((BertModel::load(weights, &serde_json::from_slice(&config?)?)?, tokenizer))))
+        Ok(Self(Arc::new((
+            BertModel::load(weights, &serde_json::from_slice(&config?)?)?,
+            tokenizer,
+        ))))
     }
 
     /// One text at a time: on a processor, padding a batch costs more than batching saves.
     fn vector(&self, text: &str) -> Result<Vec<f32>, Failure> {
         let (model, tokenizer) = &*self.0;
-        let tokens = Tensor::new(tokenizer.encode(text, true)?.get_ids(), &Device::Cpu)?.unsqueeze(0)?;
-        Ok(model.forward(&tokens, &tokens.zeros_like()?, None)?.mean(1)?.squeeze(0)?.to_vec1()?)
+        let tokens =
+            Tensor::new(tokenizer.encode(text, true)?.get_ids(), &Device::Cpu)?.unsqueeze(0)?;
+        Ok(model
+            .forward(&tokens, &tokens.zeros_like()?, None)?
+            .mean(1)?
+            .squeeze(0)?
+            .to_vec1()?)
     }
 }
 
 async fn download(file: &str, folder: &Path) -> Result<(), Failure> {
     let hub = env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
-    let url = format!("{}/sentence-transformers/{NAME}/resolve/main/{file}", hub.trim_end_matches('/'));
-    let client = reqwest::Client::builder().read_timeout(LONGEST_SILENCE).build().map_err(described)?;
-    let reply = client.get(url).send().await.and_then(reqwest::Response::error_for_status).map_err(described)?;
-    let (bytes, draft) = (body(reply, MOST_FILE_BYTES).await?, folder.join(format!("{file}.{}", std::process::id())));
+    let url = format!(
+        "{}/sentence-transformers/{NAME}/resolve/main/{file}",
+        hub.trim_end_matches('/')
+    );
+    let client = reqwest::Client::builder()
+        .read_timeout(LONGEST_SILENCE)
+        .build()
+        .map_err(described)?;
+    let reply = client
+        .get(url)
+        .send()
+        .await
+        .and_then(reqwest::Response::error_for_status)
+        .map_err(described)?;
+    let (bytes, draft) = (
+        body(reply, MOST_FILE_BYTES).await?,
+        folder.join(format!("{file}.{}", std::process::id())),
+    );
     fs::create_dir_all(folder)?;
     fs::write(&draft, bytes)?;
     Ok(fs::rename(draft, folder.join(file))?)
@@ -89,7 +122,12 @@ impl Embedder for MiniLm {
 
     fn embed<'a>(&'a self, texts: &'a [String]) -> EmbedFuture<'a> {
         let (model, texts) = (self.clone(), texts.to_vec());
-        Box::pin(blocking(move || texts.iter().map(|text| model.vector(text).map_err(Error::new)).collect()))
+        Box::pin(blocking(move || {
+            texts
+                .iter()
+                .map(|text| model.vector(text).map_err(Error::new))
+                .collect()
+        }))
     }
 }
 

@@ -44,10 +44,14 @@ impl Ranking {
 
     /// Vectors of length one, or none at all without an embedder.
     pub(crate) async fn vectors(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, Error> {
-        let (Some(embedder), mut all) = (&self.0, Vec::new()) else { return Ok(Vec::new()) };
+        let (Some(embedder), mut all) = (&self.0, Vec::new()) else {
+            return Ok(Vec::new());
+        };
         for batch in texts.chunks(BATCH) {
             let vectors = embedder.embed(batch).await?;
-            let is_sound = |vector: &Vec<f32>| !vector.is_empty() && vector.iter().all(|part| part.is_finite());
+            let is_sound = |vector: &Vec<f32>| {
+                !vector.is_empty() && vector.iter().all(|part| part.is_finite())
+            };
             if vectors.len() != batch.len() || !vectors.iter().all(is_sound) {
                 return Err(Error::new(format!(
                     "`{}` did not give one vector of numbers for each text",
@@ -55,7 +59,12 @@ impl Ranking {
                 )));
             }
             all.extend(vectors.into_iter().map(|vector| {
-                let length = vector.iter().map(|part| part * part).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+                let length = vector
+                    .iter()
+                    .map(|part| part * part)
+                    .sum::<f32>()
+                    .sqrt()
+                    .max(f32::MIN_POSITIVE);
                 vector.into_iter().map(|part| part / length).collect()
             }));
         }
@@ -65,6 +74,8 @@ impl Ranking {
 
 impl fmt::Debug for Ranking {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Ranking").field(&self.embedder_name()).finish()
+        f.debug_tuple("Ranking")
+            .field(&self.embedder_name())
+            .finish()
     }
 }

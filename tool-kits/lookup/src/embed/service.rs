@@ -40,12 +40,20 @@ impl EmbeddingService {
     pub fn new(base_url: &str, model: impl Into<String>) -> Self {
         let (base, query) = base_url.split_at(base_url.find('?').unwrap_or(base_url.len()));
         let url = format!("{}/embeddings{query}", base.trim_end_matches('/'));
-        Self { url, model: model.into(), key: None, client: OnceLock::new() }
+        Self {
+            url,
+            model: model.into(),
+            key: None,
+            client: OnceLock::new(),
+        }
     }
 
     /// Sends this bearer token.
     pub fn with_api_key(self, key: impl AsRef<str>) -> Self {
-        Self { key: Some(key.as_ref().trim().to_owned()).filter(|key| !key.is_empty()), ..self }
+        Self {
+            key: Some(key.as_ref().trim().to_owned()).filter(|key| !key.is_empty()),
+            ..self
+        }
     }
 
     async fn fetch(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, String> {
@@ -56,10 +64,18 @@ impl EmbeddingService {
                 .build()
                 .map_err(described)
         };
-        let (client, mut waits) = (self.client.get_or_init(build).as_ref()?, RETRY_WAITS.into_iter());
+        let (client, mut waits) = (
+            self.client.get_or_init(build).as_ref()?,
+            RETRY_WAITS.into_iter(),
+        );
         loop {
-            let request = client.post(&self.url).header("content-type", "application/json");
-            let request = self.key.iter().fold(request, reqwest::RequestBuilder::bearer_auth);
+            let request = client
+                .post(&self.url)
+                .header("content-type", "application/json");
+            let request = self
+                .key
+                .iter()
+                .fold(request, reqwest::RequestBuilder::bearer_auth);
             let reply = request
                 .body(json!({"model": self.model, "input": texts}).to_string())
                 .send()
@@ -67,17 +83,25 @@ impl EmbeddingService {
                 .map_err(described)?;
             let (status, bytes) = (reply.status(), body(reply, MOST_REPLY_BYTES).await?);
             if status.is_success() {
-                let Reply { mut data } =
-                    serde_json::from_slice(&bytes).map_err(|_| "its reply holds no embeddings; check the base URL")?;
+                let Reply { mut data } = serde_json::from_slice(&bytes)
+                    .map_err(|_| "its reply holds no embeddings; check the base URL")?;
                 data.sort_by_key(|item| item.index);
                 return Ok(data.into_iter().map(|item| item.embedding).collect());
             }
-            let Some(wait) = waits.next().filter(|_| status == 429 || status.is_server_error()) else {
+            let Some(wait) = waits
+                .next()
+                .filter(|_| status == 429 || status.is_server_error())
+            else {
                 let said = self
                     .key
                     .iter()
-                    .fold(String::from_utf8_lossy(&bytes).into_owned(), |said, key| said.replace(key, "****"));
-                return Err(format!("HTTP {}: {said:.QUOTED_CHARACTERS$}", status.as_u16()));
+                    .fold(String::from_utf8_lossy(&bytes).into_owned(), |said, key| {
+                        said.replace(key, "****")
+                    });
+                return Err(format!(
+                    "HTTP {}: {said:.QUOTED_CHARACTERS$}",
+                    status.as_u16()
+                ));
             };
             tokio::time::sleep(wait).await;
         }
@@ -91,13 +115,17 @@ impl Embedder for EmbeddingService {
 
     fn embed<'a>(&'a self, texts: &'a [String]) -> EmbedFuture<'a> {
         Box::pin(async {
-            self.fetch(texts).await.map_err(|cause| Error::new(format!("the embeddings service failed: {cause}")))
+            self.fetch(texts)
+                .await
+                .map_err(|cause| Error::new(format!("the embeddings service failed: {cause}")))
         })
     }
 }
 
 impl fmt::Debug for EmbeddingService {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("EmbeddingService").field("model", &self.model).finish_non_exhaustive()
+        f.debug_struct("EmbeddingService")
+            .field("model", &self.model)
+            .finish_non_exhaustive()
     }
 }

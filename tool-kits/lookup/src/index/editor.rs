@@ -34,14 +34,22 @@ impl Index {
         let writer = loop {
             // One thread keeps entries in their order.
             match self.0.index.writer_with_num_threads(1, WRITER_BYTES) {
-                Err(TantivyError::LockFailure(LockError::LockBusy, _)) if start.elapsed() < LONGEST_WAIT => {
+                Err(TantivyError::LockFailure(LockError::LockBusy, _))
+                    if start.elapsed() < LONGEST_WAIT =>
+                {
                     tokio::time::sleep(WAIT_STEP).await
                 }
                 writer => break writer.map_err(Error::of_index)?,
             }
         };
         let manifest = manifest(&self.0.index, &self.0.ranking)?;
-        Ok(Editor { index: self.clone(), writer, manifest, waiting: Vec::new(), _turn: turn })
+        Ok(Editor {
+            index: self.clone(),
+            writer,
+            manifest,
+            waiting: Vec::new(),
+            _turn: turn,
+        })
     }
 }
 
@@ -54,19 +62,29 @@ impl Editor {
         entries: impl IntoIterator<Item = Entry>,
     ) -> Result<(), Error> {
         if source.len() > MOST_SOURCE_BYTES {
-            return Err(Error::new(format!("a source's name may have {MOST_SOURCE_BYTES} bytes")));
+            return Err(Error::new(format!(
+                "a source's name may have {MOST_SOURCE_BYTES} bytes"
+            )));
         }
         self.remove(source);
-        self.manifest.stamps.insert(source.to_owned(), stamp.to_owned());
-        self.waiting.extend(entries.into_iter().map(|entry| (source.to_owned(), entry)));
-        if self.waiting.len() < MOST_WAITING { Ok(()) } else { self.write().await }
+        self.manifest
+            .stamps
+            .insert(source.to_owned(), stamp.to_owned());
+        self.waiting
+            .extend(entries.into_iter().map(|entry| (source.to_owned(), entry)));
+        if self.waiting.len() < MOST_WAITING {
+            Ok(())
+        } else {
+            self.write().await
+        }
     }
 
     /// Removes a source's entries.
     pub fn remove(&mut self, source: &str) {
         if self.manifest.stamps.remove(source).is_some() {
             self.waiting.retain(|(other, _)| other != source);
-            self.writer.delete_term(Term::from_field_text(self.index.0.fields.source, source));
+            self.writer
+                .delete_term(Term::from_field_text(self.index.0.fields.source, source));
         }
     }
 
@@ -74,10 +92,19 @@ impl Editor {
     pub async fn commit(mut self) -> Result<(), Error> {
         self.write().await?;
         blocking(move || {
-            let Self { index, mut writer, manifest, _turn, .. } = self;
+            let Self {
+                index,
+                mut writer,
+                manifest,
+                _turn,
+                ..
+            } = self;
             let mut commit = writer.prepare_commit().map_err(Error::of_index)?;
             commit.set_payload(&serde_json::to_string(&manifest).map_err(Error::of_index)?);
-            commit.commit().and_then(|_| writer.wait_merging_threads()).map_err(Error::of_index)?;
+            commit
+                .commit()
+                .and_then(|_| writer.wait_merging_threads())
+                .map_err(Error::of_index)?;
             index.refresh()
         })
         .await
@@ -85,21 +112,45 @@ impl Editor {
 
     async fn write(&mut self) -> Result<(), Error> {
         let (fields, ranking) = (self.index.0.fields, &self.index.0.ranking);
-        let meant =
-            |(_, entry): &(String, Entry)| format!("{}: {}", words::apart(&entry.title).replace('_', " "), entry.text);
-        let texts: Vec<_> = self.waiting.iter().filter(|_| ranking.embedder_name().is_some()).map(meant).collect();
+        let meant = |(_, entry): &(String, Entry)| {
+            format!(
+                "{}: {}",
+                words::apart(&entry.title).replace('_', " "),
+                entry.text
+            )
+        };
+        let texts: Vec<_> = self
+            .waiting
+            .iter()
+            .filter(|_| ranking.embedder_name().is_some())
+            .map(meant)
+            .collect();
         let mut vectors = ranking.vectors(&texts).await?.into_iter();
         for (source, entry) in self.waiting.drain(..) {
             let mut document = TantivyDocument::new();
             document.add_text(fields.source, source);
             document.add_text(fields.words, words::spaced(&entry.title));
             document.add_text(fields.words, words::spaced(&entry.text));
-            document.add_text(fields.entry, serde_json::to_string(&entry).map_err(Error::of_index)?);
-            entry.labels.iter().for_each(|(key, value)| document.add_text(fields.labels, label_term(key, value)));
+            document.add_text(
+                fields.entry,
+                serde_json::to_string(&entry).map_err(Error::of_index)?,
+            );
+            entry
+                .labels
+                .iter()
+                .for_each(|(key, value)| document.add_text(fields.labels, label_term(key, value)));
             if let Some(vector) = vectors.next() {
-                document.add_bytes(fields.vector, &vector.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<_>>());
+                document.add_bytes(
+                    fields.vector,
+                    &vector
+                        .into_iter()
+                        .flat_map(f32::to_le_bytes)
+                        .collect::<Vec<_>>(),
+                );
             }
-            self.writer.add_document(document).map_err(Error::of_index)?;
+            self.writer
+                .add_document(document)
+                .map_err(Error::of_index)?;
         }
         Ok(())
     }
@@ -107,6 +158,8 @@ impl Editor {
 
 impl fmt::Debug for Editor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Editor").field("sources", &self.manifest.stamps.len()).finish_non_exhaustive()
+        f.debug_struct("Editor")
+            .field("sources", &self.manifest.stamps.len())
+            .finish_non_exhaustive()
     }
 }

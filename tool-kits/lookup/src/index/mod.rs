@@ -12,7 +12,9 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 use tantivy::directory::MmapDirectory;
 use tantivy::index::SegmentId;
-use tantivy::schema::{Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
+use tantivy::schema::{
+    Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
+};
 use tantivy::{IndexReader, ReloadPolicy};
 
 use crate::{Error, Ranking};
@@ -34,12 +36,19 @@ pub struct Entry {
 impl Entry {
     /// An entry of this text.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { title: String::new(), text: text.into(), labels: BTreeMap::new() }
+        Self {
+            title: String::new(),
+            text: text.into(),
+            labels: BTreeMap::new(),
+        }
     }
 
     /// Gives it a name or heading, which is searched too.
     pub fn with_title(self, title: impl Into<String>) -> Self {
-        Self { title: title.into(), ..self }
+        Self {
+            title: title.into(),
+            ..self
+        }
     }
 
     /// Adds a label, which is not searched.
@@ -110,11 +119,15 @@ struct Manifest {
 
 fn schema() -> (Schema, Fields) {
     let mut schema = Schema::builder();
-    let indexing =
-        TextFieldIndexing::default().set_tokenizer(words::ANALYSER).set_index_option(IndexRecordOption::WithFreqs);
+    let indexing = TextFieldIndexing::default()
+        .set_tokenizer(words::ANALYSER)
+        .set_index_option(IndexRecordOption::WithFreqs);
     let fields = Fields {
         source: schema.add_text_field("source", STRING | STORED),
-        words: schema.add_text_field("words", TextOptions::default().set_indexing_options(indexing)),
+        words: schema.add_text_field(
+            "words",
+            TextOptions::default().set_indexing_options(indexing),
+        ),
         labels: schema.add_text_field("labels", STRING),
         entry: schema.add_text_field("entry", STORED),
         vector: schema.add_bytes_field("vector", STORED),
@@ -154,8 +167,14 @@ impl Index {
 
     fn over(index: tantivy::Index, ranking: Ranking) -> Result<Self, Error> {
         manifest(&index, &ranking)?;
-        index.tokenizers().register(words::ANALYSER, words::analyser());
-        let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into().map_err(Error::of_index)?;
+        index
+            .tokenizers()
+            .register(words::ANALYSER, words::analyser());
+        let reader = index
+            .reader_builder()
+            .reload_policy(ReloadPolicy::Manual)
+            .try_into()
+            .map_err(Error::of_index)?;
         Ok(Self(Arc::new(Inner {
             index,
             reader,
@@ -177,10 +196,18 @@ impl Index {
     }
 
     /// Makes it hold just these sources, each with one entry, and works only on those that have changed.
-    pub async fn mirror(&self, entries: impl IntoIterator<Item = (String, Entry)>) -> Result<(), Error> {
-        let stamped = entries.into_iter().map(|(source, entry)| (source, (words::digest(&entry), entry)));
+    pub async fn mirror(
+        &self,
+        entries: impl IntoIterator<Item = (String, Entry)>,
+    ) -> Result<(), Error> {
+        let stamped = entries
+            .into_iter()
+            .map(|(source, entry)| (source, (words::digest(&entry), entry)));
         let (mut wanted, held): (BTreeMap<_, _>, _) = (stamped.collect(), self.stamps()?);
-        let gone: Vec<_> = held.keys().filter(|source| !wanted.contains_key(*source)).collect();
+        let gone: Vec<_> = held
+            .keys()
+            .filter(|source| !wanted.contains_key(*source))
+            .collect();
         wanted.retain(|source, (stamp, _)| held.get(source) != Some(stamp));
         if wanted.is_empty() && gone.is_empty() {
             return Ok(());
@@ -201,7 +228,11 @@ impl Index {
 fn manifest(index: &tantivy::Index, ranking: &Ranking) -> Result<Manifest, Error> {
     let embedder = ranking.embedder_name().map(str::to_owned);
     let Some(text) = index.load_metas().map_err(Error::of_index)?.payload else {
-        return Ok(Manifest { version: VERSION, embedder, stamps: BTreeMap::new() });
+        return Ok(Manifest {
+            version: VERSION,
+            embedder,
+            stamps: BTreeMap::new(),
+        });
     };
     #[derive(Deserialize)]
     struct Versioned {
@@ -215,14 +246,20 @@ fn manifest(index: &tantivy::Index, ranking: &Ranking) -> Result<Manifest, Error
     }
     let manifest: Manifest = serde_json::from_str(&text).map_err(Error::of_index)?;
     if manifest.embedder != embedder {
-        let made = manifest.embedder.map_or("no embedder".to_owned(), |name| format!("the embedder `{name}`"));
-        return Err(Error::new(format!("the index was made with {made}; use that, or another folder")));
+        let made = manifest.embedder.map_or("no embedder".to_owned(), |name| {
+            format!("the embedder `{name}`")
+        });
+        return Err(Error::new(format!(
+            "the index was made with {made}; use that, or another folder"
+        )));
     }
     Ok(manifest)
 }
 
 impl fmt::Debug for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Index").field("entries", &self.0.reader.searcher().num_docs()).finish_non_exhaustive()
+        f.debug_struct("Index")
+            .field("entries", &self.0.reader.searcher().num_docs())
+            .finish_non_exhaustive()
     }
 }

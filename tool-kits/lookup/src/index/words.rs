@@ -1,7 +1,8 @@
 //! From text to the words that are matched. A change here is a new version of the index.
 
 use tantivy::tokenizer::{
-    AsciiFoldingFilter, Language, LowerCaser, RemoveLongFilter, SimpleTokenizer, Stemmer, StopWordFilter, TextAnalyzer,
+    AsciiFoldingFilter, Language, LowerCaser, RemoveLongFilter, SimpleTokenizer, Stemmer,
+    StopWordFilter, TextAnalyzer,
 };
 
 use super::Entry;
@@ -19,14 +20,18 @@ pub(super) fn analyser() -> TextAnalyzer {
         .filter(RemoveLongFilter::limit(LONGEST_WORD_BYTES))
         .filter(LowerCaser)
         .filter(AsciiFoldingFilter)
-        .filter(StopWordFilter::remove(FRAMING.split(' ').map(str::to_owned)))
+        .filter(StopWordFilter::remove(
+            FRAMING.split(' ').map(str::to_owned),
+        ))
         .filter(Stemmer::new(Language::English))
         .build()
 }
 
 /// `orderTotal` is found as itself and as `order` and `total`. Scripts without spaces are matched by character.
 pub(super) fn spaced(text: &str) -> String {
-    let is_joined = |word: &&str| word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase);
+    let is_joined = |word: &&str| {
+        word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase)
+    };
     let mut spaced = apart(text);
     for word in text.split(|c: char| !c.is_alphanumeric()).filter(is_joined) {
         spaced.extend([" ", word]);
@@ -35,10 +40,20 @@ pub(super) fn spaced(text: &str) -> String {
 }
 
 pub(super) fn apart(text: &str) -> String {
-    let (mut apart, mut last, mut rest) = (String::with_capacity(text.len()), ' ', text.chars().peekable());
+    let (mut apart, mut last, mut rest) = (
+        String::with_capacity(text.len()),
+        ' ',
+        text.chars().peekable(),
+    );
     while let Some(c) = rest.next() {
-        let ends_acronym = last.is_uppercase() && rest.peek().is_some_and(|next| next.is_lowercase() && *next != 's');
-        if (c.is_uppercase() && (last.is_lowercase() || ends_acronym)) || is_unspaced(c) || is_unspaced(last) {
+        let ends_acronym = last.is_uppercase()
+            && rest
+                .peek()
+                .is_some_and(|next| next.is_lowercase() && *next != 's');
+        if (c.is_uppercase() && (last.is_lowercase() || ends_acronym))
+            || is_unspaced(c)
+            || is_unspaced(last)
+        {
             apart.push(' ');
         }
         apart.push(c);
@@ -55,5 +70,12 @@ fn is_unspaced(c: char) -> bool {
 /// Another release of Rust may give another digest, which only has the entry indexed again.
 pub(super) fn digest(entry: &Entry) -> String {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-    format!("{:x}", BuildHasherDefault::<DefaultHasher>::default().hash_one((&entry.title, &entry.text, &entry.labels)))
+    format!(
+        "{:x}",
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((
+            &entry.title,
+            &entry.text,
+            &entry.labels
+        ))
+    )
 }

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam, ClientConfig, ClientRequest,
-    ErrorCode, Implementation, ListToolsRequest, PaginatedRequestParams, ProgressNotificationParam, ProgressToken,
-    ProtocolVersion, RequestId, ServerResult,
+    CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam,
+    ClientConfig, ClientRequest, ErrorCode, Implementation, ListToolsRequest,
+    PaginatedRequestParams, ProgressNotificationParam, ProgressToken, ProtocolVersion, RequestId,
+    ServerResult,
 };
 use rmcp::service::{NotificationContext, PeerRequestOptions, RunningService};
 use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
@@ -51,16 +52,33 @@ impl ClientHandler for Listener {
         info
     }
 
-    async fn on_progress(&self, report: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
-        let Some(call) = lock(&self.0).get(&report.progress_token).cloned() else { return };
-        let progress = report.total.into_iter().fold(Progress::new(report.progress), Progress::with_total);
-        call.report(report.message.into_iter().fold(progress, Progress::with_message));
+    async fn on_progress(
+        &self,
+        report: ProgressNotificationParam,
+        _: NotificationContext<RoleClient>,
+    ) {
+        let Some(call) = lock(&self.0).get(&report.progress_token).cloned() else {
+            return;
+        };
+        let progress = report
+            .total
+            .into_iter()
+            .fold(Progress::new(report.progress), Progress::with_total);
+        call.report(
+            report
+                .message
+                .into_iter()
+                .fold(progress, Progress::with_message),
+        );
     }
 }
 
 impl Link {
     pub(super) fn new(remote: Remote) -> Self {
-        Self { remote, connection: tokio::sync::Mutex::default() }
+        Self {
+            remote,
+            connection: tokio::sync::Mutex::default(),
+        }
     }
 
     pub(super) async fn list(self: &Arc<Self>) -> Result<Vec<rmcp::model::Tool>, Error> {
@@ -68,9 +86,13 @@ impl Link {
         let pages = async {
             let (mut tools, mut cursor) = (Vec::new(), None);
             for _ in 0..MOST_PAGES {
-                let page =
-                    connection.peer.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor))).await;
-                let page = page.map_err(|cause| self.error("did not list its tools", &self.remote.describe(&cause)))?;
+                let page = connection
+                    .peer
+                    .list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor)))
+                    .await;
+                let page = page.map_err(|cause| {
+                    self.error("did not list its tools", &self.remote.describe(&cause))
+                })?;
                 tools.extend(page.tools);
                 cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
                 match cursor {
@@ -79,9 +101,14 @@ impl Link {
                     Some(_) => {}
                 }
             }
-            Err(self.error("has too long a list", &format!("the limits are {MOST_TOOLS} tools and {MOST_PAGES} pages")))
+            Err(self.error(
+                "has too long a list",
+                &format!("the limits are {MOST_TOOLS} tools and {MOST_PAGES} pages"),
+            ))
         };
-        timeout(self.remote.timeout, pages).await.map_err(|_| self.late("list its tools"))?
+        timeout(self.remote.timeout, pages)
+            .await
+            .map_err(|_| self.late("list its tools"))?
     }
 
     pub(super) async fn call(
@@ -90,15 +117,24 @@ impl Link {
         arguments: Value,
         call: Call,
     ) -> Result<CallToolResult, ToolError> {
-        let connection =
-            self.connection().await.map_err(|error| ToolError::failed(format!("The tool was not run: {error}")))?;
+        let connection = self
+            .connection()
+            .await
+            .map_err(|error| ToolError::failed(format!("The tool was not run: {error}")))?;
         let mut request = CallToolRequestParams::new(name);
         request.arguments = serde_json::from_value(arguments).ok();
         for _ in 0..MOST_ROUNDS {
-            match connection.ask(request.clone(), &call).await.map_err(|cause| self.failure(&cause))? {
+            match connection
+                .ask(request.clone(), &call)
+                .await
+                .map_err(|cause| self.failure(&cause))?
+            {
                 ServerResult::CallToolResult(result) => return Ok(result),
                 ServerResult::InputRequiredResult(asked)
-                    if asked.input_requests.as_ref().is_none_or(|all| all.is_empty()) =>
+                    if asked
+                        .input_requests
+                        .as_ref()
+                        .is_none_or(|all| all.is_empty()) =>
                 {
                     request.request_state = asked.request_state;
                 }
@@ -111,7 +147,10 @@ impl Link {
                 _ => break,
             }
         }
-        Err(ToolError::failed("The tool's server answered with something other than a result.").permanent())
+        Err(
+            ToolError::failed("The tool's server answered with something other than a result.")
+                .permanent(),
+        )
     }
 
     /// The work is a task of its own, or calls with a short timeout would each start it and drop it.
@@ -142,13 +181,28 @@ impl Link {
         let listener = Listener::default();
         let service = timeout(self.remote.timeout, self.remote.connect(listener.clone())).await;
         let service = service.map_err(|_| self.late("answer"))?;
-        let service = service.map_err(|cause| self.error("cannot be reached", &self.remote.describe(&*cause)))?;
+        let service = service
+            .map_err(|cause| self.error("cannot be reached", &self.remote.describe(&*cause)))?;
         let (peer, is_doubted) = (service.peer().clone(), AtomicBool::new(false));
-        Ok(current.insert(Arc::new(Connection { peer, listener, service: service.into(), is_doubted })).clone())
+        Ok(current
+            .insert(Arc::new(Connection {
+                peer,
+                listener,
+                service: service.into(),
+                is_doubted,
+            }))
+            .clone())
     }
 
     pub(super) async fn close(&self) {
-        let Some(connection) = self.connection.try_lock().ok().and_then(|mut current| current.take()) else { return };
+        let Some(connection) = self
+            .connection
+            .try_lock()
+            .ok()
+            .and_then(|mut current| current.take())
+        else {
+            return;
+        };
         drop(connection.service.lock().await.close().await);
     }
 
@@ -177,7 +231,10 @@ impl Link {
     }
 
     fn error(&self, what: &str, cause: &str) -> Error {
-        Error(format!("the MCP server `{}` {what}: {cause}", self.remote.place.label()))
+        Error(format!(
+            "the MCP server `{}` {what}: {cause}",
+            self.remote.place.label()
+        ))
     }
 
     fn late(&self, what: &str) -> Error {
@@ -199,17 +256,33 @@ impl Connection {
         }
         if self.is_doubted.load(SeqCst) {
             // 2026-07-28 has no `ping`, and `list_tools` may answer from a cache.
-            let probe = self.peer.send_request(ClientRequest::ListToolsRequest(ListToolsRequest::default()));
-            self.is_doubted.store(!matches!(timeout(PROBE_TIMEOUT, probe).await, Ok(Ok(_))), SeqCst);
+            let probe = self
+                .peer
+                .send_request(ClientRequest::ListToolsRequest(ListToolsRequest::default()));
+            self.is_doubted.store(
+                !matches!(timeout(PROBE_TIMEOUT, probe).await, Ok(Ok(_))),
+                SeqCst,
+            );
             return !self.is_doubted.load(SeqCst);
         }
         true
     }
 
-    async fn ask(&self, request: CallToolRequestParams, call: &Call) -> Result<ServerResult, ServiceError> {
-        let mut waiting = Waiting { connection: self, sent: None, is_answered: false };
+    async fn ask(
+        &self,
+        request: CallToolRequestParams,
+        call: &Call,
+    ) -> Result<ServerResult, ServiceError> {
+        let mut waiting = Waiting {
+            connection: self,
+            sent: None,
+            is_answered: false,
+        };
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(request));
-        let handle = self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+        let handle = self
+            .peer
+            .send_cancellable_request(request, PeerRequestOptions::no_options())
+            .await?;
         lock(&self.listener.0).insert(handle.progress_token.clone(), call.clone());
         waiting.sent = Some((handle.id.clone(), handle.progress_token.clone()));
         let answer = handle.await_response().await;
@@ -227,12 +300,19 @@ struct Waiting<'a> {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        self.connection.is_doubted.fetch_or(!self.is_answered, SeqCst);
-        let Some((id, token)) = self.sent.take() else { return };
+        self.connection
+            .is_doubted
+            .fetch_or(!self.is_answered, SeqCst);
+        let Some((id, token)) = self.sent.take() else {
+            return;
+        };
         lock(&self.connection.listener.0).remove(&token);
         if let (false, Ok(runtime)) = (self.is_answered, tokio::runtime::Handle::try_current()) {
             let peer = self.connection.peer.clone();
-            runtime.spawn(async move { peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None)).await });
+            runtime.spawn(async move {
+                peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None))
+                    .await
+            });
         }
     }
 }

@@ -48,7 +48,11 @@ impl Remote {
     }
 
     fn at(place: Place) -> Self {
-        Self { place, headers: Vec::new(), timeout: Duration::from_secs(60) }
+        Self {
+            place,
+            headers: Vec::new(),
+            timeout: Duration::from_secs(60),
+        }
     }
 
     /// Sends this bearer token with each HTTP request.
@@ -76,7 +80,11 @@ impl Remote {
         let link = Arc::new(Link::new(self));
         let listed = link.list().await?;
         let local_names = names::portable(prefix, listed.iter().map(|tool| &*tool.name));
-        let mut mount = Mount { tools: Vec::new(), problems: Vec::new(), link: link.clone() };
+        let mut mount = Mount {
+            tools: Vec::new(),
+            problems: Vec::new(),
+            link: link.clone(),
+        };
         for (remote, name) in listed.into_iter().zip(local_names) {
             let tool = adopt(&link, remote, name);
             match Registry::builder().tool(tool.clone()).build() {
@@ -89,11 +97,21 @@ impl Remote {
 }
 
 fn adopt(link: &Arc<Link>, remote: rmcp::model::Tool, name: String) -> Tool {
-    let (link, remote_name, hints) = (link.clone(), remote.name, remote.annotations.unwrap_or_default());
+    let (link, remote_name, hints) = (
+        link.clone(),
+        remote.name,
+        remote.annotations.unwrap_or_default(),
+    );
     let title = remote.title.or(hints.title);
     let purpose = remote.description.filter(|text| !text.trim().is_empty());
-    let purpose = purpose.map_or_else(|| title.clone().unwrap_or_else(|| format!("Execute {name}")), Into::into);
-    let source = format!("the MCP server {}, as {remote_name}", link.remote.place.label());
+    let purpose = purpose.map_or_else(
+        || title.clone().unwrap_or_else(|| format!("Execute {name}")),
+        Into::into,
+    );
+    let source = format!(
+        "the MCP server {}, as {remote_name}",
+        link.remote.place.label()
+    );
     let mut tool = Tool::from_fn(name, purpose, move |arguments: Value, call| {
         let (link, name) = (link.clone(), remote_name.clone());
         async move { outcome::of(link.call(name, arguments, call).await?, &link.remote) }
@@ -140,7 +158,10 @@ impl Mount {
 
 impl fmt::Debug for Mount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Mount").field("tools", &self.tools).field("problems", &self.problems).finish_non_exhaustive()
+        f.debug_struct("Mount")
+            .field("tools", &self.tools)
+            .field("problems", &self.problems)
+            .finish_non_exhaustive()
     }
 }
 

@@ -10,7 +10,10 @@ pub(super) fn portable<'a>(prefix: &str, names: impl Iterator<Item = &'a str>) -
     let (reserved, mut taken): (HashSet<_>, HashSet<_>) = (wanted.iter().collect(), HashSet::new());
     let choose = |(position, wanted): (usize, &String)| {
         let mut name = respelt(wanted);
-        if name.len() > MOST_BYTES || taken.contains(&name) || (name != *wanted && reserved.contains(&name)) {
+        if name.len() > MOST_BYTES
+            || taken.contains(&name)
+            || (name != *wanted && reserved.contains(&name))
+        {
             name = with_digest(&name, wanted);
         }
         // Only a server that lists one name three times comes here.
@@ -24,7 +27,15 @@ pub(super) fn portable<'a>(prefix: &str, names: impl Iterator<Item = &'a str>) -
 
 fn respelt(name: &str) -> String {
     let lead = (!name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')).then_some('_');
-    lead.into_iter().chain(name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })).collect()
+    lead.into_iter()
+        .chain(name.chars().map(|c| {
+            if c.is_ascii_alphanumeric() || c == '-' {
+                c
+            } else {
+                '_'
+            }
+        }))
+        .collect()
 }
 
 fn with_digest(name: &str, of: &str) -> String {

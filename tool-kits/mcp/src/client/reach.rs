@@ -35,7 +35,10 @@ impl Place {
         match self {
             Self::Command(command) => command.get_program().to_string_lossy().into_owned(),
             Self::Url(url) => {
-                let authority = url.parse::<Uri>().ok().and_then(|uri| uri.into_parts().authority);
+                let authority = url
+                    .parse::<Uri>()
+                    .ok()
+                    .and_then(|uri| uri.into_parts().authority);
                 authority
                     .and_then(|authority| Some(authority.as_str().rsplit('@').next()?.to_owned()))
                     .unwrap_or_default()
@@ -50,22 +53,31 @@ impl Remote {
         handler: H,
     ) -> Result<RunningService<RoleClient, H>, Failure> {
         let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
-        let newest =
-            ClientLifecycleMode::Auto { preferred_versions, legacy_version: Some(ProtocolVersion::V_2025_11_25) };
+        let newest = ClientLifecycleMode::Auto {
+            preferred_versions,
+            legacy_version: Some(ProtocolVersion::V_2025_11_25),
+        };
         let connected = match self.open(handler.clone(), newest).await {
             // Some older servers die, or answer 400, when the first request is not `initialize`.
             Err(_) => self.open(handler, ClientLifecycleMode::Initialize).await,
             connected => connected,
         };
-        connected.map_err(|failure| match failure.downcast::<ClientInitializeError>().map(|error| *error) {
-            Ok(error) if error.is_authorization_required() => "it refuses the request; check the token".into(),
-            Ok(ClientInitializeError::ConnectionClosed(_)) => {
-                "it ended before it answered; run it by hand to see why".into()
+        connected.map_err(|failure| {
+            match failure
+                .downcast::<ClientInitializeError>()
+                .map(|error| *error)
+            {
+                Ok(error) if error.is_authorization_required() => {
+                    "it refuses the request; check the token".into()
+                }
+                Ok(ClientInitializeError::ConnectionClosed(_)) => {
+                    "it ended before it answered; run it by hand to see why".into()
+                }
+                // The layer around this one only names rmcp's types.
+                Ok(ClientInitializeError::TransportError { error, .. }) => error.error,
+                Ok(error) => error.into(),
+                Err(other) => other,
             }
-            // The layer around this one only names rmcp's types.
-            Ok(ClientInitializeError::TransportError { error, .. }) => error.error,
-            Ok(error) => error.into(),
-            Err(other) => other,
         })
     }
 
@@ -76,26 +88,38 @@ impl Remote {
     ) -> Result<RunningService<RoleClient, H>, Failure> {
         Ok(match &self.place {
             Place::Command(command) => {
-                handler.serve_with_lifecycle(TokioChildProcess::new(confined(command))?, mode).await?
+                handler
+                    .serve_with_lifecycle(TokioChildProcess::new(confined(command))?, mode)
+                    .await?
             }
             Place::Url(url) => {
-                let is_url = url.parse::<Uri>().is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
-                is_url
-                    .then_some(())
-                    .ok_or("its URL is not one; write it in full, such as `http://127.0.0.1:8000/mcp`")?;
-                let config = StreamableHttpClientTransportConfig::with_uri(&**url).custom_headers(self.header_map()?);
-                handler.serve_with_lifecycle(StreamableHttpClientTransport::from_config(config), mode).await?
+                let is_url = url
+                    .parse::<Uri>()
+                    .is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+                is_url.then_some(()).ok_or(
+                    "its URL is not one; write it in full, such as `http://127.0.0.1:8000/mcp`",
+                )?;
+                let config = StreamableHttpClientTransportConfig::with_uri(&**url)
+                    .custom_headers(self.header_map()?);
+                handler
+                    .serve_with_lifecycle(StreamableHttpClientTransport::from_config(config), mode)
+                    .await?
             }
         })
     }
 
     fn header_map(&self) -> Result<HashMap<HeaderName, HeaderValue>, String> {
-        let header = |(name, value): &(String, String)| match (name.try_into(), HeaderValue::try_from(value)) {
+        let header = |(name, value): &(String, String)| match (
+            name.try_into(),
+            HeaderValue::try_from(value),
+        ) {
             (Ok(name), Ok(mut value)) => {
                 value.set_sensitive(true);
                 Ok((name, value))
             }
-            _ => Err(format!("the header {name:?} cannot be sent; look for a line break or a stray space in it")),
+            _ => Err(format!(
+                "the header {name:?} cannot be sent; look for a line break or a stray space in it"
+            )),
         };
         self.headers.iter().map(header).collect()
     }
@@ -109,25 +133,39 @@ impl Remote {
     /// Servers quote a wrong key back.
     pub(super) fn masked(&self, text: String) -> String {
         let mut secrets: Vec<String> = match &self.place {
-            Place::Command(command) => {
-                command.get_envs().filter_map(|(_, value)| Some(value?.to_str()?.to_owned())).collect()
-            }
-            Place::Url(url) => {
-                url.splitn(4, '/').skip(3).chain(url.split(['?', '&', '=']).skip(1)).map(str::to_owned).collect()
-            }
+            Place::Command(command) => command
+                .get_envs()
+                .filter_map(|(_, value)| Some(value?.to_str()?.to_owned()))
+                .collect(),
+            Place::Url(url) => url
+                .splitn(4, '/')
+                .skip(3)
+                .chain(url.split(['?', '&', '=']).skip(1))
+                .map(str::to_owned)
+                .collect(),
         };
         secrets.extend(
-            self.headers.iter().filter_map(|(_, value)| Some(value.split_whitespace().next_back()?.to_owned())),
+            self.headers
+                .iter()
+                .filter_map(|(_, value)| Some(value.split_whitespace().next_back()?.to_owned())),
         );
-        let secrets = secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
+        let secrets = secrets
+            .iter()
+            .filter(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.fold(text, |text, secret| text.replace(secret, "****"))
     }
 }
 
 fn confined(given: &Command) -> tokio::process::Command {
     let mut command = tokio::process::Command::new(given.get_program());
-    let inherited = INHERITED.split(' ').filter_map(|name| Some((name, std::env::var_os(name)?)));
-    command.args(given.get_args()).env_clear().envs(inherited).kill_on_drop(true);
+    let inherited = INHERITED
+        .split(' ')
+        .filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command
+        .args(given.get_args())
+        .env_clear()
+        .envs(inherited)
+        .kill_on_drop(true);
     for (name, value) in given.get_envs() {
         match value {
             Some(value) => command.env(name, value),

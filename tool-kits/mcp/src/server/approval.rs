@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use rmcp::model::{
-    ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationSchema, InputRequest,
-    InputRequiredResult, InputResponses,
+    ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationSchema,
+    InputRequest, InputRequiredResult, InputResponses,
 };
 use serde::Deserialize;
 use toolwright::{Approval, Decision, Session};
@@ -19,7 +19,9 @@ const CANNOT_ASK: &str = "it needs a person's approval, and this MCP client cann
 
 /// `None` leaves the approval pending, for [`question`].
 pub(super) async fn ask(context: Context, approval: Approval) -> Option<Decision> {
-    let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
+    let elicitation = context
+        .client_capabilities()
+        .and_then(|capabilities| capabilities.elicitation);
     // An empty capability means forms.
     if !elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()) {
         return Some(Decision::Deny(CANNOT_ASK.to_owned()));
@@ -27,20 +29,38 @@ pub(super) async fn ask(context: Context, approval: Approval) -> Option<Decision
     if is_stateless(&context) {
         return None;
     }
-    let answer = context.peer.create_elicitation_with_timeout(form(&approval), Some(LONGEST_WAIT)).await;
-    Some(answer.map_or_else(|_| Decision::Deny("the user was asked, and no answer came.".to_owned()), decision))
+    let answer = context
+        .peer
+        .create_elicitation_with_timeout(form(&approval), Some(LONGEST_WAIT))
+        .await;
+    Some(answer.map_or_else(
+        |_| Decision::Deny("the user was asked, and no answer came.".to_owned()),
+        decision,
+    ))
 }
 
 pub(super) async fn question(session: &Session, id: &str) -> Option<InputRequiredResult> {
-    let request = InputRequest::Elicitation(ElicitRequest::new(form(&own_approval(session, id).await?)));
-    Some(InputRequiredResult::new(Some([(QUESTION_KEY.to_owned(), request)].into()), Some(id.to_owned())))
+    let request =
+        InputRequest::Elicitation(ElicitRequest::new(form(&own_approval(session, id).await?)));
+    Some(InputRequiredResult::new(
+        Some([(QUESTION_KEY.to_owned(), request)].into()),
+        Some(id.to_owned()),
+    ))
 }
 
 /// A decision covers only the call that was asked about. If it cannot be recorded, the user is asked again.
 pub(super) async fn take_answer(session: &Session, id: &str, responses: &InputResponses) {
-    let answer = responses.get(QUESTION_KEY).and_then(|answer| ElicitResult::deserialize(answer).ok());
+    let answer = responses
+        .get(QUESTION_KEY)
+        .and_then(|answer| ElicitResult::deserialize(answer).ok());
     if let (Some(answer), Some(_)) = (answer, own_approval(session, id).await) {
-        drop(session.registry().approvals().decide(id, decision(answer)).await);
+        drop(
+            session
+                .registry()
+                .approvals()
+                .decide(id, decision(answer))
+                .await,
+        );
     }
 }
 
@@ -50,9 +70,17 @@ async fn own_approval(session: &Session, id: &str) -> Option<Approval> {
 }
 
 fn form(approval: &Approval) -> ElicitRequestParams {
-    let message = format!("Allow `{}` to run with these arguments?\n\n{}", approval.tool(), approval.arguments());
+    let message = format!(
+        "Allow `{}` to run with these arguments?\n\n{}",
+        approval.tool(),
+        approval.arguments()
+    );
     let requested_schema = ElicitationSchema::new(Default::default());
-    ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema }
+    ElicitRequestParams::FormElicitationParams {
+        meta: None,
+        message,
+        requested_schema,
+    }
 }
 
 fn decision(answer: ElicitResult) -> Decision {

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use rmcp::model::{CallToolRequestParams, CallToolResponse, ProgressNotificationParam, ProgressToken, ProtocolVersion};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, ProgressNotificationParam, ProgressToken,
+    ProtocolVersion,
+};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use serde_json::Value;
@@ -18,7 +21,9 @@ const MOST_WAITING_REPORTS: usize = 64;
 pub(super) type Context = Arc<RequestContext<RoleServer>>;
 
 pub(super) fn is_stateless(context: &RequestContext<RoleServer>) -> bool {
-    context.protocol_version().is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
+    context
+        .protocol_version()
+        .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
 }
 
 pub(super) async fn answer(
@@ -27,7 +32,8 @@ pub(super) async fn answer(
     context: Context,
 ) -> Result<CallToolResponse, ErrorData> {
     let (registry, name) = (session.registry(), call.name);
-    let mut request = Request::new(&*name, Value::from(call.arguments)).with_origin(Origin::new(Channel::Mcp));
+    let mut request =
+        Request::new(&*name, Value::from(call.arguments)).with_origin(Origin::new(Channel::Mcp));
     if !registry.has_approver() {
         if let (Some(id), Some(responses)) = (&call.request_state, &call.input_responses) {
             Box::pin(approval::take_answer(&session, id, responses)).await;
@@ -43,9 +49,12 @@ pub(super) async fn answer(
     };
     // Dropping a call cancels and records it, and rmcp sends no reply to a cancelled request.
     let outcome = context.ct.run_until_cancelled(running).await;
-    let outcome = outcome.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
+    let outcome =
+        outcome.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
 
-    if let Some(error) = outcome.error().filter(|error| error.kind() == ErrorKind::UnknownTool)
+    if let Some(error) = outcome
+        .error()
+        .filter(|error| error.kind() == ErrorKind::UnknownTool)
         && !session.tools().any(|tool| tool.spec().name() == name)
     {
         return Err(ErrorData::invalid_params(error.message().to_owned(), None));
@@ -55,17 +64,27 @@ pub(super) async fn answer(
     {
         return Ok(question.into());
     }
-    let tool = registry.get(&name).filter(|tool| tool.spec().output_schema().is_some());
+    let tool = registry
+        .get(&name)
+        .filter(|tool| tool.spec().output_schema().is_some());
     Ok(present::result(tool, outcome, tool.is_some() && is_stateless(&context)).into())
 }
 
 /// Every report is sent before the result is.
-async fn send_reporting(session: &Session, request: Request, token: ProgressToken, context: &Context) -> Outcome {
+async fn send_reporting(
+    session: &Session,
+    request: Request,
+    token: ProgressToken,
+    context: &Context,
+) -> Outcome {
     let (reports, mut waiting) = mpsc::channel::<Option<Progress>>(MOST_WAITING_REPORTS);
     let sink = reports.clone();
     let request = request.with_events(move |event| {
         // A nested call counts in units of its own.
-        if let Event::Progress { depth: 0, progress, .. } = event {
+        if let Event::Progress {
+            depth: 0, progress, ..
+        } = event
+        {
             drop(sink.try_send(Some(progress)));
         }
     });

@@ -3,8 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Extensions, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
-    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerConfig, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, Extensions, ListResourcesResult, ListToolsResult,
+    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -26,11 +27,20 @@ pub(super) struct Handler {
 
 impl Handler {
     pub(super) fn new(server: Arc<Server>, stateless: Option<Arc<Sessions>>) -> Self {
-        Self { server, own: Arc::new(Sessions::new(None)), stateless, watcher: Mutex::default() }
+        Self {
+            server,
+            own: Arc::new(Sessions::new(None)),
+            stateless,
+            watcher: Mutex::default(),
+        }
     }
 
     fn session(&self, context: &RequestContext<RoleServer>) -> Session {
-        let sessions = self.stateless.as_ref().filter(|_| call::is_stateless(context)).unwrap_or(&self.own);
+        let sessions = self
+            .stateless
+            .as_ref()
+            .filter(|_| call::is_stateless(context))
+            .unwrap_or(&self.own);
         let caller = caller_of(&context.extensions).or(self.server.caller.as_ref());
         let registry = self.server.registry();
         sessions.of(&caller.cloned().unwrap_or_else(Caller::local), &registry)
@@ -57,10 +67,17 @@ impl ServerHandler for Handler {
         page: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        if page.and_then(|page| page.cursor).is_some_and(|cursor| !cursor.is_empty()) {
-            return Err(ErrorData::invalid_params("the list has one page, so send no cursor", None));
+        if page
+            .and_then(|page| page.cursor)
+            .is_some_and(|cursor| !cursor.is_empty())
+        {
+            return Err(ErrorData::invalid_params(
+                "the list has one page, so send no cursor",
+                None,
+            ));
         }
-        present::list(&self.session(&context)).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
+        present::list(&self.session(&context))
+            .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
     }
 
     fn call_tool(
@@ -69,7 +86,11 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> + Send {
         // Boxed, because rmcp moves this future several times.
-        Box::pin(call::answer(self.session(&context), call, Arc::new(context)))
+        Box::pin(call::answer(
+            self.session(&context),
+            call,
+            Arc::new(context),
+        ))
     }
 
     async fn list_resources(
@@ -78,8 +99,11 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
         let artifacts = self.session(&context).artifacts().list().await;
-        let artifacts = artifacts.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
-        Ok(ListResourcesResult::with_all_items(artifacts.iter().map(present::resource).collect()))
+        let artifacts =
+            artifacts.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
+        Ok(ListResourcesResult::with_all_items(
+            artifacts.iter().map(present::resource).collect(),
+        ))
     }
 
     async fn read_resource(
@@ -89,20 +113,29 @@ impl ServerHandler for Handler {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let id = uri.strip_prefix(present::ARTIFACTS).unwrap_or_default();
         let read = self.session(&context).artifacts().read(id).await;
-        let (artifact, bytes) = read.map_err(|cause| ErrorData::resource_not_found(cause.to_string(), None))?;
-        Ok(ReadResourceResult::new(vec![present::contents(uri, artifact.media_type(), &bytes)]).into())
+        let (artifact, bytes) =
+            read.map_err(|cause| ErrorData::resource_not_found(cause.to_string(), None))?;
+        Ok(
+            ReadResourceResult::new(vec![present::contents(uri, artifact.media_type(), &bytes)])
+                .into(),
+        )
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         let (mut changes, mut watcher) = (self.server.registry.subscribe(), lock(&self.watcher));
         if watcher.is_empty() {
             watcher.spawn(async move {
-                while changes.changed().await.is_ok() && context.peer.notify_tool_list_changed().await.is_ok() {}
+                while changes.changed().await.is_ok()
+                    && context.peer.notify_tool_list_changed().await.is_ok()
+                {}
             });
         }
     }
 
-    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
         Some(requested.clone())
     }
 

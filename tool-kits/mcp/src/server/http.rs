@@ -43,8 +43,13 @@ impl Access {
     }
 
     async fn bearer(&self, headers: &HeaderMap) -> Result<Option<Caller>, StoreError> {
-        let Some(token) = token(headers) else { return Ok(None) };
-        match (self.tokens.get(&Hash::hash(token.as_bytes())), &self.authenticator) {
+        let Some(token) = token(headers) else {
+            return Ok(None);
+        };
+        match (
+            self.tokens.get(&Hash::hash(token.as_bytes())),
+            &self.authenticator,
+        ) {
             (None, Some(authenticator)) => authenticator(token.to_owned()).await,
             (known, _) => Ok(known.cloned()),
         }
@@ -59,13 +64,18 @@ fn token(headers: &HeaderMap) -> Option<&str> {
 impl Server {
     /// Lets HTTP requests with this bearer token in, as this caller. From then on, every request needs a token.
     pub fn with_token(mut self, token: impl AsRef<str>, caller: Caller) -> Self {
-        self.access.tokens.insert(Hash::hash(token.as_ref().trim().as_bytes()), caller);
+        self.access
+            .tokens
+            .insert(Hash::hash(token.as_ref().trim().as_bytes()), caller);
         self
     }
 
     /// Asks this function whose any other bearer token is, for every request. `None` refuses the request.
     /// An error gives HTTP 503, so that a client keeps its token. Its text is not sent.
-    pub fn with_authenticator<F>(mut self, authenticator: impl Fn(String) -> F + Send + Sync + 'static) -> Self
+    pub fn with_authenticator<F>(
+        mut self,
+        authenticator: impl Fn(String) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<Option<Caller>, StoreError>> + Send + 'static,
     {
@@ -76,7 +86,13 @@ impl Server {
     /// Takes requests for this `Host` too, such as `tools.example.com`. By default only loopback's names pass.
     pub fn with_allowed_host(mut self, host: impl Into<String>) -> Self {
         let host = host.into();
-        self.access.hosts.push(host.rsplit("://").next().unwrap_or_default().trim_end_matches('/').to_owned());
+        self.access.hosts.push(
+            host.rsplit("://")
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches('/')
+                .to_owned(),
+        );
         self
     }
 
@@ -85,9 +101,19 @@ impl Server {
     pub fn with_allowed_origin(mut self, origin: impl Into<String>) -> Self {
         let origin = origin.into().trim_end_matches('/').to_owned();
         // Without a port, rmcp would take any.
-        let has_port = origin.rsplit_once(':').is_none_or(|(_, port)| port == "*" || port.parse::<u16>().is_ok());
-        let port = if origin.starts_with("https:") { 443 } else { 80 };
-        self.access.origins.push(if has_port { origin } else { format!("{origin}:{port}") });
+        let has_port = origin
+            .rsplit_once(':')
+            .is_none_or(|(_, port)| port == "*" || port.parse::<u16>().is_ok());
+        let port = if origin.starts_with("https:") {
+            443
+        } else {
+            80
+        };
+        self.access.origins.push(if has_port {
+            origin
+        } else {
+            format!("{origin}:{port}")
+        });
         self
     }
 
@@ -102,9 +128,17 @@ impl Server {
 
     pub(super) fn service_with(self, config: StreamableHttpServerConfig) -> HttpService {
         let config = config
-            .with_allowed_hosts(LOOPBACK.map(str::to_owned).into_iter().chain(self.access.hosts.clone()))
+            .with_allowed_hosts(
+                LOOPBACK
+                    .map(str::to_owned)
+                    .into_iter()
+                    .chain(self.access.hosts.clone()),
+            )
             .with_allowed_origins(
-                LOOPBACK.map(|host| format!("http://{host}:*")).into_iter().chain(self.access.origins.clone()),
+                LOOPBACK
+                    .map(|host| format!("http://{host}:*"))
+                    .into_iter()
+                    .chain(self.access.origins.clone()),
             )
             .with_max_request_body_bytes(self.most_message_bytes())
             .with_json_response(true);
@@ -115,7 +149,12 @@ impl Server {
         let handler = move || Ok(Handler::new(shared.clone(), Some(stateless.clone())));
         let protocol = StreamableHttpService::new(handler, connections.clone(), config);
         // An anonymous caller's id is a secret that nobody can guess.
-        HttpService(Arc::new(Gate { server, protocol, connections, key: Caller::anonymous().id().to_owned() }))
+        HttpService(Arc::new(Gate {
+            server,
+            protocol,
+            connections,
+            key: Caller::anonymous().id().to_owned(),
+        }))
     }
 }
 
@@ -131,26 +170,48 @@ struct Gate {
 }
 
 impl Gate {
-    async fn admit(&self, request: Request<Body>) -> Result<Response<Body>, (StatusCode, &'static str)> {
+    async fn admit(
+        &self,
+        request: Request<Body>,
+    ) -> Result<Response<Body>, (StatusCode, &'static str)> {
         let (mut head, body) = request.into_parts();
         let caller = match head.extensions.get::<Caller>() {
             Some(caller) => Some(caller.clone()),
-            None if self.server.access.needs_token() => {
-                self.server.access.bearer(&head.headers).await.map_err(|_| {
-                    (StatusCode::SERVICE_UNAVAILABLE, "Tokens cannot be checked just now. Try again later.")
-                })?
-            }
-            None => Some(self.server.caller.clone().ok_or((StatusCode::UNAUTHORIZED, NO_CALLERS))?),
+            None if self.server.access.needs_token() => self
+                .server
+                .access
+                .bearer(&head.headers)
+                .await
+                .map_err(|_| {
+                    (
+                        StatusCode::SERVICE_UNAVAILABLE,
+                        "Tokens cannot be checked just now. Try again later.",
+                    )
+                })?,
+            None => Some(
+                self.server
+                    .caller
+                    .clone()
+                    .ok_or((StatusCode::UNAUTHORIZED, NO_CALLERS))?,
+            ),
         };
-        let caller =
-            caller.ok_or((StatusCode::UNAUTHORIZED, "Send a valid token as `Authorization: Bearer TOKEN`."))?;
+        let caller = caller.ok_or((
+            StatusCode::UNAUTHORIZED,
+            "Send a valid token as `Authorization: Bearer TOKEN`.",
+        ))?;
         if let Some(signed) = head.headers.remove(SESSION_HEADER) {
-            let id = self
-                .verified(&signed, &caller)
-                .ok_or((StatusCode::NOT_FOUND, "There is no such session. Start a new one."))?;
+            let id = self.verified(&signed, &caller).ok_or((
+                StatusCode::NOT_FOUND,
+                "There is no such session. Start a new one.",
+            ))?;
             head.headers.insert(SESSION_HEADER, id);
-        } else if !is_stateless(&head.headers) && self.connections.sessions.read().await.len() >= MOST_SESSIONS {
-            return Err((StatusCode::SERVICE_UNAVAILABLE, "Too many sessions are open. Try again later."));
+        } else if !is_stateless(&head.headers)
+            && self.connections.sessions.read().await.len() >= MOST_SESSIONS
+        {
+            return Err((
+                StatusCode::SERVICE_UNAVAILABLE,
+                "Too many sessions are open. Try again later.",
+            ));
         }
         head.extensions.insert(caller.clone());
         let is_farewell = head.method == http::Method::DELETE;
@@ -160,20 +221,32 @@ impl Gate {
             *response.status_mut() = StatusCode::NO_CONTENT;
         }
         if let Some(id) = response.headers_mut().remove(SESSION_HEADER) {
-            let signed = id.to_str().ok().and_then(|id| self.signed(id, &caller).try_into().ok());
-            response.headers_mut().extend(signed.map(|signed| (http::HeaderName::from_static(SESSION_HEADER), signed)));
+            let signed = id
+                .to_str()
+                .ok()
+                .and_then(|id| self.signed(id, &caller).try_into().ok());
+            response.headers_mut().extend(
+                signed.map(|signed| (http::HeaderName::from_static(SESSION_HEADER), signed)),
+            );
         }
         Ok(response.map(Body::new))
     }
 
     /// A session's id is good only for the caller who opened it, or another could read its streams.
     fn signed(&self, id: &str, caller: &Caller) -> String {
-        format!("{id}.{}", BASE64_URL_SAFE_NO_PAD.encode(HMAC::mac(format!("{id} {}", caller.id()), &self.key)))
+        format!(
+            "{id}.{}",
+            BASE64_URL_SAFE_NO_PAD.encode(HMAC::mac(format!("{id} {}", caller.id()), &self.key))
+        )
     }
 
     fn verified(&self, signed: &HeaderValue, caller: &Caller) -> Option<HeaderValue> {
         let (id, _) = signed.to_str().ok()?.rsplit_once('.')?;
-        Hash::verify(signed.as_bytes(), &Hash::hash(self.signed(id, caller).as_bytes())).then(|| id.try_into().ok())?
+        Hash::verify(
+            signed.as_bytes(),
+            &Hash::hash(self.signed(id, caller).as_bytes()),
+        )
+        .then(|| id.try_into().ok())?
     }
 }
 
@@ -181,21 +254,27 @@ const NO_CALLERS: &str = "This server lets nobody in. Its host must use `with_to
     `with_caller`, or put a `Caller` into the request's extensions.";
 
 fn is_stateless(headers: &HeaderMap) -> bool {
-    headers.get("mcp-protocol-version").is_some_and(|version| version == ProtocolVersion::V_2026_07_28.as_str())
+    headers
+        .get("mcp-protocol-version")
+        .is_some_and(|version| version == ProtocolVersion::V_2026_07_28.as_str())
 }
 
 fn refusal((status, message): (StatusCode, &'static str)) -> Response<Body> {
     let mut response = Response::new(message.into());
     *response.status_mut() = status;
     if status == StatusCode::UNAUTHORIZED {
-        response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        response
+            .headers_mut()
+            .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
     response
 }
 
 impl<B> tower_service::Service<Request<B>> for HttpService
 where
-    B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
+    B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>>
+        + Send
+        + 'static,
 {
     type Response = Response<HttpBody>;
     type Error = Infallible;
@@ -207,7 +286,13 @@ where
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let (gate, request) = (self.0.clone(), request.map(Body::new));
-        Box::pin(async move { Ok(gate.admit(request).await.unwrap_or_else(refusal).map(HttpBody)) })
+        Box::pin(async move {
+            Ok(gate
+                .admit(request)
+                .await
+                .unwrap_or_else(refusal)
+                .map(HttpBody))
+        })
     }
 }
 

@@ -16,17 +16,31 @@ impl Server {
     /// An address other than loopback is refused, unless the server has [tokens](Self::with_token). There is
     /// no TLS, so put a proxy in front of such a server.
     pub async fn bind(self, address: impl ToSocketAddrs) -> Result<HttpListener, Error> {
-        let unreadable =
-            |cause| Error(format!("the address cannot be read ({cause}); write one such as 127.0.0.1:8000"));
+        let unreadable = |cause| {
+            Error(format!(
+                "the address cannot be read ({cause}); write one such as 127.0.0.1:8000"
+            ))
+        };
         let addresses: Vec<_> = lookup_host(address).await.map_err(unreadable)?.collect();
-        if let Some(open) = addresses.iter().find(|address| !address.ip().is_loopback() && !self.access.needs_token()) {
+        if let Some(open) = addresses
+            .iter()
+            .find(|address| !address.ip().is_loopback() && !self.access.needs_token())
+        {
             return Err(Error(format!(
                 "anyone who can reach {open} could call the tools; give each caller a token, or listen on 127.0.0.1"
             )));
         }
-        let taken = |cause| Error(format!("cannot listen there ({cause}); choose another port"));
+        let taken = |cause| {
+            Error(format!(
+                "cannot listen there ({cause}); choose another port"
+            ))
+        };
         let socket = TcpListener::bind(&addresses[..]).await.map_err(taken)?;
-        Ok(HttpListener { address: socket.local_addr().map_err(taken)?, socket, server: self })
+        Ok(HttpListener {
+            address: socket.local_addr().map_err(taken)?,
+            socket,
+            server: self,
+        })
     }
 }
 
@@ -46,10 +60,17 @@ impl HttpListener {
 
     /// Serves until the future is dropped, which ends every session and cancels its calls.
     pub async fn serve(self) -> Result<(), Error> {
-        let (config, caller) = (StreamableHttpServerConfig::default(), self.server.caller.clone());
+        let (config, caller) = (
+            StreamableHttpServerConfig::default(),
+            self.server.caller.clone(),
+        );
         let _ends_sessions = config.cancellation_token.clone().drop_guard();
-        let server = self.server.with_caller(caller.unwrap_or_else(Caller::local));
-        let service = server.with_allowed_host(self.address.to_string()).service_with(config);
+        let server = self
+            .server
+            .with_caller(caller.unwrap_or_else(Caller::local));
+        let service = server
+            .with_allowed_host(self.address.to_string())
+            .service_with(config);
         // An event stream's small writes would each wait 40 ms for the last one's acknowledgement.
         let socket = self.socket.tap_io(|stream| drop(stream.set_nodelay(true)));
         let served = axum::serve(socket, axum::Router::new().nest_service(PATH, service)).await;

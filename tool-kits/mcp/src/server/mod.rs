@@ -71,7 +71,10 @@ impl Server {
     ///
     /// With this set, an [`http_service`](Self::http_service) takes such requests too, unless it has tokens.
     pub fn with_caller(self, caller: Caller) -> Self {
-        Self { caller: Some(caller), ..self }
+        Self {
+            caller: Some(caller),
+            ..self
+        }
     }
 
     /// The registry that it serves now.
@@ -87,12 +90,19 @@ impl Server {
 
     /// Room for the largest arguments that the registry takes, however a client escapes them.
     fn most_message_bytes(&self) -> usize {
-        self.registry.borrow().limits().argument_bytes().saturating_mul(3).saturating_add(64 << 10)
+        self.registry
+            .borrow()
+            .limits()
+            .argument_bytes()
+            .saturating_mul(3)
+            .saturating_add(64 << 10)
     }
 }
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("registry", &*self.registry.borrow()).finish_non_exhaustive()
+        f.debug_struct("Server")
+            .field("registry", &*self.registry.borrow())
+            .finish_non_exhaustive()
     }
 }

@@ -21,13 +21,22 @@ pub(super) struct Sessions {
 impl Sessions {
     pub(super) fn new(longest_idle: Option<Duration>) -> Self {
         let by_caller = LruCache::sparse(const { NonZeroUsize::new(MOST_SESSIONS).unwrap() });
-        Self { by_caller: Mutex::new(by_caller), longest_idle }
+        Self {
+            by_caller: Mutex::new(by_caller),
+            longest_idle,
+        }
     }
 
     pub(super) fn of(&self, caller: &Caller, registry: &Registry) -> Session {
         let (mut sessions, now) = (lock(&self.by_caller), Instant::now());
-        let is_stale = |used: &Instant| self.longest_idle.is_some_and(|longest| now - *used > longest);
-        while sessions.peek_lru().is_some_and(|(_, (_, used))| is_stale(used)) {
+        let is_stale = |used: &Instant| {
+            self.longest_idle
+                .is_some_and(|longest| now - *used > longest)
+        };
+        while sessions
+            .peek_lru()
+            .is_some_and(|(_, (_, used))| is_stale(used))
+        {
             sessions.pop_lru();
         }
         match sessions.get_mut(caller.id()) {

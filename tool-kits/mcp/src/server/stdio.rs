@@ -20,7 +20,8 @@ impl Server {
     /// The protocol has the two to itself for the rest of the process: whatever else is printed goes to
     /// standard error, and whatever else reads finds the input empty.
     pub async fn serve_stdio(self) -> Result<(), Error> {
-        let taken = take_streams().map_err(|cause| Error(format!("standard input and output cannot be used: {cause}")));
+        let taken = take_streams()
+            .map_err(|cause| Error(format!("standard input and output cannot be used: {cause}")));
         let (input, output) = taken?;
         self.serve_streams(reader(input), writer(output)).await
     }
@@ -31,16 +32,20 @@ impl Server {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<(), Error> {
-        let transport = AsyncRwTransport::new_server(input, output).with_max_line_length(self.most_message_bytes());
+        let transport = AsyncRwTransport::new_server(input, output)
+            .with_max_line_length(self.most_message_bytes());
         match Handler::new(Arc::new(self), None).serve(transport).await {
-            Ok(running) => {
-                running.waiting().await.map(drop).map_err(|cause| Error(format!("the server failed: {cause}")))
-            }
+            Ok(running) => running
+                .waiting()
+                .await
+                .map(drop)
+                .map_err(|cause| Error(format!("the server failed: {cause}"))),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             // rmcp's message would quote the request, with any secret in it.
-            Err(_) => {
-                Err(Error("the client did not begin as MCP demands, with `initialize` or with `_meta`".to_owned()))
-            }
+            Err(_) => Err(Error(
+                "the client did not begin as MCP demands, with `initialize` or with `_meta`"
+                    .to_owned(),
+            )),
         }
     }
 }
@@ -54,7 +59,10 @@ fn take_streams() -> filedescriptor::Result<(File, File)> {
 /// A pipe is read in place. Anything else costs a trip to the blocking pool for each message.
 fn reader(file: File) -> Box<dyn AsyncRead + Send + Unpin> {
     #[cfg(unix)]
-    if let Ok(pipe) = file.try_clone().and_then(tokio::net::unix::pipe::Receiver::from_file) {
+    if let Ok(pipe) = file
+        .try_clone()
+        .and_then(tokio::net::unix::pipe::Receiver::from_file)
+    {
         return Box::new(pipe);
     }
     Box::new(tokio::fs::File::from_std(file))
@@ -62,7 +70,10 @@ fn reader(file: File) -> Box<dyn AsyncRead + Send + Unpin> {
 
 fn writer(file: File) -> Box<dyn AsyncWrite + Send + Unpin> {
     #[cfg(unix)]
-    if let Ok(pipe) = file.try_clone().and_then(tokio::net::unix::pipe::Sender::from_file) {
+    if let Ok(pipe) = file
+        .try_clone()
+        .and_then(tokio::net::unix::pipe::Sender::from_file)
+    {
         return Box::new(pipe);
     }
     Box::new(tokio::fs::File::from_std(file))

@@ -114,7 +114,16 @@ pub enum PeriodValue {
 impl Metric {
     pub(crate) fn new(name: &str, formula: Formula, place: Place) -> Self {
         let (name, filters) = (name_of(name), Vec::new());
-        Self { name, formula, filters, label: None, description: None, default_grain: None, is_hidden: false, place }
+        Self {
+            name,
+            formula,
+            filters,
+            label: None,
+            description: None,
+            default_grain: None,
+            is_hidden: false,
+            place,
+        }
     }
 
     /// An aggregate of one model's rows.
@@ -126,7 +135,11 @@ impl Metric {
     /// One metric over another, which is null where that is zero.
     #[track_caller]
     pub fn ratio(name: &str, numerator: impl Into<Input>, denominator: impl Into<Input>) -> Self {
-        Self::new(name, Formula::Ratio([numerator.into(), denominator.into()]), Place::of_caller())
+        Self::new(
+            name,
+            Formula::Ratio([numerator.into(), denominator.into()]),
+            Place::of_caller(),
+        )
     }
 
     /// SQL over the inputs' names or aliases, such as `revenue - cost`.
@@ -137,35 +150,58 @@ impl Metric {
         for input in inputs {
             all.push(input.into());
         }
-        Self::new(name, Formula::Derived(Expression::parse(sql, Place::of_caller()), all), Place::of_caller())
+        Self::new(
+            name,
+            Formula::Derived(Expression::parse(sql, Place::of_caller()), all),
+            Place::of_caller(),
+        )
     }
 
     /// A simple metric over a window of time.
     #[track_caller]
-    pub fn cumulative(name: &str, input: impl Into<Input>, window: Window, value: PeriodValue) -> Self {
-        Self::new(name, Formula::Cumulative(input.into(), window, value), Place::of_caller())
+    pub fn cumulative(
+        name: &str,
+        input: impl Into<Input>,
+        window: Window,
+        value: PeriodValue,
+    ) -> Self {
+        Self::new(
+            name,
+            Formula::Cumulative(input.into(), window, value),
+            Place::of_caller(),
+        )
     }
 
     /// Counts only the rows that pass a filter in dbt's form, such as `{{ Dimension('order__status') }} = 'paid'`.
     #[track_caller]
     pub fn with_filter(mut self, filter: &str) -> Self {
-        self.filters.push(Expression::parse(filter, Place::of_caller()));
+        self.filters
+            .push(Expression::parse(filter, Place::of_caller()));
         self
     }
 
     /// Gives it a name for people.
     pub fn with_label(self, label: impl Into<String>) -> Self {
-        Self { label: Some(label.into()), ..self }
+        Self {
+            label: Some(label.into()),
+            ..self
+        }
     }
 
     /// Says what it means, for the model.
     pub fn with_description(self, description: impl Into<String>) -> Self {
-        Self { description: Some(description.into()), ..self }
+        Self {
+            description: Some(description.into()),
+            ..self
+        }
     }
 
     /// Keeps it for other metrics to use. It is not listed, and cannot be asked for.
     pub fn hidden(self) -> Self {
-        Self { is_hidden: true, ..self }
+        Self {
+            is_hidden: true,
+            ..self
+        }
     }
 
     pub(crate) fn inputs(&self) -> &[Input] {
@@ -178,7 +214,11 @@ impl Metric {
     }
 
     pub(crate) fn measure(&self) -> Option<&Measure> {
-        if let Formula::Simple(measure) = &self.formula { Some(measure) } else { None }
+        if let Formula::Simple(measure) = &self.formula {
+            Some(measure)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn kind(&self) -> &'static str {
@@ -211,7 +251,10 @@ impl Measure {
 
     /// Names the dimension that is its `metric_time`. That is needed only if the model has several of time.
     pub fn with_time(self, dimension: &str) -> Self {
-        Self { time: Some(name_of(dimension)), ..self }
+        Self {
+            time: Some(name_of(dimension)),
+            ..self
+        }
     }
 
     /// For a level such as a balance: of each period, only the rows with the latest time count, for each of the entities.
@@ -225,18 +268,31 @@ impl Measure {
     }
 
     fn at(self, time: &str, is_last: bool, entities: &[&str]) -> Self {
-        let snapshot = Snapshot { time: name_of(time), is_last, entities: entities.iter().map(name_of).collect() };
-        Self { snapshot: Some(snapshot), ..self }
+        let snapshot = Snapshot {
+            time: name_of(time),
+            is_last,
+            entities: entities.iter().map(name_of).collect(),
+        };
+        Self {
+            snapshot: Some(snapshot),
+            ..self
+        }
     }
 
     /// Gives this in place of null: dbt's `fill_nulls_with`.
     pub fn with_nulls_as(self, value: f64) -> Self {
-        Self { fill: Some(value), ..self }
+        Self {
+            fill: Some(value),
+            ..self
+        }
     }
 
     /// Gives a row for a period with no data too: dbt's `join_to_timespine`.
     pub fn with_every_period(self) -> Self {
-        Self { has_every_period: true, ..self }
+        Self {
+            has_every_period: true,
+            ..self
+        }
     }
 }
 
@@ -244,29 +300,45 @@ impl Input {
     /// The metric of this name.
     #[track_caller]
     pub fn new(metric: &str) -> Self {
-        Self { name: name_of(metric), alias: None, filters: Vec::new(), offset: None, place: Place::of_caller() }
+        Self {
+            name: name_of(metric),
+            alias: None,
+            filters: Vec::new(),
+            offset: None,
+            place: Place::of_caller(),
+        }
     }
 
     /// Gives it another name in a derived metric's SQL.
     pub fn with_alias(self, alias: &str) -> Self {
-        Self { alias: Some(name_of(alias)), ..self }
+        Self {
+            alias: Some(name_of(alias)),
+            ..self
+        }
     }
 
     /// Filters it, as [`Metric::with_filter`] does.
     #[track_caller]
     pub fn with_filter(mut self, filter: &str) -> Self {
-        self.filters.push(Expression::parse(filter, Place::of_caller()));
+        self.filters
+            .push(Expression::parse(filter, Place::of_caller()));
         self
     }
 
     /// Takes its value from so many units earlier.
     pub fn with_offset(self, count: u32, grain: Grain) -> Self {
-        Self { offset: Some(Offset::By(Length { count, grain })), ..self }
+        Self {
+            offset: Some(Offset::By(Length { count, grain })),
+            ..self
+        }
     }
 
     /// Takes its value from the start of the period.
     pub fn with_offset_to(self, grain: Grain) -> Self {
-        Self { offset: Some(Offset::ToStartOf(grain)), ..self }
+        Self {
+            offset: Some(Offset::ToStartOf(grain)),
+            ..self
+        }
     }
 
     pub(crate) fn alias(&self) -> &str {

@@ -62,12 +62,21 @@ impl Model {
     #[track_caller]
     pub fn new(name: &str) -> Self {
         let place = Place::of_caller();
-        Self { name: name_of(name), table: name.to_owned(), primary_entity: None, elements: Vec::new(), place }
+        Self {
+            name: name_of(name),
+            table: name.to_owned(),
+            primary_entity: None,
+            elements: Vec::new(),
+            place,
+        }
     }
 
     /// Over another table, as `TABLE` or `SCHEMA.TABLE`.
     pub fn with_table(self, table: impl Into<String>) -> Self {
-        Self { table: table.into(), ..self }
+        Self {
+            table: table.into(),
+            ..self
+        }
     }
 
     /// Adds an entity.
@@ -84,7 +93,11 @@ impl Model {
 
     /// The dimensions between which each row holds, if the table keeps history.
     pub(crate) fn validity(&self) -> Option<(usize, usize)> {
-        let find = |bound| self.elements.iter().position(|element| element.validity == Some(bound));
+        let find = |bound| {
+            self.elements
+                .iter()
+                .position(|element| element.validity == Some(bound))
+        };
         find(Validity::Start).zip(find(Validity::End))
     }
 }
@@ -92,15 +105,30 @@ impl Model {
 impl Element {
     pub(crate) fn new(name: &str, role: Role, place: Place) -> Self {
         let expr = Expression::column(name, place);
-        Self { name: name_of(name), role, expr, description: None, is_partition: false, validity: None }
+        Self {
+            name: name_of(name),
+            role,
+            expr,
+            description: None,
+            is_partition: false,
+            validity: None,
+        }
     }
 
     pub(crate) fn grain(&self) -> Option<Grain> {
-        if let Role::Time(grain) = self.role { Some(grain) } else { None }
+        if let Role::Time(grain) = self.role {
+            Some(grain)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn link(&self) -> Option<Link> {
-        if let Role::Entity(link) = self.role { Some(link) } else { None }
+        if let Role::Entity(link) = self.role {
+            Some(link)
+        } else {
+            None
+        }
     }
 }
 
@@ -108,31 +136,50 @@ impl Entity {
     /// The key of the model's own rows. Its name starts the full names of the model's dimensions.
     #[track_caller]
     pub fn primary(name: &str) -> Self {
-        Self(Element::new(name, Role::Entity(Link::Primary), Place::of_caller()))
+        Self(Element::new(
+            name,
+            Role::Entity(Link::Primary),
+            Place::of_caller(),
+        ))
     }
 
     /// Another key that no two rows share.
     #[track_caller]
     pub fn unique(name: &str) -> Self {
-        Self(Element::new(name, Role::Entity(Link::Unique), Place::of_caller()))
+        Self(Element::new(
+            name,
+            Role::Entity(Link::Unique),
+            Place::of_caller(),
+        ))
     }
 
     /// The key of another model's rows.
     #[track_caller]
     pub fn foreign(name: &str) -> Self {
-        Self(Element::new(name, Role::Entity(Link::Foreign), Place::of_caller()))
+        Self(Element::new(
+            name,
+            Role::Entity(Link::Foreign),
+            Place::of_caller(),
+        ))
     }
 
     /// A key that has one row at any one time, between [`valid_from`](Dimension::valid_from) and `valid_to`.
     #[track_caller]
     pub fn natural(name: &str) -> Self {
-        Self(Element::new(name, Role::Entity(Link::Natural), Place::of_caller()))
+        Self(Element::new(
+            name,
+            Role::Entity(Link::Natural),
+            Place::of_caller(),
+        ))
     }
 
     /// Reads this SQL, and not the column of its own name.
     #[track_caller]
     pub fn with_expr(self, sql: &str) -> Self {
-        Self(Element { expr: Expression::parse(sql, Place::of_caller()), ..self.0 })
+        Self(Element {
+            expr: Expression::parse(sql, Place::of_caller()),
+            ..self.0
+        })
     }
 }
 
@@ -152,21 +199,33 @@ impl Dimension {
     /// Reads this SQL, and not the column of its own name.
     #[track_caller]
     pub fn with_expr(self, sql: &str) -> Self {
-        Self(Element { expr: Expression::parse(sql, Place::of_caller()), ..self.0 })
+        Self(Element {
+            expr: Expression::parse(sql, Place::of_caller()),
+            ..self.0
+        })
     }
 
     /// Says what it is, for the model.
     pub fn with_description(self, description: impl Into<String>) -> Self {
-        Self(Element { description: Some(description.into()), ..self.0 })
+        Self(Element {
+            description: Some(description.into()),
+            ..self.0
+        })
     }
 
     /// In a table that keeps history, a row holds from this time.
     pub fn valid_from(self) -> Self {
-        Self(Element { validity: Some(Validity::Start), ..self.0 })
+        Self(Element {
+            validity: Some(Validity::Start),
+            ..self.0
+        })
     }
 
     /// In a table that keeps history, a row holds until this time, or still holds if it is null.
     pub fn valid_to(self) -> Self {
-        Self(Element { validity: Some(Validity::End), ..self.0 })
+        Self(Element {
+            validity: Some(Validity::End),
+            ..self.0
+        })
     }
 }

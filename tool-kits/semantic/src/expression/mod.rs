@@ -37,11 +37,19 @@ pub(crate) enum Token {
 
 impl Expression {
     pub(crate) fn parse(text: &str, place: Place) -> Self {
-        Self { tokens: read::tokens(text), text: text.trim().to_owned(), place }
+        Self {
+            tokens: read::tokens(text),
+            text: text.trim().to_owned(),
+            place,
+        }
     }
 
     pub(crate) fn column(name: &str, place: Place) -> Self {
-        Self { tokens: Ok(vec![Token::Quoted(name.to_owned())]), text: name.to_owned(), place }
+        Self {
+            tokens: Ok(vec![Token::Quoted(name.to_owned())]),
+            text: name.to_owned(),
+            place,
+        }
     }
 
     pub(crate) fn flaw(&self) -> Option<&str> {
@@ -57,7 +65,11 @@ impl Expression {
         let mut waiting: Vec<_> = self.tokens().iter().rev().collect();
         std::iter::from_fn(move || {
             let token = waiting.pop()?;
-            if let Token::Brackets(inner) | Token::Call(_, inner) | Token::Case(inner) | Token::Cast(inner, _) = token {
+            if let Token::Brackets(inner)
+            | Token::Call(_, inner)
+            | Token::Case(inner)
+            | Token::Cast(inner, _) = token
+            {
                 waiting.extend(inner.iter().rev());
             }
             Some(token)
@@ -65,7 +77,13 @@ impl Expression {
     }
 
     pub(crate) fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
-        self.all_tokens().filter_map(|token| if let Token::Placeholder(found) = token { Some(found) } else { None })
+        self.all_tokens().filter_map(|token| {
+            if let Token::Placeholder(found) = token {
+                Some(found)
+            } else {
+                None
+            }
+        })
     }
 
     pub(crate) fn has_word(&self, words: &[&str]) -> bool {
@@ -88,25 +106,43 @@ impl Token {
     }
 
     pub(crate) fn name(&self) -> Option<&str> {
-        if let Self::Word(name) | Self::Quoted(name) = self { Some(name) } else { None }
+        if let Self::Word(name) | Self::Quoted(name) = self {
+            Some(name)
+        } else {
+            None
+        }
     }
 }
 
 fn is_boolean(tokens: &[Token]) -> bool {
     let is_test = |token: &Token| {
         token.is_symbol(&["=", "==", "!=", "<>", "<", "<=", ">", ">="])
-            || token.is_word(&["and", "or", "not", "is", "in", "like", "ilike", "between", "true", "false"])
+            || token.is_word(&[
+                "and", "or", "not", "is", "in", "like", "ilike", "between", "true", "false",
+            ])
     };
     match tokens {
         [first, ..] if first.is_word(&["select"]) => false,
         [Token::Brackets(inner)] => is_boolean(inner),
         [Token::Cast(_, kind)] => kind.starts_with("bool"),
-        [Token::Call(name, arguments)] if ["coalesce", "ifnull", "iif"].contains(&&*name.to_lowercase()) => {
-            arguments.rsplit(|token| token.is_symbol(&[","])).next().is_some_and(is_boolean)
+        [Token::Call(name, arguments)]
+            if ["coalesce", "ifnull", "iif"].contains(&&*name.to_lowercase()) =>
+        {
+            arguments
+                .rsplit(|token| token.is_symbol(&[","]))
+                .next()
+                .is_some_and(is_boolean)
         }
         [Token::Case(inner)] => {
-            let mut results = inner.split(|token| token.is_word(&["then", "else"])).skip(1);
-            results.any(|result| result.split(|token| token.is_word(&["when"])).next().is_some_and(is_boolean))
+            let mut results = inner
+                .split(|token| token.is_word(&["then", "else"]))
+                .skip(1);
+            results.any(|result| {
+                result
+                    .split(|token| token.is_word(&["when"]))
+                    .next()
+                    .is_some_and(is_boolean)
+            })
         }
         _ => tokens.iter().any(is_test),
     }

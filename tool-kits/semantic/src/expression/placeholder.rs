@@ -28,14 +28,22 @@ impl Key {
     pub(crate) fn parse(text: &str) -> Self {
         let name = name_of(text);
         let split = name.rsplit_once("__").and_then(|(stem, ending)| {
-            let grain = Grain::QUERIED.into_iter().find(|grain| grain.name() == ending)?;
-            Some(Self { name: stem.to_owned(), grain: Some(grain) })
+            let grain = Grain::QUERIED
+                .into_iter()
+                .find(|grain| grain.name() == ending)?;
+            Some(Self {
+                name: stem.to_owned(),
+                grain: Some(grain),
+            })
         });
         split.unwrap_or(Self { name, grain: None })
     }
 
     pub(crate) fn full_name(&self) -> String {
-        self.grain.map_or_else(|| self.name.clone(), |grain| format!("{}__{grain}", self.name))
+        self.grain.map_or_else(
+            || self.name.clone(),
+            |grain| format!("{}__{grain}", self.name),
+        )
     }
 }
 
@@ -49,32 +57,62 @@ impl Placeholder {
                  `Entity(name)` or `Metric(name, group_by=[entity])`"
             )
         };
-        let tokens = if text.contains('{') { Err(unsupported()) } else { read::tokens(text) }?;
+        let tokens = if text.contains('{') {
+            Err(unsupported())
+        } else {
+            read::tokens(text)
+        }?;
         let (function, mut arguments, method) = match &tokens[..] {
             [Token::Call(function, inner)] => (function, arguments(inner), None),
-            [Token::Call(function, inner), Token::Symbol(_), Token::Call(method, grain)] if method == "grain" => {
-                (function, arguments(inner), arguments(grain).pop().map(|(_, grain)| grain))
-            }
+            [
+                Token::Call(function, inner),
+                Token::Symbol(_),
+                Token::Call(method, grain),
+            ] if method == "grain" => (
+                function,
+                arguments(inner),
+                arguments(grain).pop().map(|(_, grain)| grain),
+            ),
             _ => return Err(unsupported()),
         };
         let mut take = |names: &[&str]| {
             let place = arguments.iter().position(|(name, _)| name.is_none());
-            let place = place.or_else(|| arguments.iter().position(|(name, _)| names.contains(&name.unwrap_or(""))));
-            place.map(|place| arguments.remove(place).1).unwrap_or_default()
+            let place = place.or_else(|| {
+                arguments
+                    .iter()
+                    .position(|(name, _)| names.contains(&name.unwrap_or("")))
+            });
+            place
+                .map(|place| arguments.remove(place).1)
+                .unwrap_or_default()
         };
         let name = take(&["name", "time_dimension_name", "entity_name", "metric_name"]).concat();
-        let grain = if function == "TimeDimension" { take(&["time_granularity_name"]) } else { Vec::new() };
+        let grain = if function == "TimeDimension" {
+            take(&["time_granularity_name"])
+        } else {
+            Vec::new()
+        };
         let mut path = take(&["entity_path", "group_by"]);
         if name.is_empty() || !arguments.is_empty() {
             return Err(unsupported());
         }
         match (function.as_str(), &path[..]) {
-            ("Metric", [entity]) => Ok(Self::Metric { name: name_of(name), entity: name_of(entity) }),
+            ("Metric", [entity]) => Ok(Self::Metric {
+                name: name_of(name),
+                entity: name_of(entity),
+            }),
             ("Dimension" | "TimeDimension" | "Entity", _) => {
                 path.push(&name);
                 let key = Key::parse(&path.join("__"));
-                let grain = method.unwrap_or(grain).first().map(|grain| Grain::parse(grain)).transpose()?;
-                Ok(Self::Key(Key { grain: grain.or(key.grain), ..key }))
+                let grain = method
+                    .unwrap_or(grain)
+                    .first()
+                    .map(|grain| Grain::parse(grain))
+                    .transpose()?;
+                Ok(Self::Key(Key {
+                    grain: grain.or(key.grain),
+                    ..key
+                }))
             }
             _ => Err(unsupported()),
         }

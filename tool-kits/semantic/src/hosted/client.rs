@@ -28,13 +28,28 @@ impl DbtService {
     /// With a service token that may query the environment.
     pub fn new(environment_id: u64, token: impl AsRef<str>) -> Self {
         let token = token.as_ref().trim().to_owned();
-        Self { url: String::new(), environment: environment_id, token, client: OnceLock::new() }.with_host(DEFAULT_HOST)
+        Self {
+            url: String::new(),
+            environment: environment_id,
+            token,
+            client: OnceLock::new(),
+        }
+        .with_host(DEFAULT_HOST)
     }
 
     /// The host or the URL that dbt shows for your account. The default is `semantic-layer.cloud.getdbt.com`.
     pub fn with_host(self, host: &str) -> Self {
-        let (host, scheme) = (host.trim().trim_end_matches('/'), if host.contains("://") { "" } else { "https://" });
-        Self { url: format!("{scheme}{}/api/graphql", host.trim_end_matches("/api/graphql")), ..self }
+        let (host, scheme) = (
+            host.trim().trim_end_matches('/'),
+            if host.contains("://") { "" } else { "https://" },
+        );
+        Self {
+            url: format!(
+                "{scheme}{}/api/graphql",
+                host.trim_end_matches("/api/graphql")
+            ),
+            ..self
+        }
     }
 
     /// The `data` of the reply. An error of GraphQL's own has the kind that `refusal` gives it.
@@ -47,15 +62,20 @@ impl DbtService {
         variables["environmentId"] = self.environment.into();
         let body = json!({"query": operation, "variables": variables}).to_string();
         // To start a query twice would run it twice.
-        let mut waits = RETRY_WAITS.into_iter().filter(|_| operation.starts_with("query"));
+        let mut waits = RETRY_WAITS
+            .into_iter()
+            .filter(|_| operation.starts_with("query"));
         let (status, bytes) = loop {
             let reply = self.post(body.clone()).await;
-            let is_passing = reply.as_ref().map_or(true, |(status, _)| *status == 429 || *status >= 500);
+            let is_passing = reply
+                .as_ref()
+                .map_or(true, |(status, _)| *status == 429 || *status >= 500);
             match waits.next().filter(|_| is_passing) {
                 Some(wait) => tokio::time::sleep(wait).await,
                 None => {
-                    break reply
-                        .map_err(|cause| Error::failed(format!("dbt cannot be reached: {}", self.quoted(&cause))))?;
+                    break reply.map_err(|cause| {
+                        Error::failed(format!("dbt cannot be reached: {}", self.quoted(&cause)))
+                    })?;
                 }
             }
         };
@@ -66,10 +86,12 @@ impl DbtService {
             .flatten()
             .map(|error| error["message"].as_str().unwrap_or("an error"));
         match self.quoted(&messages.collect::<Vec<_>>().join("; ")) {
-            said if [401, 403].contains(&status) || said.contains("not authorized") => {
-                Err(Error::failed("dbt does not accept the token for this environment; check both"))
+            said if [401, 403].contains(&status) || said.contains("not authorized") => Err(
+                Error::failed("dbt does not accept the token for this environment; check both"),
+            ),
+            said if !said.is_empty() && status < 429 => {
+                Err(refusal(format!("dbt refused it: {said}")))
             }
-            said if !said.is_empty() && status < 429 => Err(refusal(format!("dbt refused it: {said}"))),
             _ if status < 300 && reply["data"].is_object() => Ok(reply["data"].take()),
             _ => Err(Error::failed(format!(
                 "dbt answered with HTTP {status}: {:.300}",
@@ -86,20 +108,39 @@ impl DbtService {
                 .build()
                 .map_err(described)
         };
-        let request = self.client.get_or_init(build).as_ref()?.post(&self.url).bearer_auth(&self.token);
-        let reply = request.header("content-type", "application/json").body(body).send().await.map_err(described)?;
-        Ok((reply.status().as_u16(), reply::body(reply, MOST_REPLY_BYTES).await?))
+        let request = self
+            .client
+            .get_or_init(build)
+            .as_ref()?
+            .post(&self.url)
+            .bearer_auth(&self.token);
+        let reply = request
+            .header("content-type", "application/json")
+            .body(body)
+            .send()
+            .await
+            .map_err(described)?;
+        Ok((
+            reply.status().as_u16(),
+            reply::body(reply, MOST_REPLY_BYTES).await?,
+        ))
     }
 
     /// What the service said, fit for a model to read.
     pub(super) fn quoted(&self, text: &str) -> String {
-        let text = if self.token.is_empty() { text.to_owned() } else { text.replace(&self.token, "****") };
+        let text = if self.token.is_empty() {
+            text.to_owned()
+        } else {
+            text.replace(&self.token, "****")
+        };
         format!("{text:.QUOTED_CHARACTERS$}")
     }
 }
 
 impl fmt::Debug for DbtService {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DbtService").field("environment", &self.environment).finish_non_exhaustive()
+        f.debug_struct("DbtService")
+            .field("environment", &self.environment)
+            .finish_non_exhaustive()
     }
 }

@@ -13,17 +13,31 @@ const METRICS: &str = "query metrics($environmentId: BigInt!) { metrics(environm
 
 pub(super) async fn fetch(service: &DbtService) -> Result<Catalogue, Error> {
     let data = service.ask(METRICS, json!({}), Error::failed).await?;
-    let metrics =
-        items(&data["metrics"]).filter_map(|metric| Some((text(&metric["name"])?.to_lowercase(), listing(metric))));
-    Ok(Catalogue { metrics: metrics.collect(), ..Catalogue::default() })
+    let metrics = items(&data["metrics"])
+        .filter_map(|metric| Some((text(&metric["name"])?.to_lowercase(), listing(metric))));
+    Ok(Catalogue {
+        metrics: metrics.collect(),
+        ..Catalogue::default()
+    })
 }
 
 fn listing(metric: &Value) -> Listing {
     let offer = |node: &Value, finest, is_entity| {
-        let name = text(&node["qualifiedName"]).or(text(&node["name"]))?.to_lowercase();
+        let name = text(&node["qualifiedName"])
+            .or(text(&node["name"]))?
+            .to_lowercase();
         // The service knows which dimension is `metric_time` by another name, and refuses what it must.
         let (description, is_metric_time) = (text(&node["description"]), Option::is_some(&finest));
-        Some((name, Offer { finest, description, is_entity, is_metric_time, is_alias: false }))
+        Some((
+            name,
+            Offer {
+                finest,
+                description,
+                is_entity,
+                is_metric_time,
+                is_alias: false,
+            },
+        ))
     };
     let dimensions = items(&metric["dimensions"])
         .filter_map(|node| offer(node, (node["type"] == "TIME").then(|| finest(node)), false));
@@ -35,13 +49,19 @@ fn listing(metric: &Value) -> Listing {
         description: text(&metric["description"]),
         needs_time: metric["requiresMetricTime"] == true,
         default_grain: None,
-        offers: time.into_iter().chain(entities).chain(dimensions).collect::<Offers>().into(),
+        offers: time
+            .into_iter()
+            .chain(entities)
+            .chain(dimensions)
+            .collect::<Offers>()
+            .into(),
     }
 }
 
 /// A project's own grains, such as a fiscal year, are passed over.
 fn finest(node: &Value) -> Grain {
-    let grains = items(&node["queryableTimeGranularities"]).filter_map(|grain| Grain::parse(grain.as_str()?).ok());
+    let grains = items(&node["queryableTimeGranularities"])
+        .filter_map(|grain| Grain::parse(grain.as_str()?).ok());
     grains.min().unwrap_or(Grain::Day)
 }
 
@@ -50,5 +70,8 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn text(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+    value
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
 }

@@ -30,8 +30,7 @@ const POLL: &str = "query results($environmentId: BigInt!, $queryId: String!, $p
     { status error sql totalPages jsonResult(encoded: false) } }";
 const CANCEL: &str = "mutation cancelQuery($environmentId: BigInt!, $queryId: String!) { \
     cancelQuery(environmentId: $environmentId, queryId: $queryId) { queryId } }";
-const WAREHOUSE: &str =
-    "query warehouse($environmentId: BigInt!) { environmentInfo(environmentId: $environmentId) { dialect } }";
+const WAREHOUSE: &str = "query warehouse($environmentId: BigInt!) { environmentInfo(environmentId: $environmentId) { dialect } }";
 
 pub(crate) struct Hosted {
     service: Arc<DbtService>,
@@ -41,12 +40,19 @@ pub(crate) struct Hosted {
 
 impl Hosted {
     pub(crate) fn new(service: DbtService) -> Self {
-        Self { service: Arc::new(service), catalogue: Mutex::default(), warehouse: OnceCell::new() }
+        Self {
+            service: Arc::new(service),
+            catalogue: Mutex::default(),
+            warehouse: OnceCell::new(),
+        }
     }
 
     pub(crate) async fn catalogue(&self) -> Result<Arc<Catalogue>, Error> {
         let mut kept = self.catalogue.lock().await;
-        if let Some((_, catalogue)) = kept.as_ref().filter(|(fetched, _)| fetched.elapsed() < CATALOGUE_LIFE) {
+        if let Some((_, catalogue)) = kept
+            .as_ref()
+            .filter(|(fetched, _)| fetched.elapsed() < CATALOGUE_LIFE)
+        {
             return Ok(catalogue.clone());
         }
         let catalogue = Arc::new(listing::fetch(&self.service).await?);
@@ -56,34 +62,67 @@ impl Hosted {
 
     async fn variables(&self, request: &Request) -> Result<Json, Error> {
         let fetch = async || {
-            let data = self.service.ask(WAREHOUSE, json!({}), Error::failed).await?;
-            Ok::<_, Error>(data["environmentInfo"]["dialect"].as_str().unwrap_or_default().to_lowercase())
+            let data = self
+                .service
+                .ask(WAREHOUSE, json!({}), Error::failed)
+                .await?;
+            Ok::<_, Error>(
+                data["environmentInfo"]["dialect"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .to_lowercase(),
+            )
         };
-        let warehouse =
-            if variables::need_escapes(request) { self.warehouse.get_or_try_init(fetch).await? } else { "" };
+        let warehouse = if variables::need_escapes(request) {
+            self.warehouse.get_or_try_init(fetch).await?
+        } else {
+            ""
+        };
         variables::of(request, warehouse).map_err(Error::of_query)
     }
 
     pub(crate) async fn sql(&self, request: &Request) -> Result<Sql, Error> {
-        let operation = format!("mutation compileSql({PARAMETERS}) {{ compileSql({ARGUMENTS}) {{ sql }} }}");
-        let data = self.service.ask(&operation, self.variables(request).await?, Error::of_query).await?;
+        let operation =
+            format!("mutation compileSql({PARAMETERS}) {{ compileSql({ARGUMENTS}) {{ sql }} }}");
+        let data = self
+            .service
+            .ask(&operation, self.variables(request).await?, Error::of_query)
+            .await?;
         Ok(sql_of(&data["compileSql"]))
     }
 
-    pub(crate) async fn run(&self, request: &Request, patience: Duration) -> Result<(Vec<Vec<Value>>, Sql), Error> {
-        let late =
-            |_| Error::new(ErrorKind::Timeout, "the query took too long, and was cancelled; filter it, or try later");
+    pub(crate) async fn run(
+        &self,
+        request: &Request,
+        patience: Duration,
+    ) -> Result<(Vec<Vec<Value>>, Sql), Error> {
+        let late = |_| {
+            Error::new(
+                ErrorKind::Timeout,
+                "the query took too long, and was cancelled; filter it, or try later",
+            )
+        };
         timeout(patience, self.fetch(request)).await.map_err(late)?
     }
 
     async fn fetch(&self, request: &Request) -> Result<(Vec<Vec<Value>>, Sql), Error> {
         let (id, ended) = self.start(self.variables(request).await?).await?;
         let page = async |number: u64| {
-            let mut data = self.service.ask(POLL, json!({"queryId": id, "pageNum": number}), Error::failed).await?;
+            let mut data = self
+                .service
+                .ask(
+                    POLL,
+                    json!({"queryId": id, "pageNum": number}),
+                    Error::failed,
+                )
+                .await?;
             Ok::<_, Error>(data["query"].take())
         };
         let (mut first, mut wait) = (page(1).await?, FIRST_WAIT);
-        while !matches!(first["status"].as_str(), Some("SUCCESSFUL" | "FAILED") | None) {
+        while !matches!(
+            first["status"].as_str(),
+            Some("SUCCESSFUL" | "FAILED") | None
+        ) {
             sleep(wait).await;
             (first, wait) = (page(1).await?, wait.mul_f32(1.3).min(LONGEST_WAIT));
         }
@@ -108,16 +147,23 @@ impl Hosted {
         let ((tell_id, id), (ended, has_ended), service) =
             (oneshot::channel(), oneshot::channel(), self.service.clone());
         tokio::spawn(async move {
-            let operation = format!("mutation createQuery({PARAMETERS}) {{ createQuery({ARGUMENTS}) {{ queryId }} }}");
-            let id = service.ask(&operation, variables, Error::of_query).await.and_then(|data| {
-                data["createQuery"]["queryId"]
-                    .as_str()
-                    .map(str::to_owned)
-                    .ok_or_else(|| Error::failed("dbt started no query"))
-            });
+            let operation = format!(
+                "mutation createQuery({PARAMETERS}) {{ createQuery({ARGUMENTS}) {{ queryId }} }}"
+            );
+            let id = service
+                .ask(&operation, variables, Error::of_query)
+                .await
+                .and_then(|data| {
+                    data["createQuery"]["queryId"]
+                        .as_str()
+                        .map(str::to_owned)
+                        .ok_or_else(|| Error::failed("dbt started no query"))
+                });
             let _ = tell_id.send(id.clone());
             if let (Ok(id), Err(_)) = (id, has_ended.await) {
-                let _ = service.ask(CANCEL, json!({"queryId": id}), Error::failed).await;
+                let _ = service
+                    .ask(CANCEL, json!({"queryId": id}), Error::failed)
+                    .await;
             }
         });
         Ok((id.await.map_err(Error::failed)??, ended))
@@ -125,5 +171,8 @@ impl Hosted {
 }
 
 fn sql_of(result: &Json) -> Sql {
-    Sql { text: result["sql"].as_str().unwrap_or_default().to_owned(), parameters: Vec::new() }
+    Sql {
+        text: result["sql"].as_str().unwrap_or_default().to_owned(),
+        parameters: Vec::new(),
+    }
 }

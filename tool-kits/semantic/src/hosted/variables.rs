@@ -14,8 +14,16 @@ const WITH_ESCAPES: [&str; 4] = ["bigquery", "databricks", "redshift", "snowflak
 const WITHOUT_ESCAPES: [&str; 3] = ["duckdb", "postgres", "trino"];
 
 pub(super) fn need_escapes(request: &Request) -> bool {
-    let has_any = |values: &[Value]| values.iter().filter_map(Value::as_str).any(|text| text.contains(['\'', '\\']));
-    request.conditions.iter().any(|condition| matches!(&condition.test, Test::Values(_, values) if has_any(values)))
+    let has_any = |values: &[Value]| {
+        values
+            .iter()
+            .filter_map(Value::as_str)
+            .any(|text| text.contains(['\'', '\\']))
+    };
+    request
+        .conditions
+        .iter()
+        .any(|condition| matches!(&condition.test, Test::Values(_, values) if has_any(values)))
 }
 
 pub(super) fn of(request: &Request, warehouse: &str) -> Result<Value, String> {
@@ -27,8 +35,12 @@ pub(super) fn of(request: &Request, warehouse: &str) -> Result<Value, String> {
         Some(key) => json!({"groupBy": group(key), "descending": is_descending}),
         None => json!({"metric": {"name": request.columns[column]}, "descending": is_descending}),
     };
-    let others = (0..request.keys.len()).filter(|column| request.order.is_none_or(|order| order.0 != *column));
-    let filters = request.conditions.iter().map(|condition| Ok(json!({"sql": filter(condition, warehouse)?})));
+    let others = (0..request.keys.len())
+        .filter(|column| request.order.is_none_or(|order| order.0 != *column));
+    let filters = request
+        .conditions
+        .iter()
+        .map(|condition| Ok(json!({"sql": filter(condition, warehouse)?})));
     Ok(json!({
         "metrics": request.metrics.iter().map(|name| json!({"name": name})).collect::<Value>(),
         "groupBy": request.keys.iter().map(group).collect::<Value>(),
@@ -39,14 +51,22 @@ pub(super) fn of(request: &Request, warehouse: &str) -> Result<Value, String> {
 }
 
 fn filter(
-    Condition { key: Key { name, grain }, test, is_of_entity }: &Condition,
+    Condition {
+        key: Key { name, grain },
+        test,
+        is_of_entity,
+    }: &Condition,
     warehouse: &str,
 ) -> Result<String, String> {
     // A name in a filter has one entity at most, and those before it are its path.
     let parts: Vec<_> = name.split("__").collect();
     let (path, name) = parts.split_at(parts.len().saturating_sub(2));
     let name = name.join("__");
-    let path = if path.is_empty() { String::new() } else { format!(", entity_path=['{}']", path.join("', '")) };
+    let path = if path.is_empty() {
+        String::new()
+    } else {
+        format!(", entity_path=['{}']", path.join("', '"))
+    };
     let field = match grain {
         Some(grain) => format!("{{{{ TimeDimension('{name}', '{grain}'{path}) }}}}"),
         None if *is_of_entity => format!("{{{{ Entity('{name}'{path}) }}}}"),
@@ -56,14 +76,20 @@ fn filter(
         Test::Within(ranges) => {
             let ranges = ranges.iter().map(|range| {
                 let bounds = [(">=", range.start), ("<", range.end)].into_iter();
-                let bounds =
-                    bounds.filter_map(|(operator, time)| Some(format!("{field} {operator} '{}'", spelt(time?))));
+                let bounds = bounds.filter_map(|(operator, time)| {
+                    Some(format!("{field} {operator} '{}'", spelt(time?)))
+                });
                 bounds.collect::<Vec<_>>().join(" AND ")
             });
             format!("({})", ranges.collect::<Vec<_>>().join(" OR "))
         }
         Test::Values(operator, values) => {
-            match values.iter().map(|value| literal(value, warehouse)).collect::<Result<Vec<_>, _>>()?.join(", ") {
+            match values
+                .iter()
+                .map(|value| literal(value, warehouse))
+                .collect::<Result<Vec<_>, _>>()?
+                .join(", ")
+            {
                 values if operator.ends_with("IN") => format!("{field} {operator} ({values})"),
                 value => format!("{field} {operator} {value}").trim_end().to_owned(),
             }
@@ -72,13 +98,25 @@ fn filter(
 }
 
 fn literal(value: &Value, warehouse: &str) -> Result<String, String> {
-    let Value::String(text) = value else { return Ok(value.to_string()) };
-    let refusal =
-        |what| Err(format!("a filter's value cannot hold {what} for dbt's service; group by the field instead"));
-    if text.contains(char::is_control) || ["{{", "{%", "{#", "}}"].iter().any(|mark| text.contains(mark)) {
+    let Value::String(text) = value else {
+        return Ok(value.to_string());
+    };
+    let refusal = |what| {
+        Err(format!(
+            "a filter's value cannot hold {what} for dbt's service; group by the field instead"
+        ))
+    };
+    if text.contains(char::is_control)
+        || ["{{", "{%", "{#", "}}"]
+            .iter()
+            .any(|mark| text.contains(mark))
+    {
         refusal("a line break, `{{`, `}}`, `{%` or `{#`")
     } else if WITH_ESCAPES.contains(&warehouse) {
-        Ok(format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")))
+        Ok(format!(
+            "'{}'",
+            text.replace('\\', r"\\").replace('\'', r"\'")
+        ))
     } else if text.contains('\\') || text.contains('\'') && !WITHOUT_ESCAPES.contains(&warehouse) {
         refusal("a backslash or, in this warehouse, a quote")
     } else {

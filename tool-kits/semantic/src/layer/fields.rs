@@ -36,7 +36,13 @@ pub(crate) struct Hop {
 
 impl Field {
     pub(crate) fn local(model: usize, element: usize) -> Self {
-        Self { path: Vec::new(), model, element, is_alias: false, rival: None }
+        Self {
+            path: Vec::new(),
+            model,
+            element,
+            is_alias: false,
+            rival: None,
+        }
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
@@ -52,10 +58,22 @@ struct Walk<'a> {
 }
 
 pub(super) fn of_each(models: &[Model]) -> Result<Vec<Fields>, Error> {
-    let mut walk = Walk { models, keys: HashMap::new(), visited: 0 };
+    let mut walk = Walk {
+        models,
+        keys: HashMap::new(),
+        visited: 0,
+    };
     for (index, model) in models.iter().enumerate() {
-        for (place, entity) in model.elements.iter().enumerate().filter(|(_, element)| is_key(element)) {
-            walk.keys.entry(&entity.name).or_default().push((index, place));
+        for (place, entity) in model
+            .elements
+            .iter()
+            .enumerate()
+            .filter(|(_, element)| is_key(element))
+        {
+            walk.keys
+                .entry(&entity.name)
+                .or_default()
+                .push((index, place));
         }
     }
     let of_model = |index| {
@@ -70,14 +88,30 @@ fn is_key(element: &Element) -> bool {
 }
 
 fn local(index: usize, model: &Model) -> Fields {
-    let mut keys: Vec<_> = model.elements.iter().filter(|element| is_key(element)).collect();
+    let mut keys: Vec<_> = model
+        .elements
+        .iter()
+        .filter(|element| is_key(element))
+        .collect();
     keys.sort_by_key(|key| key.link() != Some(Link::Primary));
-    let (prefixes, mut fields) = (model.primary_entity.iter().chain(keys.iter().map(|key| &key.name)), Fields::new());
+    let (prefixes, mut fields) = (
+        model
+            .primary_entity
+            .iter()
+            .chain(keys.iter().map(|key| &key.name)),
+        Fields::new(),
+    );
     for (place, element) in model.elements.iter().enumerate() {
         let (field, is_entity) = (Field::local(index, place), element.link().is_some());
-        for (rank, prefix) in prefixes.clone().enumerate().filter(|(_, prefix)| !is_entity || **prefix != element.name)
+        for (rank, prefix) in prefixes
+            .clone()
+            .enumerate()
+            .filter(|(_, prefix)| !is_entity || **prefix != element.name)
         {
-            let field = Field { is_alias: is_entity || rank > 0, ..field.clone() };
+            let field = Field {
+                is_alias: is_entity || rank > 0,
+                ..field.clone()
+            };
             add(&mut fields, format!("{prefix}__{}", element.name), field);
         }
         if is_entity {
@@ -102,27 +136,50 @@ fn add(fields: &mut Fields, name: String, field: Field) {
 }
 
 impl Walk<'_> {
-    fn join(&mut self, root: usize, path: &[Hop], prefix: &str, fields: &mut Fields) -> Result<(), Error> {
+    fn join(
+        &mut self,
+        root: usize,
+        path: &[Hop],
+        prefix: &str,
+        fields: &mut Fields,
+    ) -> Result<(), Error> {
         let (models, here) = (self.models, path.last().map_or(root, |hop| hop.model));
         for (from, entity) in models[here].elements.iter().enumerate() {
             if entity.link().is_none() || path.last().is_some_and(|hop| hop.to == from) {
                 continue;
             }
-            for (model, to) in self.keys.get(entity.name.as_str()).cloned().unwrap_or_default() {
-                let are_both_natural =
-                    [entity, &models[model].elements[to]].map(Element::link) == [Some(Link::Natural); 2];
+            for (model, to) in self
+                .keys
+                .get(entity.name.as_str())
+                .cloned()
+                .unwrap_or_default()
+            {
+                let are_both_natural = [entity, &models[model].elements[to]].map(Element::link)
+                    == [Some(Link::Natural); 2];
                 if model == root || model == here || are_both_natural {
                     continue;
                 }
                 self.visited += models[model].elements.len();
                 if self.visited > MOST_FIELDS {
-                    let message = format!("the models reach over {MOST_FIELDS} dimensions in all; split the project");
+                    let message = format!(
+                        "the models reach over {MOST_FIELDS} dimensions in all; split the project"
+                    );
                     return Err(models[root].place.error(&models[root].name, message));
                 }
-                let (path, prefix) =
-                    ([path, &[Hop { from, model, to }]].concat(), format!("{prefix}{}__", entity.name));
-                for (element, found) in models[model].elements.iter().enumerate().filter(|(place, _)| *place != to) {
-                    let field = Field { path: path.clone(), ..Field::local(model, element) };
+                let (path, prefix) = (
+                    [path, &[Hop { from, model, to }]].concat(),
+                    format!("{prefix}{}__", entity.name),
+                );
+                for (element, found) in models[model]
+                    .elements
+                    .iter()
+                    .enumerate()
+                    .filter(|(place, _)| *place != to)
+                {
+                    let field = Field {
+                        path: path.clone(),
+                        ..Field::local(model, element)
+                    };
                     add(fields, format!("{prefix}{}", found.name), field);
                 }
                 if path.len() < MOST_JOINS {
@@ -142,12 +199,22 @@ impl Definitions {
     pub(crate) fn locate(&self, leaf: Leaf, name: &str) -> Result<Field, String> {
         let (fields, model) = (&self.fields[leaf.model], &self.models[leaf.model].name);
         if name == METRIC_TIME {
-            let missing = || format!("`{model}` has no time dimension to be `{METRIC_TIME}`; add one");
-            return leaf.time.map(|time| Field::local(leaf.model, time)).ok_or_else(missing);
+            let missing =
+                || format!("`{model}` has no time dimension to be `{METRIC_TIME}`; add one");
+            return leaf
+                .time
+                .map(|time| Field::local(leaf.model, time))
+                .ok_or_else(missing);
         }
         let field = match fields.get(name) {
             Some(field) => field,
-            None => match completions(name, fields.iter().map(|(name, field)| (name.as_str(), field.is_alias)))[..] {
+            None => match completions(
+                name,
+                fields
+                    .iter()
+                    .map(|(name, field)| (name.as_str(), field.is_alias)),
+            )[..]
+            {
                 [full] => &fields[full],
                 [] => {
                     return Err(format!(
@@ -155,15 +222,29 @@ impl Definitions {
                         unknown("dimension", name, fields.keys().map(|name| &**name))
                     ));
                 }
-                ref several => return Err(format!("`{name}` could be `{}`; name it in full", several.join("` or `"))),
+                ref several => {
+                    return Err(format!(
+                        "`{name}` could be `{}`; name it in full",
+                        several.join("` or `")
+                    ));
+                }
             },
         };
         if let Some(rival) = field.rival {
-            let names = [field.model, rival].map(|model| &*self.models[model].name).join("` and `");
+            let names = [field.model, rival]
+                .map(|model| &*self.models[model].name)
+                .join("` and `");
             return Err(format!("`{name}` is in both `{names}`; rename it in one"));
         }
-        if leaf.time.is_none() && field.path.iter().any(|hop| self.models[hop.model].validity().is_some()) {
-            return Err(format!("`{name}` changes over time, so `{model}` needs a time dimension"));
+        if leaf.time.is_none()
+            && field
+                .path
+                .iter()
+                .any(|hop| self.models[hop.model].validity().is_some())
+        {
+            return Err(format!(
+                "`{name}` changes over time, so `{model}` needs a time dimension"
+            ));
         }
         Ok(field.clone())
     }
@@ -171,14 +252,17 @@ impl Definitions {
     /// Whether it is `metric_time` for all of these, by that name or by its own.
     pub(crate) fn is_time_of(&self, leaves: &[Leaf], key: &Key) -> bool {
         let is_time = |leaf: &Leaf| {
-            self.locate(*leaf, &key.name).is_ok_and(|field| field.path.is_empty() && Some(field.element) == leaf.time)
+            self.locate(*leaf, &key.name)
+                .is_ok_and(|field| field.path.is_empty() && Some(field.element) == leaf.time)
         };
         leaves.iter().all(is_time)
     }
 
     /// The finest grain of `metric_time` that they all have.
     pub(crate) fn grain_of(&self, leaves: &[Leaf]) -> Grain {
-        let grains = leaves.iter().filter_map(|leaf| self.models[leaf.model].elements[leaf.time?].grain());
+        let grains = leaves
+            .iter()
+            .filter_map(|leaf| self.models[leaf.model].elements[leaf.time?].grain());
         grains.max().unwrap_or(Grain::Day)
     }
 
@@ -190,8 +274,15 @@ impl Definitions {
             is_metric_time: field.path.is_empty() && Some(field.element) == leaf.time,
             is_alias: field.is_alias || field.rival.is_some(),
         };
-        let time = leaf.time.map(|time| Offer { description: None, ..offer(&Field::local(leaf.model, time)) });
-        let named = self.fields[leaf.model].iter().map(|(name, field)| (name.clone(), offer(field)));
-        named.chain(time.map(|time| (METRIC_TIME.to_owned(), time))).collect()
+        let time = leaf.time.map(|time| Offer {
+            description: None,
+            ..offer(&Field::local(leaf.model, time))
+        });
+        let named = self.fields[leaf.model]
+            .iter()
+            .map(|(name, field)| (name.clone(), offer(field)));
+        named
+            .chain(time.map(|time| (METRIC_TIME.to_owned(), time)))
+            .collect()
     }
 }

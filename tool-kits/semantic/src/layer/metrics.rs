@@ -62,7 +62,12 @@ pub(super) fn check(
     layer: &Definitions,
     measures: &HashMap<String, Measure>,
 ) -> Result<(BTreeMap<String, Vec<Leaf>>, Catalogue), Error> {
-    let mut checker = Checker { layer, measures, summaries: BTreeMap::new(), trail: Vec::new() };
+    let mut checker = Checker {
+        layer,
+        measures,
+        summaries: BTreeMap::new(),
+        trail: Vec::new(),
+    };
     let (mut leaves, mut catalogue) = (BTreeMap::new(), Catalogue::default());
     let (mut of_leaf, mut of_leaves) = (BTreeMap::<Leaf, Arc<Offers>>::new(), BTreeMap::new());
     for (name, metric) in &layer.metrics {
@@ -71,15 +76,24 @@ pub(super) fn check(
         if let Some(refusal) = summary.refusal {
             catalogue.refused.insert(name.clone(), refusal);
         } else if !metric.is_hidden {
-            let offers = of_leaves.entry(summary.leaves).or_insert_with_key(|leaves| {
-                let mut offers =
-                    |leaf: &Leaf| of_leaf.entry(*leaf).or_insert_with(|| layer.offers(*leaf).into()).clone();
-                common(&leaves.iter().map(&mut offers).collect::<Vec<_>>())
-            });
+            let offers = of_leaves
+                .entry(summary.leaves)
+                .or_insert_with_key(|leaves| {
+                    let mut offers = |leaf: &Leaf| {
+                        of_leaf
+                            .entry(*leaf)
+                            .or_insert_with(|| layer.offers(*leaf).into())
+                            .clone()
+                    };
+                    common(&leaves.iter().map(&mut offers).collect::<Vec<_>>())
+                });
             let listing = Listing {
                 kind: metric.kind().to_owned(),
                 label: metric.label.clone(),
-                description: metric.description.clone().or_else(|| metric.measure()?.description.clone()),
+                description: metric
+                    .description
+                    .clone()
+                    .or_else(|| metric.measure()?.description.clone()),
                 needs_time: summary.needs_time,
                 default_grain: metric.default_grain,
                 offers: offers.clone(),
@@ -101,19 +115,40 @@ impl<'a> Checker<'a> {
             return Ok(summary.clone());
         }
         let Some(metric) = self.layer.metrics.get(name) else {
-            let measure = format!("`{name}` is a measure and no metric; give it `create_metric: true`");
-            let other = unknown("metric", name, self.layer.metrics.keys().map(String::as_str));
-            return Err(self.error(place, if self.measures.contains_key(name) { measure } else { other }));
+            let measure =
+                format!("`{name}` is a measure and no metric; give it `create_metric: true`");
+            let other = unknown(
+                "metric",
+                name,
+                self.layer.metrics.keys().map(String::as_str),
+            );
+            return Err(self.error(
+                place,
+                if self.measures.contains_key(name) {
+                    measure
+                } else {
+                    other
+                },
+            ));
         };
         if let Some(start) = self.trail.iter().position(|earlier| *earlier == name) {
             let cycle = self.trail[start..].join("` -> `");
-            return Err(self.error(place, format!("metrics cannot form a cycle: `{cycle}` -> `{name}`")));
+            return Err(self.error(
+                place,
+                format!("metrics cannot form a cycle: `{cycle}` -> `{name}`"),
+            ));
         }
         self.trail.push(name);
-        let too_large =
-            format!("it is made of metrics over {MOST_DEPTH} deep or over {MOST_PARTS} in all; simplify it");
-        let summary = if self.trail.len() > MOST_DEPTH { None } else { Some(self.summarise(metric)?) };
-        let summary = summary.filter(|summary| summary.depth <= MOST_DEPTH && summary.parts <= MOST_PARTS);
+        let too_large = format!(
+            "it is made of metrics over {MOST_DEPTH} deep or over {MOST_PARTS} in all; simplify it"
+        );
+        let summary = if self.trail.len() > MOST_DEPTH {
+            None
+        } else {
+            Some(self.summarise(metric)?)
+        };
+        let summary =
+            summary.filter(|summary| summary.depth <= MOST_DEPTH && summary.parts <= MOST_PARTS);
         let summary = summary.ok_or_else(|| self.error(&metric.place, too_large))?;
         self.trail.pop();
         self.summaries.insert(name, summary.clone());
@@ -121,11 +156,18 @@ impl<'a> Checker<'a> {
     }
 
     fn summarise(&mut self, metric: &'a Metric) -> Result<Summary, Error> {
-        let mut summary = Summary { parts: 1, ..Summary::default() };
+        let mut summary = Summary {
+            parts: 1,
+            ..Summary::default()
+        };
         for input in metric.inputs() {
             let mut part = self.summary(&input.name, &input.place)?;
             self.check_filters(&input.filters, &mut part)?;
-            self.check_reach(input.offset.map(|offset| offset.reach()), &input.place, &mut part)?;
+            self.check_reach(
+                input.offset.map(|offset| offset.reach()),
+                &input.place,
+                &mut part,
+            )?;
             summary.count(&part);
             summary.needs_time |= part.needs_time;
             summary.leaves.extend(part.leaves);
@@ -133,30 +175,49 @@ impl<'a> Checker<'a> {
         match &metric.formula {
             Formula::Simple(measure) => {
                 check_plain(&metric.name, &measure.expr)?;
-                summary.leaves.insert(self.leaf(measure).map_err(|message| self.error(&measure.expr.place, message))?);
+                summary.leaves.insert(
+                    self.leaf(measure)
+                        .map_err(|message| self.error(&measure.expr.place, message))?,
+                );
             }
             Formula::Ratio(_) => {}
             Formula::Derived(expr, inputs) => check_derived(metric, expr, inputs)?,
             Formula::Cumulative(input, window, _) => {
                 if self.layer.metrics[&input.name].measure().is_none() || input.offset.is_some() {
-                    return Err(self.error(&input.place, "its input must be a simple metric, with no offset"));
+                    return Err(self.error(
+                        &input.place,
+                        "its input must be a simple metric, with no offset",
+                    ));
                 }
                 self.check_reach(window.reach(), &metric.place, &mut summary)?;
             }
             Formula::Conversion => {
-                summary.refusal = Some(self.error(&metric.place, "conversion metrics are not supported"));
+                summary.refusal =
+                    Some(self.error(&metric.place, "conversion metrics are not supported"));
             }
         }
         self.check_filters(&metric.filters, &mut summary)?;
-        Ok(Summary { depth: summary.depth + 1, ..summary })
+        Ok(Summary {
+            depth: summary.depth + 1,
+            ..summary
+        })
     }
 
     fn leaf(&self, measure: &Measure) -> Result<Leaf, String> {
         let models = &self.layer.models;
         let index = models.iter().position(|model| model.name == measure.model);
-        let index = index.ok_or_else(|| unknown("model", &measure.model, models.iter().map(|model| &*model.name)))?;
-        let (model, is_time) = (&models[index], |element: &Element| element.grain().is_some());
-        if let Aggregation::Percentile(fraction) | Aggregation::DiscretePercentile(fraction) = measure.aggregation
+        let index = index.ok_or_else(|| {
+            unknown(
+                "model",
+                &measure.model,
+                models.iter().map(|model| &*model.name),
+            )
+        })?;
+        let (model, is_time) = (&models[index], |element: &Element| {
+            element.grain().is_some()
+        });
+        if let Aggregation::Percentile(fraction) | Aggregation::DiscretePercentile(fraction) =
+            measure.aggregation
             && !(0.0..=1.0).contains(&fraction)
         {
             return Err("a percentile is from 0 to 1, such as 0.95".to_owned());
@@ -185,30 +246,47 @@ impl<'a> Checker<'a> {
     }
 
     /// Of an offset or a window.
-    fn check_reach(&self, reach: Option<Length>, place: &Place, summary: &mut Summary) -> Result<(), Error> {
+    fn check_reach(
+        &self,
+        reach: Option<Length>,
+        place: &Place,
+        summary: &mut Summary,
+    ) -> Result<(), Error> {
         let Some(reach) = reach else { return Ok(()) };
         summary.needs_time = true;
-        reach.check().map_err(|message| self.error(place, message))?;
+        reach
+            .check()
+            .map_err(|message| self.error(place, message))?;
         for leaf in &summary.leaves {
-            self.layer.locate(*leaf, METRIC_TIME).map_err(|message| self.error(place, message))?;
+            self.layer
+                .locate(*leaf, METRIC_TIME)
+                .map_err(|message| self.error(place, message))?;
             let finest = self.layer.grain_of(&[*leaf]);
             if reach.grain < finest {
-                return Err(self.error(place, format!("its time is known only by the {finest}; count in {finest}s")));
+                return Err(self.error(
+                    place,
+                    format!("its time is known only by the {finest}; count in {finest}s"),
+                ));
             }
         }
         Ok(())
     }
 
-    fn check_filters(&mut self, filters: &'a [Expression], summary: &mut Summary) -> Result<(), Error> {
+    fn check_filters(
+        &mut self,
+        filters: &'a [Expression],
+        summary: &mut Summary,
+    ) -> Result<(), Error> {
         for filter in filters {
             if let Some(flaw) = filter.flaw() {
                 return Err(self.error(&filter.place, flaw));
             }
             let is_column = |token: &Token| token.name().is_some_and(|name| name.contains("__"));
             if filter.placeholders().next().is_none() && filter.all_tokens().any(is_column) {
-                return Err(
-                    self.error(&filter.place, "a filter names a dimension as `{{ Dimension('entity__name') }}`")
-                );
+                return Err(self.error(
+                    &filter.place,
+                    "a filter names a dimension as `{{ Dimension('entity__name') }}`",
+                ));
             }
             for placeholder in filter.placeholders() {
                 let mut leaves = summary.leaves.clone();
@@ -228,11 +306,20 @@ impl<'a> Checker<'a> {
                     }
                 };
                 for leaf in leaves {
-                    let field = self.layer.locate(leaf, name).map_err(|message| self.error(&filter.place, message))?;
-                    if let Some(grain) =
-                        grain.filter(|grain| self.layer.element(&field).grain().is_none_or(|own| own > *grain))
-                    {
-                        return Err(self.error(&filter.place, format!("`{name}` is not known by the {grain}")));
+                    let field = self
+                        .layer
+                        .locate(leaf, name)
+                        .map_err(|message| self.error(&filter.place, message))?;
+                    if let Some(grain) = grain.filter(|grain| {
+                        self.layer
+                            .element(&field)
+                            .grain()
+                            .is_none_or(|own| own > *grain)
+                    }) {
+                        return Err(self.error(
+                            &filter.place,
+                            format!("`{name}` is not known by the {grain}"),
+                        ));
                     }
                 }
             }
@@ -241,9 +328,21 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn find(model: &Model, what: &str, name: &str, is_of_kind: impl Fn(&Element) -> bool) -> Result<usize, String> {
-    let known = model.elements.iter().filter(|element| is_of_kind(element)).map(|element| &*element.name);
-    let found = model.elements.iter().position(|element| is_of_kind(element) && element.name == name);
+fn find(
+    model: &Model,
+    what: &str,
+    name: &str,
+    is_of_kind: impl Fn(&Element) -> bool,
+) -> Result<usize, String> {
+    let known = model
+        .elements
+        .iter()
+        .filter(|element| is_of_kind(element))
+        .map(|element| &*element.name);
+    let found = model
+        .elements
+        .iter()
+        .position(|element| is_of_kind(element) && element.name == name);
     found.ok_or_else(|| format!("in `{}`, {}", model.name, unknown(what, name, known)))
 }
 
@@ -251,17 +350,32 @@ fn check_derived(metric: &Metric, expr: &Expression, inputs: &[Input]) -> Result
     check_plain(&metric.name, expr)?;
     let mut aliases = HashSet::new();
     if let Some(input) = inputs.iter().find(|input| !aliases.insert(input.alias())) {
-        return Err(input
-            .place
-            .error(&metric.name, format!("two inputs are called `{}`; give one an alias", input.alias())));
+        return Err(input.place.error(
+            &metric.name,
+            format!(
+                "two inputs are called `{}`; give one an alias",
+                input.alias()
+            ),
+        ));
     }
     if inputs.is_empty() {
-        return Err(metric.place.error(&metric.name, "it has no inputs; list the metrics that its `expr` uses"));
+        return Err(metric.place.error(
+            &metric.name,
+            "it has no inputs; list the metrics that its `expr` uses",
+        ));
     }
-    let names = expr.all_tokens().filter(|token| !token.is_word(&KEYWORDS) && !token.is_word(&OTHER_WORDS));
+    let names = expr
+        .all_tokens()
+        .filter(|token| !token.is_word(&KEYWORDS) && !token.is_word(&OTHER_WORDS));
     let is_column = |name: &str| name.contains("__") && expr.has_word(&["over"]);
-    match names.filter_map(Token::name).find(|name| !aliases.contains(&*name.to_lowercase()) && !is_column(name)) {
-        Some(name) => Err(expr.place.error(&metric.name, unknown("input", name, inputs.iter().map(Input::alias)))),
+    match names
+        .filter_map(Token::name)
+        .find(|name| !aliases.contains(&*name.to_lowercase()) && !is_column(name))
+    {
+        Some(name) => Err(expr.place.error(
+            &metric.name,
+            unknown("input", name, inputs.iter().map(Input::alias)),
+        )),
         None => Ok(()),
     }
 }

@@ -47,7 +47,10 @@ pub struct LayerBuilder {
 impl Layer {
     /// Reads these files of dbt's YAML.
     pub fn load(files: impl IntoIterator<Item: Into<PathBuf>>) -> Result<Self, Error> {
-        files.into_iter().fold(Self::builder(), LayerBuilder::file).build()
+        files
+            .into_iter()
+            .fold(Self::builder(), LayerBuilder::file)
+            .build()
     }
 
     /// Starts one from YAML, from Rust, or from both.
@@ -92,13 +95,24 @@ impl LayerBuilder {
         let mut metrics = BTreeMap::new();
         for metric in project.metrics.into_iter().chain(self.metrics) {
             let place = metric.place.clone();
-            if let Some(Metric { name, place: other, .. }) = metrics.insert(metric.name.clone(), metric) {
-                return Err(place.error(&name, format!("the metric at {other} has this name too; rename one")));
+            if let Some(Metric {
+                name, place: other, ..
+            }) = metrics.insert(metric.name.clone(), metric)
+            {
+                return Err(place.error(
+                    &name,
+                    format!("the metric at {other} has this name too; rename one"),
+                ));
             }
         }
         let fields = fields::of_each(&models)?;
-        let mut definitions =
-            Definitions { models, fields, metrics, leaves: BTreeMap::new(), catalogue: Arc::default() };
+        let mut definitions = Definitions {
+            models,
+            fields,
+            metrics,
+            leaves: BTreeMap::new(),
+            catalogue: Arc::default(),
+        };
         let (leaves, catalogue) = metrics::check(&definitions, &project.measures)?;
         (definitions.leaves, definitions.catalogue) = (leaves, Arc::new(catalogue));
         Ok(Layer(Arc::new(definitions)))

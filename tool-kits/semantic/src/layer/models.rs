@@ -11,21 +11,43 @@ pub(super) fn check(models: &[Model]) -> Result<(), Error> {
     for model in models {
         let refuse = |message: &str| Err(model.place.error(&model.name, message));
         if let Some(other) = places.insert(&model.name, &model.place) {
-            return refuse(&format!("the model at {other} has this name too; rename one"));
+            return refuse(&format!(
+                "the model at {other} has this name too; rename one"
+            ));
         }
-        let count = |link| model.elements.iter().filter(|element| element.link() == Some(link)).count();
-        let bounds = model.elements.iter().filter(|element| element.validity.is_some());
-        let has_dimensions = model.elements.iter().any(|element| element.link().is_none());
+        let count = |link| {
+            model
+                .elements
+                .iter()
+                .filter(|element| element.link() == Some(link))
+                .count()
+        };
+        let bounds = model
+            .elements
+            .iter()
+            .filter(|element| element.validity.is_some());
+        let has_dimensions = model
+            .elements
+            .iter()
+            .any(|element| element.link().is_none());
         let keys = count(Link::Primary) + count(Link::Unique) + count(Link::Natural);
         if count(Link::Primary) > 1 {
-            return refuse("it has several primary entities; make all but one `unique` or `foreign`");
+            return refuse(
+                "it has several primary entities; make all but one `unique` or `foreign`",
+            );
         }
         if has_dimensions && keys == 0 && model.primary_entity.is_none() {
-            return refuse("its dimensions are named after its primary entity; give it one, or set `primary_entity`");
+            return refuse(
+                "its dimensions are named after its primary entity; give it one, or set `primary_entity`",
+            );
         }
         let bounds: Vec<_> = bounds.map(|bound| bound.grain().is_some()).collect();
-        if (count(Link::Natural) > 0 || !bounds.is_empty()) && (model.validity().is_none() || bounds != [true, true]) {
-            return refuse("it keeps history, so it needs one time dimension with `is_start` and one with `is_end`");
+        if (count(Link::Natural) > 0 || !bounds.is_empty())
+            && (model.validity().is_none() || bounds != [true, true])
+        {
+            return refuse(
+                "it keeps history, so it needs one time dimension with `is_start` and one with `is_end`",
+            );
         }
         check_elements(model)?;
     }
@@ -37,10 +59,16 @@ fn check_elements(model: &Model) -> Result<(), Error> {
     for element in &model.elements {
         let (name, place) = (&element.name, &element.expr.place);
         if name.is_empty() || name.contains("__") || name == METRIC_TIME {
-            return Err(place.error(name, "a name cannot be empty, be `metric_time` or hold `__`; rename it"));
+            return Err(place.error(
+                name,
+                "a name cannot be empty, be `metric_time` or hold `__`; rename it",
+            ));
         }
         if let Some(other) = places.insert((name, matches!(element.role, Role::Entity(_))), place) {
-            return Err(place.error(name, format!("`{}` has this name at {other} too; rename one", model.name)));
+            return Err(place.error(
+                name,
+                format!("`{}` has this name at {other} too; rename one", model.name),
+            ));
         }
         check_plain(name, &element.expr)?;
     }

@@ -29,11 +29,20 @@ pub(super) struct BoundModel {
 
 impl Binding {
     pub(super) async fn new(layer: &Definitions, database: &Database) -> Result<Self, Error> {
-        let (tables, dialect) = (database.tables().await.map_err(Error::of_database)?, Dialect::of(database.engine()));
+        let (tables, dialect) = (
+            database.tables().await.map_err(Error::of_database)?,
+            Dialect::of(database.engine()),
+        );
         let mut models = Vec::new();
         for model in &layer.models {
             models.push(match table_of(model, &tables) {
-                Ok(table) => Ok(Binder { database, dialect, table }.model(model, layer).await?),
+                Ok(table) => Ok(Binder {
+                    database,
+                    dialect,
+                    table,
+                }
+                .model(model, layer)
+                .await?),
                 Err(message) => Err(model.place.error(&model.name, message)),
             });
         }
@@ -45,14 +54,30 @@ impl Binding {
     }
 
     pub(super) fn errors(&self) -> impl Iterator<Item = &Error> {
-        let terms = self.models.iter().flatten().flat_map(|model| model.elements.iter().chain(model.measures.values()));
-        self.models.iter().filter_map(|model| model.as_ref().err()).chain(terms.filter_map(|term| term.as_ref().err()))
+        let terms = self
+            .models
+            .iter()
+            .flatten()
+            .flat_map(|model| model.elements.iter().chain(model.measures.values()));
+        self.models
+            .iter()
+            .filter_map(|model| model.as_ref().err())
+            .chain(terms.filter_map(|term| term.as_ref().err()))
     }
 
     /// A key that two rows share would count twice each row that is joined to it.
-    pub(super) async fn repeated_keys(&self, layer: &Definitions, database: &Database) -> Result<Vec<Error>, Error> {
+    pub(super) async fn repeated_keys(
+        &self,
+        layer: &Definitions,
+        database: &Database,
+    ) -> Result<Vec<Error>, Error> {
         let mut errors = Vec::new();
-        for (model, bound) in layer.models.iter().zip(&self.models).filter(|(model, _)| model.validity().is_none()) {
+        for (model, bound) in layer
+            .models
+            .iter()
+            .zip(&self.models)
+            .filter(|(model, _)| model.validity().is_none())
+        {
             let Ok(bound) = bound else { continue };
             let usable = || {
                 model
@@ -61,14 +86,19 @@ impl Binding {
                     .zip(&bound.elements)
                     .filter_map(|(element, term)| Some((element, &term.as_ref().ok()?.sql)))
             };
-            let partitions: String =
-                usable().filter(|(element, _)| element.is_partition).map(|(_, sql)| format!(", {sql}")).collect();
-            for (entity, key) in
-                usable().filter(|(element, _)| matches!(element.link(), Some(Link::Primary | Link::Unique)))
+            let partitions: String = usable()
+                .filter(|(element, _)| element.is_partition)
+                .map(|(_, sql)| format!(", {sql}"))
+                .collect();
+            for (entity, key) in usable()
+                .filter(|(element, _)| matches!(element.link(), Some(Link::Primary | Link::Unique)))
             {
                 let is_joined = |other: &Model| {
                     other.name != model.name
-                        && other.elements.iter().any(|own| own.link().is_some() && own.name == entity.name)
+                        && other
+                            .elements
+                            .iter()
+                            .any(|own| own.link().is_some() && own.name == entity.name)
                 };
                 if !layer.models.iter().any(is_joined) {
                     continue;
@@ -77,7 +107,12 @@ impl Binding {
                 let sql = format!(
                     "SELECT {key} FROM {table} WHERE ({key}) IS NOT NULL GROUP BY 1{partitions} HAVING COUNT(*) > 1 LIMIT 1"
                 );
-                if let [row] = database.query(sql).await.map_err(Error::of_database)?.rows() {
+                if let [row] = database
+                    .query(sql)
+                    .await
+                    .map_err(Error::of_database)?
+                    .rows()
+                {
                     let message = format!(
                         "several rows of {table} have the key {}; mend the data, or make it `foreign`",
                         row[0].to_json()
@@ -92,16 +127,25 @@ impl Binding {
 
 /// dbt's names have no letter case, and its schemas are chosen when it runs.
 fn table_of<'a>(model: &Model, tables: &'a [Table]) -> Result<&'a Table, String> {
-    let (schema, name) =
-        model.table.rsplit_once('.').map_or((None, &*model.table), |(schema, name)| (Some(schema), name));
-    let mut named: Vec<_> = tables.iter().filter(|table| table.name().to_lowercase() == name.to_lowercase()).collect();
+    let (schema, name) = model
+        .table
+        .rsplit_once('.')
+        .map_or((None, &*model.table), |(schema, name)| (Some(schema), name));
+    let mut named: Vec<_> = tables
+        .iter()
+        .filter(|table| table.name().to_lowercase() == name.to_lowercase())
+        .collect();
     let rank = |table: &Table| match (table.schema(), schema) {
         (Some(own), Some(wanted)) if own.eq_ignore_ascii_case(wanted) => (0, table.name() != name),
         (own, _) => (if own.is_none() { 1 } else { 2 }, table.name() != name),
     };
     named.sort_by_key(|table| rank(table));
     match named[..] {
-        [] => Err(unknown("table", &model.table, tables.iter().map(Table::name))),
+        [] => Err(unknown(
+            "table",
+            &model.table,
+            tables.iter().map(Table::name),
+        )),
         [best, next, ..] if rank(best) == rank(next) => Err(format!(
             "`{name}` could be {} or {}; put one's schema on the search path",
             best.reference(),
@@ -120,57 +164,107 @@ struct Binder<'a> {
 impl Binder<'_> {
     /// The outer error is that the database cannot be reached.
     async fn model(&self, model: &Model, layer: &Definitions) -> Result<BoundModel, Error> {
-        let mut bound = BoundModel { table: self.table.reference(), elements: Vec::new(), measures: BTreeMap::new() };
+        let mut bound = BoundModel {
+            table: self.table.reference(),
+            elements: Vec::new(),
+            measures: BTreeMap::new(),
+        };
         for element in &model.elements {
             bound.elements.push(self.element(element).await?);
         }
         for (name, metric) in &layer.metrics {
-            if let Some(measure) = metric.measure().filter(|measure| measure.model == model.name) {
-                bound.measures.insert(name.clone(), self.measure(name, measure).await?);
+            if let Some(measure) = metric
+                .measure()
+                .filter(|measure| measure.model == model.name)
+            {
+                bound
+                    .measures
+                    .insert(name.clone(), self.measure(name, measure).await?);
             }
         }
         Ok(bound)
     }
 
-    async fn element(&self, Element { name, expr, role, .. }: &Element) -> Result<Result<Term, Error>, Error> {
+    async fn element(
+        &self,
+        Element {
+            name, expr, role, ..
+        }: &Element,
+    ) -> Result<Result<Term, Error>, Error> {
         let term = self.translated(name, expr, Division::Native);
         let (crate::define::Role::Time(_), Ok(Term { sql, kind })) = (role, &term) else {
             return self.sampled(name, expr, term).await;
         };
         // In SQLite, only a file's column is sure to hold what it declares.
         let is_trusted = self.dialect == Dialect::Postgres || self.table.is_from_file();
-        let column = self.column(&expr.text).filter(|_| is_trusted && *kind == Kind::Time(None));
+        let column = self
+            .column(&expr.text)
+            .filter(|_| is_trusted && *kind == Kind::Time(None));
         if let Some(column) = column {
-            return Ok(Ok(Term::new(sql, Kind::Time((column.type_name() == "date").then_some(Grain::Day)))));
+            return Ok(Ok(Term::new(
+                sql,
+                Kind::Time((column.type_name() == "date").then_some(Grain::Day)),
+            )));
         }
-        let time = if self.dialect == Dialect::Postgres { format!("CAST({sql} AS timestamp)") } else { sql.clone() };
-        let read =
-            self.sampled(name, expr, Ok(Term::new(self.dialect.period(Grain::Day, &time), Kind::Unknown))).await?;
+        let time = if self.dialect == Dialect::Postgres {
+            format!("CAST({sql} AS timestamp)")
+        } else {
+            sql.clone()
+        };
+        let read = self
+            .sampled(
+                name,
+                expr,
+                Ok(Term::new(
+                    self.dialect.period(Grain::Day, &time),
+                    Kind::Unknown,
+                )),
+            )
+            .await?;
         Ok(read.map(|_| Term::new(time, Kind::Time(None))))
     }
 
     async fn measure(
         &self,
         name: &str,
-        Measure { expr, aggregation, .. }: &Measure,
+        Measure {
+            expr, aggregation, ..
+        }: &Measure,
     ) -> Result<Result<Term, Error>, Error> {
         let is_count = matches!(aggregation, Aggregation::Count | Aggregation::CountDistinct);
         if *aggregation == Aggregation::Count && expr.text == "*" {
             return Ok(Ok(Term::new("1", Kind::Number)));
         }
-        let term = self.sampled(name, expr, self.translated(name, expr, Division::Exact)).await?;
+        let term = self
+            .sampled(name, expr, self.translated(name, expr, Division::Exact))
+            .await?;
         Ok(term.and_then(|term| match (term.kind, aggregation) {
             (Kind::Time(_), Aggregation::Min | Aggregation::Max) => Ok(term),
-            (Kind::Text, Aggregation::Min | Aggregation::Max) if self.column(&expr.text).is_none() => Ok(term),
-            (Kind::Text | Kind::Time(_), _) if !is_count => Err(expr
-                .place
-                .error(name, format!("`{}` is text or a time, and no number; mend the data, or cast it", expr.text))),
-            // PostgreSQL takes neither for the other.
-            (Kind::Boolean, _) if !is_count => Ok(Term::new(format!("CAST({} AS INTEGER)", term.sql), Kind::Number)),
-            (Kind::Number, Aggregation::SumBoolean) => {
-                Ok(Term::new(format!("CAST(({}) <> 0 AS INTEGER)", term.sql), Kind::Number))
+            (Kind::Text, Aggregation::Min | Aggregation::Max)
+                if self.column(&expr.text).is_none() =>
+            {
+                Ok(term)
             }
-            (_, Aggregation::SumBoolean) => Ok(Term::new(format!("CAST({} AS INTEGER)", term.sql), Kind::Number)),
+            (Kind::Text | Kind::Time(_), _) if !is_count => Err(expr.place.error(
+                name,
+                format!(
+                    "`{}` is text or a time, and no number; mend the data, or cast it",
+                    expr.text
+                ),
+            )),
+            // PostgreSQL takes neither for the other.
+            (Kind::Boolean, _) if !is_count => Ok(Term::new(
+                format!("CAST({} AS INTEGER)", term.sql),
+                Kind::Number,
+            )),
+            (Kind::Number, Aggregation::SumBoolean) => Ok(Term::new(
+                format!("CAST(({}) <> 0 AS INTEGER)", term.sql),
+                Kind::Number,
+            )),
+            (_, Aggregation::SumBoolean) => Ok(Term::new(
+                format!("CAST({} AS INTEGER)", term.sql),
+                Kind::Number,
+            )),
             _ => Ok(term),
         }))
     }
@@ -184,15 +278,24 @@ impl Binder<'_> {
     }
 
     fn translated(&self, name: &str, expr: &Expression, division: Division) -> Result<Term, Error> {
-        let term = |column: &Column| Term::new(quote_name(column.name()), Kind::of_type(column.type_name()));
+        let term = |column: &Column| {
+            Term::new(quote_name(column.name()), Kind::of_type(column.type_name()))
+        };
         match (self.column(&expr.text), expr.tokens()) {
             (_, [Token::Number(digits)]) => Ok(Term::new(digits, Kind::Number)),
             (Some(column), _) => Ok(term(column)),
             (None, [token @ (Token::Word(column) | Token::Quoted(column))])
-                if self.column(column).is_none() && !token.is_word(&["true", "false", "null", "current_date"]) =>
+                if self.column(column).is_none()
+                    && !token.is_word(&["true", "false", "null", "current_date"]) =>
             {
-                let known = unknown("column", column, self.table.columns().iter().map(Column::name));
-                Err(expr.place.error(name, format!("in {}, {known}", self.table.reference())))
+                let known = unknown(
+                    "column",
+                    column,
+                    self.table.columns().iter().map(Column::name),
+                );
+                Err(expr
+                    .place
+                    .error(name, format!("in {}, {known}", self.table.reference())))
             }
             _ => translate(name, expr, self.dialect, division, &mut |token| {
                 Ok(token.name().and_then(|name| self.column(name)).map(term))
@@ -209,17 +312,30 @@ impl Binder<'_> {
     ) -> Result<Result<Term, Error>, Error> {
         let is_plain = |term: &Term| {
             term.kind != Kind::Unknown
-                && matches!(expr.tokens(), [Token::Word(_) | Token::Quoted(_) | Token::Number(_)])
+                && matches!(
+                    expr.tokens(),
+                    [Token::Word(_) | Token::Quoted(_) | Token::Number(_)]
+                )
         };
         let term = match term {
             Ok(term) if !is_plain(&term) => term,
             settled => return Ok(settled),
         };
-        let sql = format!("SELECT {} FROM {} LIMIT {SAMPLED_ROWS}", term.sql, self.table.reference());
+        let sql = format!(
+            "SELECT {} FROM {} LIMIT {SAMPLED_ROWS}",
+            term.sql,
+            self.table.reference()
+        );
         let rows = match self.database.query(sql).await {
             Ok(rows) => rows,
-            Err(cause) if cause.kind() == ErrorKind::Connection => return Err(Error::of_database(cause)),
-            Err(cause) => return Ok(Err(expr.place.error(name, format!("the database refuses its SQL: {cause}")))),
+            Err(cause) if cause.kind() == ErrorKind::Connection => {
+                return Err(Error::of_database(cause));
+            }
+            Err(cause) => {
+                return Ok(Err(expr
+                    .place
+                    .error(name, format!("the database refuses its SQL: {cause}"))));
+            }
         };
         let seen = rows.rows().iter().flatten().find_map(|value| match value {
             Value::Null => None,
@@ -228,6 +344,11 @@ impl Binder<'_> {
             Value::Text(_) => Some(Kind::Text),
             _ => Some(Kind::Unknown),
         });
-        Ok(Ok(Term { kind: seen.filter(|_| term.kind == Kind::Unknown).unwrap_or(term.kind), ..term }))
+        Ok(Ok(Term {
+            kind: seen
+                .filter(|_| term.kind == Kind::Unknown)
+                .unwrap_or(term.kind),
+            ..term
+        }))
     }
 }

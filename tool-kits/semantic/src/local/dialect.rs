@@ -15,7 +15,11 @@ pub(super) enum Dialect {
 
 impl Dialect {
     pub(super) fn of(engine: Engine) -> Self {
-        if engine == Engine::Sqlite { Self::Sqlite } else { Self::Postgres }
+        if engine == Engine::Sqlite {
+            Self::Sqlite
+        } else {
+            Self::Postgres
+        }
     }
 
     /// The period that holds a time.
@@ -23,7 +27,10 @@ impl Dialect {
         match (self, grain) {
             (Self::Sqlite, _) => format!("date_trunc('{grain}', {time})"),
             (Self::Postgres, Grain::Day) => format!("CAST({time} AS date)"),
-            (Self::Postgres, _) => self.as_period(grain, &format!("date_trunc('{grain}', CAST({time} AS timestamp))")),
+            (Self::Postgres, _) => self.as_period(
+                grain,
+                &format!("date_trunc('{grain}', CAST({time} AS timestamp))"),
+            ),
         }
     }
 
@@ -67,8 +74,9 @@ impl Dialect {
         column: Option<&str>,
         from: &str,
     ) -> String {
-        let (kept, renamed) =
-            column.map_or_else(Default::default, |column| ("anchor, ", format!("{column} AS anchor, ")));
+        let (kept, renamed) = column.map_or_else(Default::default, |column| {
+            ("anchor, ", format!("{column} AS anchor, "))
+        });
         let bounds = format!("(SELECT {renamed}{start} AS t, {end} AS stop{from}) AS bounds");
         match self {
             Self::Sqlite => {
@@ -77,14 +85,19 @@ impl Dialect {
                 let first = format!(
                     "SELECT {kept}t, COALESCE(stop, '9999-12-31') AS stop FROM {bounds} WHERE t < COALESCE(stop, '9999-12-31')"
                 );
-                format!("{first}\nUNION ALL\nSELECT {kept}{next}, stop FROM {name} WHERE {next} < stop")
+                format!(
+                    "{first}\nUNION ALL\nSELECT {kept}{next}, stop FROM {name} WHERE {next} < stop"
+                )
             }
             Self::Postgres => {
-                let ((count, step), each) = (Length::one(unit).plainly(), self.as_period(unit, "step"));
+                let ((count, step), each) =
+                    (Length::one(unit).plainly(), self.as_period(unit, "step"));
                 let steps = format!(
                     "generate_series(CAST(t AS timestamp), CAST(stop AS timestamp), INTERVAL '{count} {step}')"
                 );
-                format!("SELECT {kept}{each} AS t\nFROM {bounds}, {steps} AS step\nWHERE step < stop")
+                format!(
+                    "SELECT {kept}{each} AS t\nFROM {bounds}, {steps} AS step\nWHERE step < stop"
+                )
             }
         }
     }

@@ -30,23 +30,37 @@ pub(crate) struct Local {
 
 impl Local {
     pub(crate) fn new(layer: Layer, database: Database) -> Self {
-        Self { layer, database, binding: Mutex::default() }
+        Self {
+            layer,
+            database,
+            binding: Mutex::default(),
+        }
     }
 
     async fn binding(&self) -> Result<Arc<Binding>, Error> {
         let mut kept = self.binding.lock().await;
         match &*kept {
             Some(binding) => Ok(binding.clone()),
-            None => Ok(kept.insert(Arc::new(Binding::new(&self.layer.0, &self.database).await?)).clone()),
+            None => Ok(kept
+                .insert(Arc::new(Binding::new(&self.layer.0, &self.database).await?))
+                .clone()),
         }
     }
 
     async fn compiled(&self, request: &Request) -> Result<Compiled, Error> {
-        self.noting(plan::compile(&self.layer.0, &*self.binding().await?, request)).await
+        self.noting(plan::compile(
+            &self.layer.0,
+            &*self.binding().await?,
+            request,
+        ))
+        .await
     }
 
     async fn noting<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
-        if result.as_ref().is_err_and(|error| error.kind() == toolwright::ErrorKind::Failed) {
+        if result
+            .as_ref()
+            .is_err_and(|error| error.kind() == toolwright::ErrorKind::Failed)
+        {
             *self.binding.lock().await = None;
         }
         result
@@ -56,18 +70,40 @@ impl Local {
         Ok(self.compiled(request).await?.sql)
     }
 
-    pub(crate) async fn run(&self, request: &Request, timeout: Duration) -> Result<(Vec<Vec<Value>>, Sql), Error> {
+    pub(crate) async fn run(
+        &self,
+        request: &Request,
+        timeout: Duration,
+    ) -> Result<(Vec<Vec<Value>>, Sql), Error> {
         let Compiled { sql, booleans } = self.compiled(request).await?;
-        let statement = Statement::new(&sql.text).with_row_limit(usize::MAX).with_timeout(timeout);
-        let rows = self.database.query(sql.parameters.iter().cloned().fold(statement, Statement::bind)).await;
-        if rows.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::Statement) {
+        let statement = Statement::new(&sql.text)
+            .with_row_limit(usize::MAX)
+            .with_timeout(timeout);
+        let rows = self
+            .database
+            .query(
+                sql.parameters
+                    .iter()
+                    .cloned()
+                    .fold(statement, Statement::bind),
+            )
+            .await;
+        if rows
+            .as_ref()
+            .is_err_and(|cause| cause.kind() == ErrorKind::Statement)
+        {
             for name in &request.metrics {
-                self.noting(self.try_metric(name, &*self.binding().await?).await).await?;
+                self.noting(self.try_metric(name, &*self.binding().await?).await)
+                    .await?;
             }
         }
         let refusal = |cause: toolwright_sql::Error| match cause.to_string() {
             // PostgreSQL quotes a value that does not fit its dimension's type.
-            text if request.conditions.iter().any(|condition| condition.is_quoted_in(&text)) => {
+            text if request
+                .conditions
+                .iter()
+                .any(|condition| condition.is_quoted_in(&text)) =>
+            {
                 Error::of_query(format!("a filter's value does not fit its field: {text}"))
             }
             _ => Error::of_database(cause),
@@ -78,11 +114,16 @@ impl Local {
         }
         let mut rows = rows.into_rows();
         for (column, value) in rows.iter_mut().flat_map(|row| row.iter_mut().enumerate()) {
-            let places =
-                |digits: &str| digits.split_once('.').map_or(0, |(_, places)| places.trim_end_matches('0').len());
+            let places = |digits: &str| {
+                digits
+                    .split_once('.')
+                    .map_or(0, |(_, places)| places.trim_end_matches('0').len())
+            };
             match (&*value, booleans.get(column)) {
                 (Value::Integer(flag @ (0 | 1)), Some(true)) => *value = Value::Bool(*flag == 1),
-                (Value::Decimal(digits), None) if places(digits) > MOST_EXACT_PLACES => *value = value.as_f64().into(),
+                (Value::Decimal(digits), None) if places(digits) > MOST_EXACT_PLACES => {
+                    *value = value.as_f64().into()
+                }
                 _ => {}
             }
         }
@@ -103,16 +144,31 @@ impl Local {
     /// Has the database read a metric's SQL, and no row.
     async fn try_metric(&self, name: &str, binding: &Binding) -> Result<(), Error> {
         let layer = &*self.layer.0;
-        let time = layer.catalogue.metrics[name].needs_time.then_some(METRIC_TIME);
-        let request = Request::new(&time.into_iter().fold(Query::new([name]), Query::by), &layer.catalogue)?;
-        let Sql { text, mut parameters } = plan::compile(layer, binding, &request)?.sql;
+        let time = layer.catalogue.metrics[name]
+            .needs_time
+            .then_some(METRIC_TIME);
+        let request = Request::new(
+            &time.into_iter().fold(Query::new([name]), Query::by),
+            &layer.catalogue,
+        )?;
+        let Sql {
+            text,
+            mut parameters,
+        } = plan::compile(layer, binding, &request)?.sql;
         // The limit is the last.
         parameters.splice(parameters.len() - 1.., [Value::Integer(0)]);
-        let rows = self.database.query(parameters.into_iter().fold(Statement::new(text), Statement::bind)).await;
+        let rows = self
+            .database
+            .query(
+                parameters
+                    .into_iter()
+                    .fold(Statement::new(text), Statement::bind),
+            )
+            .await;
         rows.map(drop).map_err(|cause| match cause.kind() {
-            ErrorKind::Statement => {
-                layer.metrics[name].place.error(name, format!("the database refuses its SQL: {cause}"))
-            }
+            ErrorKind::Statement => layer.metrics[name]
+                .place
+                .error(name, format!("the database refuses its SQL: {cause}")),
             _ => Error::of_database(cause),
         })
     }

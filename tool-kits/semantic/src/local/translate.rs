@@ -44,14 +44,30 @@ pub(super) fn translate(
     division: Division,
     resolve: &mut Resolver<'_>,
 ) -> Result<Term, Error> {
-    let mut translator = Translator { owner, expr, dialect, division, resolve };
+    let mut translator = Translator {
+        owner,
+        expr,
+        dialect,
+        division,
+        resolve,
+    };
     let term = translator.sequence(expr.tokens())?;
-    Ok(if expr.is_boolean() { Term { kind: Kind::Boolean, ..term } } else { term })
+    Ok(if expr.is_boolean() {
+        Term {
+            kind: Kind::Boolean,
+            ..term
+        }
+    } else {
+        term
+    })
 }
 
 impl Term {
     pub(super) fn new(sql: impl Into<String>, kind: Kind) -> Self {
-        Self { sql: sql.into(), kind }
+        Self {
+            sql: sql.into(),
+            kind,
+        }
     }
 }
 
@@ -83,18 +99,27 @@ impl Translator<'_, '_> {
     }
 
     fn sequence(&mut self, tokens: &[Token]) -> Result<Term, Error> {
-        let mut terms = tokens.iter().map(|token| self.term(token)).collect::<Result<Vec<_>, _>>()?;
+        let mut terms = tokens
+            .iter()
+            .map(|token| self.term(token))
+            .collect::<Result<Vec<_>, _>>()?;
         if terms.len() == 1 {
             return Ok(terms.remove(0));
         }
         let operators = || (0..tokens.len()).filter(|place| tokens[*place].is_symbol(&ARITHMETIC));
         if self.dialect == Dialect::Sqlite {
-            let mut operands =
-                operators().flat_map(|place| [place.wrapping_sub(1), place + 1]).filter_map(|place| terms.get(place));
-            operands.try_for_each(sqlite::check_operand).map_err(|message| self.refusal(message))?;
-            sqlite::align_comparisons(tokens, &mut terms).map_err(|message| self.refusal(message))?;
+            let mut operands = operators()
+                .flat_map(|place| [place.wrapping_sub(1), place + 1])
+                .filter_map(|place| terms.get(place));
+            operands
+                .try_for_each(sqlite::check_operand)
+                .map_err(|message| self.refusal(message))?;
+            sqlite::align_comparisons(tokens, &mut terms)
+                .map_err(|message| self.refusal(message))?;
         }
-        for place in operators().filter(|place| self.division == Division::Exact && tokens[*place].is_symbol(&["/"])) {
+        for place in operators()
+            .filter(|place| self.division == Division::Exact && tokens[*place].is_symbol(&["/"]))
+        {
             terms[place].sql = "* 1.0 / NULLIF(".to_owned();
             terms[operand_end(tokens, place)].sql += ", 0)";
         }
@@ -106,9 +131,18 @@ impl Translator<'_, '_> {
                 || tokens[place - 1].is_symbol(&["."]);
             sql.extend([if is_tight { "" } else { " " }, &term.sql]);
         }
-        let is_sum =
-            terms.iter().zip(tokens).all(|(term, token)| term.kind == Kind::Number || token.is_symbol(&ARITHMETIC));
-        Ok(Term::new(sql, if is_sum && !terms.is_empty() { Kind::Number } else { Kind::Unknown }))
+        let is_sum = terms
+            .iter()
+            .zip(tokens)
+            .all(|(term, token)| term.kind == Kind::Number || token.is_symbol(&ARITHMETIC));
+        Ok(Term::new(
+            sql,
+            if is_sum && !terms.is_empty() {
+                Kind::Number
+            } else {
+                Kind::Unknown
+            },
+        ))
     }
 
     fn term(&mut self, token: &Token) -> Result<Term, Error> {
@@ -117,7 +151,9 @@ impl Translator<'_, '_> {
         {
             return Ok(term);
         }
-        let (is_sqlite, plain) = (self.dialect == Dialect::Sqlite, |sql| Term::new(sql, Kind::Unknown));
+        let (is_sqlite, plain) = (self.dialect == Dialect::Sqlite, |sql| {
+            Term::new(sql, Kind::Unknown)
+        });
         Ok(match token {
             _ if is_sqlite && token.is_word(&["ilike"]) => plain("LIKE".to_owned()),
             Token::Word(word) if token.is_word(&["current_date", "current_timestamp"]) => {
@@ -127,7 +163,9 @@ impl Translator<'_, '_> {
             Token::Number(digits) => Term::new(digits, Kind::Number),
             Token::Quoted(name) => plain(quote_name(name)),
             Token::Text(text) => plain(format!("'{text}'")),
-            Token::Placeholder(_) => return Err(self.refusal("`{{ .. }}` can stand only in a filter")),
+            Token::Placeholder(_) => {
+                return Err(self.refusal("`{{ .. }}` can stand only in a filter"));
+            }
             Token::Brackets(inner) => {
                 let term = self.sequence(inner)?;
                 Term::new(format!("({})", term.sql), term.kind)
@@ -136,15 +174,23 @@ impl Translator<'_, '_> {
             Token::Case(inner) => plain(format!("CASE {} END", self.sequence(inner)?.sql)),
             Token::Cast(inner, name) => {
                 let term = self.sequence(inner)?;
-                let sql = if is_sqlite { sqlite::cast(&term, name) } else { Ok(format!("({})::{name}", term.sql)) };
-                Term::new(sql.map_err(|message| self.refusal(message))?, Kind::of_type(name))
+                let sql = if is_sqlite {
+                    sqlite::cast(&term, name)
+                } else {
+                    Ok(format!("({})::{name}", term.sql))
+                };
+                Term::new(
+                    sql.map_err(|message| self.refusal(message))?,
+                    Kind::of_type(name),
+                )
             }
         })
     }
 
     fn call(&mut self, name: &str, arguments: &[Token]) -> Result<Term, Error> {
         if self.dialect == Dialect::Sqlite
-            && let Some(term) = sqlite::call(name, arguments, |tokens| Ok(self.sequence(tokens)?.sql))?
+            && let Some(term) =
+                sqlite::call(name, arguments, |tokens| Ok(self.sequence(tokens)?.sql))?
         {
             return Ok(term);
         }
@@ -155,12 +201,21 @@ impl Translator<'_, '_> {
         let kind = match &*name.to_lowercase() {
             "date" | "datetime" | "date_trunc" => Kind::Time(None),
             "abs" | "ceil" | "floor" | "julianday" | "length" | "power" | "round" => Kind::Number,
-            "coalesce" | "ifnull" | "nullif" if matches!(terms[0].kind, Kind::Time(_)) => Kind::Time(None),
+            "coalesce" | "ifnull" | "nullif" if matches!(terms[0].kind, Kind::Time(_)) => {
+                Kind::Time(None)
+            }
             "coalesce" | "ifnull" | "nullif" => terms[0].kind,
             _ => Kind::Unknown,
         };
         Ok(Term::new(
-            format!("{name}({})", terms.into_iter().map(|term| term.sql).collect::<Vec<_>>().join(", ")),
+            format!(
+                "{name}({})",
+                terms
+                    .into_iter()
+                    .map(|term| term.sql)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
             kind,
         ))
     }
@@ -172,7 +227,9 @@ fn operand_end(tokens: &[Token], operator: usize) -> usize {
     loop {
         match (tokens.get(end), tokens.get(end + 1)) {
             (Some(sign), Some(_)) if sign.is_symbol(&["+", "-"]) => end += 1,
-            (_, Some(link)) if link.is_symbol(&[".", "^"]) || link.is_word(&["over", "filter"]) => end += 2,
+            (_, Some(link)) if link.is_symbol(&[".", "^"]) || link.is_word(&["over", "filter"]) => {
+                end += 2
+            }
             _ => return end.min(tokens.len() - 1),
         }
     }

@@ -28,7 +28,11 @@ pub(crate) enum Test {
 }
 
 impl Condition {
-    pub(super) fn new(key: Key, offer: &Offer, Filter { field, op, value }: &Filter) -> Result<Self, String> {
+    pub(super) fn new(
+        key: Key,
+        offer: &Offer,
+        Filter { field, op, value }: &Filter,
+    ) -> Result<Self, String> {
         let values = match value {
             Value::Null => &[],
             Value::Array(values) => &values[..],
@@ -47,7 +51,9 @@ impl Condition {
             Operator::IsNotNull => ("IS NOT NULL", 0..=0),
         };
         let is_scalar = |value: &Value| {
-            value.is_number() || value.is_boolean() || value.as_str().is_some_and(|text| !text.contains('\0'))
+            value.is_number()
+                || value.is_boolean()
+                || value.as_str().is_some_and(|text| !text.contains('\0'))
         };
         if !counts.contains(&values.len()) || !values.iter().all(is_scalar) {
             let wanted = match counts.end() {
@@ -57,12 +63,19 @@ impl Condition {
             };
             return Err(format!("the filter on `{field}` takes {wanted}"));
         }
-        let key = Key { grain: key.grain.or(offer.finest), ..key };
+        let key = Key {
+            grain: key.grain.or(offer.finest),
+            ..key
+        };
         let test = match key.grain {
             Some(grain) if !values.is_empty() => Test::Within(ranges(field, *op, values, grain)?),
             _ => Test::Values(operator, values.to_vec()),
         };
-        Ok(Self { key, test, is_of_entity: offer.is_entity })
+        Ok(Self {
+            key,
+            test,
+            is_of_entity: offer.is_entity,
+        })
     }
 
     pub(crate) fn is_quoted_in(&self, message: &str) -> bool {
@@ -72,13 +85,22 @@ impl Condition {
 
     /// The least range that holds all that it lets through.
     pub(crate) fn hull(&self) -> Range {
-        let ranges = if let Test::Within(ranges) = &self.test { &ranges[..] } else { &[] };
-        Range { start: ranges.first().and_then(|first| first.start), end: ranges.last().and_then(|last| last.end) }
+        let ranges = if let Test::Within(ranges) = &self.test {
+            &ranges[..]
+        } else {
+            &[]
+        };
+        Range {
+            start: ranges.first().and_then(|first| first.start),
+            end: ranges.last().and_then(|last| last.end),
+        }
     }
 }
 
 pub(crate) fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// A time passes if the start of its period of this grain does.
@@ -88,25 +110,41 @@ fn ranges(field: &str, op: Operator, values: &[Value], grain: Grain) -> Result<V
         let (start, length) = period(&text).ok_or_else(|| {
             format!("`{text:.100}` is no time, which `{field}` is; write `2024-05-17`, `2024-05`, `2024-Q2`, `2024` or `2024-05-17 09:00`")
         })?;
-        Ok((grain.ceil(start), grain.ceil(Length::one(length).after(start))))
+        Ok((
+            grain.ceil(start),
+            grain.ceil(Length::one(length).after(start)),
+        ))
     };
-    let mut periods = values.iter().map(bounds).collect::<Result<Vec<_>, String>>()?;
+    let mut periods = values
+        .iter()
+        .map(bounds)
+        .collect::<Result<Vec<_>, String>>()?;
     periods.sort_unstable();
     periods.dedup_by(|later, earlier| {
         let touches = later.0 <= earlier.1;
-        earlier.1 = if touches { earlier.1.max(later.1) } else { earlier.1 };
+        earlier.1 = if touches {
+            earlier.1.max(later.1)
+        } else {
+            earlier.1
+        };
         touches
     });
-    let (starts, ends) = (periods.iter().map(|period| Some(period.0)), periods.iter().map(|period| Some(period.1)));
+    let (starts, ends) = (
+        periods.iter().map(|period| Some(period.0)),
+        periods.iter().map(|period| Some(period.1)),
+    );
     let ((start, end), range) = (periods[0], |(start, end)| Range { start, end });
     Ok(match op {
         Operator::Less => vec![range((None, Some(start)))],
         Operator::AtMost => vec![range((None, Some(end)))],
         Operator::Greater => vec![range((Some(end), None))],
         Operator::AtLeast => vec![range((Some(start), None))],
-        Operator::NotEqual | Operator::NotIn => {
-            [None].into_iter().chain(ends).zip(starts.chain([None])).map(range).collect()
-        }
+        Operator::NotEqual | Operator::NotIn => [None]
+            .into_iter()
+            .chain(ends)
+            .zip(starts.chain([None]))
+            .map(range)
+            .collect(),
         _ => starts.zip(ends).map(range).collect(),
     })
 }

@@ -37,8 +37,10 @@ struct Names<'a> {
 
 impl Request {
     pub(crate) fn new(query: &Query, catalogue: &Catalogue) -> Result<Self, Error> {
-        let (dimensions, filters) =
-            (query.dimensions.as_deref().unwrap_or(&[]), query.filters.as_deref().unwrap_or(&[]));
+        let (dimensions, filters) = (
+            query.dimensions.as_deref().unwrap_or(&[]),
+            query.filters.as_deref().unwrap_or(&[]),
+        );
         let limit = query.limit.unwrap_or(DEFAULT_ROWS);
         let sizes = [
             ("metrics", query.metrics.len(), MOST_METRICS),
@@ -47,10 +49,16 @@ impl Request {
             ("rows", limit as usize, MOST_ROWS as usize),
         ];
         if let Some((what, _, most)) = sizes.into_iter().find(|(_, count, most)| count > most) {
-            return Err(Error::of_query(format!("a query has {most} {what} at most; split it")));
+            return Err(Error::of_query(format!(
+                "a query has {most} {what} at most; split it"
+            )));
         }
         let names = Names::new(&query.metrics, catalogue)?;
-        let (mut keys, mut columns, grain) = (Vec::new(), Vec::new(), query.time_grain.map(|grain| grain.grain()));
+        let (mut keys, mut columns, grain) = (
+            Vec::new(),
+            Vec::new(),
+            query.time_grain.map(|grain| grain.grain()),
+        );
         for dimension in dimensions {
             let key = names.grouping(dimension, grain).map_err(Error::of_query)?;
             if !keys.contains(&key) {
@@ -59,39 +67,69 @@ impl Request {
             }
         }
         names.check_time(&keys, grain).map_err(Error::of_query)?;
-        let metrics: Vec<_> = names.listings.iter().map(|(name, _)| (*name).clone()).collect();
+        let metrics: Vec<_> = names
+            .listings
+            .iter()
+            .map(|(name, _)| (*name).clone())
+            .collect();
         columns.extend_from_slice(&metrics);
         let column = |name: &str| {
-            let named = columns.iter().position(|column| column.eq_ignore_ascii_case(name.trim()));
+            let named = columns
+                .iter()
+                .position(|column| column.eq_ignore_ascii_case(name.trim()));
             let key = names.field(name).ok().map(|(key, _)| key);
-            let is_meant =
-                |own: &Key| key.as_ref().is_some_and(|key| key == own || key.name == own.name && key.grain.is_none());
+            let is_meant = |own: &Key| {
+                key.as_ref()
+                    .is_some_and(|key| key == own || key.name == own.name && key.grain.is_none())
+            };
             let advice = || {
                 format!(
                     "`order_by` is `{name:.100}`, which is not asked for{}",
                     choices(name, columns.iter().map(|name| &**name))
                 )
             };
-            named.or_else(|| keys.iter().position(is_meant)).ok_or_else(|| Error::of_query(advice()))
+            named
+                .or_else(|| keys.iter().position(is_meant))
+                .ok_or_else(|| Error::of_query(advice()))
         };
-        let order = query.order_by.as_deref().filter(|name| !name.trim().is_empty()).map(column).transpose()?;
+        let order = query
+            .order_by
+            .as_deref()
+            .filter(|name| !name.trim().is_empty())
+            .map(column)
+            .transpose()?;
         let condition = |filter: &crate::query::Filter| {
             let (key, offer) = names.field(&filter.field)?;
             Condition::new(key, offer, filter)
         };
-        let conditions = filters.iter().map(condition).collect::<Result<_, _>>().map_err(Error::of_query)?;
+        let conditions = filters
+            .iter()
+            .map(condition)
+            .collect::<Result<_, _>>()
+            .map_err(Error::of_query)?;
         let order = order.or((query.descending == Some(true)).then_some(0));
         let order = order.map(|column| (column, query.descending.unwrap_or(true)));
-        Ok(Self { metrics, keys, conditions, columns, order, limit: limit as usize })
+        Ok(Self {
+            metrics,
+            keys,
+            conditions,
+            columns,
+            order,
+            limit: limit as usize,
+        })
     }
 }
 
 impl<'a> Names<'a> {
     fn new(metrics: &[String], catalogue: &'a Catalogue) -> Result<Self, Error> {
-        let (known, mut listings) =
-            (|| catalogue.metrics.keys().map(String::as_str), Vec::<(&String, &Listing)>::new());
+        let (known, mut listings) = (
+            || catalogue.metrics.keys().map(String::as_str),
+            Vec::<(&String, &Listing)>::new(),
+        );
         if catalogue.metrics.is_empty() && catalogue.refused.is_empty() {
-            return Err(Error::failed("no metrics are defined; check the files that were loaded"));
+            return Err(Error::failed(
+                "no metrics are defined; check the files that were loaded",
+            ));
         }
         for given in metrics {
             let name = name_of(given);
@@ -110,20 +148,36 @@ impl<'a> Names<'a> {
             }
         }
         if listings.is_empty() {
-            return Err(Error::of_query(format!("`metrics` is empty{}", choices("", known()))));
+            return Err(Error::of_query(format!(
+                "`metrics` is empty{}",
+                choices("", known())
+            )));
         }
-        Ok(Self { catalogue, offers: common(listings.iter().map(|(_, listing)| &listing.offers)), listings })
+        Ok(Self {
+            catalogue,
+            offers: common(listings.iter().map(|(_, listing)| &listing.offers)),
+            listings,
+        })
     }
 
     /// Its grain is the one that its name ends in, if any.
     fn field(&self, given: &str) -> Result<(Key, &Offer), String> {
-        let (whole, parsed) = (Key { name: name_of(given), grain: None }, Key::parse(given));
+        let (whole, parsed) = (
+            Key {
+                name: name_of(given),
+                grain: None,
+            },
+            Key::parse(given),
+        );
         for key in [&whole, &parsed] {
             let (name, offer) = match full_names(&key.name, &self.offers)[..] {
                 [] => continue,
                 [name] => (name, &self.offers[name]),
                 ref several => {
-                    return Err(format!("`{given}` is ambiguous{}", choices(given, several.iter().copied())));
+                    return Err(format!(
+                        "`{given}` is ambiguous{}",
+                        choices(given, several.iter().copied())
+                    ));
                 }
             };
             if key.grain.is_some() && offer.finest.is_none() {
@@ -132,44 +186,92 @@ impl<'a> Names<'a> {
             if let Some((grain, finest)) = key.grain.zip(offer.finest) {
                 check_grain(name, grain, finest)?;
             }
-            return Ok((Key { name: name.to_owned(), grain: key.grain }, offer));
+            return Ok((
+                Key {
+                    name: name.to_owned(),
+                    grain: key.grain,
+                },
+                offer,
+            ));
         }
-        let known = self.offers.iter().filter(|(_, offer)| !offer.is_alias).map(|(name, _)| name.as_str());
+        let known = self
+            .offers
+            .iter()
+            .filter(|(_, offer)| !offer.is_alias)
+            .map(|(name, _)| name.as_str());
         let lacks = |listing: &Listing| full_names(&parsed.name, &listing.offers).is_empty();
-        let lacking: Vec<_> =
-            self.listings.iter().filter(|(_, listing)| lacks(listing)).map(|(name, _)| name.as_str()).collect();
-        let is_time =
-            |name: &str| full_names(name, &self.offers).iter().any(|name| self.offers[*name].finest.is_some());
+        let lacking: Vec<_> = self
+            .listings
+            .iter()
+            .filter(|(_, listing)| lacks(listing))
+            .map(|(name, _)| name.as_str())
+            .collect();
+        let is_time = |name: &str| {
+            full_names(name, &self.offers)
+                .iter()
+                .any(|name| self.offers[*name].finest.is_some())
+        };
         Err(match whole.name.rsplit_once("__") {
-            Some((stem, grain)) if is_time(stem) => unknown("grain", grain, Grain::QUERIED.map(Grain::name)),
+            Some((stem, grain)) if is_time(stem) => {
+                unknown("grain", grain, Grain::QUERIED.map(Grain::name))
+            }
             _ if Grain::parse(given).is_ok() => {
                 format!("`{given}` is a grain; ask for `{METRIC_TIME}`, and set `time_grain`")
             }
             _ if self.catalogue.metrics.contains_key(&whole.name) => {
-                format!("`{given}` is a metric, and a dimension is needed here{}", choices(given, known))
+                format!(
+                    "`{given}` is a metric, and a dimension is needed here{}",
+                    choices(given, known)
+                )
             }
             _ if lacking.len() == self.listings.len() => unknown("dimension", given, known),
             _ if lacking.is_empty() => format!(
                 "`{given}` is not the same for all these metrics, so ask for them apart{}",
                 choices(given, known)
             ),
-            _ => format!("`{}` has no `{given}`, so ask for it apart{}", lacking.join("`, `"), choices(given, known)),
+            _ => format!(
+                "`{}` has no `{given}`, so ask for it apart{}",
+                lacking.join("`, `"),
+                choices(given, known)
+            ),
         })
     }
 
     fn grouping(&self, given: &str, asked: Option<Grain>) -> Result<Key, String> {
         let (key, offer) = self.field(given)?;
-        let Some(finest) = offer.finest else { return Ok(key) };
-        let preferred = self.listings.iter().map(|(_, listing)| listing.default_grain.unwrap_or(Grain::Day)).max();
-        let default = preferred.filter(|_| key.name == METRIC_TIME).unwrap_or(Grain::Hour).max(finest).max(Grain::Hour);
+        let Some(finest) = offer.finest else {
+            return Ok(key);
+        };
+        let preferred = self
+            .listings
+            .iter()
+            .map(|(_, listing)| listing.default_grain.unwrap_or(Grain::Day))
+            .max();
+        let default = preferred
+            .filter(|_| key.name == METRIC_TIME)
+            .unwrap_or(Grain::Hour)
+            .max(finest)
+            .max(Grain::Hour);
         let grain = key.grain.or(asked).unwrap_or(default);
-        check_grain(&key.name, grain, finest).map(|()| Key { grain: Some(grain), ..key })
+        check_grain(&key.name, grain, finest).map(|()| Key {
+            grain: Some(grain),
+            ..key
+        })
     }
 
     fn check_time(&self, keys: &[Key], asked: Option<Grain>) -> Result<(), String> {
-        let has_time = |listing: &Listing| keys.iter().any(|key| listing.offers[&key.name].is_metric_time);
-        if let Some((name, _)) = self.listings.iter().find(|(_, listing)| listing.needs_time && !has_time(listing)) {
-            return Err(format!("`{name}` has a value only for a period; add `{METRIC_TIME}` to `dimensions`"));
+        let has_time = |listing: &Listing| {
+            keys.iter()
+                .any(|key| listing.offers[&key.name].is_metric_time)
+        };
+        if let Some((name, _)) = self
+            .listings
+            .iter()
+            .find(|(_, listing)| listing.needs_time && !has_time(listing))
+        {
+            return Err(format!(
+                "`{name}` has a value only for a period; add `{METRIC_TIME}` to `dimensions`"
+            ));
         }
         if asked.is_some() && keys.iter().all(|key| key.grain.is_none()) {
             return Err(format!(
@@ -181,11 +283,25 @@ impl<'a> Names<'a> {
 }
 
 fn full_names<'a>(name: &str, offers: &'a Offers) -> Vec<&'a str> {
-    let names = offers.iter().map(|(name, offer)| (name.as_str(), offer.is_alias));
-    offers.get_key_value(name).map_or_else(|| completions(name, names), |(name, _)| vec![name])
+    let names = offers
+        .iter()
+        .map(|(name, offer)| (name.as_str(), offer.is_alias));
+    offers
+        .get_key_value(name)
+        .map_or_else(|| completions(name, names), |(name, _)| vec![name])
 }
 
 fn check_grain(name: &str, grain: Grain, finest: Grain) -> Result<(), String> {
-    let usable = Grain::QUERIED.into_iter().filter(|grain| *grain >= finest).map(Grain::name);
-    if grain < finest { Err(format!("`{name}` is not known by the {grain}{}", choices("", usable))) } else { Ok(()) }
+    let usable = Grain::QUERIED
+        .into_iter()
+        .filter(|grain| *grain >= finest)
+        .map(Grain::name);
+    if grain < finest {
+        Err(format!(
+            "`{name}` is not known by the {grain}{}",
+            choices("", usable)
+        ))
+    } else {
+        Ok(())
+    }
 }

@@ -21,17 +21,37 @@ const AGGREGATIONS: [(&str, Aggregation); 9] = [
     // This stands for any percentile, until its parameters are read.
     ("percentile", Aggregation::DiscretePercentile(0.0)),
 ];
-const PERIOD_VALUES: [(&str, PeriodValue); 3] =
-    [("first", PeriodValue::First), ("last", PeriodValue::Last), ("average", PeriodValue::Average)];
+const PERIOD_VALUES: [(&str, PeriodValue); 3] = [
+    ("first", PeriodValue::First),
+    ("last", PeriodValue::Last),
+    ("average", PeriodValue::Average),
+];
 
 /// `model` is the name and the default time of the model that it stands in, if it does.
-pub(super) fn read(node: &Node<'_>, model: Option<(&str, Option<&str>)>, project: &mut Project) -> Result<(), Error> {
+pub(super) fn read(
+    node: &Node<'_>,
+    model: Option<(&str, Option<&str>)>,
+    project: &mut Project,
+) -> Result<(), Error> {
     let (name, parameters) = (node.get("name").required()?, node.get("type_params"));
     if node.get("calculation_method").is_present() {
-        return Err(node.error("metrics from before dbt 1.6 are not supported; convert it to a semantic model"));
+        return Err(node.error(
+            "metrics from before dbt 1.6 are not supported; convert it to a semantic model",
+        ));
     }
-    let (body, mut own_filters) = (if parameters.is_present() { &parameters } else { node }, filters(node)?);
-    let formula = match node.get("type").choice(&KINDS.map(|kind| (kind, kind)))?.unwrap_or("simple") {
+    let (body, mut own_filters) = (
+        if parameters.is_present() {
+            &parameters
+        } else {
+            node
+        },
+        filters(node)?,
+    );
+    let formula = match node
+        .get("type")
+        .choice(&KINDS.map(|kind| (kind, kind)))?
+        .unwrap_or("simple")
+    {
         "simple" if parameters.is_present() => {
             let (measure, filters) = named_measure(body, project)?;
             own_filters.extend(filters);
@@ -42,9 +62,15 @@ pub(super) fn read(node: &Node<'_>, model: Option<(&str, Option<&str>)>, project
             let (model, time) = model.ok_or_else(|| node.error(advice))?;
             Formula::Simple(with_filling(measure(node, model, time)?, node)?)
         }
-        "ratio" => Formula::Ratio([input(&body.get("numerator"))?, input(&body.get("denominator"))?]),
+        "ratio" => Formula::Ratio([
+            input(&body.get("numerator"))?,
+            input(&body.get("denominator"))?,
+        ]),
         "derived" => {
-            let (expr, inputs) = (body.get("expr"), body.get("input_metrics").or(body.get("metrics")).items());
+            let (expr, inputs) = (
+                body.get("expr"),
+                body.get("input_metrics").or(body.get("metrics")).items(),
+            );
             let expr = expr.expression()?.ok_or_else(|| expr.missing())?;
             Formula::Derived(expr, inputs.iter().map(input).collect::<Result<_, _>>()?)
         }
@@ -56,7 +82,11 @@ pub(super) fn read(node: &Node<'_>, model: Option<(&str, Option<&str>)>, project
         label: node.get("label").prose(),
         description: node.get("description").prose(),
         default_grain: node.get("time_granularity").parsed(Grain::parse)?,
-        is_hidden: node.get("hidden").or(parameters.get("is_private")).flag()?.unwrap_or(false),
+        is_hidden: node
+            .get("hidden")
+            .or(parameters.get("is_private"))
+            .flag()?
+            .unwrap_or(false),
         ..Metric::new(name, formula, node.place.clone())
     };
     if !matches!(metric.formula, Formula::Conversion) {
@@ -68,13 +98,21 @@ pub(super) fn read(node: &Node<'_>, model: Option<(&str, Option<&str>)>, project
 }
 
 /// A legacy measure, or a simple metric of the latest form.
-pub(super) fn measure(node: &Node<'_>, model: &str, default_time: Option<&str>) -> Result<Measure, Error> {
+pub(super) fn measure(
+    node: &Node<'_>,
+    model: &str,
+    default_time: Option<&str>,
+) -> Result<Measure, Error> {
     let column = Expression::column(node.get("name").required()?, node.place.clone());
     Ok(Measure {
         model: model.to_owned(),
         aggregation: aggregation(node)?,
         expr: node.get("expr").expression()?.unwrap_or(column),
-        time: node.get("agg_time_dimension").text()?.or(default_time).map(name_of),
+        time: node
+            .get("agg_time_dimension")
+            .text()?
+            .or(default_time)
+            .map(name_of),
         snapshot: snapshot(&node.get("non_additive_dimension"))?,
         fill: None,
         has_every_period: false,
@@ -83,46 +121,72 @@ pub(super) fn measure(node: &Node<'_>, model: &str, default_time: Option<&str>) 
 }
 
 fn aggregation(node: &Node<'_>) -> Result<Aggregation, Error> {
-    let (aggregation, parameters) = (node.get("agg").required_choice(&AGGREGATIONS)?, node.get("agg_params"));
+    let (aggregation, parameters) = (
+        node.get("agg").required_choice(&AGGREGATIONS)?,
+        node.get("agg_params"),
+    );
     let fraction = parameters.get("percentile").or(node.get("percentile"));
     let is_discrete = parameters.get("use_discrete_percentile").flag()? == Some(true)
-        || node.get("percentile_type").choice(&[("discrete", true), ("continuous", false)])? == Some(true);
+        || node
+            .get("percentile_type")
+            .choice(&[("discrete", true), ("continuous", false)])?
+            == Some(true);
     let fraction = match (aggregation, fraction.number()?) {
-        (Aggregation::DiscretePercentile(_), given) => match given.ok_or_else(|| fraction.missing())? {
-            // dbt's own examples of the latest form say `95.0`.
-            percent if percent > 1.0 && !parameters.is_present() => percent / 100.0,
-            fraction => fraction,
-        },
+        (Aggregation::DiscretePercentile(_), given) => {
+            match given.ok_or_else(|| fraction.missing())? {
+                // dbt's own examples of the latest form say `95.0`.
+                percent if percent > 1.0 && !parameters.is_present() => percent / 100.0,
+                fraction => fraction,
+            }
+        }
         (Aggregation::Percentile(half), None | Some(0.5)) => half,
         (_, None) => return Ok(aggregation),
         _ => return Err(fraction.error("a `percentile` needs `agg: percentile`")),
     };
-    Ok(if is_discrete { Aggregation::DiscretePercentile(fraction) } else { Aggregation::Percentile(fraction) })
+    Ok(if is_discrete {
+        Aggregation::DiscretePercentile(fraction)
+    } else {
+        Aggregation::Percentile(fraction)
+    })
 }
 
 fn snapshot(node: &Node<'_>) -> Result<Option<Snapshot>, Error> {
     if !node.is_present() {
         return Ok(None);
     }
-    let entities = node.get("window_groupings").or(node.get("group_by")).items();
+    let entities = node
+        .get("window_groupings")
+        .or(node.get("group_by"))
+        .items();
     let snapshot = Snapshot {
         time: name_of(node.get("name").required()?),
         is_last: node
             .get("window_choice")
             .or(node.get("window_agg"))
             .required_choice(&[("max", true), ("min", false)])?,
-        entities: entities.iter().map(|entity| entity.required().map(name_of)).collect::<Result<_, _>>()?,
+        entities: entities
+            .iter()
+            .map(|entity| entity.required().map(name_of))
+            .collect::<Result<_, _>>()?,
     };
     node.finish().map(|()| Some(snapshot))
 }
 
 fn with_filling(measure: Measure, node: &Node<'_>) -> Result<Measure, Error> {
     let fill = node.get("fill_nulls_with").number()?.or(measure.fill);
-    let has_every_period = node.get("join_to_timespine").flag()? == Some(true) || measure.has_every_period;
-    Ok(Measure { fill, has_every_period, ..measure })
+    let has_every_period =
+        node.get("join_to_timespine").flag()? == Some(true) || measure.has_every_period;
+    Ok(Measure {
+        fill,
+        has_every_period,
+        ..measure
+    })
 }
 
-fn named_measure(parameters: &Node<'_>, project: &Project) -> Result<(Measure, Vec<Expression>), Error> {
+fn named_measure(
+    parameters: &Node<'_>,
+    project: &Project,
+) -> Result<(Measure, Vec<Expression>), Error> {
     let node = parameters.get("measure");
     let name = name(&node)?;
     let measure = project.measures.get(&name_of(name)).ok_or_else(|| {
@@ -137,42 +201,75 @@ fn named_measure(parameters: &Node<'_>, project: &Project) -> Result<(Measure, V
 fn cumulative(name: &str, body: &Node<'_>, project: &mut Project) -> Result<Formula, Error> {
     let settings = body.get("cumulative_type_params");
     let setting = |key| settings.get(key).or(body.get(key));
-    let window = match (setting("window").parsed(Length::parse)?, setting("grain_to_date").parsed(Grain::parse)?) {
+    let window = match (
+        setting("window").parsed(Length::parse)?,
+        setting("grain_to_date").parsed(Grain::parse)?,
+    ) {
         (None, None) => Window::AllTime,
         (Some(Length { count, grain }), None) => Window::Last(count, grain),
         (None, Some(grain)) => Window::ToDate(grain),
         _ => return Err(body.error("it has both `window` and `grain_to_date`; remove one")),
     };
-    let value = setting("period_agg").choice(&PERIOD_VALUES)?.unwrap_or(PeriodValue::First);
+    let value = setting("period_agg")
+        .choice(&PERIOD_VALUES)?
+        .unwrap_or(PeriodValue::First);
     let input = if body.get("measure").is_present() {
         let (measure, filters) = named_measure(body, project)?;
-        let own = Metric::new(&format!("{name} (measure)"), Formula::Simple(measure), body.place.clone());
-        let input = Input { place: body.place.clone(), ..Input::new(&own.name) };
-        project.metrics.push(Metric { filters, ..own.hidden() });
+        let own = Metric::new(
+            &format!("{name} (measure)"),
+            Formula::Simple(measure),
+            body.place.clone(),
+        );
+        let input = Input {
+            place: body.place.clone(),
+            ..Input::new(&own.name)
+        };
+        project.metrics.push(Metric {
+            filters,
+            ..own.hidden()
+        });
         input
     } else {
         input(&body.get("input_metric").or(settings.get("metric")))?
     };
-    settings.finish().map(|()| Formula::Cumulative(input, window, value))
+    settings
+        .finish()
+        .map(|()| Formula::Cumulative(input, window, value))
 }
 
 fn name<'a>(node: &Node<'a>) -> Result<&'a str, Error> {
-    if node.is_map() { node.get("name").required() } else { node.required() }
+    if node.is_map() {
+        node.get("name").required()
+    } else {
+        node.required()
+    }
 }
 
 fn input(node: &Node<'_>) -> Result<Input, Error> {
-    let offset =
-        match (node.get("offset_window").parsed(Length::parse)?, node.get("offset_to_grain").parsed(Grain::parse)?) {
-            (Some(_), Some(_)) => {
-                return Err(node.error("it has both `offset_window` and `offset_to_grain`; remove one"));
-            }
-            (length, grain) => length.map(Offset::By).or(grain.map(Offset::ToStartOf)),
-        };
+    let offset = match (
+        node.get("offset_window").parsed(Length::parse)?,
+        node.get("offset_to_grain").parsed(Grain::parse)?,
+    ) {
+        (Some(_), Some(_)) => {
+            return Err(node.error("it has both `offset_window` and `offset_to_grain`; remove one"));
+        }
+        (length, grain) => length.map(Offset::By).or(grain.map(Offset::ToStartOf)),
+    };
     let (name, alias) = (name_of(name(node)?), node.get("alias").text()?.map(name_of));
-    let input = Input { name, alias, filters: filters(node)?, offset, place: node.place.clone() };
+    let input = Input {
+        name,
+        alias,
+        filters: filters(node)?,
+        offset,
+        place: node.place.clone(),
+    };
     node.finish().map(|()| input)
 }
 
 fn filters(node: &Node<'_>) -> Result<Vec<Expression>, Error> {
-    node.get("filter").items().iter().filter_map(|filter| filter.expression().transpose()).collect()
+    node.get("filter")
+        .items()
+        .iter()
+        .filter_map(|filter| filter.expression().transpose())
+        .collect()
 }

@@ -80,11 +80,15 @@ impl<'de> Visitor<'de> for TreeVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Tree, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Tree::List)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Tree::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Tree, A::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Tree::Map)
+        std::iter::from_fn(|| entries.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Tree::Map)
     }
 }
 
@@ -100,15 +104,34 @@ pub(super) struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub(super) fn root(file: Arc<str>, tree: &'a Tree) -> Self {
-        Self { tree, key: "the file", owner: "", place: Place { file, line: 1 }, asked: RefCell::default() }
+        Self {
+            tree,
+            key: "the file",
+            owner: "",
+            place: Place { file, line: 1 },
+            asked: RefCell::default(),
+        }
     }
 
     fn child(&self, key: &'a str, tree: &'a Tree, line: u64) -> Self {
-        Self { tree, key, owner: self.owner, place: Place { line, ..self.place.clone() }, asked: RefCell::default() }
+        Self {
+            tree,
+            key,
+            owner: self.owner,
+            place: Place {
+                line,
+                ..self.place.clone()
+            },
+            asked: RefCell::default(),
+        }
     }
 
     fn entries(&self) -> impl Iterator<Item = Self> {
-        let entries = if let Tree::Map(entries) = self.tree { &entries[..] } else { &[] };
+        let entries = if let Tree::Map(entries) = self.tree {
+            &entries[..]
+        } else {
+            &[]
+        };
         entries.iter().filter_map(|(key, value)| match &key.value {
             Tree::Scalar(name) => Some(self.child(name, &value.value, key.defined.line())),
             _ => None,
@@ -117,13 +140,19 @@ impl<'a> Node<'a> {
 
     pub(super) fn get(&self, key: &'static str) -> Self {
         self.asked.borrow_mut().push(key);
-        let found = self.entries().find(|entry| entry.key.eq_ignore_ascii_case(key));
+        let found = self
+            .entries()
+            .find(|entry| entry.key.eq_ignore_ascii_case(key));
         found.unwrap_or_else(|| self.child(key, &Tree::Null, self.place.line))
     }
 
     /// This one, unless it is absent.
     pub(super) fn or(self, other: Self) -> Self {
-        if self.is_present() || !other.is_present() { self } else { other }
+        if self.is_present() || !other.is_present() {
+            self
+        } else {
+            other
+        }
     }
 
     pub(super) fn is_present(&self) -> bool {
@@ -139,8 +168,12 @@ impl<'a> Node<'a> {
         match self.tree {
             Tree::Null => Vec::new(),
             Tree::List(items) => {
-                let present = items.iter().filter(|item| !matches!(item.value, Tree::Null));
-                present.map(|item| self.child(self.key, &item.value, item.defined.line())).collect()
+                let present = items
+                    .iter()
+                    .filter(|item| !matches!(item.value, Tree::Null));
+                present
+                    .map(|item| self.child(self.key, &item.value, item.defined.line()))
+                    .collect()
             }
             tree => vec![self.child(self.key, tree, self.place.line)],
         }
@@ -148,7 +181,10 @@ impl<'a> Node<'a> {
 
     /// Items that an error inside them should name.
     pub(super) fn definitions(&self) -> Vec<Self> {
-        let named = |item: Self| Self { owner: item.get("name").text().ok().flatten().unwrap_or(self.owner), ..item };
+        let named = |item: Self| Self {
+            owner: item.get("name").text().ok().flatten().unwrap_or(self.owner),
+            ..item
+        };
         self.items().into_iter().map(named).collect()
     }
 
@@ -160,7 +196,10 @@ impl<'a> Node<'a> {
         match self.tree {
             Tree::Null => Ok(None),
             Tree::Scalar(text) => Ok(Some(text.trim()).filter(|text| !text.is_empty())),
-            _ => Err(self.error(format!("`{}` must be text; if it starts with `{{{{`, put it in quotes", self.key))),
+            _ => Err(self.error(format!(
+                "`{}` must be text; if it starts with `{{{{`, put it in quotes",
+                self.key
+            ))),
         }
     }
 
@@ -174,18 +213,37 @@ impl<'a> Node<'a> {
 
     /// Text for people. A `doc()` block is in a file that is not read.
     pub(super) fn prose(&self) -> Option<String> {
-        let text = self.text().ok().flatten().filter(|text| !text.contains("{{"))?;
+        let text = self
+            .text()
+            .ok()
+            .flatten()
+            .filter(|text| !text.contains("{{"))?;
         Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
-    pub(super) fn parsed<T>(&self, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Error> {
-        self.text()?.map(parse).transpose().map_err(|message| self.error(message))
+    pub(super) fn parsed<T>(
+        &self,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, Error> {
+        self.text()?
+            .map(parse)
+            .transpose()
+            .map_err(|message| self.error(message))
     }
 
     pub(super) fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<Option<T>, Error> {
         self.parsed(|text| {
-            let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, value)| *value);
-            found.ok_or_else(|| unknown(&format!("`{}`", self.key), text, choices.iter().map(|(name, _)| *name)))
+            let found = choices
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(text))
+                .map(|(_, value)| *value);
+            found.ok_or_else(|| {
+                unknown(
+                    &format!("`{}`", self.key),
+                    text,
+                    choices.iter().map(|(name, _)| *name),
+                )
+            })
         })
     }
 
@@ -194,31 +252,51 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn flag(&self) -> Result<Option<bool>, Error> {
-        self.choice(&[("true", true), ("false", false), ("yes", true), ("no", false), ("on", true), ("off", false)])
+        self.choice(&[
+            ("true", true),
+            ("false", false),
+            ("yes", true),
+            ("no", false),
+            ("on", true),
+            ("off", false),
+        ])
     }
 
     pub(super) fn number(&self) -> Result<Option<f64>, Error> {
-        self.parsed(|text| text.parse().map_err(|_| format!("`{}` must be a number", self.key)))
+        self.parsed(|text| {
+            text.parse()
+                .map_err(|_| format!("`{}` must be a number", self.key))
+        })
     }
 
     pub(super) fn expression(&self) -> Result<Option<Expression>, Error> {
-        Ok(self.text()?.map(|text| Expression::parse(text, self.place.clone())))
+        Ok(self
+            .text()?
+            .map(|text| Expression::parse(text, self.place.clone())))
     }
 
     /// Refuses a key that was not asked for, if it is misplaced or misspelt. Any other is passed over.
     pub(super) fn finish(&self) -> Result<(), Error> {
         let asked = self.asked.borrow();
-        let is_empty = |entry: &Self| entry.items().is_empty() || matches!(entry.flag(), Ok(Some(false)));
+        let is_empty =
+            |entry: &Self| entry.items().is_empty() || matches!(entry.flag(), Ok(Some(false)));
         for entry in self.entries().filter(|entry| !is_empty(entry)) {
             let key = entry.key.to_lowercase();
-            let weighty = asked.iter().copied().filter(|known| WEIGHTY_KEYS.contains(known));
+            let weighty = asked
+                .iter()
+                .copied()
+                .filter(|known| WEIGHTY_KEYS.contains(known));
             match nearest(&key, weighty, 1).first() {
                 _ if asked.contains(&&*key) => {}
                 _ if WEIGHTY_KEYS.contains(&&*key) => {
-                    return Err(entry.error(format!("`{key}` has no meaning here; move it to its place, or remove it")));
+                    return Err(entry.error(format!(
+                        "`{key}` has no meaning here; move it to its place, or remove it"
+                    )));
                 }
                 Some(near) if is_slip(&key, near) => {
-                    return Err(entry.error(format!("there is no key `{key}`; did you mean `{near}`?")));
+                    return Err(
+                        entry.error(format!("there is no key `{key}`; did you mean `{near}`?"))
+                    );
                 }
                 _ => {}
             }
@@ -228,5 +306,6 @@ impl<'a> Node<'a> {
 }
 
 fn is_slip(key: &str, known: &str) -> bool {
-    key.starts_with(known) && known.len() > 4 || strsim::damerau_levenshtein(key, known) <= 1 + known.len() / 6
+    key.starts_with(known) && known.len() > 4
+        || strsim::damerau_levenshtein(key, known) <= 1 + known.len() / 6
 }

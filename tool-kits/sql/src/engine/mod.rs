@@ -59,19 +59,35 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub(crate) fn new(source: Source) -> Self {
-        Self { source, idle: Mutex::default(), slots: Arc::new(Semaphore::new(MOST_CONNECTIONS)) }
+        Self {
+            source,
+            idle: Mutex::default(),
+            slots: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
+        }
     }
 
     pub(crate) async fn lease(self: &Arc<Self>, patience: Duration) -> Result<Lease, Error> {
         let leasing = async {
-            let slot = self.slots.clone().acquire_owned().await.map_err(Error::connection)?;
+            let slot = self
+                .slots
+                .clone()
+                .acquire_owned()
+                .await
+                .map_err(Error::connection)?;
             let connection = match (self.take_idle(), &self.source) {
                 (Some(connection), _) => connection,
                 (None, Source::Sqlite(files)) => Connection::Sqlite(files.connect().await?),
                 #[cfg(feature = "postgres")]
-                (None, Source::Postgres(server)) => Connection::Postgres(server.connect().await?.into()),
+                (None, Source::Postgres(server)) => {
+                    Connection::Postgres(server.connect().await?.into())
+                }
             };
-            Ok(Lease { connection: Some(connection), is_in_transaction: false, pool: self.clone(), _slot: slot })
+            Ok(Lease {
+                connection: Some(connection),
+                is_in_transaction: false,
+                pool: self.clone(),
+                _slot: slot,
+            })
         };
         timeout(patience, leasing)
             .await
@@ -81,7 +97,9 @@ impl Pool {
     fn take_idle(&self) -> Option<Connection> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         #[cfg(feature = "postgres")]
-        idle.retain(|connection| !matches!(connection, Connection::Postgres(link) if link.is_closed()));
+        idle.retain(
+            |connection| !matches!(connection, Connection::Postgres(link) if link.is_closed()),
+        );
         idle.pop()
     }
 
@@ -92,7 +110,10 @@ impl Pool {
             #[cfg(feature = "postgres")]
             Source::Postgres(server) => {
                 let statement = server.catalogue();
-                self.lease(statement.timeout).await?.run(statement, Mode::Read).await
+                self.lease(statement.timeout)
+                    .await?
+                    .run(statement, Mode::Read)
+                    .await
             }
         }
     }
@@ -109,10 +130,16 @@ pub(crate) struct Lease {
 impl Lease {
     pub(crate) async fn run(&mut self, statement: Statement, mode: Mode) -> Result<Rows, Error> {
         let ended = || {
-            Error::new(ErrorKind::Statement, "the transaction was rolled back, because a statement in it was stopped")
+            Error::new(
+                ErrorKind::Statement,
+                "the transaction was rolled back, because a statement in it was stopped",
+            )
         };
-        let (connection, limit, is_nested) =
-            (self.connection.take().ok_or_else(ended)?, statement.timeout, self.is_in_transaction);
+        let (connection, limit, is_nested) = (
+            self.connection.take().ok_or_else(ended)?,
+            statement.timeout,
+            self.is_in_transaction,
+        );
         let running = async {
             match connection {
                 Connection::Sqlite(connection) => {
@@ -121,7 +148,12 @@ impl Lease {
                     let is_lost = |connection: &rusqlite::Connection| {
                         is_nested && mode != Mode::End && connection.is_autocommit()
                     };
-                    (connection.filter(|connection| !is_lost(connection)).map(Connection::Sqlite), rows)
+                    (
+                        connection
+                            .filter(|connection| !is_lost(connection))
+                            .map(Connection::Sqlite),
+                        rows,
+                    )
                 }
                 #[cfg(feature = "postgres")]
                 Connection::Postgres(mut link) => {
@@ -130,8 +162,12 @@ impl Lease {
                 }
             }
         };
-        let late =
-            |_| Error::new(ErrorKind::Timeout, format!("the statement was stopped after {limit:?}; make it do less"));
+        let late = |_| {
+            Error::new(
+                ErrorKind::Timeout,
+                format!("the statement was stopped after {limit:?}; make it do less"),
+            )
+        };
         let (connection, rows) = timeout(limit, running).await.map_err(late)?;
         self.connection = connection;
         rows

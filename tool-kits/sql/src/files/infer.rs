@@ -47,7 +47,9 @@ impl Readings {
 
     /// The convention, or the value that needs one when there is none to `assume`.
     fn settle(&self, assume: Option<bool>) -> Result<bool, &(String, u64)> {
-        self.proven().or(assume).map_or_else(|| self.disputed.as_ref().map_or(Ok(false), Err), Ok)
+        self.proven()
+            .or(assume)
+            .map_or_else(|| self.disputed.as_ref().map_or(Ok(false), Err), Ok)
     }
 }
 
@@ -72,7 +74,8 @@ impl Evidence {
             return;
         }
         self.has_values = true;
-        self.is_not_boolean = self.is_not_boolean || form == Form::String || boolean(text).is_none();
+        self.is_not_boolean =
+            self.is_not_boolean || form == Form::String || boolean(text).is_none();
         if self.numbers.is_open() {
             let [point, comma] = &mut self.buffers;
             let read = |decimal_comma: bool, buffer| {
@@ -80,13 +83,27 @@ impl Evidence {
                     .then(|| numbers::read(text, form, decimal_comma, buffer))?
             };
             let [point, comma] = [read(false, point), read(true, comma)];
-            let differ = point.zip(comma).is_some_and(|(point, comma)| point.digits != comma.digits);
-            self.numbers.add([point, comma].map(|number| Some(number?.whole.is_none())), differ, text, line);
+            let differ = point
+                .zip(comma)
+                .is_some_and(|(point, comma)| point.digits != comma.digits);
+            self.numbers.add(
+                [point, comma].map(|number| Some(number?.whole.is_none())),
+                differ,
+                text,
+                line,
+            );
         }
         if self.dates.is_open() {
             let [month_first, day_first] = dates::read(text);
-            let differ = month_first.zip(day_first).is_some_and(|(one, other)| one != other);
-            self.dates.add([month_first, day_first].map(|moment| Some(moment?.has_time())), differ, text, line);
+            let differ = month_first
+                .zip(day_first)
+                .is_some_and(|(one, other)| one != other);
+            self.dates.add(
+                [month_first, day_first].map(|moment| Some(moment?.has_time())),
+                differ,
+                text,
+                line,
+            );
             if let Some(moment) = month_first.or(day_first) {
                 self.zones[usize::from(moment.is_zoned)] = true;
             }
@@ -102,13 +119,23 @@ fn boolean(text: &str) -> Option<bool> {
 }
 
 /// Where a column's own values leave a convention open, the user's word settles it, or else the other columns.
-pub(super) fn kinds(file: &TableFile, columns: &[Evidence], suggests_decimal_point: bool) -> Result<Vec<Kind>, Error> {
+pub(super) fn kinds(
+    file: &TableFile,
+    columns: &[Evidence],
+    suggests_decimal_point: bool,
+) -> Result<Vec<Kind>, Error> {
     let agreed = |readings: fn(&Evidence) -> &Readings| {
-        let mut proven = columns.iter().filter_map(|column| readings(column).proven());
-        proven.next().filter(|first| proven.all(|other| other == *first))
+        let mut proven = columns
+            .iter()
+            .filter_map(|column| readings(column).proven());
+        proven
+            .next()
+            .filter(|first| proven.all(|other| other == *first))
     };
-    let (decimal_comma, day_first) =
-        (file.decimal_comma.or(agreed(|column| &column.numbers)), file.day_first.or(agreed(|column| &column.dates)));
+    let (decimal_comma, day_first) = (
+        file.decimal_comma.or(agreed(|column| &column.numbers)),
+        file.day_first.or(agreed(|column| &column.dates)),
+    );
     let kind = |column: &Evidence| {
         let Evidence { numbers, dates, .. } = column;
         Ok(if !column.has_values {
@@ -116,8 +143,11 @@ pub(super) fn kinds(file: &TableFile, columns: &[Evidence], suggests_decimal_poi
         } else if !column.is_not_boolean {
             Kind::Boolean
         } else if numbers.is_open() {
-            let is_usual =
-                suggests_decimal_point && numbers.disputed.as_ref().is_some_and(|(text, _)| text.contains('.'));
+            let is_usual = suggests_decimal_point
+                && numbers
+                    .disputed
+                    .as_ref()
+                    .is_some_and(|(text, _)| text.contains('.'));
             let decimal_comma =
                 numbers.settle(decimal_comma.or(is_usual.then_some(false))).map_err(|(text, line)| {
                     file.error(
@@ -134,7 +164,11 @@ pub(super) fn kinds(file: &TableFile, columns: &[Evidence], suggests_decimal_poi
             let day_first = dates.settle(day_first).map_err(|(text, line)| {
                 file.error(Some(*line), format!("`{text}` could have the day or the month first; set `day_first` to true or false, or write dates as 2024-01-31"))
             })?;
-            if dates.is_fine[usize::from(day_first)] { Kind::Timestamp { day_first } } else { Kind::Date { day_first } }
+            if dates.is_fine[usize::from(day_first)] {
+                Kind::Timestamp { day_first }
+            } else {
+                Kind::Date { day_first }
+            }
         } else {
             Kind::Text
         })
@@ -157,7 +191,12 @@ impl Kind {
         }
     }
 
-    pub(super) fn read<'a>(self, text: &'a str, form: Form, buffer: &'a mut String) -> Option<Datum<'a>> {
+    pub(super) fn read<'a>(
+        self,
+        text: &'a str,
+        form: Form,
+        buffer: &'a mut String,
+    ) -> Option<Datum<'a>> {
         let trimmed = text.trim();
         Some(match self {
             // Only a format with types can tell space that is meant from space that is not.
@@ -171,7 +210,9 @@ impl Kind {
             Self::Decimal { decimal_comma } => {
                 Datum::Decimal(numbers::read(trimmed, form, decimal_comma, buffer)?.digits)
             }
-            Self::Date { .. } if trimmed.len() == 10 && trimmed.as_bytes()[4] == b'-' => Datum::Text(trimmed),
+            Self::Date { .. } if trimmed.len() == 10 && trimmed.as_bytes()[4] == b'-' => {
+                Datum::Text(trimmed)
+            }
             Self::Date { day_first } | Self::Timestamp { day_first } => {
                 let time = dates::read(trimmed)[usize::from(day_first)]?.time;
                 buffer.clear();

@@ -25,15 +25,25 @@ impl Sheet for JsonLines {
             {
                 0 => break,
                 MOST_ROW_BYTES => {
-                    return Err(file.error(Some(line), format!("this line is over {} MiB", MOST_ROW_BYTES >> 20)));
+                    return Err(file.error(
+                        Some(line),
+                        format!("this line is over {} MiB", MOST_ROW_BYTES >> 20),
+                    ));
                 }
                 _ if text.trim().is_empty() => continue,
                 _ => {}
             }
             let broken = |cause: serde_json::Error| {
-                file.error(Some(line), format!("this line is not one JSON object (see column {})", cause.column()))
+                file.error(
+                    Some(line),
+                    format!(
+                        "this line is not one JSON object (see column {})",
+                        cause.column()
+                    ),
+                )
             };
-            let members: IndexMap<String, &RawValue> = serde_json::from_str(&text).map_err(broken)?;
+            let members: IndexMap<String, &RawValue> =
+                serde_json::from_str(&text).map_err(broken)?;
             let mut cells = vec![(Cow::Borrowed(""), Form::Free); names.len()];
             for (name, value) in members {
                 let (column, _) = names.insert_full(name);
@@ -43,9 +53,10 @@ impl Sheet for JsonLines {
                 cells.resize(names.len(), (Cow::Borrowed(""), Form::Free));
                 cells[column] = match value.get() {
                     "null" => continue,
-                    text if text.starts_with('"') => {
-                        (Cow::Owned(serde_json::from_str(text).map_err(broken)?), Form::String)
-                    }
+                    text if text.starts_with('"') => (
+                        Cow::Owned(serde_json::from_str(text).map_err(broken)?),
+                        Form::String,
+                    ),
                     text if text.starts_with(['{', '[']) => (text.into(), Form::String),
                     text => (text.into(), Form::Literal),
                 };

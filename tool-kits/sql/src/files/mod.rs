@@ -39,44 +39,69 @@ pub struct TableFile {
 impl TableFile {
     /// The file at this path. Its stem becomes the table's name, with `_` for what is no letter or digit.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), bytes: None, day_first: None, decimal_comma: None }
+        Self {
+            path: path.into(),
+            bytes: None,
+            day_first: None,
+            decimal_comma: None,
+        }
     }
 
     /// A file that is in memory, such as an upload.
     pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { bytes: Some(bytes.into().into()), ..Self::new(name) }
+        Self {
+            bytes: Some(bytes.into().into()),
+            ..Self::new(name)
+        }
     }
 
     /// Says whether `01/02/2024` is the first of February, for a file in which no date shows it.
     pub fn with_day_first(self, day_first: bool) -> Self {
-        Self { day_first: Some(day_first), ..self }
+        Self {
+            day_first: Some(day_first),
+            ..self
+        }
     }
 
     /// Says whether `1,234` is a little over one, for a file in which no number shows it.
     pub fn with_decimal_comma(self, decimal_comma: bool) -> Self {
-        Self { decimal_comma: Some(decimal_comma), ..self }
+        Self {
+            decimal_comma: Some(decimal_comma),
+            ..self
+        }
     }
 
     /// Whether a file of this name is of a kind that can be loaded.
     pub fn is_supported(name: impl AsRef<Path>) -> bool {
-        matches!(&*extension(name.as_ref()), "csv" | "tsv" | "jsonl" | "ndjson" | "xlsx" | "xlsm")
+        matches!(
+            &*extension(name.as_ref()),
+            "csv" | "tsv" | "jsonl" | "ndjson" | "xlsx" | "xlsm"
+        )
     }
 
     fn open(&self) -> Result<Box<dyn Source>, Error> {
         match &self.bytes {
             Some(bytes) => Ok(Box::new(Cursor::new(bytes.clone()))),
-            None => Ok(Box::new(io::BufReader::new(File::open(&self.path).map_err(|cause| self.error(None, cause))?))),
+            None => Ok(Box::new(io::BufReader::new(
+                File::open(&self.path).map_err(|cause| self.error(None, cause))?,
+            ))),
         }
     }
 
     /// As UTF-8, from UTF-16 if a byte-order mark says so.
     fn open_text(&self) -> Result<impl Read + use<>, Error> {
-        Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(self.open()?))
+        Ok(DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(self.open()?))
     }
 
     pub(crate) fn error(&self, line: Option<u64>, message: impl Display) -> Error {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        Error::new(ErrorKind::File, format!("{}{line}: {message}", self.path.display()))
+        Error::new(
+            ErrorKind::File,
+            format!("{}{line}: {message}", self.path.display()),
+        )
     }
 }
 
@@ -97,7 +122,10 @@ trait Source: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Source for T {}
 
 fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
 /// How much a cell's own form says about its type.
@@ -147,18 +175,38 @@ pub(crate) struct Plan {
 pub(crate) fn plan(file: &TableFile) -> Result<Vec<Plan>, Error> {
     let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
     let sheets: Vec<(String, Box<dyn Sheet>)> = match &*extension(&file.path) {
-        "csv" | "tsv" | "txt" => vec![(String::new(), Box::new(delimited::Delimited::sniff(file)?))],
+        "csv" | "tsv" | "txt" => {
+            vec![(String::new(), Box::new(delimited::Delimited::sniff(file)?))]
+        }
         "jsonl" | "ndjson" => vec![(String::new(), Box::new(json_lines::JsonLines(file.clone())))],
         "xlsx" | "xlsm" => workbook::sheets(file)?,
-        _ => return Err(file.error(None, "this kind of file is not read; save it as .csv, .tsv, .jsonl or .xlsx")),
+        _ => {
+            return Err(file.error(
+                None,
+                "this kind of file is not read; save it as .csv, .tsv, .jsonl or .xlsx",
+            ));
+        }
     };
     let is_alone = sheets.len() == 1;
     let mut names = Vec::new();
     let plan = |(title, sheet): (String, _)| {
-        let name = if is_alone { stem.to_string() } else { format!("{stem}_{title}") };
-        let words: Vec<_> =
-            name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
-        let name = distinct(if words.is_empty() { "file".to_owned() } else { words.join("_") }, &mut names);
+        let name = if is_alone {
+            stem.to_string()
+        } else {
+            format!("{stem}_{title}")
+        };
+        let words: Vec<_> = name
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty())
+            .collect();
+        let name = distinct(
+            if words.is_empty() {
+                "file".to_owned()
+            } else {
+                words.join("_")
+            },
+            &mut names,
+        );
         Plan::new(file, name, sheet)
     };
     sheets.into_iter().map(plan).collect()
@@ -169,7 +217,9 @@ fn distinct(name: String, taken: &mut Vec<String>) -> String {
     let head = |most: usize| &name[..name.floor_char_boundary(most)];
     let copies = (2..).map(|copy| format!("{}_{copy}", head(MOST_NAME_BYTES - 5)));
     let mut candidates = [head(MOST_NAME_BYTES).to_owned()].into_iter().chain(copies);
-    let name = candidates.find(|name| !taken.iter().any(|other| other.eq_ignore_ascii_case(name))).unwrap_or_default();
+    let name = candidates
+        .find(|name| !taken.iter().any(|other| other.eq_ignore_ascii_case(name)))
+        .unwrap_or_default();
     taken.push(name.clone());
     name
 }
@@ -183,16 +233,23 @@ impl Plan {
                     evidence.push(Evidence::default());
                 }
                 if text.contains('\0') {
-                    return Err(file.error(Some(line), "it has a NUL character; save the file as UTF-8 text"));
+                    return Err(file.error(
+                        Some(line),
+                        "it has a NUL character; save the file as UTF-8 text",
+                    ));
                 }
                 evidence[column].add(text.trim(), form, line);
             }
             Ok(())
         };
         let header = sheet.scan(&mut |line, cells| {
-            held.take().map_or(Ok(()), |row| weigh(row.line, &mut row.cells()))?;
+            held.take()
+                .map_or(Ok(()), |row| weigh(row.line, &mut row.cells()))?;
             let mut cells = cells.peekable();
-            if cells.peek().is_some_and(|(first, _)| totals::is_label(first)) {
+            if cells
+                .peek()
+                .is_some_and(|(first, _)| totals::is_label(first))
+            {
                 held = Some(totals::Candidate::new(line, &mut cells));
                 return Ok(());
             }
@@ -204,7 +261,10 @@ impl Plan {
             None => None,
         };
         evidence.resize_with(header.len(), Evidence::default);
-        let (kinds, mut taken) = (infer::kinds(file, &evidence, sheet.suggests_decimal_point())?, Vec::new());
+        let (kinds, mut taken) = (
+            infer::kinds(file, &evidence, sheet.suggests_decimal_point())?,
+            Vec::new(),
+        );
         let column = |(index, (name, kind)): (usize, (&String, Kind))| {
             let name = name
                 .split(|c: char| c.is_whitespace() || c.is_control())
@@ -212,7 +272,9 @@ impl Plan {
                 .collect::<Vec<_>>()
                 .join(" ");
             let name = if name.is_empty() {
-                evidence[index].has_values().then(|| format!("column_{}", index + 1))?
+                evidence[index]
+                    .has_values()
+                    .then(|| format!("column_{}", index + 1))?
             } else {
                 name
             };
@@ -220,8 +282,17 @@ impl Plan {
         };
         let columns: Vec<_> = header.iter().zip(kinds).enumerate().map(column).collect();
         match taken.len() {
-            0 => Err(file.error(None, "it is empty; a table needs at least a row of column names")),
-            width => Ok(Self { name, sheet, columns, width, line_of_totals }),
+            0 => Err(file.error(
+                None,
+                "it is empty; a table needs at least a row of column names",
+            )),
+            width => Ok(Self {
+                name,
+                sheet,
+                columns,
+                width,
+                line_of_totals,
+            }),
         }
     }
 
@@ -230,28 +301,49 @@ impl Plan {
     }
 
     pub(crate) fn definitions(&self, engine: Engine) -> String {
-        let definition = |(name, kind): &(String, Kind)| format!("{} {}", quote_name(name), kind.declared(engine));
-        self.columns.iter().flatten().map(definition).collect::<Vec<_>>().join(", ")
+        let definition = |(name, kind): &(String, Kind)| {
+            format!("{} {}", quote_name(name), kind.declared(engine))
+        };
+        self.columns
+            .iter()
+            .flatten()
+            .map(definition)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     /// Hands over every cell with its column, row after row.
-    pub(crate) fn each_datum(&self, each: &mut dyn FnMut(usize, Datum<'_>) -> Result<(), Error>) -> Result<(), Error> {
+    pub(crate) fn each_datum(
+        &self,
+        each: &mut dyn FnMut(usize, Datum<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let mut buffer = String::new();
         let changed = |line| {
             Error::new(
                 ErrorKind::File,
-                format!("the file of `{}` changed at line {line} while it was loaded", self.name),
+                format!(
+                    "the file of `{}` changed at line {line} while it was loaded",
+                    self.name
+                ),
             )
         };
         self.sheet.scan(&mut |line, cells| {
             if self.line_of_totals == Some(line) {
                 return Ok(());
             }
-            let cells = self.columns.iter().zip(cells.chain(std::iter::repeat(("", Form::Free))));
-            for (column, (kind, (text, form))) in
-                cells.filter_map(|(column, cell)| Some((column.as_ref()?.1, cell))).enumerate()
+            let cells = self
+                .columns
+                .iter()
+                .zip(cells.chain(std::iter::repeat(("", Form::Free))));
+            for (column, (kind, (text, form))) in cells
+                .filter_map(|(column, cell)| Some((column.as_ref()?.1, cell)))
+                .enumerate()
             {
-                each(column, kind.read(text, form, &mut buffer).ok_or_else(|| changed(line))?)?;
+                each(
+                    column,
+                    kind.read(text, form, &mut buffer)
+                        .ok_or_else(|| changed(line))?,
+                )?;
             }
             Ok(())
         })?;
@@ -260,5 +352,8 @@ impl Plan {
 }
 
 fn too_wide(file: &TableFile, line: u64) -> Error {
-    file.error(Some(line), format!("it has more than {MOST_COLUMNS} columns; split the table"))
+    file.error(
+        Some(line),
+        format!("it has more than {MOST_COLUMNS} columns; split the table"),
+    )
 }

@@ -13,15 +13,27 @@ pub(super) struct Number<'a> {
     pub(super) whole: Option<i64>,
 }
 
-pub(super) fn read<'a>(text: &'a str, form: Form, decimal_comma: bool, buffer: &'a mut String) -> Option<Number<'a>> {
-    let (mark, group) = if decimal_comma && form == Form::Free { (',', '.') } else { ('.', ',') };
+pub(super) fn read<'a>(
+    text: &'a str,
+    form: Form,
+    decimal_comma: bool,
+    buffer: &'a mut String,
+) -> Option<Number<'a>> {
+    let (mark, group) = if decimal_comma && form == Form::Free {
+        (',', '.')
+    } else {
+        ('.', ',')
+    };
     let unsigned = text.strip_prefix(['-', '\u{2212}']).unwrap_or(text);
     if form == Form::String || !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == mark) {
         return None;
     }
-    let (mantissa, exponent) =
-        unsigned.split_once(['e', 'E']).map_or((unsigned, None), |(head, tail)| (head, Some(tail)));
-    let (whole, fraction) = mantissa.split_once(mark).map_or((mantissa, None), |(head, tail)| (head, Some(tail)));
+    let (mantissa, exponent) = unsigned
+        .split_once(['e', 'E'])
+        .map_or((unsigned, None), |(head, tail)| (head, Some(tail)));
+    let (whole, fraction) = mantissa
+        .split_once(mark)
+        .map_or((mantissa, None), |(head, tail)| (head, Some(tail)));
     // `12E4` is more often a code than a number.
     let is_exponent = |text: &str| {
         is_digits(text.trim_start_matches(['+', '-']))
@@ -51,9 +63,15 @@ pub(super) fn read<'a>(text: &'a str, form: Form, decimal_comma: bool, buffer: &
         buffer
     };
     match (fraction, exponent) {
-        (None, None) => Some(Number { digits, whole: Some(digits.parse().ok()?) }),
+        (None, None) => Some(Number {
+            digits,
+            whole: Some(digits.parse().ok()?),
+        }),
         _ => ((exponent.is_none() && digits.len() <= SAFE_DIGITS) || exact_float(digits).is_some())
-            .then_some(Number { digits, whole: None }),
+            .then_some(Number {
+                digits,
+                whole: None,
+            }),
     }
 }
 
@@ -63,10 +81,15 @@ fn is_digits(text: &str) -> bool {
 
 /// In thousands, with one kind of mark between them.
 fn is_grouped(whole: &str, group: char) -> bool {
-    let Some(mark) = whole.chars().find(|c| [group, '\'', '’', ' ', '\u{a0}', '\u{202f}'].contains(c)) else {
+    let Some(mark) = whole
+        .chars()
+        .find(|c| [group, '\'', '’', ' ', '\u{a0}', '\u{202f}'].contains(c))
+    else {
         return false;
     };
     let mut groups = whole.split(mark);
-    groups.next().is_some_and(|first| first.len() <= 3 && is_digits(first))
+    groups
+        .next()
+        .is_some_and(|first| first.len() <= 3 && is_digits(first))
         && groups.all(|next| next.len() == 3 && is_digits(next))
 }

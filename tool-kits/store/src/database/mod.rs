@@ -28,14 +28,22 @@ impl Location {
         let path = match text.split_once("://") {
             #[cfg(feature = "postgres")]
             Some(("postgres" | "postgresql", _)) => {
-                return postgres::Server::new(text).map(Box::new).map(Self::Postgres);
+                return postgres::Server::new(text)
+                    .map(Box::new)
+                    .map(Self::Postgres);
             }
             #[cfg(not(feature = "postgres"))]
             Some(("postgres" | "postgresql", _)) => {
-                return Err(Error::new("for PostgreSQL, switch on toolwright-store's feature `postgres`"));
+                return Err(Error::new(
+                    "for PostgreSQL, switch on toolwright-store's feature `postgres`",
+                ));
             }
             Some(("sqlite", path)) => path,
-            Some(_) => return Err(Error::new("a store is at a file's path, `sqlite:PATH` or `postgres://..`")),
+            Some(_) => {
+                return Err(Error::new(
+                    "a store is at a file's path, `sqlite:PATH` or `postgres://..`",
+                ));
+            }
             None => text.strip_prefix("sqlite:").unwrap_or(text),
         };
         if path.is_empty() || path == ":memory:" {
@@ -44,7 +52,9 @@ impl Location {
             ));
         }
         // Connections are made anew after an error, and the program may have changed folder by then.
-        std::path::absolute(path).map(Self::Sqlite).map_err(Error::of)
+        std::path::absolute(path)
+            .map(Self::Sqlite)
+            .map_err(Error::of)
     }
 
     /// A connection to a store of the current format.
@@ -58,9 +68,13 @@ impl Location {
             format::ensure(&mut *connection).map(|()| connection)
         };
         connect().map_err(|error: Error| match self {
-            Self::Sqlite(path) => Error::new(format!("cannot open the store {}: {error}", path.display())),
+            Self::Sqlite(path) => {
+                Error::new(format!("cannot open the store {}: {error}", path.display()))
+            }
             #[cfg(feature = "postgres")]
-            Self::Postgres(_) => Error::new(format!("cannot open the store in PostgreSQL: {error}")),
+            Self::Postgres(_) => {
+                Error::new(format!("cannot open the store in PostgreSQL: {error}"))
+            }
         })
     }
 }
@@ -113,16 +127,21 @@ impl Value {
     /// Microseconds since 1970.
     pub(crate) fn time(time: SystemTime) -> Self {
         Self::Integer(
-            time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros().try_into().unwrap_or(i64::MAX)),
+            time.duration_since(UNIX_EPOCH)
+                .map_or(0, |since| since.as_micros().try_into().unwrap_or(i64::MAX)),
         )
     }
 
     pub(crate) fn json(value: &impl Serialize) -> Result<Self, Error> {
-        serde_json::to_string(value).map(Self::text).map_err(Error::of)
+        serde_json::to_string(value)
+            .map(Self::text)
+            .map_err(Error::of)
     }
 
     pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        let Self::Text(text) = self else { return Err(damaged("it is not text")) };
+        let Self::Text(text) = self else {
+            return Err(damaged("it is not text"));
+        };
         serde_json::from_str(text.as_deref().unwrap_or("null")).map_err(damaged)
     }
 
@@ -150,5 +169,7 @@ impl Value {
 }
 
 pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::new(format!("the store holds a value that it did not write: {cause}"))
+    Error::new(format!(
+        "the store holds a value that it did not write: {cause}"
+    ))
 }

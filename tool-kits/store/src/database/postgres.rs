@@ -38,11 +38,17 @@ impl Server {
         let mut config = configure(url).map_err(Error::of)?;
         config.keepalives_idle(config.get_keepalives_idle().min(SILENCE));
         config.tcp_user_timeout(config.get_tcp_user_timeout().copied().unwrap_or(SILENCE));
-        Ok(Self { tls: tls(&config).map_err(Error::of)?, config: config.into() })
+        Ok(Self {
+            tls: tls(&config).map_err(Error::of)?,
+            config: config.into(),
+        })
     }
 
     pub(super) fn connect(&self) -> Result<Postgres, Error> {
-        Ok(Postgres { client: self.config.connect(self.tls.clone()).map_err(Error::of)?, statements: HashMap::new() })
+        Ok(Postgres {
+            client: self.config.connect(self.tls.clone()).map_err(Error::of)?,
+            statements: HashMap::new(),
+        })
     }
 }
 
@@ -65,8 +71,17 @@ impl Connection for Postgres {
             self.statements.insert(sql.to_owned(), statement.clone());
         }
         let parameters: Vec<_> = parameters.iter().map(|value| write(value)).collect();
-        let rows = self.client.query(&statement, &parameters).map_err(Error::of)?;
-        rows.iter().map(|row| (0..row.len()).map(|column| read(row, column).map_err(Error::of)).collect()).collect()
+        let rows = self
+            .client
+            .query(&statement, &parameters)
+            .map_err(Error::of)?;
+        rows.iter()
+            .map(|row| {
+                (0..row.len())
+                    .map(|column| read(row, column).map_err(Error::of))
+                    .collect()
+            })
+            .collect()
     }
 }
 

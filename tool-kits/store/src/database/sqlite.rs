@@ -24,14 +24,18 @@ const DIALECT: Dialect = Dialect {
 pub(super) struct Sqlite(rusqlite::Connection);
 
 pub(super) fn connect(path: &Path) -> Result<Sqlite, Error> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Error::of)?;
+    path.parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .map_err(Error::of)?;
     // The file will hold every caller's arguments and results, so it is its owner's alone. An
     // existing one is not opened here: closing it would drop this process's locks on it.
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     match options.write(true).create_new(true).open(path) {
-        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => return Err(Error::of(error)),
+        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => {
+            return Err(Error::of(error));
+        }
         created => drop(created),
     }
     let connection = rusqlite::Connection::open(path).map_err(Error::of)?;
@@ -50,9 +54,16 @@ impl Connection for Sqlite {
     }
 
     fn query(&mut self, sql: &str, parameters: &[&Value]) -> Result<Rows, Error> {
-        let mut statement = self.0.prepare_cached(&sql.replace('$', "?")).map_err(Error::of)?;
+        let mut statement = self
+            .0
+            .prepare_cached(&sql.replace('$', "?"))
+            .map_err(Error::of)?;
         let columns = statement.column_count();
-        let cells = |row: &rusqlite::Row<'_>| (0..columns).map(|column| row.get_ref(column).map(read)).collect();
+        let cells = |row: &rusqlite::Row<'_>| {
+            (0..columns)
+                .map(|column| row.get_ref(column).map(read))
+                .collect()
+        };
         let rows = statement.query_map(rusqlite::params_from_iter(parameters), cells);
         rows.and_then(Iterator::collect).map_err(Error::of)
     }

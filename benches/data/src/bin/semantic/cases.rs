@@ -5,17 +5,24 @@ use toolwright_sql::Engine;
 
 pub fn all(engine: Engine) -> Vec<(&'static str, Value, String)> {
     let is_sqlite = engine == Engine::Sqlite;
-    let month =
-        if is_sqlite { "strftime('%Y-%m-01', ordered_on)" } else { "date_trunc('month', ordered_on::timestamp)::date" };
-    let median =
-        if is_sqlite { "percentile_cont(amount, 0.5)" } else { "percentile_cont(0.5) WITHIN GROUP (ORDER BY amount)" };
+    let month = if is_sqlite {
+        "strftime('%Y-%m-01', ordered_on)"
+    } else {
+        "date_trunc('month', ordered_on::timestamp)::date"
+    };
+    let median = if is_sqlite {
+        "percentile_cont(amount, 0.5)"
+    } else {
+        "percentile_cont(0.5) WITHIN GROUP (ORDER BY amount)"
+    };
     let query = |metrics: &[&str], dimensions: &[&str]| json!({"metrics": metrics, "dimensions": dimensions});
     let mut in_june = query(&["revenue"], &["metric_time__day"]);
     in_june["filters"] = json!([
         {"field": "metric_time__month", "op": "=", "value": "2024-06-01"},
         {"field": "sale__channel", "op": "=", "value": "web"},
     ]);
-    let by_day = |value: &str| format!("SELECT ordered_on, {value} FROM orders GROUP BY 1 ORDER BY 1");
+    let by_day =
+        |value: &str| format!("SELECT ordered_on, {value} FROM orders GROUP BY 1 ORDER BY 1");
     vec![
         ("A total", query(&["revenue"], &[]), "SELECT sum(amount) FROM orders".to_owned()),
         (

@@ -49,7 +49,13 @@ pub const SHAPES: [Shape; 7] = [
         label: "Tagged enums",
         tool: "figures",
         frame: || (r#"{"figures":["#.into(), "]}".into()),
-        item: |number| [r#"{"kind":"circle","radius":"1"}"#, r#"{"kind":"square","side":"1"}"#][number % 2].into(),
+        item: |number| {
+            [
+                r#"{"kind":"circle","radius":"1"}"#,
+                r#"{"kind":"square","side":"1"}"#,
+            ][number % 2]
+                .into()
+        },
         separator: ",",
         is_repairable: true,
     },
@@ -64,7 +70,12 @@ pub const SHAPES: [Shape; 7] = [
     Shape {
         label: "Deep tagged enum",
         tool: "tagged_tree",
-        frame: || nested(r#"{"kind":"branch","child":"#, r#"{"kind":"leaf","values":["#),
+        frame: || {
+            nested(
+                r#"{"kind":"branch","child":"#,
+                r#"{"kind":"leaf","values":["#,
+            )
+        },
         item: |_| r#""1""#.into(),
         separator: ",",
         is_repairable: true,
@@ -80,7 +91,10 @@ pub const SHAPES: [Shape; 7] = [
 ];
 
 fn nested(branch: &str, leaf: &str) -> (String, String) {
-    (format!(r#"{{"tree":{}{leaf}"#, branch.repeat(DEPTH)), format!("]}}{}}}", "}".repeat(DEPTH)))
+    (
+        format!(r#"{{"tree":{}{leaf}"#, branch.repeat(DEPTH)),
+        format!("]}}{}}}", "}".repeat(DEPTH)),
+    )
 }
 
 impl Shape {
@@ -89,9 +103,15 @@ impl Shape {
         let (mut text, end) = (self.frame)();
         let mut items = 0;
         loop {
-            let (separator, item) = (if items == 0 { "" } else { self.separator }, (self.item)(items));
+            let (separator, item) = (
+                if items == 0 { "" } else { self.separator },
+                (self.item)(items),
+            );
             if text.len() + separator.len() + item.len() + end.len() > bytes {
-                return Input { text: text + &end, items };
+                return Input {
+                    text: text + &end,
+                    items,
+                };
             }
             text.extend([separator, &item]);
             items += 1;
@@ -103,11 +123,18 @@ impl Shape {
         let case = format!("{}, {} bytes", self.label, input.text.len());
         if self.is_repairable {
             assert_eq!(outcome.text(), input.items.to_string(), "{case}");
-            assert!(!outcome.repairs().is_empty(), "{case}: nothing was repaired");
+            assert!(
+                !outcome.repairs().is_empty(),
+                "{case}: nothing was repaired"
+            );
         } else {
             // A call that is refused for its size alone has at most one fault, and would be quick.
             let faults = outcome.error().map(ToolError::faults).unwrap_or_default();
-            assert!(faults.len() > 1, "{case}: the items were not refused: {}", outcome.text());
+            assert!(
+                faults.len() > 1,
+                "{case}: the items were not refused: {}",
+                outcome.text()
+            );
         }
     }
 }

@@ -38,7 +38,13 @@ fn ones(values: impl IntoIterator<Item = u32>) -> usize {
 /// Count records.
 #[tool]
 async fn records(records: Vec<Record>) -> usize {
-    ones(records.into_iter().zip(0..).filter(|(record, id)| record.id == *id).map(|(record, _)| record.amount))
+    ones(
+        records
+            .into_iter()
+            .zip(0..)
+            .filter(|(record, id)| record.id == *id)
+            .map(|(record, _)| record.amount),
+    )
 }
 
 /// Count the entries of a map.
@@ -56,7 +62,11 @@ async fn text(text: String) -> usize {
 /// Count figures.
 #[tool]
 async fn figures(figures: Vec<Figure>) -> usize {
-    ones(figures.into_iter().map(|(Figure::Circle { radius: size } | Figure::Square { side: size })| size))
+    ones(
+        figures
+            .into_iter()
+            .map(|(Figure::Circle { radius: size } | Figure::Square { side: size })| size),
+    )
 }
 
 /// Count the values at the bottom of a tree.

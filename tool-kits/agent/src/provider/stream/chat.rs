@@ -32,18 +32,23 @@ struct Call {
 impl Assembler for Chat {
     fn accept(&mut self, event: Fields, query: &Query<'_>) -> Result<bool, Error> {
         overlay(&mut self.usage, event.object("usage"));
-        let Some(choice) = event.objects("choices").find(|choice| choice.count("index") == 0) else { return Ok(false) };
-        self.finish_reason =
-            choice.get::<String>("finish_reason").filter(|reason| !reason.is_empty()).or(self.finish_reason.take());
+        let Some(choice) = event
+            .objects("choices")
+            .find(|choice| choice.count("index") == 0)
+        else {
+            return Ok(false);
+        };
+        self.finish_reason = choice
+            .get::<String>("finish_reason")
+            .filter(|reason| !reason.is_empty())
+            .or(self.finish_reason.take());
         let delta = choice.object("delta");
         for fragment in delta.objects("tool_calls") {
             self.add_fragment(fragment)?;
         }
-        for (key, value) in delta
-            .0
-            .iter()
-            .filter(|(key, value)| !matches!(key.as_str(), "role" | "tool_calls") && value.get() != "null")
-        {
+        for (key, value) in delta.0.iter().filter(|(key, value)| {
+            !matches!(key.as_str(), "role" | "tool_calls") && value.get() != "null"
+        }) {
             if let Some(text) = delta.get::<String>(key) {
                 match key.as_str() {
                     "content" | "refusal" => query.report_text(&text),
@@ -63,20 +68,39 @@ impl Assembler for Chat {
         }
         let is_swollen = self.texts.len() + self.lists.len() + self.others.0.len() > MOST_KEYS
             || self.lists.values().map(Vec::len).sum::<usize>() > MOST_LISTED;
-        if is_swollen { Err(too_many_items()) } else { Ok(false) }
+        if is_swollen {
+            Err(too_many_items())
+        } else {
+            Ok(false)
+        }
     }
 
     fn finish(self: Box<Self>) -> Option<Fields> {
         let mut message = self.others;
-        self.texts.iter().for_each(|(key, text)| message.set(key, text));
-        self.lists.iter().for_each(|(key, items)| message.set(key, items));
+        self.texts
+            .iter()
+            .for_each(|(key, text)| message.set(key, text));
+        self.lists
+            .iter()
+            .for_each(|(key, items)| message.set(key, items));
         let entry = |call: Call| {
-            let function = Fields::default().with("name", &call.name).with("arguments", &call.arguments);
+            let function = Fields::default()
+                .with("name", &call.name)
+                .with("arguments", &call.arguments);
             call.others.with("id", &call.id).with("function", &function)
         };
-        message.set("tool_calls", &self.calls.into_iter().map(entry).collect::<Vec<_>>());
-        let choice = Fields::default().with("message", &message).with("finish_reason", &self.finish_reason?);
-        Some(Fields::default().with("choices", &[choice]).with("usage", &self.usage))
+        message.set(
+            "tool_calls",
+            &self.calls.into_iter().map(entry).collect::<Vec<_>>(),
+        );
+        let choice = Fields::default()
+            .with("message", &message)
+            .with("finish_reason", &self.finish_reason?);
+        Some(
+            Fields::default()
+                .with("choices", &[choice])
+                .with("usage", &self.usage),
+        )
     }
 }
 
@@ -84,27 +108,45 @@ impl Chat {
     /// A fragment belongs to the latest call at its index. Some servers give every call one index, or
     /// none, so a new id starts a new call, and so does a second name once the first has its arguments.
     fn add_fragment(&mut self, mut fragment: Fields) -> Result<(), Error> {
-        let (index, id, function) = (fragment.get("index"), fragment.text("id"), fragment.object("function"));
+        let (index, id, function) = (
+            fragment.get("index"),
+            fragment.text("id"),
+            fragment.object("function"),
+        );
         let (name, arguments) = (function.text("name"), function.arguments("arguments"));
         let is_at_index = |call: &Call| index.is_none() || call.index == index;
         let is_same = |call: &Call| id.is_empty() || call.id.is_empty() || call.id == id;
         let follows_whole = |call: &Call| {
-            let is_whole = || call.arguments.trim_end().ends_with('}') && Fields::parse(&call.arguments).is_some();
+            let is_whole = || {
+                call.arguments.trim_end().ends_with('}') && Fields::parse(&call.arguments).is_some()
+            };
             let is_other = !call.name.is_empty() && call.name != name && !call.arguments.is_empty();
-            !name.is_empty() && (is_other || (arguments.trim_start().starts_with('{') && is_whole()))
+            !name.is_empty()
+                && (is_other || (arguments.trim_start().starts_with('{') && is_whole()))
         };
-        let known = self.calls.iter().rposition(|call| is_at_index(call) && is_same(call));
+        let known = self
+            .calls
+            .iter()
+            .rposition(|call| is_at_index(call) && is_same(call));
         // Some servers end a call's fragments with the whole of it.
-        let is_repeat =
-            |call: &Call| !id.is_empty() && (&call.name, &call.arguments) == (&name, &arguments) && follows_whole(call);
+        let is_repeat = |call: &Call| {
+            !id.is_empty()
+                && (&call.name, &call.arguments) == (&name, &arguments)
+                && follows_whole(call)
+        };
         if known.is_some_and(|position| is_repeat(&self.calls[position])) {
             return Ok(());
         }
-        let position = known.filter(|&position| !follows_whole(&self.calls[position])).unwrap_or(self.calls.len());
+        let position = known
+            .filter(|&position| !follows_whole(&self.calls[position]))
+            .unwrap_or(self.calls.len());
         if position == MOST_ITEMS {
             return Err(too_many_items());
         } else if position == self.calls.len() {
-            self.calls.push(Call { index, ..Call::default() });
+            self.calls.push(Call {
+                index,
+                ..Call::default()
+            });
         }
         let call = &mut self.calls[position];
         if call.id.is_empty() {

@@ -13,7 +13,10 @@ pub(super) struct Gemini {
 
 impl Assembler for Gemini {
     fn accept(&mut self, event: Fields, query: &Query<'_>) -> Result<bool, Error> {
-        let candidate = event.objects("candidates").find(|candidate| candidate.count("index") == 0).unwrap_or_default();
+        let candidate = event
+            .objects("candidates")
+            .find(|candidate| candidate.count("index") == 0)
+            .unwrap_or_default();
         for part in candidate.object("content").objects("parts") {
             self.add(part, query)?;
         }
@@ -24,11 +27,20 @@ impl Assembler for Gemini {
 
     fn finish(self: Box<Self>) -> Option<Fields> {
         // The stream has no mark at its end, so only a reason shows that it is whole.
-        self.candidate.raw("finishReason").or(self.reply.object("promptFeedback").raw("blockReason"))?;
-        let whole =
-            |(part, text): (Fields, Option<String>)| text.iter().fold(part, |part, text| part.with("text", text));
-        let content = Fields::default().with("parts", &self.parts.into_iter().map(whole).collect::<Vec<_>>());
-        Some(self.reply.with("candidates", &[self.candidate.with("content", &content)]))
+        self.candidate
+            .raw("finishReason")
+            .or(self.reply.object("promptFeedback").raw("blockReason"))?;
+        let whole = |(part, text): (Fields, Option<String>)| {
+            text.iter().fold(part, |part, text| part.with("text", text))
+        };
+        let content = Fields::default().with(
+            "parts",
+            &self.parts.into_iter().map(whole).collect::<Vec<_>>(),
+        );
+        Some(
+            self.reply
+                .with("candidates", &[self.candidate.with("content", &content)]),
+        )
     }
 }
 
@@ -45,7 +57,9 @@ impl Gemini {
         let is_text_alone = part.0.keys().all(|key| key == "text" || key == "thought");
         let is_full = self.parts.len() == MOST_ITEMS;
         match self.parts.last_mut() {
-            Some((last, Some(so_far))) if is_text_alone && is_thought(last) == is_thought(&part) => {
+            Some((last, Some(so_far)))
+                if is_text_alone && is_thought(last) == is_thought(&part) =>
+            {
                 so_far.push_str(&text)
             }
             _ if is_full => return Err(too_many_items()),

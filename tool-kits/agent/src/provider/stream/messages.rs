@@ -29,15 +29,26 @@ impl Assembler for Messages {
                 self.message = event.object("message");
                 self.usage = self.message.object("usage");
             }
-            "content_block_start" if self.blocks.len() == MOST_ITEMS => return Err(too_many_items()),
+            "content_block_start" if self.blocks.len() == MOST_ITEMS => {
+                return Err(too_many_items());
+            }
             "content_block_start" => {
                 let start = event.object("content_block");
                 query.report_text(&start.text("text"));
-                self.blocks.insert(event.count("index"), Block { start, ..Block::default() });
+                self.blocks.insert(
+                    event.count("index"),
+                    Block {
+                        start,
+                        ..Block::default()
+                    },
+                );
             }
             "content_block_delta" => {
                 let lost = || Error::bad_reply("the reply adds to a block that it never started");
-                self.blocks.get_mut(&event.count("index")).ok_or_else(lost)?.add(&event.object("delta"), query);
+                self.blocks
+                    .get_mut(&event.count("index"))
+                    .ok_or_else(lost)?
+                    .add(&event.object("delta"), query);
             }
             "message_delta" => {
                 overlay(&mut self.message, event.object("delta"));
@@ -52,7 +63,11 @@ impl Assembler for Messages {
     fn finish(self: Box<Self>) -> Option<Fields> {
         self.message.raw("stop_reason")?;
         let blocks: Vec<_> = self.blocks.into_values().map(Block::finish).collect();
-        Some(self.message.with("content", &blocks).with("usage", &self.usage))
+        Some(
+            self.message
+                .with("content", &blocks)
+                .with("usage", &self.usage),
+        )
     }
 }
 
@@ -70,12 +85,23 @@ impl Block {
 
     fn finish(mut self) -> Fields {
         // A call without arguments streams nothing. Text that is not JSON stays text, for the model to mend.
-        if let Some(json) = self.added.remove("partial_json").filter(|json| !json.trim().is_empty()) {
-            self.start.set("input", &RawValue::from_string(json.clone()).unwrap_or_else(|_| raw(&json)));
+        if let Some(json) = self
+            .added
+            .remove("partial_json")
+            .filter(|json| !json.trim().is_empty())
+        {
+            self.start.set(
+                "input",
+                &RawValue::from_string(json.clone()).unwrap_or_else(|_| raw(&json)),
+            );
         }
         for (key, text) in self.added {
             self.start.set(key, &(self.start.text(key) + &text));
         }
-        if self.citations.is_empty() { self.start } else { self.start.with("citations", &self.citations) }
+        if self.citations.is_empty() {
+            self.start
+        } else {
+            self.start.with("citations", &self.citations)
+        }
     }
 }

@@ -37,7 +37,12 @@ impl<'a> Stream<'a> {
             Protocol::Gemini => Box::new(gemini::Gemini::default()),
         };
         let decoder = SseDecoder::with_limit(const { NonZeroUsize::new(MOST_JSON_BYTES).unwrap() });
-        Self { decoder, assembler, query, is_over: false }
+        Self {
+            decoder,
+            assembler,
+            query,
+            is_over: false,
+        }
     }
 
     /// Takes any bytes of the stream, and says whether it is over.
@@ -45,9 +50,15 @@ impl<'a> Stream<'a> {
         while !self.is_over
             && let Some(event) = self.decoder.next(&mut bytes)
         {
-            let too_large =
-                |_| Error::bad_reply(format!("an event of the reply is over {} MiB", MOST_JSON_BYTES >> 20));
-            let SseEvent::Message(message) = event.map_err(too_large)? else { continue };
+            let too_large = |_| {
+                Error::bad_reply(format!(
+                    "an event of the reply is over {} MiB",
+                    MOST_JSON_BYTES >> 20
+                ))
+            };
+            let SseEvent::Message(message) = event.map_err(too_large)? else {
+                continue;
+            };
             self.is_over = match message.data.trim() {
                 "" => false,
                 "[DONE]" => true,
@@ -65,10 +76,9 @@ impl<'a> Stream<'a> {
         // Some servers leave out the blank line after their last event. Half an event is not readable.
         match self.feed(b"\n\n") {
             Err(error) if error.kind() != ErrorKind::BadReply => Err(error),
-            _ => self
-                .assembler
-                .finish()
-                .ok_or_else(|| Error::new(ErrorKind::Connection, "the reply broke off before its end")),
+            _ => self.assembler.finish().ok_or_else(|| {
+                Error::new(ErrorKind::Connection, "the reply broke off before its end")
+            }),
         }
     }
 }
@@ -76,5 +86,11 @@ impl<'a> Stream<'a> {
 /// Lays the members of a later event over those of an earlier one.
 fn overlay(fields: &mut Fields, later: Fields) {
     let room = MOST_ITEMS.saturating_sub(fields.0.len());
-    fields.0.extend(later.0.into_iter().filter(|(_, value)| value.get() != "null").take(room));
+    fields.0.extend(
+        later
+            .0
+            .into_iter()
+            .filter(|(_, value)| value.get() != "null")
+            .take(room),
+    );
 }

@@ -14,14 +14,21 @@ pub(super) struct Responses {
 
 impl Assembler for Responses {
     fn accept(&mut self, event: Fields, query: &Query<'_>) -> Result<bool, Error> {
-        match event.text("type").strip_prefix("response.").unwrap_or_default() {
+        match event
+            .text("type")
+            .strip_prefix("response.")
+            .unwrap_or_default()
+        {
             "output_text.delta" | "refusal.delta" => query.report_text(&event.text("delta")),
-            "reasoning_summary_text.delta" | "reasoning_text.delta" => query.report_thinking(&event.text("delta")),
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => {
+                query.report_thinking(&event.text("delta"))
+            }
             "output_item.done" if self.items.len() == MOST_ITEMS => return Err(too_many_items()),
             // Not every server numbers its items.
-            "output_item.done" => {
-                drop(self.items.insert((event.count("output_index"), self.items.len()), event.object("item")))
-            }
+            "output_item.done" => drop(self.items.insert(
+                (event.count("output_index"), self.items.len()),
+                event.object("item"),
+            )),
             status @ ("completed" | "incomplete" | "failed") => {
                 self.response = Some(event.object("response").with("status", status))
             }
@@ -33,6 +40,10 @@ impl Assembler for Responses {
     fn finish(self: Box<Self>) -> Option<Fields> {
         let response = self.response?;
         let has_more = response.objects("output").nth(self.items.len()).is_some();
-        Some(if has_more { response } else { response.with("output", &self.items.values().collect::<Vec<_>>()) })
+        Some(if has_more {
+            response
+        } else {
+            response.with("output", &self.items.values().collect::<Vec<_>>())
+        })
     }
 }

@@ -14,13 +14,19 @@ type Failure = Box<dyn std::error::Error>;
 
 pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
     let unreadable = |cause| {
-        Error::new(format!("it cannot be read as a Word document ({cause}); save it as .docx, without a password"))
+        Error::new(format!(
+            "it cannot be read as a Word document ({cause}); save it as .docx, without a password"
+        ))
     };
     body(bytes, outline).map_err(unreadable)
 }
 
 fn part(bytes: &[u8], name: &str) -> Result<String, Failure> {
-    let text = std::io::read_to_string(ZipArchive::new(Cursor::new(bytes))?.by_name(name)?.take(MOST_PART_BYTES))?;
+    let text = std::io::read_to_string(
+        ZipArchive::new(Cursor::new(bytes))?
+            .by_name(name)?
+            .take(MOST_PART_BYTES),
+    )?;
     if text.len() as u64 == MOST_PART_BYTES {
         Err(format!("it is over {} MiB unpacked", MOST_PART_BYTES >> 20).into())
     } else {
@@ -29,16 +35,24 @@ fn part(bytes: &[u8], name: &str) -> Result<String, Failure> {
 }
 
 fn attribute(tag: &BytesStart<'_>, name: &str) -> String {
-    let found = tag.attributes().flatten().find(|attribute| attribute.key.local_name().as_ref() == name);
-    found.map(|attribute| attribute.value.into_owned()).unwrap_or_default()
+    let found = tag
+        .attributes()
+        .flatten()
+        .find(|attribute| attribute.key.local_name().as_ref() == name);
+    found
+        .map(|attribute| attribute.value.into_owned())
+        .unwrap_or_default()
 }
 
 /// A style's id is in the author's language, and its name is not.
 fn heading_levels(styles: &str) -> Result<HashMap<String, u8>, Failure> {
-    let (mut reader, mut levels, mut id) = (Reader::from_str(styles), HashMap::new(), String::new());
+    let (mut reader, mut levels, mut id) =
+        (Reader::from_str(styles), HashMap::new(), String::new());
     loop {
         match reader.read_event()? {
-            Event::Start(tag) if tag.local_name().as_ref() == "style" => id = attribute(&tag, "styleId"),
+            Event::Start(tag) if tag.local_name().as_ref() == "style" => {
+                id = attribute(&tag, "styleId")
+            }
             Event::Start(tag) | Event::Empty(tag) if tag.local_name().as_ref() == "name" => {
                 let name = attribute(&tag, "val").to_lowercase();
                 let level = name
@@ -54,11 +68,14 @@ fn heading_levels(styles: &str) -> Result<HashMap<String, u8>, Failure> {
 }
 
 fn body(bytes: &[u8], outline: &mut Outline) -> Result<(), Failure> {
-    let (levels, document) =
-        (heading_levels(&part(bytes, "word/styles.xml").unwrap_or_default())?, part(bytes, "word/document.xml")?);
+    let (levels, document) = (
+        heading_levels(&part(bytes, "word/styles.xml").unwrap_or_default())?,
+        part(bytes, "word/document.xml")?,
+    );
     let mut reader = Reader::from_str(&document);
     reader.config_mut().expand_empty_elements = true;
-    let (mut paragraph, mut level, mut is_in_text, mut cells) = (String::new(), None, false, 0_usize);
+    let (mut paragraph, mut level, mut is_in_text, mut cells) =
+        (String::new(), None, false, 0_usize);
     loop {
         match reader.read_event()? {
             Event::Start(tag) => match tag.local_name().as_ref() {
@@ -87,7 +104,10 @@ fn body(bytes: &[u8], outline: &mut Outline) -> Result<(), Failure> {
                     cells = cells.saturating_sub(1);
                     paragraph.push_str("| ");
                 }
-                "tr" => outline.push(&format!("{}\n", std::mem::take(&mut paragraph).trim_end_matches(['|', ' '])))?,
+                "tr" => outline.push(&format!(
+                    "{}\n",
+                    std::mem::take(&mut paragraph).trim_end_matches(['|', ' '])
+                ))?,
                 "tbl" => outline.push("\n")?,
                 _ => {}
             },

@@ -6,14 +6,14 @@ use super::{Outline, one_line};
 use crate::Error;
 
 const UNSEEN: &str = "script style noscript template nav svg title";
-const BLOCKS: &str =
-    "address article aside blockquote dd details div dl figure footer form header hr main ol p pre section table ul";
+const BLOCKS: &str = "address article aside blockquote dd details div dl figure footer form header hr main ol p pre section table ul";
 const LINES: &str = "br caption dt li summary tr";
 
 pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
     let (source, mut emitter) = (super::text(bytes)?, DefaultEmitter::default());
     emitter.naively_switch_states(true);
-    let (mut unseen, mut line, mut is_preformatted, mut heading) = (0_usize, String::new(), false, None);
+    let (mut unseen, mut line, mut is_preformatted, mut heading) =
+        (0_usize, String::new(), false, None);
     for token in Tokenizer::new_with_emitter(&source, emitter).flatten() {
         let (name, opens) = match token {
             Token::StartTag(tag) if !(tag.self_closing && *tag.name == b"svg") => (tag.name, true),
@@ -25,9 +25,17 @@ pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
             _ => continue,
         };
         let is_among = |names: &str| names.split(' ').any(|known| known.as_bytes() == *name);
-        let level = if let [b'h', level @ b'1'..=b'6'] = name[..] { Some(level - b'0') } else { None };
+        let level = if let [b'h', level @ b'1'..=b'6'] = name[..] {
+            Some(level - b'0')
+        } else {
+            None
+        };
         if is_among(UNSEEN) {
-            unseen = if opens { unseen + 1 } else { unseen.saturating_sub(1) };
+            unseen = if opens {
+                unseen + 1
+            } else {
+                unseen.saturating_sub(1)
+            };
         } else if is_among("td th") && opens && !line.trim().is_empty() {
             line.push_str(" | ");
         } else if unseen == 0 && (level.is_some() || is_among(BLOCKS) || is_among(LINES)) {
@@ -40,11 +48,18 @@ pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
                 Some(level) => outline.heading(level, &text)?,
                 None if text.trim().is_empty() => {}
                 None => outline.push(
-                    &(if is_preformatted { text } else { one_line(&text) }
-                        + if is_among(LINES) { "\n" } else { "\n\n" }),
+                    &(if is_preformatted {
+                        text
+                    } else {
+                        one_line(&text)
+                    } + if is_among(LINES) { "\n" } else { "\n\n" }),
                 )?,
             }
-            is_preformatted = if is_among("pre") { opens } else { is_preformatted };
+            is_preformatted = if is_among("pre") {
+                opens
+            } else {
+                is_preformatted
+            };
         }
     }
     outline.push(&one_line(&line))

@@ -6,7 +6,9 @@ use crate::Error;
 /// A section keeps its Markdown, which a model reads well.
 pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
     let (source, mut done, mut title) = (super::text(bytes)?, 0, String::new());
-    for (event, range) in Parser::new_ext(&source, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter() {
+    for (event, range) in
+        Parser::new_ext(&source, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter()
+    {
         match event {
             Event::Start(Tag::Heading { .. }) => {
                 outline.push(source.get(done..range.start).unwrap_or_default())?;

@@ -35,8 +35,13 @@ pub(super) fn reader(name: &Path) -> Option<Reader> {
 }
 
 pub(super) fn entries(name: &str, bytes: &[u8]) -> Result<Vec<Entry>, Error> {
-    let unknown = || Error::new("this kind of file is not read; save it as Markdown, text, HTML, PDF or DOCX");
-    let mut outline = Outline { file: name.to_owned(), ..Outline::default() };
+    let unknown = || {
+        Error::new("this kind of file is not read; save it as Markdown, text, HTML, PDF or DOCX")
+    };
+    let mut outline = Outline {
+        file: name.to_owned(),
+        ..Outline::default()
+    };
     reader(Path::new(name)).ok_or_else(unknown)?(bytes, &mut outline)?;
     outline.end_section()?;
     Ok(outline.entries)
@@ -69,7 +74,10 @@ impl Outline {
     fn push(&mut self, text: &str) -> Result<(), Error> {
         self.bytes += text.len();
         if self.bytes > MOST_TEXT_BYTES {
-            return Err(Error::new(format!("it has over {} MiB of text; split it", MOST_TEXT_BYTES >> 20)));
+            return Err(Error::new(format!(
+                "it has over {} MiB of text; split it",
+                MOST_TEXT_BYTES >> 20
+            )));
         }
         self.section.push_str(text);
         Ok(())
@@ -77,16 +85,24 @@ impl Outline {
 
     fn heading(&mut self, level: u8, title: &str) -> Result<(), Error> {
         // A heading with nothing under it, or a paragraph that is styled as one, is text too.
-        if let Some((_, last)) =
-            self.headings.last().filter(|(above, _)| *above >= level && self.section.trim().is_empty())
+        if let Some((_, last)) = self
+            .headings
+            .last()
+            .filter(|(above, _)| *above >= level && self.section.trim().is_empty())
         {
             self.section = last.clone();
         }
         self.end_section()?;
         let title = one_line(title);
         self.headings.retain(|(above, _)| *above < level);
-        self.headings.extend((!title.is_empty()).then(|| (level, format!("{title:.MOST_HEADING_CHARACTERS$}"))));
-        if title.chars().count() > MOST_HEADING_CHARACTERS { self.push(&format!("{title}\n\n")) } else { Ok(()) }
+        self.headings.extend(
+            (!title.is_empty()).then(|| (level, format!("{title:.MOST_HEADING_CHARACTERS$}"))),
+        );
+        if title.chars().count() > MOST_HEADING_CHARACTERS {
+            self.push(&format!("{title}\n\n"))
+        } else {
+            Ok(())
+        }
     }
 
     fn page(&mut self, number: u32) -> Result<(), Error> {
@@ -94,22 +110,42 @@ impl Outline {
     }
 
     fn end_section(&mut self) -> Result<(), Error> {
-        let (section, splitter) = (std::mem::take(&mut self.section), TextSplitter::new(PASSAGE_CHARACTERS));
-        let heading = self.headings.iter().map(|(_, title)| &**title).collect::<Vec<_>>().join(" > ");
-        let title = format!("{} {heading}", Path::new(&self.file).file_stem().unwrap_or_default().to_string_lossy());
+        let (section, splitter) = (
+            std::mem::take(&mut self.section),
+            TextSplitter::new(PASSAGE_CHARACTERS),
+        );
+        let heading = self
+            .headings
+            .iter()
+            .map(|(_, title)| &**title)
+            .collect::<Vec<_>>()
+            .join(" > ");
+        let title = format!(
+            "{} {heading}",
+            Path::new(&self.file)
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+        );
         for passage in pieces(&section).flat_map(|piece| splitter.chunks(piece)) {
             if self.entries.len() == MOST_PASSAGES {
-                return Err(Error::new(format!("it has over {MOST_PASSAGES} passages; split it")));
+                return Err(Error::new(format!(
+                    "it has over {MOST_PASSAGES} passages; split it"
+                )));
             }
             let labels = [
                 ("file", self.file.clone()),
                 ("heading", heading.clone()),
-                ("page", self.page.map(|page| page.to_string()).unwrap_or_default()),
+                (
+                    "page",
+                    self.page.map(|page| page.to_string()).unwrap_or_default(),
+                ),
             ];
             let labels = labels.into_iter().filter(|(_, value)| !value.is_empty());
-            self.entries.push(labels.fold(Entry::new(passage).with_title(title.trim()), |entry, (key, value)| {
-                entry.with_label(key, value)
-            }));
+            self.entries.push(labels.fold(
+                Entry::new(passage).with_title(title.trim()),
+                |entry, (key, value)| entry.with_label(key, value),
+            ));
         }
         Ok(())
     }
@@ -119,9 +155,15 @@ impl Outline {
 fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let head = &text[..text.floor_char_boundary(PIECE_BYTES)];
-        let boundary = ["\n\n", "\n", " "].iter().find_map(|gap| head.rfind(gap).filter(|at| *at > PIECE_BYTES / 2));
+        let boundary = ["\n\n", "\n", " "]
+            .iter()
+            .find_map(|gap| head.rfind(gap).filter(|at| *at > PIECE_BYTES / 2));
         let piece;
-        (piece, text) = text.split_at(boundary.filter(|_| head.len() < text.len()).unwrap_or(head.len()));
+        (piece, text) = text.split_at(
+            boundary
+                .filter(|_| head.len() < text.len())
+                .unwrap_or(head.len()),
+        );
         Some(piece).filter(|piece| !piece.is_empty())
     })
 }

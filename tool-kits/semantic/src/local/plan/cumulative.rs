@@ -31,50 +31,126 @@ impl<'a> Planner<'a> {
         offset: Option<Offset>,
         scope: &Scope<'a>,
     ) -> Result<Series, Error> {
-        let (simple, leaves) = (&self.layer.metrics[&input.name], &self.layer.leaves[&input.name]);
-        let scope = &scope.with(metric, &metric.filters).with(metric, &input.filters);
-        let (Some(measure), Some(finest)) = (simple.measure(), self.finest(leaves, &scope.keys)) else {
-            return self.metric(&input.name, None, scope).map(|series| Series { fill: None, ..series });
+        let (simple, leaves) = (
+            &self.layer.metrics[&input.name],
+            &self.layer.leaves[&input.name],
+        );
+        let scope = &scope
+            .with(metric, &metric.filters)
+            .with(metric, &input.filters);
+        let (Some(measure), Some(finest)) = (simple.measure(), self.finest(leaves, &scope.keys))
+        else {
+            return self.metric(&input.name, None, scope).map(|series| Series {
+                fill: None,
+                ..series
+            });
         };
         let (of_time, filters) = self.split(leaves, &scope.with(simple, &simple.filters).filters);
-        let reaches = window.reach().into_iter().chain(offset.map(Offset::reach)).map(|reach| reach.grain);
+        let reaches = window
+            .reach()
+            .into_iter()
+            .chain(offset.map(Offset::reach))
+            .map(|reach| reach.grain);
         let unit = Some(self.layer.grain_of(leaves))
             .filter(|own| *own >= Grain::Hour)
             .unwrap_or(reaches.fold(finest.min(Grain::Day), Grain::min));
-        let asked = self.times(leaves, &scope.keys).into_iter().find(|key| key.grain == Some(unit)).cloned();
-        let clock = asked.clone().unwrap_or(Key { name: METRIC_TIME.to_owned(), grain: Some(unit) });
-        let keys: Vec<_> = scope.keys.iter().chain(asked.is_none().then_some(&clock)).cloned().collect();
+        let asked = self
+            .times(leaves, &scope.keys)
+            .into_iter()
+            .find(|key| key.grain == Some(unit))
+            .cloned();
+        let clock = asked.clone().unwrap_or(Key {
+            name: METRIC_TIME.to_owned(),
+            grain: Some(unit),
+        });
+        let keys: Vec<_> = scope
+            .keys
+            .iter()
+            .chain(asked.is_none().then_some(&clock))
+            .cloned()
+            .collect();
 
-        let source = offset.map_or_else(|| scope.clone(), |offset| self.earlier(scope, leaves, offset));
-        let start = source.needed.start.zip(window.reach()).map(|(start, reach)| unit.floor(reach.before(start)));
-        let within = Range { start: start.filter(|start| start.year() > 0), ..source.needed };
-        let within = if measure.snapshot.is_some() { Range::default() } else { within };
-        let rows = Rows { metric: simple, measure, leaf: leaves[0], filters, within, pairs: None };
+        let source = offset.map_or_else(
+            || scope.clone(),
+            |offset| self.earlier(scope, leaves, offset),
+        );
+        let start = source
+            .needed
+            .start
+            .zip(window.reach())
+            .map(|(start, reach)| unit.floor(reach.before(start)));
+        let within = Range {
+            start: start.filter(|start| start.year() > 0),
+            ..source.needed
+        };
+        let within = if measure.snapshot.is_some() {
+            Range::default()
+        } else {
+            within
+        };
+        let rows = Rows {
+            metric: simple,
+            measure,
+            leaf: leaves[0],
+            filters,
+            within,
+            pairs: None,
+        };
         let times = self.times(leaves, &keys);
         let others = keys.iter().filter(|key| !times.contains(key)).collect();
         let chosen = if offset.is_some() { &[] } else { &of_time[..] };
-        let accumulation =
-            Accumulation { window, clock: clock.clone(), unit, times, others, filters: chosen, scope: &source };
+        let accumulation = Accumulation {
+            window,
+            clock: clock.clone(),
+            unit,
+            times,
+            others,
+            filters: chosen,
+            scope: &source,
+        };
         let series = self.accumulate(rows, &accumulation, &keys)?;
         self.note(&series, &clock);
 
         let series = match offset {
-            _ if measure.has_every_period => self.completed(series, leaves, offset, &of_time, scope, &keys)?,
+            _ if measure.has_every_period => {
+                self.completed(series, leaves, offset, &of_time, scope, &keys)?
+            }
             Some(_) => self.along_periods(
                 series,
                 leaves,
-                Step { offset, keeps_gaps: false, filters: &of_time, keys: &keys },
+                Step {
+                    offset,
+                    keeps_gaps: false,
+                    filters: &of_time,
+                    keys: &keys,
+                },
                 scope,
             )?,
             None => series,
         };
-        let series = Series { value: filled(&series.value, measure.fill), ..series };
-        Ok(if asked.is_some() { series } else { self.by_period(series, period_value, &clock, &scope.keys) })
+        let series = Series {
+            value: filled(&series.value, measure.fill),
+            ..series
+        };
+        Ok(if asked.is_some() {
+            series
+        } else {
+            self.by_period(series, period_value, &clock, &scope.keys)
+        })
     }
 
-    fn accumulate(&mut self, rows: Rows<'a>, how: &Accumulation<'_, 'a>, keys: &[Key]) -> Result<Series, Error> {
-        let names_time =
-            |filter: &Filter<'a>| filter.operands().into_iter().any(|operand| self.is_time(&[rows.leaf], operand));
+    fn accumulate(
+        &mut self,
+        rows: Rows<'a>,
+        how: &Accumulation<'_, 'a>,
+        keys: &[Key],
+    ) -> Result<Series, Error> {
+        let names_time = |filter: &Filter<'a>| {
+            filter
+                .operands()
+                .into_iter()
+                .any(|operand| self.is_time(&[rows.leaf], operand))
+        };
         let needs_rows = rows.measure.snapshot.is_some() || rows.filters.iter().any(names_time);
         let parts = match rows.measure.aggregation {
             Aggregation::Percentile(_) | Aggregation::DiscretePercentile(_) => vec![],
@@ -85,21 +161,48 @@ impl<'a> Planner<'a> {
         };
         if parts.is_empty() {
             let pairs = self.window_pairs(&self.span_of_rows(rows.leaf)?, rows.leaf, how)?;
-            return self
-                .aggregate(Rows { pairs: Some(pairs), ..rows }, &Scope { keys: keys.to_vec(), ..how.scope.clone() });
+            return self.aggregate(
+                Rows {
+                    pairs: Some(pairs),
+                    ..rows
+                },
+                &Scope {
+                    keys: keys.to_vec(),
+                    ..how.scope.clone()
+                },
+            );
         }
-        let daily =
-            Scope { keys: how.others.iter().copied().chain([&how.clock]).cloned().collect(), ..how.scope.clone() };
+        let daily = Scope {
+            keys: how
+                .others
+                .iter()
+                .copied()
+                .chain([&how.clock])
+                .cloned()
+                .collect(),
+            ..how.scope.clone()
+        };
         let parts = parts
             .into_iter()
             .map(|part| self.aggregate_as(part, rows.clone(), &daily))
             .collect::<Result<Vec<_>, _>>()?;
         let (first, last, day) = (&parts[0], &parts[parts.len() - 1], column(&how.clock));
-        let values = [format!("{day} AS _day"), format!("{} AS _a", first.value), format!("{} AS _b", last.value)];
-        let presence =
-            first.presence.iter().fold(format!("{day} IS NOT NULL"), |all, presence| format!("{all} AND {presence}"));
-        let body = Series { presence: Some(presence), ..first.clone() }
-            .select(columns(how.others.iter().copied()).chain(values));
+        let values = [
+            format!("{day} AS _day"),
+            format!("{} AS _a", first.value),
+            format!("{} AS _b", last.value),
+        ];
+        let presence = first
+            .presence
+            .iter()
+            .fold(format!("{day} IS NOT NULL"), |all, presence| {
+                format!("{all} AND {presence}")
+            });
+        let body = Series {
+            presence: Some(presence),
+            ..first.clone()
+        }
+        .select(columns(how.others.iter().copied()).chain(values));
         let days = self.step("days", body);
         match how.window {
             Window::Last(..) => self.sliding(&days, &rows, how),
@@ -116,11 +219,19 @@ impl<'a> Planner<'a> {
     ) -> Result<String, Error> {
         let spine = match how.window.reach() {
             Some(reach) => self.spine_past(span, how.unit, how.unit, reach),
-            None => self.spine_of_query(how.unit, self.finest(&[leaf], &how.scope.keys).unwrap_or(how.unit), how.scope),
+            None => self.spine_of_query(
+                how.unit,
+                self.finest(&[leaf], &how.scope.keys).unwrap_or(how.unit),
+                how.scope,
+            ),
         };
         Ok(format!(
             "(SELECT t FROM {spine}{}) AS given",
-            clause("WHERE", self.on_spine(&[leaf], how.unit, how.filters)?, " AND ")
+            clause(
+                "WHERE",
+                self.on_spine(&[leaf], how.unit, how.filters)?,
+                " AND "
+            )
         ))
     }
 
@@ -134,37 +245,77 @@ impl<'a> Planner<'a> {
         let (dialect, unit, given) = (self.dialect, how.unit, self.days_to_give(span, leaf, how)?);
         let next = |time: &str| dialect.after(unit, &dialect.period(unit, time), Length::one(unit));
         let start = match how.window {
-            Window::AllTime => format!("(SELECT {} FROM ({span}) AS span)", dialect.period(unit, "first")),
+            Window::AllTime => format!(
+                "(SELECT {} FROM ({span}) AS span)",
+                dialect.period(unit, "first")
+            ),
             Window::Last(count, grain) => next(&dialect.before(unit, "t", Length { count, grain })),
-            Window::ToDate(grain) => {
-                next(&dialect.before(Grain::Hour, &dialect.period(grain, "t"), Length::one(Grain::Hour)))
-            }
+            Window::ToDate(grain) => next(&dialect.before(
+                Grain::Hour,
+                &dialect.period(grain, "t"),
+                Length::one(Grain::Hour),
+            )),
         };
-        let table = self.series("pairs", unit, [&start, &next("t")], Some("t"), &format!(" FROM {given}"));
-        Ok(Pairs { table, unit, is_endless: how.window == Window::AllTime })
+        let table = self.series(
+            "pairs",
+            unit,
+            [&start, &next("t")],
+            Some("t"),
+            &format!(" FROM {given}"),
+        );
+        Ok(Pairs {
+            table,
+            unit,
+            is_endless: how.window == Window::AllTime,
+        })
     }
 
-    fn sliding(&mut self, days: &str, rows: &Rows<'a>, how: &Accumulation<'_, 'a>) -> Result<Series, Error> {
-        let (pairs, value) =
-            (self.window_pairs(&Self::span_of(days, "_day"), rows.leaf, how)?.table, self.name(&rows.metric.name));
-        let keys = columns(how.others.iter().copied()).chain(self.periods("anchor", how.unit, &how.times));
+    fn sliding(
+        &mut self,
+        days: &str,
+        rows: &Rows<'a>,
+        how: &Accumulation<'_, 'a>,
+    ) -> Result<Series, Error> {
+        let (pairs, value) = (
+            self.window_pairs(&Self::span_of(days, "_day"), rows.leaf, how)?
+                .table,
+            self.name(&rows.metric.name),
+        );
+        let keys =
+            columns(how.others.iter().copied()).chain(self.periods("anchor", how.unit, &how.times));
         let combined = match rows.measure.aggregation {
             Aggregation::CountDistinct => "COUNT(DISTINCT _a)".to_owned(),
             aggregation => combined(aggregation, ""),
         };
         let groups = group_by(how.others.len() + how.times.len());
-        let body =
-            format!("SELECT {}, {combined} AS {value}\nFROM {days} JOIN {pairs} ON t = _day{groups}", list(keys));
+        let body = format!(
+            "SELECT {}, {combined} AS {value}\nFROM {days} JOIN {pairs} ON t = _day{groups}",
+            list(keys)
+        );
         Ok(Series::new(self.step("window", body), value, false))
     }
 
     /// The days with data and the days to give are put in one order, and added up along it.
-    fn running(&mut self, mut days: String, rows: &Rows<'a>, how: &Accumulation<'_, 'a>) -> Result<Series, Error> {
-        let others: String = columns(how.others.iter().copied()).map(|name| name + ", ").collect();
-        let restart =
-            if let Window::ToDate(grain) = how.window { Some(self.dialect.period(grain, "_day")) } else { None };
-        let (partition, span) =
-            (columns(how.others.iter().copied()).chain(restart).collect::<Vec<_>>(), Self::span_of(&days, "_day"));
+    fn running(
+        &mut self,
+        mut days: String,
+        rows: &Rows<'a>,
+        how: &Accumulation<'_, 'a>,
+    ) -> Result<Series, Error> {
+        let others: String = columns(how.others.iter().copied())
+            .map(|name| name + ", ")
+            .collect();
+        let restart = if let Window::ToDate(grain) = how.window {
+            Some(self.dialect.period(grain, "_day"))
+        } else {
+            None
+        };
+        let (partition, span) = (
+            columns(how.others.iter().copied())
+                .chain(restart)
+                .collect::<Vec<_>>(),
+            Self::span_of(&days, "_day"),
+        );
         if rows.measure.aggregation == Aggregation::CountDistinct {
             // A value counts on the day that it is first seen.
             let groups = list(partition.iter().cloned().chain([format!("{days}._a")]));
@@ -177,7 +328,10 @@ impl<'a> Planner<'a> {
         let groups = if others.is_empty() {
             String::new()
         } else {
-            format!(", (SELECT DISTINCT {} FROM {days}) AS seen", others.trim_end_matches(", "))
+            format!(
+                ", (SELECT DISTINCT {} FROM {days}) AS seen",
+                others.trim_end_matches(", ")
+            )
         };
         let (value, has_data) = (self.name(&rows.metric.name), self.name("has_data"));
         let body = format!(
@@ -190,28 +344,50 @@ impl<'a> Planner<'a> {
         );
         let series = Series {
             presence: Some(has_data),
-            ..Series::new(self.step("running", body), value, how.window == Window::AllTime)
+            ..Series::new(
+                self.step("running", body),
+                value,
+                how.window == Window::AllTime,
+            )
         };
-        let keys: Vec<_> = how.others.iter().chain(&how.times).copied().cloned().collect();
+        let keys: Vec<_> = how
+            .others
+            .iter()
+            .chain(&how.times)
+            .copied()
+            .cloned()
+            .collect();
         Ok(self.settled(&rows.metric.name, series, &keys))
     }
 
     /// From a value for each day to one for each period that is asked for.
-    fn by_period(&mut self, series: Series, period_value: PeriodValue, clock: &Key, keys: &[Key]) -> Series {
+    fn by_period(
+        &mut self,
+        series: Series,
+        period_value: PeriodValue,
+        clock: &Key,
+        keys: &[Key],
+    ) -> Series {
         let (value, own, day) = (self.name("value"), &series.value, column(clock));
         let pick = |order| {
-            format!("FIRST_VALUE({own}) OVER (PARTITION BY {} ORDER BY {day}{order}) AS {value}", list(columns(keys)))
+            format!(
+                "FIRST_VALUE({own}) OVER (PARTITION BY {} ORDER BY {day}{order}) AS {value}",
+                list(columns(keys))
+            )
         };
         let body = match period_value {
             PeriodValue::Average => {
-                series.select(columns(keys).chain([format!("AVG({own}) AS {value}")])) + &group_by(keys.len())
+                series.select(columns(keys).chain([format!("AVG({own}) AS {value}")]))
+                    + &group_by(keys.len())
             }
-            PeriodValue::First => {
-                series.select(columns(keys).chain([pick("")])).replacen("SELECT", "SELECT DISTINCT", 1)
-            }
-            PeriodValue::Last => {
-                series.select(columns(keys).chain([pick(" DESC")])).replacen("SELECT", "SELECT DISTINCT", 1)
-            }
+            PeriodValue::First => series.select(columns(keys).chain([pick("")])).replacen(
+                "SELECT",
+                "SELECT DISTINCT",
+                1,
+            ),
+            PeriodValue::Last => series
+                .select(columns(keys).chain([pick(" DESC")]))
+                .replacen("SELECT", "SELECT DISTINCT", 1),
         };
         Series::new(self.step("by_period", body), value, series.is_endless)
     }
@@ -222,7 +398,9 @@ fn combined(aggregation: Aggregation, over: &str) -> String {
     match aggregation {
         Aggregation::Min => format!("MIN(_a){over}"),
         Aggregation::Max => format!("MAX(_a){over}"),
-        Aggregation::Average => format!("CAST(SUM(_a){over} AS DOUBLE PRECISION) / NULLIF(SUM(_b){over}, 0)"),
+        Aggregation::Average => {
+            format!("CAST(SUM(_a){over} AS DOUBLE PRECISION) / NULLIF(SUM(_b){over}, 0)")
+        }
         _ => format!("SUM(_a){over}"),
     }
 }

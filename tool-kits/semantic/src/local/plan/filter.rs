@@ -45,7 +45,11 @@ impl Parameters {
 
     fn shared(&mut self, field: &str, value: Value) -> String {
         let key = (field.to_owned(), format!("{value:?}"));
-        let name = self.known.get(&key).cloned().unwrap_or_else(|| self.add(value));
+        let name = self
+            .known
+            .get(&key)
+            .cloned()
+            .unwrap_or_else(|| self.add(value));
         self.known.entry(key).or_insert(name).clone()
     }
 
@@ -61,26 +65,50 @@ impl Parameters {
     /// Nothing, if the range has no bounds.
     pub(super) fn within(&mut self, dialect: Dialect, time: &Term, range: Range) -> Option<String> {
         // A table of periods has a row for each that holds any of the range.
-        let start =
-            range.start.map(|start| if let Kind::Time(Some(unit)) = time.kind { unit.floor(start) } else { start });
+        let start = range.start.map(|start| {
+            if let Kind::Time(Some(unit)) = time.kind {
+                unit.floor(start)
+            } else {
+                start
+            }
+        });
         let comparison = |(operator, bound): (&str, Option<DateTime>)| {
             // As text, a `T` before the hour would sort after every time of that day.
             let is_exact = dialect == Dialect::Postgres || Grain::Day.floor(bound?) == bound?;
-            let time = if is_exact { time.sql.clone() } else { dialect.period(Grain::Second, &time.sql) };
+            let time = if is_exact {
+                time.sql.clone()
+            } else {
+                dialect.period(Grain::Second, &time.sql)
+            };
             Some(format!("{time} {operator} {}", self.time(dialect, bound?)))
         };
-        [(">=", start), ("<", range.end)].into_iter().filter_map(comparison).reduce(|a, b| format!("{a} AND {b}"))
+        [(">=", start), ("<", range.end)]
+            .into_iter()
+            .filter_map(comparison)
+            .reduce(|a, b| format!("{a} AND {b}"))
     }
 
-    fn value(&mut self, dialect: Dialect, field: &str, kind: Kind, given: &Json) -> Result<String, Error> {
+    fn value(
+        &mut self,
+        dialect: Dialect,
+        field: &str,
+        kind: Kind,
+        given: &Json,
+    ) -> Result<String, Error> {
         let text = text_of(given);
-        let wrong = |wanted| Error::of_query(format!("the filter on `{field}` needs {wanted}, and not `{text:.100}`"));
+        let wrong = |wanted| {
+            Error::of_query(format!(
+                "the filter on `{field}` needs {wanted}, and not `{text:.100}`"
+            ))
+        };
         let value = match (kind, given) {
-            (Kind::Boolean, _) | (Kind::Unknown, Json::Bool(_)) => match &*text.trim().to_lowercase() {
-                "true" | "1" => Value::Bool(true),
-                "false" | "0" => Value::Bool(false),
-                _ => return Err(wrong("true or false")),
-            },
+            (Kind::Boolean, _) | (Kind::Unknown, Json::Bool(_)) => {
+                match &*text.trim().to_lowercase() {
+                    "true" | "1" => Value::Bool(true),
+                    "false" | "0" => Value::Bool(false),
+                    _ => return Err(wrong("true or false")),
+                }
+            }
             (Kind::Number, Json::Bool(flag)) => Value::Integer((*flag).into()),
             (Kind::Number, _) | (Kind::Unknown, Json::Number(_)) => {
                 match (text.trim().parse(), text.trim().parse::<f64>()) {
@@ -96,7 +124,9 @@ impl Parameters {
             (Dialect::Postgres, Kind::Number, whole @ Value::Integer(_)) => {
                 format!("CAST({} AS bigint)", self.shared(field, whole))
             }
-            (Dialect::Postgres, Kind::Number, number) => format!("CAST({} AS numeric)", self.shared(field, number)),
+            (Dialect::Postgres, Kind::Number, number) => {
+                format!("CAST({} AS numeric)", self.shared(field, number))
+            }
             (.., value) => self.shared(field, value),
         })
     }
@@ -128,7 +158,11 @@ impl<'a> Filter<'a> {
                 };
                 translate(owner, expr, dialect, Division::Exact, &mut resolve)?.sql
             }
-            Self::Asked(Condition { key, test: Test::Within(ranges), .. }) => {
+            Self::Asked(Condition {
+                key,
+                test: Test::Within(ranges),
+                ..
+            }) => {
                 let time = resolve(Operand::Instant(key))?;
                 ranges
                     .iter()
@@ -136,9 +170,15 @@ impl<'a> Filter<'a> {
                     .collect::<Vec<_>>()
                     .join(" OR ")
             }
-            Self::Asked(Condition { key, test: Test::Values(operator, values), .. }) => {
+            Self::Asked(Condition {
+                key,
+                test: Test::Values(operator, values),
+                ..
+            }) => {
                 let Term { sql, kind } = resolve(Operand::Key(key))?;
-                let values = values.iter().map(|value| parameters.value(dialect, &key.name, kind, value));
+                let values = values
+                    .iter()
+                    .map(|value| parameters.value(dialect, &key.name, kind, value));
                 match values.collect::<Result<Vec<_>, _>>()?.join(", ") {
                     values if operator.ends_with("IN") => format!("{sql} {operator} ({values})"),
                     value => format!("{sql} {operator} {value}").trim_end().to_owned(),
@@ -158,27 +198,50 @@ impl<'a> Operand<'a> {
     }
 
     pub(super) fn key(self) -> Option<&'a Key> {
-        if let Self::Key(key) | Self::Instant(key) = self { Some(key) } else { None }
+        if let Self::Key(key) | Self::Instant(key) = self {
+            Some(key)
+        } else {
+            None
+        }
     }
 }
 
 impl<'a> Planner<'a> {
     pub(super) fn is_time(&self, leaves: &[Leaf], operand: Operand<'_>) -> bool {
-        operand.key().is_some_and(|key| self.layer.is_time_of(leaves, key))
+        operand
+            .key()
+            .is_some_and(|key| self.layer.is_time_of(leaves, key))
     }
 
     /// The filters that name nothing but `metric_time`, and the others.
-    pub(super) fn split(&self, leaves: &[Leaf], filters: &[Filter<'a>]) -> (Vec<Filter<'a>>, Vec<Filter<'a>>) {
+    pub(super) fn split(
+        &self,
+        leaves: &[Leaf],
+        filters: &[Filter<'a>],
+    ) -> (Vec<Filter<'a>>, Vec<Filter<'a>>) {
         filters.iter().partition(|filter| {
             let operands = filter.operands();
-            !operands.is_empty() && operands.into_iter().all(|operand| self.is_time(leaves, operand))
+            !operands.is_empty()
+                && operands
+                    .into_iter()
+                    .all(|operand| self.is_time(leaves, operand))
         })
     }
 }
 
 /// A term's period for a key. Without a grain, `metric_time` means its day and any other time its own grain.
 pub(super) fn period_of(dialect: Dialect, time: Term, key: &Key, own: Grain) -> Term {
-    let grain = key.grain.unwrap_or(if key.name == crate::expression::METRIC_TIME { own.max(Grain::Day) } else { own });
+    let grain = key
+        .grain
+        .unwrap_or(if key.name == crate::expression::METRIC_TIME {
+            own.max(Grain::Day)
+        } else {
+            own
+        });
     let kind = Kind::Time(Some(grain));
-    if time.kind == kind { time } else { Term::new(dialect.period(grain, &time.sql), kind) }
+    if time.kind == kind {
+        time
+    } else {
+        Term::new(dialect.period(grain, &time.sql), kind)
+    }
 }

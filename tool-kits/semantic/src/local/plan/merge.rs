@@ -9,24 +9,41 @@ impl Planner<'_> {
         let mut tables = Vec::<Series>::new();
         for series in all {
             match tables.iter_mut().find(|known| known.table == series.table) {
-                Some(known) => known.presence = either(known.presence.take(), series.presence.as_deref()),
-                None => tables.push(Series { value: String::new(), fill: None, ..series.clone() }),
+                Some(known) => {
+                    known.presence = either(known.presence.take(), series.presence.as_deref())
+                }
+                None => tables.push(Series {
+                    value: String::new(),
+                    fill: None,
+                    ..series.clone()
+                }),
             }
         }
         if let [table] = &tables[..] {
-            return (table.clone(), all.iter().map(|series| value_in(table, series)).collect());
+            return (
+                table.clone(),
+                all.iter().map(|series| value_in(table, series)).collect(),
+            );
         }
         // A full join would not match nulls. Grouping the stacked rows does.
         let names: Vec<_> = all.iter().map(|_| self.name("value")).collect();
         let branches = tables.iter().enumerate().map(|(place, table)| {
-            let values = all.iter().zip(&names).map(|(series, name)| match self.dialect {
-                _ if series.table == table.table => format!("{} AS {name}", value_in(table, series)),
-                // PostgreSQL takes each column's type from the first two branches.
-                Dialect::Postgres if place == 0 => {
-                    format!("(SELECT {} FROM {} WHERE FALSE) AS {name}", series.value, series.table)
-                }
-                _ => format!("NULL AS {name}"),
-            });
+            let values = all
+                .iter()
+                .zip(&names)
+                .map(|(series, name)| match self.dialect {
+                    _ if series.table == table.table => {
+                        format!("{} AS {name}", value_in(table, series))
+                    }
+                    // PostgreSQL takes each column's type from the first two branches.
+                    Dialect::Postgres if place == 0 => {
+                        format!(
+                            "(SELECT {} FROM {} WHERE FALSE) AS {name}",
+                            series.value, series.table
+                        )
+                    }
+                    _ => format!("NULL AS {name}"),
+                });
             table.select(columns(keys).chain(values))
         });
         let body = format!(
@@ -35,19 +52,42 @@ impl Planner<'_> {
             branches.collect::<Vec<_>>().join("\nUNION ALL\n"),
             group_by(keys.len()),
         );
-        let merged = Series::new(self.step("merged", body), String::new(), all.iter().any(|series| series.is_endless));
-        (merged, all.iter().zip(&names).map(|(series, name)| filled(name, series.fill)).collect())
+        let merged = Series::new(
+            self.step("merged", body),
+            String::new(),
+            all.iter().any(|series| series.is_endless),
+        );
+        (
+            merged,
+            all.iter()
+                .zip(&names)
+                .map(|(series, name)| filled(name, series.fill))
+                .collect(),
+        )
     }
 }
 
 fn either(known: Option<String>, other: Option<&str>) -> Option<String> {
-    known.zip(other).map(|(known, other)| if known == other { known } else { format!("{known} OR {other}") })
+    known.zip(other).map(|(known, other)| {
+        if known == other {
+            known
+        } else {
+            format!("{known} OR {other}")
+        }
+    })
 }
 
 /// In a table that may have more rows than the metric has.
 fn value_in(table: &Series, series: &Series) -> String {
-    match series.presence.as_ref().filter(|_| series.presence != table.presence && !series.is_blank_elsewhere) {
-        Some(presence) => filled(&format!("CASE WHEN {presence} THEN {} END", series.value), series.fill),
+    match series
+        .presence
+        .as_ref()
+        .filter(|_| series.presence != table.presence && !series.is_blank_elsewhere)
+    {
+        Some(presence) => filled(
+            &format!("CASE WHEN {presence} THEN {} END", series.value),
+            series.fill,
+        ),
         None => series.value.clone(),
     }
 }

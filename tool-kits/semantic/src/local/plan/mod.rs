@@ -86,8 +86,17 @@ struct Planner<'a> {
     parts: usize,
 }
 
-pub(super) fn compile(layer: &Definitions, binding: &Binding, request: &Request) -> Result<Compiled, Error> {
-    let leaves: Vec<_> = request.metrics.iter().flat_map(|name| &layer.leaves[name]).copied().collect();
+pub(super) fn compile(
+    layer: &Definitions,
+    binding: &Binding,
+    request: &Request,
+) -> Result<Compiled, Error> {
+    let leaves: Vec<_> = request
+        .metrics
+        .iter()
+        .flat_map(|name| &layer.leaves[name])
+        .copied()
+        .collect();
     let mut planner = Planner {
         layer,
         binding,
@@ -97,32 +106,66 @@ pub(super) fn compile(layer: &Definitions, binding: &Binding, request: &Request)
         parameters: Parameters::default(),
         extent: periods::Extent::default(),
         by_entity: HashMap::new(),
-        is_in_step: request.metrics.iter().all(|name| !layer.catalogue.metrics[name].needs_time),
+        is_in_step: request
+            .metrics
+            .iter()
+            .all(|name| !layer.catalogue.metrics[name].needs_time),
         names: 0,
         parts: 0,
     };
     let filters = request.conditions.iter().map(Filter::Asked).collect();
-    let scope =
-        Scope { keys: request.keys.clone(), filters, needed: planner.needed(request, &leaves), ..Scope::default() };
-    let all = request.metrics.iter().map(|name| planner.metric(name, None, &scope)).collect::<Result<Vec<_>, _>>()?;
+    let scope = Scope {
+        keys: request.keys.clone(),
+        filters,
+        needed: planner.needed(request, &leaves),
+        ..Scope::default()
+    };
+    let all = request
+        .metrics
+        .iter()
+        .map(|name| planner.metric(name, None, &scope))
+        .collect::<Result<Vec<_>, _>>()?;
     let (merged, values) = planner.merge(&all, &scope.keys);
     let is_boolean = |key: &Key| {
         let field = layer.locate(leaves[0], &key.name).map_err(Error::failed)?;
-        Ok(binding.model(field.model)?.elements[field.element].as_ref().is_ok_and(|term| term.kind == Kind::Boolean))
+        Ok(binding.model(field.model)?.elements[field.element]
+            .as_ref()
+            .is_ok_and(|term| term.kind == Kind::Boolean))
     };
-    let booleans = request.keys.iter().map(is_boolean).collect::<Result<_, Error>>()?;
-    Ok(Compiled { sql: planner.finish(request, &merged, &values)?, booleans })
+    let booleans = request
+        .keys
+        .iter()
+        .map(is_boolean)
+        .collect::<Result<_, Error>>()?;
+    Ok(Compiled {
+        sql: planner.finish(request, &merged, &values)?,
+        booleans,
+    })
 }
 
 impl<'a> Planner<'a> {
-    fn metric(&mut self, name: &str, offset: Option<Offset>, scope: &Scope<'a>) -> Result<Series, Error> {
+    fn metric(
+        &mut self,
+        name: &str,
+        offset: Option<Offset>,
+        scope: &Scope<'a>,
+    ) -> Result<Series, Error> {
         self.parts += 1;
         if self.parts > MOST_PARTS {
-            return Err(Error::of_query(format!("these metrics have over {MOST_PARTS} parts; ask for fewer at once")));
+            return Err(Error::of_query(format!(
+                "these metrics have over {MOST_PARTS} parts; ask for fewer at once"
+            )));
         }
         let (metric, leaves) = (&self.layer.metrics[name], &self.layer.leaves[name]);
-        let grains: Vec<_> = self.times(leaves, &scope.keys).iter().filter_map(|key| key.grain).collect();
-        if offset.is_some() && grains.iter().min() == Some(&Grain::Week) && grains.iter().max() > Some(&Grain::Week) {
+        let grains: Vec<_> = self
+            .times(leaves, &scope.keys)
+            .iter()
+            .filter_map(|key| key.grain)
+            .collect();
+        if offset.is_some()
+            && grains.iter().min() == Some(&Grain::Week)
+            && grains.iter().max() > Some(&Grain::Week)
+        {
             return Err(Error::of_query(
                 "a week can lie in two months, so ask for a metric with an offset by one or the other",
             ));
@@ -135,7 +178,13 @@ impl<'a> Planner<'a> {
             (_, None) => self.formula(metric, scope),
             (_, Some(offset)) => {
                 let (of_time, others) = self.split(leaves, &scope.filters);
-                let series = self.formula(metric, &Scope { filters: others, ..self.earlier(scope, leaves, offset) })?;
+                let series = self.formula(
+                    metric,
+                    &Scope {
+                        filters: others,
+                        ..self.earlier(scope, leaves, offset)
+                    },
+                )?;
                 self.shifted(series, leaves, offset, &of_time, scope)
             }
         }
@@ -148,9 +197,22 @@ impl<'a> Planner<'a> {
         offset: Option<Offset>,
         scope: &Scope<'a>,
     ) -> Result<Series, Error> {
-        let (leaves, filters) = (&self.layer.leaves[&metric.name], scope.with(metric, &metric.filters).filters);
-        let ((of_time, others), finest) = (self.split(leaves, &filters), self.finest(leaves, &scope.keys));
-        let rows = Rows { metric, measure, leaf: leaves[0], filters: others, within: Range::default(), pairs: None };
+        let (leaves, filters) = (
+            &self.layer.leaves[&metric.name],
+            scope.with(metric, &metric.filters).filters,
+        );
+        let ((of_time, others), finest) = (
+            self.split(leaves, &filters),
+            self.finest(leaves, &scope.keys),
+        );
+        let rows = Rows {
+            metric,
+            measure,
+            leaf: leaves[0],
+            filters: others,
+            within: Range::default(),
+            pairs: None,
+        };
         // Where an offset leads from one period to the start of another, the periods can be moved whole.
         let moves_whole = |offset: &Offset| {
             finest <= Some(offset.reach().grain)
@@ -159,16 +221,39 @@ impl<'a> Planner<'a> {
         let whole = offset.filter(moves_whole);
         let series = match (offset, whole) {
             (None, _) => {
-                let within = if scope.leads.is_empty() { Range::default() } else { scope.needed };
-                self.aggregate(Rows { filters, within, ..rows }, scope)?
+                let within = if scope.leads.is_empty() {
+                    Range::default()
+                } else {
+                    scope.needed
+                };
+                self.aggregate(
+                    Rows {
+                        filters,
+                        within,
+                        ..rows
+                    },
+                    scope,
+                )?
             }
-            (_, Some(offset)) => {
-                self.aggregate(Rows { within: self.earlier(scope, leaves, offset).needed, ..rows }, scope)?
-            }
+            (_, Some(offset)) => self.aggregate(
+                Rows {
+                    within: self.earlier(scope, leaves, offset).needed,
+                    ..rows
+                },
+                scope,
+            )?,
             (Some(offset), None) => {
                 let pairs = self.offset_pairs(rows.leaf, offset, &of_time, &scope.keys)?;
-                let series = self.aggregate(Rows { pairs: Some(pairs), ..rows }, scope)?;
-                self.times(leaves, &scope.keys).into_iter().for_each(|time| self.note(&series, time));
+                let series = self.aggregate(
+                    Rows {
+                        pairs: Some(pairs),
+                        ..rows
+                    },
+                    scope,
+                )?;
+                self.times(leaves, &scope.keys)
+                    .into_iter()
+                    .for_each(|time| self.note(&series, time));
                 series
             }
         };
@@ -179,40 +264,72 @@ impl<'a> Planner<'a> {
             Some(offset) => self.shifted(series, leaves, offset, &of_time, scope)?,
             None => series,
         };
-        Ok(Series { value: filled(&series.value, measure.fill), fill: measure.fill, ..series })
+        Ok(Series {
+            value: filled(&series.value, measure.fill),
+            fill: measure.fill,
+            ..series
+        })
     }
 
     /// A ratio or a derived metric.
     fn formula(&mut self, metric: &'a Metric, scope: &Scope<'a>) -> Result<Series, Error> {
         let (scope, mut inputs) = (scope.with(metric, &metric.filters), Vec::new());
         for input in metric.inputs() {
-            inputs.push(self.metric(&input.name, input.offset, &scope.with(metric, &input.filters))?);
+            inputs.push(self.metric(
+                &input.name,
+                input.offset,
+                &scope.with(metric, &input.filters),
+            )?);
         }
         let (merged, values) = self.merge(&inputs, &scope.keys);
         let (value, sees_other_rows) = match &metric.formula {
             Formula::Derived(expr, inputs) => {
-                let term = translate(&metric.name, expr, self.dialect, Division::Exact, &mut |token| {
-                    let place = token
-                        .name()
-                        .and_then(|name| inputs.iter().position(|input| input.alias() == name.to_lowercase()));
-                    Ok(place.map(|place| Term::new(&values[place], Kind::Unknown)))
-                })?;
+                let term = translate(
+                    &metric.name,
+                    expr,
+                    self.dialect,
+                    Division::Exact,
+                    &mut |token| {
+                        let place = token.name().and_then(|name| {
+                            inputs
+                                .iter()
+                                .position(|input| input.alias() == name.to_lowercase())
+                        });
+                        Ok(place.map(|place| Term::new(&values[place], Kind::Unknown)))
+                    },
+                )?;
                 (format!("({})", term.sql), expr.has_word(&["over"]))
             }
-            _ => (format!("(CAST({} AS DOUBLE PRECISION) / NULLIF({}, 0))", values[0], values[1]), false),
+            _ => (
+                format!(
+                    "(CAST({} AS DOUBLE PRECISION) / NULLIF({}, 0))",
+                    values[0], values[1]
+                ),
+                false,
+            ),
         };
-        let series = Series { value, is_blank_elsewhere: false, ..merged };
-        Ok(if sees_other_rows || series.value.len() > MOST_INLINED_BYTES {
-            self.settled(&metric.name, series, &scope.keys)
-        } else {
-            series
-        })
+        let series = Series {
+            value,
+            is_blank_elsewhere: false,
+            ..merged
+        };
+        Ok(
+            if sees_other_rows || series.value.len() > MOST_INLINED_BYTES {
+                self.settled(&metric.name, series, &scope.keys)
+            } else {
+                series
+            },
+        )
     }
 
     /// A name for a table or a column that no other in the statement has.
     fn name(&mut self, stem: &str) -> String {
         self.names += 1;
-        let stem: String = stem.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).take(40).collect();
+        let stem: String = stem
+            .chars()
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+            .take(40)
+            .collect();
         format!("_{}_{stem}", self.names)
     }
 
@@ -226,30 +343,61 @@ impl<'a> Planner<'a> {
     fn settled(&mut self, stem: &str, series: Series, keys: &[Key]) -> Series {
         let value = self.name(stem);
         let body = series.select(columns(keys).chain([format!("{} AS {value}", series.value)]));
-        Series { table: self.step("values", body), value, presence: None, ..series }
+        Series {
+            table: self.step("values", body),
+            value,
+            presence: None,
+            ..series
+        }
     }
 
     /// Those of the keys that are `metric_time`, by that name or another.
     fn times<'k>(&self, leaves: &[Leaf], keys: &'k [Key]) -> Vec<&'k Key> {
-        keys.iter().filter(|key| key.grain.is_some() && self.layer.is_time_of(leaves, key)).collect()
+        keys.iter()
+            .filter(|key| key.grain.is_some() && self.layer.is_time_of(leaves, key))
+            .collect()
     }
 
     fn finest(&self, leaves: &[Leaf], keys: &[Key]) -> Option<Grain> {
-        self.times(leaves, keys).iter().filter_map(|key| key.grain).min()
+        self.times(leaves, keys)
+            .iter()
+            .filter_map(|key| key.grain)
+            .min()
     }
 
-    fn finish(mut self, request: &Request, merged: &Series, values: &[String]) -> Result<Sql, Error> {
+    fn finish(
+        mut self,
+        request: &Request,
+        merged: &Series,
+        values: &[String],
+    ) -> Result<Sql, Error> {
         self.steps.extend(self.extent_step()?);
-        let named = values.iter().zip(&request.metrics).map(|(value, name)| format!("{value} AS {}", identifier(name)));
-        let chosen = request.order.map(|(column, is_descending)| (column, if is_descending { " DESC" } else { "" }));
+        let named = values
+            .iter()
+            .zip(&request.metrics)
+            .map(|(value, name)| format!("{value} AS {}", identifier(name)));
+        let chosen = request
+            .order
+            .map(|(column, is_descending)| (column, if is_descending { " DESC" } else { "" }));
         let others = (0..request.keys.len())
             .filter(|column| chosen.is_none_or(|chosen| chosen.0 != *column))
             .map(|column| (column, ""));
-        let order =
-            chosen.into_iter().chain(others).map(|(column, direction)| format!("{}{direction} NULLS LAST", column + 1));
-        let (select, order) = (merged.select(columns(&request.keys).chain(named)), clause("ORDER BY", order, ", "));
-        let is_read = |name: &str| select.contains(name) || self.steps.iter().any(|(_, body)| body.contains(name));
-        let scans: Vec<_> = self.scans.iter().map(|scan| (scan.name.clone(), scan.sql(is_read))).collect();
+        let order = chosen
+            .into_iter()
+            .chain(others)
+            .map(|(column, direction)| format!("{}{direction} NULLS LAST", column + 1));
+        let (select, order) = (
+            merged.select(columns(&request.keys).chain(named)),
+            clause("ORDER BY", order, ", "),
+        );
+        let is_read = |name: &str| {
+            select.contains(name) || self.steps.iter().any(|(_, body)| body.contains(name))
+        };
+        let scans: Vec<_> = self
+            .scans
+            .iter()
+            .map(|scan| (scan.name.clone(), scan.sql(is_read)))
+            .collect();
         let table = |(name, body): &(String, String)| format!("{name} AS (\n{body}\n)");
         let limit = self.parameters.add((request.limit as i64 + 1).into());
         // `RECURSIVE` also lets a table name one that stands after it.
@@ -257,24 +405,44 @@ impl<'a> Planner<'a> {
             "WITH RECURSIVE {}\n{select}{order}\nLIMIT {limit}",
             list(scans.iter().chain(&self.steps).map(table))
         );
-        Ok(Sql { text, parameters: self.parameters.into_values() })
+        Ok(Sql {
+            text,
+            parameters: self.parameters.into_values(),
+        })
     }
 }
 
 impl<'a> Scope<'a> {
     fn with(&self, owner: &'a Metric, filters: &'a [crate::expression::Expression]) -> Self {
-        let written = filters.iter().map(|filter| Filter::Written(&owner.name, filter));
-        Self { filters: self.filters.iter().copied().chain(written).collect(), ..self.clone() }
+        let written = filters
+            .iter()
+            .map(|filter| Filter::Written(&owner.name, filter));
+        Self {
+            filters: self.filters.iter().copied().chain(written).collect(),
+            ..self.clone()
+        }
     }
 }
 
 impl Series {
     fn new(table: String, value: String, is_endless: bool) -> Self {
-        Self { table, value, presence: None, is_blank_elsewhere: false, fill: None, is_endless }
+        Self {
+            table,
+            value,
+            presence: None,
+            is_blank_elsewhere: false,
+            fill: None,
+            is_endless,
+        }
     }
 
     fn select(&self, columns: impl IntoIterator<Item = String>) -> String {
-        format!("SELECT {}\nFROM {}{}", list(columns), self.table, clause("WHERE", self.presence.clone(), ""))
+        format!(
+            "SELECT {}\nFROM {}{}",
+            list(columns),
+            self.table,
+            clause("WHERE", self.presence.clone(), "")
+        )
     }
 }
 
@@ -284,7 +452,11 @@ fn identifier(name: &str) -> String {
     }
     let mut hasher = DefaultHasher::new();
     name.hash(&mut hasher);
-    quote_name(&format!("{}_{:x}", &name[..name.floor_char_boundary(MOST_NAME_BYTES - 17)], hasher.finish()))
+    quote_name(&format!(
+        "{}_{:x}",
+        &name[..name.floor_char_boundary(MOST_NAME_BYTES - 17)],
+        hasher.finish()
+    ))
 }
 
 fn column(key: &Key) -> String {
@@ -296,7 +468,10 @@ fn columns<'k>(keys: impl IntoIterator<Item = &'k Key>) -> impl Iterator<Item = 
 }
 
 fn filled(value: &str, fill: Option<f64>) -> String {
-    fill.map_or_else(|| value.to_owned(), |fill| format!("COALESCE({value}, {fill})"))
+    fill.map_or_else(
+        || value.to_owned(),
+        |fill| format!("COALESCE({value}, {fill})"),
+    )
 }
 
 fn list(items: impl IntoIterator<Item = String>) -> String {
@@ -306,7 +481,11 @@ fn list(items: impl IntoIterator<Item = String>) -> String {
 /// On a line of its own, or nothing if there are no items.
 fn clause(keyword: &str, items: impl IntoIterator<Item = String>, separator: &str) -> String {
     let items: Vec<_> = items.into_iter().collect();
-    if items.is_empty() { String::new() } else { format!("\n{keyword} {}", items.join(separator)) }
+    if items.is_empty() {
+        String::new()
+    } else {
+        format!("\n{keyword} {}", items.join(separator))
+    }
 }
 
 fn group_by(count: usize) -> String {

@@ -32,22 +32,41 @@ fn span(time: &str, from: &str) -> String {
 impl<'a> Planner<'a> {
     /// The whole periods that the query's filters touch.
     pub(super) fn needed(&self, request: &Request, leaves: &[Leaf]) -> Range {
-        let Some(grain) = self.finest(leaves, &request.keys) else { return Range::default() };
-        let of_time = request.conditions.iter().filter(|condition| self.layer.is_time_of(leaves, &condition.key));
+        let Some(grain) = self.finest(leaves, &request.keys) else {
+            return Range::default();
+        };
+        let of_time = request
+            .conditions
+            .iter()
+            .filter(|condition| self.layer.is_time_of(leaves, &condition.key));
         let hulls: Vec<_> = of_time.map(|condition| condition.hull()).collect();
         Range {
-            start: hulls.iter().filter_map(|hull| hull.start).max().map(|start| grain.floor(start)),
-            end: hulls.iter().filter_map(|hull| hull.end).min().map(|end| grain.ceil(end)),
+            start: hulls
+                .iter()
+                .filter_map(|hull| hull.start)
+                .max()
+                .map(|start| grain.floor(start)),
+            end: hulls
+                .iter()
+                .filter_map(|hull| hull.end)
+                .min()
+                .map(|end| grain.ceil(end)),
         }
     }
 
     /// What is wanted of a metric that is then moved by an offset.
     pub(super) fn earlier(&self, scope: &Scope<'a>, leaves: &[Leaf], offset: Offset) -> Scope<'a> {
         let grain = self.finest(leaves, &scope.keys).unwrap_or(Grain::Day);
-        let start =
-            scope.needed.start.map(|start| grain.floor(offset.reach().before(start))).filter(|start| start.year() > 0);
+        let start = scope
+            .needed
+            .start
+            .map(|start| grain.floor(offset.reach().before(start)))
+            .filter(|start| start.year() > 0);
         Scope {
-            needed: Range { start, ..scope.needed },
+            needed: Range {
+                start,
+                ..scope.needed
+            },
             leads: [&scope.leads[..], &[offset.reach()]].concat(),
             ..scope.clone()
         }
@@ -65,7 +84,9 @@ impl<'a> Planner<'a> {
     /// Counts a table's rows in the extent.
     pub(super) fn note(&mut self, series: &Series, time: &Key) {
         if !series.is_endless {
-            self.extent.tables.push((series.table.clone(), column(time)));
+            self.extent
+                .tables
+                .push((series.table.clone(), column(time)));
         }
     }
 
@@ -73,10 +94,21 @@ impl<'a> Planner<'a> {
         if !self.extent.is_used {
             return Ok(None);
         }
-        let mut spans: Vec<_> = self.extent.tables.iter().map(|(table, time)| Self::span_of(table, time)).collect();
+        let mut spans: Vec<_> = self
+            .extent
+            .tables
+            .iter()
+            .map(|(table, time)| Self::span_of(table, time))
+            .collect();
         for scan in &self.scans {
-            match self.times(&[scan.leaf()], scan.keys()).into_iter().min_by_key(|key| key.grain) {
-                Some(time) if scan.is_whole() => spans.push(Self::span_of(&scan.name, &column(time))),
+            match self
+                .times(&[scan.leaf()], scan.keys())
+                .into_iter()
+                .min_by_key(|key| key.grain)
+            {
+                Some(time) if scan.is_whole() => {
+                    spans.push(Self::span_of(&scan.name, &column(time)))
+                }
                 Some(_) => spans.push(self.span_of_rows(scan.leaf())?),
                 None => {}
             }
@@ -99,14 +131,25 @@ impl<'a> Planner<'a> {
         from: &str,
     ) -> String {
         let name = self.name(stem);
-        self.steps.push((name.clone(), self.dialect.series(&name, unit, bounds, anchor, from)));
+        self.steps.push((
+            name.clone(),
+            self.dialect.series(&name, unit, bounds, anchor, from),
+        ));
         name
     }
 
     /// Every `t` from the first of a span to past its last, by a period and by as far as the rows reach.
-    pub(super) fn spine_past(&mut self, span: &str, unit: Grain, grain: Grain, reach: Length) -> String {
+    pub(super) fn spine_past(
+        &mut self,
+        span: &str,
+        unit: Grain,
+        grain: Grain,
+        reach: Length,
+    ) -> String {
         let lengths = [Length::one(grain), reach, Length::one(reach.grain)];
-        let end = lengths.into_iter().fold("last".to_owned(), |end, length| self.dialect.after(unit, &end, length));
+        let end = lengths.into_iter().fold("last".to_owned(), |end, length| {
+            self.dialect.after(unit, &end, length)
+        });
         self.series(
             "spine",
             unit,
@@ -117,18 +160,45 @@ impl<'a> Planner<'a> {
     }
 
     /// Every `t` of the whole periods that the filters ask for, or else that the query has rows in.
-    pub(super) fn spine_of_query(&mut self, unit: Grain, grain: Grain, scope: &Scope<'a>) -> String {
+    pub(super) fn spine_of_query(
+        &mut self,
+        unit: Grain,
+        grain: Grain,
+        scope: &Scope<'a>,
+    ) -> String {
         let dialect = self.dialect;
         let mut given = |bound: Option<DateTime>| {
-            Some(self.parameters.time(dialect, bound.filter(|bound| LISTED_YEARS.contains(&bound.year()))?))
+            Some(self.parameters.time(
+                dialect,
+                bound.filter(|bound| LISTED_YEARS.contains(&bound.year()))?,
+            ))
         };
         let (start, end) = (given(scope.needed.start), given(scope.needed.end));
-        let from = if start.is_some() && end.is_some() { String::new() } else { format!(" FROM {EXTENT}") };
+        let from = if start.is_some() && end.is_some() {
+            String::new()
+        } else {
+            format!(" FROM {EXTENT}")
+        };
         self.extent.is_used |= !from.is_empty();
-        let earlier = |start: String, lead: &Length| dialect.period(grain, &dialect.before(Grain::Hour, &start, *lead));
-        let start = start.unwrap_or_else(|| scope.leads.iter().fold(dialect.period(grain, "first"), earlier));
-        let end = end.unwrap_or_else(|| dialect.after(grain, &dialect.period(grain, "last"), Length::one(grain)));
-        self.series("spine", unit, [&dialect.period(unit, &start), &end], None, &from)
+        let earlier = |start: String, lead: &Length| {
+            dialect.period(grain, &dialect.before(Grain::Hour, &start, *lead))
+        };
+        let start = start.unwrap_or_else(|| {
+            scope
+                .leads
+                .iter()
+                .fold(dialect.period(grain, "first"), earlier)
+        });
+        let end = end.unwrap_or_else(|| {
+            dialect.after(grain, &dialect.period(grain, "last"), Length::one(grain))
+        });
+        self.series(
+            "spine",
+            unit,
+            [&dialect.period(unit, &start), &end],
+            None,
+            &from,
+        )
     }
 
     /// Filters that name only `metric_time`, for the `t` of a spine.
@@ -138,28 +208,48 @@ impl<'a> Planner<'a> {
         unit: Grain,
         filters: &[Filter<'a>],
     ) -> Result<Vec<String>, Error> {
-        let (dialect, own, time) = (self.dialect, self.layer.grain_of(leaves), Term::new("t", Kind::Time(Some(unit))));
+        let (dialect, own, time) = (
+            self.dialect,
+            self.layer.grain_of(leaves),
+            Term::new("t", Kind::Time(Some(unit))),
+        );
         let mut resolve = |operand: Operand<'_>| match operand {
             Operand::Key(key) => Ok(period_of(dialect, time.clone(), key, own)),
             _ => Ok(time.clone()),
         };
-        filters.iter().map(|filter| filter.sql(dialect, &mut self.parameters, &mut resolve)).collect()
+        filters
+            .iter()
+            .map(|filter| filter.sql(dialect, &mut self.parameters, &mut resolve))
+            .collect()
     }
 
     /// The column of each key, from a time in periods of the unit.
     pub(super) fn periods(&self, time: &str, unit: Grain, keys: &[&Key]) -> Vec<String> {
-        let period = |key: &Key| period_of(self.dialect, Term::new(time, Kind::Time(Some(unit))), key, unit).sql;
-        keys.iter().map(|key| format!("{} AS {}", period(key), column(key))).collect()
+        let period = |key: &Key| {
+            period_of(
+                self.dialect,
+                Term::new(time, Kind::Time(Some(unit))),
+                key,
+                unit,
+            )
+            .sql
+        };
+        keys.iter()
+            .map(|key| format!("{} AS {}", period(key), column(key)))
+            .collect()
     }
 
     fn source_of(&self, period: &str, grain: Grain, offset: Offset) -> String {
         match offset {
             // No day starts such a number of hours before another.
-            Offset::By(Length { count, grain: Grain::Hour }) if grain >= Grain::Day && count % 24 != 0 => {
-                "NULL".to_owned()
-            }
+            Offset::By(Length {
+                count,
+                grain: Grain::Hour,
+            }) if grain >= Grain::Day && count % 24 != 0 => "NULL".to_owned(),
             Offset::By(length) => self.dialect.before(grain, period, length),
-            Offset::ToStartOf(start) => self.dialect.as_period(grain, &self.dialect.period(start, period)),
+            Offset::ToStartOf(start) => self
+                .dialect
+                .as_period(grain, &self.dialect.period(start, period)),
         }
     }
 
@@ -172,18 +262,29 @@ impl<'a> Planner<'a> {
         keys: &[Key],
     ) -> Result<Pairs, Error> {
         let own = self.layer.grain_of(&[leaf]);
-        let unit = if own < Grain::Hour { offset.reach().grain.min(Grain::Day) } else { own };
+        let unit = if own < Grain::Hour {
+            offset.reach().grain.min(Grain::Day)
+        } else {
+            own
+        };
         let spine = self.spine_past(&self.span_of_rows(leaf)?, unit, unit, offset.reach());
         let mut conditions = self.on_spine(&[leaf], unit, filters)?;
         if let (Offset::ToStartOf(_), Some(grain)) = (offset, self.finest(&[leaf], keys)) {
-            conditions.push(format!("t = {}", self.source_of("t", unit, Offset::ToStartOf(grain))));
+            conditions.push(format!(
+                "t = {}",
+                self.source_of("t", unit, Offset::ToStartOf(grain))
+            ));
         }
         let body = format!(
             "SELECT t AS anchor, {} AS t\nFROM {spine}{}",
             self.source_of("t", unit, offset),
             clause("WHERE", conditions, " AND ")
         );
-        Ok(Pairs { table: self.step("pairs", body), unit, is_endless: false })
+        Ok(Pairs {
+            table: self.step("pairs", body),
+            unit,
+            is_endless: false,
+        })
     }
 
     /// Each period has the value of an earlier one, if that has any.
@@ -198,7 +299,12 @@ impl<'a> Planner<'a> {
         self.along_periods(
             series,
             leaves,
-            Step { offset: Some(offset), keeps_gaps: false, filters, keys: &scope.keys },
+            Step {
+                offset: Some(offset),
+                keeps_gaps: false,
+                filters,
+                keys: &scope.keys,
+            },
             scope,
         )
     }
@@ -213,28 +319,54 @@ impl<'a> Planner<'a> {
         scope: &Scope<'a>,
         keys: &[Key],
     ) -> Result<Series, Error> {
-        let series = self.along_periods(series, leaves, Step { offset, keeps_gaps: true, filters, keys }, scope)?;
+        let series = self.along_periods(
+            series,
+            leaves,
+            Step {
+                offset,
+                keeps_gaps: true,
+                filters,
+                keys,
+            },
+            scope,
+        )?;
         // A filter on a dimension that is shown also drops the rows in which that is null.
         let (layer, binding, dialect) = (self.layer, self.binding, self.dialect);
         let mut shown = |operand: Operand<'_>| {
             let missing = || Error::failed("it is not shown");
             let wanted = operand.key().ok_or_else(missing)?;
-            let field = layer.locate(leaves[0], &wanted.name).map_err(Error::failed)?;
+            let field = layer
+                .locate(leaves[0], &wanted.name)
+                .map_err(Error::failed)?;
             let is_it = |key: &&Key| {
                 key.grain == wanted.grain.or(layer.element(&field).grain())
-                    && layer.locate(leaves[0], &key.name).is_ok_and(|own| own.is(&field))
+                    && layer
+                        .locate(leaves[0], &key.name)
+                        .is_ok_and(|own| own.is(&field))
             };
             let key = keys.iter().find(is_it).ok_or_else(missing)?;
-            let kind = binding.model(field.model)?.elements[field.element].clone()?.kind;
-            Ok(Term::new(column(key), key.grain.map_or(kind, |grain| Kind::Time(Some(grain)))))
+            let kind = binding.model(field.model)?.elements[field.element]
+                .clone()?
+                .kind;
+            Ok(Term::new(
+                column(key),
+                key.grain.map_or(kind, |grain| Kind::Time(Some(grain))),
+            ))
         };
         let mut conditions = Vec::new();
         for filter in self.split(leaves, &scope.filters).1 {
-            if filter.operands().into_iter().all(|operand| shown(operand).is_ok()) {
+            if filter
+                .operands()
+                .into_iter()
+                .all(|operand| shown(operand).is_ok())
+            {
                 conditions.push(filter.sql(dialect, &mut self.parameters, &mut shown)?);
             }
         }
-        Ok(Series { presence: conditions.into_iter().reduce(|a, b| format!("{a} AND {b}")), ..series })
+        Ok(Series {
+            presence: conditions.into_iter().reduce(|a, b| format!("{a} AND {b}")),
+            ..series
+        })
     }
 
     pub(super) fn along_periods(
@@ -245,36 +377,61 @@ impl<'a> Planner<'a> {
         scope: &Scope<'a>,
     ) -> Result<Series, Error> {
         let (times, own) = (self.times(leaves, step.keys), self.layer.grain_of(leaves));
-        let Some((time, grain)) =
-            times.iter().filter_map(|key| Some((*key, key.grain?))).min_by_key(|(_, grain)| *grain)
+        let Some((time, grain)) = times
+            .iter()
+            .filter_map(|key| Some((*key, key.grain?)))
+            .min_by_key(|(_, grain)| *grain)
         else {
             return Err(Error::of_query(
                 "a metric with an offset has a value only for a period; add `metric_time` to `dimensions`",
             ));
         };
-        let unit = if step.filters.is_empty() { grain.min(own.max(Grain::Day)) } else { own.max(Grain::Hour) };
+        let unit = if step.filters.is_empty() {
+            grain.min(own.max(Grain::Day))
+        } else {
+            own.max(Grain::Hour)
+        };
         let is_endless = step.keeps_gaps || series.is_endless;
         let spine = match step.offset {
-            Some(offset) if !is_endless => {
-                self.spine_past(&Self::span_of(&series.table, &column(time)), unit, grain, offset.reach())
-            }
-            _ => self.spine_of_query(unit, self.finest(leaves, &scope.keys).unwrap_or(grain), scope),
+            Some(offset) if !is_endless => self.spine_past(
+                &Self::span_of(&series.table, &column(time)),
+                unit,
+                grain,
+                offset.reach(),
+            ),
+            _ => self.spine_of_query(
+                unit,
+                self.finest(leaves, &scope.keys).unwrap_or(grain),
+                scope,
+            ),
         };
         let conditions = clause("WHERE", self.on_spine(leaves, unit, step.filters)?, " AND ");
-        let periods = format!("SELECT DISTINCT {}\nFROM {spine}{conditions}", list(self.periods("t", unit, &times)));
+        let periods = format!(
+            "SELECT DISTINCT {}\nFROM {spine}{conditions}",
+            list(self.periods("t", unit, &times))
+        );
         let matches = match step.offset {
             Some(offset) => vec![format!(
                 "known.{} = {}",
                 column(time),
                 self.source_of(&format!("periods.{}", column(time)), grain, offset)
             )],
-            None => columns(times.iter().copied()).map(|name| format!("known.{name} = periods.{name}")).collect(),
+            None => columns(times.iter().copied())
+                .map(|name| format!("known.{name} = periods.{name}"))
+                .collect(),
         };
         let value = self.name("value");
-        let keys = step
-            .keys
-            .iter()
-            .map(|key| format!("{}.{}", if times.contains(&key) { "periods" } else { "known" }, column(key)));
+        let keys = step.keys.iter().map(|key| {
+            format!(
+                "{}.{}",
+                if times.contains(&key) {
+                    "periods"
+                } else {
+                    "known"
+                },
+                column(key)
+            )
+        });
         let body = format!(
             "SELECT {}, known.{value}\nFROM ({periods}) AS periods\n{} ({}) AS known ON {}",
             list(keys),
@@ -282,8 +439,18 @@ impl<'a> Planner<'a> {
             series.select(columns(step.keys).chain([format!("{} AS {value}", series.value)])),
             matches.join(" AND "),
         );
-        let moved =
-            Series::new(self.step(if step.keeps_gaps { "every_period" } else { "offset" }, body), value, is_endless);
+        let moved = Series::new(
+            self.step(
+                if step.keeps_gaps {
+                    "every_period"
+                } else {
+                    "offset"
+                },
+                body,
+            ),
+            value,
+            is_endless,
+        );
         self.note(&moved, time);
         Ok(moved)
     }

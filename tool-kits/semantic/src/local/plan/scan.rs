@@ -77,13 +77,25 @@ impl<'a> Planner<'a> {
         let (metric, leaf, snapshot) = (rows.metric, rows.leaf, rows.measure.snapshot.as_ref());
         let is_shared = |filter: &Filter<'a>| match filter {
             _ if snapshot.is_some() => true,
-            Filter::Asked(condition) => self.is_in_step || !self.layer.is_time_of(&[leaf], &condition.key),
+            Filter::Asked(condition) => {
+                self.is_in_step || !self.layer.is_time_of(&[leaf], &condition.key)
+            }
             Filter::Written(..) => false,
         };
         let (shared, own): (Vec<_>, Vec<_>) = rows.filters.iter().copied().partition(is_shared);
-        let (listed, pairs) = (aggregation.is_none().then_some(&*metric.name), rows.pairs.clone());
-        let shape =
-            Shape { leaf, keys: scope.keys.clone(), filters: shared, pairs, snapshot, listed, serving: scope.serving };
+        let (listed, pairs) = (
+            aggregation.is_none().then_some(&*metric.name),
+            rows.pairs.clone(),
+        );
+        let shape = Shape {
+            leaf,
+            keys: scope.keys.clone(),
+            filters: shared,
+            pairs,
+            snapshot,
+            listed,
+            serving: scope.serving,
+        };
         let place = match self.scans.iter().position(|scan| scan.shape == shape) {
             Some(place) => place,
             None => self.start_scan(shape)?,
@@ -98,16 +110,31 @@ impl<'a> Planner<'a> {
             self.scans[place].sources.measure(&metric.name)?,
         );
         let value = match aggregation {
-            Some(aggregation) => self.column(place, &metric.name, call(self.dialect, aggregation, &value), &condition),
+            Some(aggregation) => self.column(
+                place,
+                &metric.name,
+                call(self.dialect, aggregation, &value),
+                &condition,
+            ),
             None => LISTED.to_owned(),
         };
-        let mut series =
-            Series::new(self.scans[place].name.clone(), value, rows.pairs.is_some_and(|pairs| pairs.is_endless));
-        let mut has_rows = || format!("{} > 0", self.column(place, "rows", "COUNT(*)".to_owned(), &condition));
+        let mut series = Series::new(
+            self.scans[place].name.clone(),
+            value,
+            rows.pairs.is_some_and(|pairs| pairs.is_endless),
+        );
+        let mut has_rows = || {
+            format!(
+                "{} > 0",
+                self.column(place, "rows", "COUNT(*)".to_owned(), &condition)
+            )
+        };
         if !scope.keys.is_empty() {
             series.presence = condition.is_some().then(has_rows);
-            series.is_blank_elsewhere =
-                !matches!(aggregation, None | Some(Aggregation::Count | Aggregation::CountDistinct));
+            series.is_blank_elsewhere = !matches!(
+                aggregation,
+                None | Some(Aggregation::Count | Aggregation::CountDistinct)
+            );
         } else if aggregation == Some(Aggregation::Count) {
             // dbt counts by adding up ones, so that no rows give null.
             series.value = format!("CASE WHEN {} THEN {} END", has_rows(), series.value);
@@ -115,38 +142,66 @@ impl<'a> Planner<'a> {
         Ok(series)
     }
 
-    fn column(&mut self, place: usize, stem: &str, call: String, condition: &Option<String>) -> String {
-        if let Some(known) =
-            self.scans[place].aggregates.iter().find(|known| known.call == call && known.condition == *condition)
+    fn column(
+        &mut self,
+        place: usize,
+        stem: &str,
+        call: String,
+        condition: &Option<String>,
+    ) -> String {
+        if let Some(known) = self.scans[place]
+            .aggregates
+            .iter()
+            .find(|known| known.call == call && known.condition == *condition)
         {
             return known.name.clone();
         }
         let name = self.name(stem);
-        self.scans[place].aggregates.push(Aggregate { name: name.clone(), call, condition: condition.clone() });
+        self.scans[place].aggregates.push(Aggregate {
+            name: name.clone(),
+            call,
+            condition: condition.clone(),
+        });
         name
     }
 
     fn start_scan(&mut self, shape: Shape<'a>) -> Result<usize, Error> {
-        let (model, mut sources) =
-            (&self.layer.models[shape.leaf.model], Sources::new(self.layer, self.binding, shape.leaf)?);
+        let (model, mut sources) = (
+            &self.layer.models[shape.leaf.model],
+            Sources::new(self.layer, self.binding, shape.leaf)?,
+        );
         if let Some(pairs) = &shape.pairs {
             sources.pair(&pairs.table, pairs.unit)?;
         }
         let group = |key: &Key| Ok((sources.key(Operand::Key(key), key)?.sql, column(key)));
-        let mut groups = shape.keys.iter().map(group).collect::<Result<Vec<_>, Error>>()?;
+        let mut groups = shape
+            .keys
+            .iter()
+            .map(group)
+            .collect::<Result<Vec<_>, Error>>()?;
         let mut choice = None;
         if let Some(Snapshot { time, entities, .. }) = shape.snapshot {
             let find = |name: &str, is_entity| {
-                model.elements.iter().position(|own| own.name == name && own.link().is_some() == is_entity)
+                model
+                    .elements
+                    .iter()
+                    .position(|own| own.name == name && own.link().is_some() == is_entity)
             };
             let is_its_time = |key: &Key| {
-                self.layer
-                    .locate(shape.leaf, &key.name)
-                    .is_ok_and(|field| field.path.is_empty() && Some(field.element) == find(time, false))
+                self.layer.locate(shape.leaf, &key.name).is_ok_and(|field| {
+                    field.path.is_empty() && Some(field.element) == find(time, false)
+                })
             };
-            let periods =
-                shape.keys.iter().zip(&groups).filter(|(key, _)| is_its_time(key)).map(|(_, (sql, _))| Ok(sql.clone()));
-            let elements = entities.iter().filter_map(|entity| find(entity, true)).chain(find(time, false));
+            let periods = shape
+                .keys
+                .iter()
+                .zip(&groups)
+                .filter(|(key, _)| is_its_time(key))
+                .map(|(_, (sql, _))| Ok(sql.clone()));
+            let elements = entities
+                .iter()
+                .filter_map(|entity| find(entity, true))
+                .chain(find(time, false));
             let own = elements.map(|element| sources.at_own_grain(&[], shape.leaf.model, element));
             let mut each = periods.chain(own).collect::<Result<Vec<_>, Error>>()?;
             choice = each.pop().map(|time| (time, each));
@@ -154,8 +209,20 @@ impl<'a> Planner<'a> {
         if let Some(metric) = shape.listed {
             groups.push((sources.measure(metric)?, LISTED.to_owned()));
         }
-        let (name, filters, place) = (self.name(&model.name), shape.filters.clone(), self.scans.len());
-        self.scans.push(Scan { name, shape, sources, groups, conditions: Vec::new(), aggregates: Vec::new(), choice });
+        let (name, filters, place) = (
+            self.name(&model.name),
+            shape.filters.clone(),
+            self.scans.len(),
+        );
+        self.scans.push(Scan {
+            name,
+            shape,
+            sources,
+            groups,
+            conditions: Vec::new(),
+            aggregates: Vec::new(),
+            choice,
+        });
         self.scans[place].conditions = self.conditions(place, &filters)?;
         Ok(place)
     }
@@ -165,8 +232,15 @@ impl<'a> Planner<'a> {
             if let Operand::Metric(metric, entity) = operand
                 && !self.by_entity.contains_key(&(metric, entity))
             {
-                let keys = vec![Key { name: entity.to_owned(), grain: None }];
-                let scope = Scope { keys, serving: Some((metric, entity)), ..Scope::default() };
+                let keys = vec![Key {
+                    name: entity.to_owned(),
+                    grain: None,
+                }];
+                let scope = Scope {
+                    keys,
+                    serving: Some((metric, entity)),
+                    ..Scope::default()
+                };
                 let series = self.metric(metric, None, &scope)?;
                 let Series { table, value, .. } = self.settled(metric, series, &scope.keys);
                 self.by_entity.insert((metric, entity), (table, value));
@@ -176,14 +250,25 @@ impl<'a> Planner<'a> {
         let mut resolve = |operand: Operand<'_>| match operand {
             Operand::Key(key) | Operand::Instant(key) => sources.key(operand, key),
             Operand::Metric(metric, entity) => {
-                let ((table, value), key) =
-                    (self.by_entity[&(metric, entity)].clone(), Key { name: entity.to_owned(), grain: None });
+                let ((table, value), key) = (
+                    self.by_entity[&(metric, entity)].clone(),
+                    Key {
+                        name: entity.to_owned(),
+                        grain: None,
+                    },
+                );
                 let own = sources.key(Operand::Key(&key), &key)?.sql;
-                sources.join(format!("LEFT JOIN {table} ON {table}.{} = {own}", column(&key)));
+                sources.join(format!(
+                    "LEFT JOIN {table} ON {table}.{} = {own}",
+                    column(&key)
+                ));
                 Ok(Term::new(value, Kind::Number))
             }
         };
-        filters.iter().map(|filter| filter.sql(self.dialect, &mut self.parameters, &mut resolve)).collect()
+        filters
+            .iter()
+            .map(|filter| filter.sql(self.dialect, &mut self.parameters, &mut resolve))
+            .collect()
     }
 }
 
@@ -198,7 +283,9 @@ fn call(dialect: Dialect, aggregation: Aggregation, value: &str) -> String {
         Aggregation::CountDistinct => format!("COUNT(DISTINCT {value})"),
         Aggregation::SumBoolean => format!("SUM(COALESCE({value}, 0))"),
         Aggregation::Percentile(fraction) => dialect.percentile("percentile_cont", fraction, value),
-        Aggregation::DiscretePercentile(fraction) => dialect.percentile("percentile_disc", fraction, value),
+        Aggregation::DiscretePercentile(fraction) => {
+            dialect.percentile("percentile_disc", fraction, value)
+        }
     }
 }
 
@@ -213,13 +300,19 @@ impl Scan<'_> {
 
     /// Whether it has a row for every period in which its table has one.
     pub(super) fn is_whole(&self) -> bool {
-        self.conditions.is_empty() && self.either().is_none() && self.shape.pairs.is_none() && self.choice.is_none()
+        self.conditions.is_empty()
+            && self.either().is_none()
+            && self.shape.pairs.is_none()
+            && self.choice.is_none()
     }
 
     /// The conditions of which a row must meet one, unless some metric counts every row.
     fn either(&self) -> Option<Vec<&str>> {
-        let mut conditions =
-            self.aggregates.iter().map(|aggregate| aggregate.condition.as_deref()).collect::<Option<Vec<_>>>()?;
+        let mut conditions = self
+            .aggregates
+            .iter()
+            .map(|aggregate| aggregate.condition.as_deref())
+            .collect::<Option<Vec<_>>>()?;
         conditions.sort_unstable();
         conditions.dedup();
         Some(conditions).filter(|conditions| !conditions.is_empty())
@@ -227,28 +320,62 @@ impl Scan<'_> {
 
     pub(super) fn sql(&self, is_read: impl Fn(&str) -> bool) -> String {
         let either = self.either().unwrap_or_default();
-        let aggregates = self.aggregates.iter().filter(|aggregate| is_read(&aggregate.name)).map(
-            |Aggregate { name, call, condition }| match condition {
-                Some(condition) if either.len() != 1 => format!("{call} FILTER (WHERE {condition}) AS {name}"),
-                _ => format!("{call} AS {name}"),
-            },
+        let aggregates = self
+            .aggregates
+            .iter()
+            .filter(|aggregate| is_read(&aggregate.name))
+            .map(
+                |Aggregate {
+                     name,
+                     call,
+                     condition,
+                 }| match condition {
+                    Some(condition) if either.len() != 1 => {
+                        format!("{call} FILTER (WHERE {condition}) AS {name}")
+                    }
+                    _ => format!("{call} AS {name}"),
+                },
+            );
+        let columns = list(
+            self.groups
+                .iter()
+                .map(|(sql, name)| format!("{sql} AS {name}"))
+                .chain(aggregates),
         );
-        let columns = list(self.groups.iter().map(|(sql, name)| format!("{sql} AS {name}")).chain(aggregates));
         let any = (!either.is_empty()).then(|| format!("({})", either.join(" OR ")));
-        let (from, conditions) =
-            (self.sources.sql(), clause("WHERE", self.conditions.iter().cloned().chain(any), " AND "));
-        let chosen = self.choice.as_ref().zip(self.shape.snapshot).map(|((time, each), snapshot)| {
-            let extreme = format!("{}({time})", if snapshot.is_last { "MAX" } else { "MIN" });
-            let columns =
-                list(each.iter().chain([&extreme]).enumerate().map(|(place, sql)| format!("{sql} AS _{place}")));
-            let matches: Vec<_> =
-                each.iter().chain([time]).enumerate().map(|(place, sql)| format!("_chosen._{place} = {sql}")).collect();
-            format!(
-                "\nJOIN (SELECT {columns}\n{from}{conditions}{}) AS _chosen ON {}",
-                group_by(each.len()),
-                matches.join(" AND ")
-            )
-        });
-        format!("SELECT {columns}\n{from}{}{conditions}{}", chosen.unwrap_or_default(), group_by(self.groups.len()))
+        let (from, conditions) = (
+            self.sources.sql(),
+            clause("WHERE", self.conditions.iter().cloned().chain(any), " AND "),
+        );
+        let chosen =
+            self.choice
+                .as_ref()
+                .zip(self.shape.snapshot)
+                .map(|((time, each), snapshot)| {
+                    let extreme =
+                        format!("{}({time})", if snapshot.is_last { "MAX" } else { "MIN" });
+                    let columns = list(
+                        each.iter()
+                            .chain([&extreme])
+                            .enumerate()
+                            .map(|(place, sql)| format!("{sql} AS _{place}")),
+                    );
+                    let matches: Vec<_> = each
+                        .iter()
+                        .chain([time])
+                        .enumerate()
+                        .map(|(place, sql)| format!("_chosen._{place} = {sql}"))
+                        .collect();
+                    format!(
+                        "\nJOIN (SELECT {columns}\n{from}{conditions}{}) AS _chosen ON {}",
+                        group_by(each.len()),
+                        matches.join(" AND ")
+                    )
+                });
+        format!(
+            "SELECT {columns}\n{from}{}{conditions}{}",
+            chosen.unwrap_or_default(),
+            group_by(self.groups.len())
+        )
     }
 }

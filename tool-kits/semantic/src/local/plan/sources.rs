@@ -28,8 +28,19 @@ pub(super) struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    pub(super) fn new(layer: &'a Definitions, binding: &'a Binding, leaf: Leaf) -> Result<Self, Error> {
-        let mut sources = Self { layer, binding, leaf, tables: Vec::new(), joins: Vec::new(), clock: None };
+    pub(super) fn new(
+        layer: &'a Definitions,
+        binding: &'a Binding,
+        leaf: Leaf,
+    ) -> Result<Self, Error> {
+        let mut sources = Self {
+            layer,
+            binding,
+            leaf,
+            tables: Vec::new(),
+            joins: Vec::new(),
+            clock: None,
+        };
         sources.add(Vec::new(), leaf.model)?;
         Ok(sources)
     }
@@ -37,22 +48,45 @@ impl<'a> Sources<'a> {
     fn add(&mut self, path: Vec<Hop>, model: usize) -> Result<usize, Error> {
         let (table, place) = (self.binding.model(model)?.table.clone(), self.tables.len());
         let alias = identifier(&format!("{}_{place}", self.layer.models[model].name));
-        self.tables.push(Source { path, table, alias, columns: Vec::new(), condition: String::new() });
+        self.tables.push(Source {
+            path,
+            table,
+            alias,
+            columns: Vec::new(),
+            condition: String::new(),
+        });
         Ok(place)
     }
 
     fn joined(&mut self, path: &[Hop]) -> Result<usize, Error> {
-        let (None, Some((hop, before))) = (self.tables.iter().position(|table| table.path == path), path.split_last())
-        else {
-            return Ok(self.tables.iter().position(|table| table.path == path).unwrap_or(0));
+        let (None, Some((hop, before))) = (
+            self.tables.iter().position(|table| table.path == path),
+            path.split_last(),
+        ) else {
+            return Ok(self
+                .tables
+                .iter()
+                .position(|table| table.path == path)
+                .unwrap_or(0));
         };
         self.joined(before)?;
-        let (place, left) =
-            (self.add(path.to_vec(), hop.model)?, before.last().map_or(self.leaf.model, |hop| hop.model));
+        let (place, left) = (
+            self.add(path.to_vec(), hop.model)?,
+            before.last().map_or(self.leaf.model, |hop| hop.model),
+        );
         let (near, far) = (&self.layer.models[left], &self.layer.models[hop.model]);
-        let partitions =
-            far.elements.iter().enumerate().filter(|(_, theirs)| theirs.is_partition).filter_map(|(to, theirs)| {
-                Some((near.elements.iter().position(|own| own.is_partition && own.name == theirs.name)?, to))
+        let partitions = far
+            .elements
+            .iter()
+            .enumerate()
+            .filter(|(_, theirs)| theirs.is_partition)
+            .filter_map(|(to, theirs)| {
+                Some((
+                    near.elements
+                        .iter()
+                        .position(|own| own.is_partition && own.name == theirs.name)?,
+                    to,
+                ))
             });
         let mut conditions = Vec::new();
         for (from, to) in [(hop.from, hop.to)].into_iter().chain(partitions) {
@@ -65,13 +99,19 @@ impl<'a> Sources<'a> {
         if let Some(((start, end), time)) = far.validity().zip(self.leaf.time) {
             let root = self.leaf.model;
             let mut instant = |path, model, element| {
-                Ok::<_, Error>(
-                    self.binding.dialect.period(crate::Grain::Second, &self.at_own_grain(path, model, element)?),
-                )
+                Ok::<_, Error>(self.binding.dialect.period(
+                    crate::Grain::Second,
+                    &self.at_own_grain(path, model, element)?,
+                ))
             };
-            let (start, end) = (instant(path, hop.model, start)?, instant(path, hop.model, end)?);
+            let (start, end) = (
+                instant(path, hop.model, start)?,
+                instant(path, hop.model, end)?,
+            );
             let time = instant(&[], root, time)?;
-            conditions.push(format!("{time} >= {start} AND ({time} < {end} OR {end} IS NULL)"));
+            conditions.push(format!(
+                "{time} >= {start} AND ({time} < {end} OR {end} IS NULL)"
+            ));
         }
         self.tables[place].condition = conditions.join(" AND ");
         Ok(place)
@@ -80,24 +120,57 @@ impl<'a> Sources<'a> {
     /// A column of the subquery for this table.
     fn column(&mut self, place: usize, name: &str, term: &Term) -> Term {
         let table = &mut self.tables[place];
-        let known = table.columns.iter().position(|(_, sql)| *sql == term.sql).unwrap_or_else(|| {
-            let is_taken = table.columns.iter().any(|(known, _)| *known == identifier(name));
-            let name = if is_taken { format!("{name}__{}", table.columns.len()) } else { name.to_owned() };
-            table.columns.push((identifier(&name), term.sql.clone()));
-            table.columns.len() - 1
-        });
-        Term::new(format!("{}.{}", table.alias, table.columns[known].0), term.kind)
+        let known = table
+            .columns
+            .iter()
+            .position(|(_, sql)| *sql == term.sql)
+            .unwrap_or_else(|| {
+                let is_taken = table
+                    .columns
+                    .iter()
+                    .any(|(known, _)| *known == identifier(name));
+                let name = if is_taken {
+                    format!("{name}__{}", table.columns.len())
+                } else {
+                    name.to_owned()
+                };
+                table.columns.push((identifier(&name), term.sql.clone()));
+                table.columns.len() - 1
+            });
+        Term::new(
+            format!("{}.{}", table.alias, table.columns[known].0),
+            term.kind,
+        )
     }
 
     fn stored(&mut self, path: &[Hop], model: usize, element: usize) -> Result<Term, Error> {
-        let (place, term) =
-            (self.joined(path)?, self.binding.model(model)?.elements[element].as_ref().map_err(Error::clone)?);
-        Ok(self.column(place, &self.layer.models[model].elements[element].name, term))
+        let (place, term) = (
+            self.joined(path)?,
+            self.binding.model(model)?.elements[element]
+                .as_ref()
+                .map_err(Error::clone)?,
+        );
+        Ok(self.column(
+            place,
+            &self.layer.models[model].elements[element].name,
+            term,
+        ))
     }
 
-    pub(super) fn at_own_grain(&mut self, path: &[Hop], model: usize, element: usize) -> Result<String, Error> {
-        let (term, grain) = (self.stored(path, model, element)?, self.layer.models[model].elements[element].grain());
-        let key = Key { name: String::new(), grain };
+    pub(super) fn at_own_grain(
+        &mut self,
+        path: &[Hop],
+        model: usize,
+        element: usize,
+    ) -> Result<String, Error> {
+        let (term, grain) = (
+            self.stored(path, model, element)?,
+            self.layer.models[model].elements[element].grain(),
+        );
+        let key = Key {
+            name: String::new(),
+            grain,
+        };
         // A grain of a second stands for finer ones too.
         Ok(match grain.filter(|grain| *grain > crate::Grain::Second) {
             Some(grain) => period_of(self.binding.dialect, term, &key, grain).sql,
@@ -106,8 +179,14 @@ impl<'a> Sources<'a> {
     }
 
     pub(super) fn measure(&mut self, metric: &str) -> Result<String, Error> {
-        let term = self.binding.model(self.leaf.model)?.measures[metric].as_ref().map_err(Error::clone)?;
-        Ok(if term.sql == "1" { term.sql.clone() } else { self.column(0, metric, term).sql })
+        let term = self.binding.model(self.leaf.model)?.measures[metric]
+            .as_ref()
+            .map_err(Error::clone)?;
+        Ok(if term.sql == "1" {
+            term.sql.clone()
+        } else {
+            self.column(0, metric, term).sql
+        })
     }
 
     fn field(&self, name: &str) -> Result<Field, Error> {
@@ -122,7 +201,11 @@ impl<'a> Sources<'a> {
 
     pub(super) fn key(&mut self, operand: Operand<'_>, key: &Key) -> Result<Term, Error> {
         let field = self.field(&key.name)?;
-        let term = match self.clock.clone().filter(|_| self.layer.is_time_of(&[self.leaf], key)) {
+        let term = match self
+            .clock
+            .clone()
+            .filter(|_| self.layer.is_time_of(&[self.leaf], key))
+        {
             Some(clock) => clock,
             None => self.stored(&field.path, field.model, field.element)?,
         };
@@ -134,8 +217,17 @@ impl<'a> Sources<'a> {
 
     /// Counts each row in every period that a table of `anchor` and `t` pairs with its own.
     pub(super) fn pair(&mut self, pairs: &str, unit: crate::Grain) -> Result<(), Error> {
-        let own = period_of(self.binding.dialect, self.time()?, &Key { name: String::new(), grain: Some(unit) }, unit);
-        self.joins.push(format!("JOIN {pairs} ON {pairs}.t = {}", own.sql));
+        let own = period_of(
+            self.binding.dialect,
+            self.time()?,
+            &Key {
+                name: String::new(),
+                grain: Some(unit),
+            },
+            unit,
+        );
+        self.joins
+            .push(format!("JOIN {pairs} ON {pairs}.t = {}", own.sql));
         self.clock = Some(Term::new(format!("{pairs}.anchor"), own.kind));
         Ok(())
     }
@@ -147,17 +239,36 @@ impl<'a> Sources<'a> {
     }
 
     pub(super) fn sql(&self) -> String {
-        let tables = self.tables.iter().map(|Source { table, alias, columns, condition, .. }| {
-            let columns = list(
-                columns.iter().map(|(name, sql)| if name == sql { name.clone() } else { format!("{sql} AS {name}") }),
-            );
-            let source = if columns.is_empty() { table.clone() } else { format!("(SELECT {columns} FROM {table})") };
-            if condition.is_empty() {
-                format!("FROM {source} AS {alias}")
-            } else {
-                format!("LEFT JOIN {source} AS {alias} ON {condition}")
-            }
-        });
-        tables.chain(self.joins.iter().cloned()).collect::<Vec<_>>().join("\n")
+        let tables = self.tables.iter().map(
+            |Source {
+                 table,
+                 alias,
+                 columns,
+                 condition,
+                 ..
+             }| {
+                let columns = list(columns.iter().map(|(name, sql)| {
+                    if name == sql {
+                        name.clone()
+                    } else {
+                        format!("{sql} AS {name}")
+                    }
+                }));
+                let source = if columns.is_empty() {
+                    table.clone()
+                } else {
+                    format!("(SELECT {columns} FROM {table})")
+                };
+                if condition.is_empty() {
+                    format!("FROM {source} AS {alias}")
+                } else {
+                    format!("LEFT JOIN {source} AS {alias} ON {condition}")
+                }
+            },
+        );
+        tables
+            .chain(self.joins.iter().cloned())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }

@@ -20,11 +20,22 @@ const ABANDONED: &str = r"
 impl Server {
     pub(in crate::engine) async fn load(&self, plan: Plan) -> Result<(), Error> {
         self.keeper.get_or_try_init(|| self.make_schema()).await?;
-        let (mut client, table) = (self.client().await?, format!("{}.{}", self.schema, quote_name(&plan.name)));
+        let (mut client, table) = (
+            self.client().await?,
+            format!("{}.{}", self.schema, quote_name(&plan.name)),
+        );
         let transaction = client.transaction().await.map_err(failure)?;
-        let create = format!("CREATE UNLOGGED TABLE {table} ({})", plan.definitions(Engine::Postgres));
+        let create = format!(
+            "CREATE UNLOGGED TABLE {table} ({})",
+            plan.definitions(Engine::Postgres)
+        );
         transaction.batch_execute(&create).await.map_err(failure)?;
-        let mut copy = std::pin::pin!(transaction.copy_in(&format!("COPY {table} FROM STDIN")).await.map_err(failure)?);
+        let mut copy = std::pin::pin!(
+            transaction
+                .copy_in(&format!("COPY {table} FROM STDIN"))
+                .await
+                .map_err(failure)?
+        );
         let (sender, mut chunks) = mpsc::channel(4);
         let reading = tokio::task::spawn_blocking(move || encode(&plan, &sender));
         while let Some(chunk) = chunks.recv().await {
@@ -32,7 +43,10 @@ impl Server {
         }
         reading.await.map_err(Error::connection)??;
         copy.finish().await.map_err(failure)?;
-        transaction.batch_execute(&format!("ANALYZE {table}")).await.map_err(failure)?;
+        transaction
+            .batch_execute(&format!("ANALYZE {table}"))
+            .await
+            .map_err(failure)?;
         transaction.commit().await.map_err(failure)
     }
 
@@ -51,9 +65,15 @@ impl Server {
             );
             drop(keeper.batch_execute(&clear).await);
         }
-        let make = format!("SELECT pg_advisory_lock(hashtextextended('{0}', 0)); CREATE SCHEMA {0}", self.schema);
+        let make = format!(
+            "SELECT pg_advisory_lock(hashtextextended('{0}', 0)); CREATE SCHEMA {0}",
+            self.schema
+        );
         let refused = |cause| {
-            Error::connection(format!("tables from files need the right to create a schema: {}", failure(cause)))
+            Error::connection(format!(
+                "tables from files need the right to create a schema: {}",
+                failure(cause)
+            ))
         };
         keeper.batch_execute(&make).await.map_err(refused)?;
         Ok(keeper)
@@ -73,11 +93,17 @@ fn encode(plan: &Plan, sender: &mpsc::Sender<Vec<u8>>) -> Result<(), Error> {
                 _ => chunk.push(byte),
             }),
         }
-        chunk.push(if column + 1 == plan.width() { b'\n' } else { b'\t' });
+        chunk.push(if column + 1 == plan.width() {
+            b'\n'
+        } else {
+            b'\t'
+        });
         if chunk.len() < CHUNK_BYTES {
             Ok(())
         } else {
-            sender.blocking_send(std::mem::take(&mut chunk)).map_err(Error::connection)
+            sender
+                .blocking_send(std::mem::take(&mut chunk))
+                .map_err(Error::connection)
         }
     })?;
     sender.blocking_send(chunk).map_err(Error::connection)

@@ -36,7 +36,9 @@ pub(crate) struct Server {
 
 impl Server {
     pub(super) fn catalogue(&self) -> Statement {
-        Statement::new(CATALOGUE).bind(&*self.schema).with_row_limit(usize::MAX)
+        Statement::new(CATALOGUE)
+            .bind(&*self.schema)
+            .with_row_limit(usize::MAX)
     }
 }
 
@@ -55,17 +57,38 @@ impl Link {
         !self.is_busy && !self.is_closed()
     }
 
-    pub(super) async fn run(&mut self, statement: &Statement, mode: Mode, is_nested: bool) -> Result<Rows, Error> {
+    pub(super) async fn run(
+        &mut self,
+        statement: &Statement,
+        mode: Mode,
+        is_nested: bool,
+    ) -> Result<Rows, Error> {
         // The server's own limit is for when this process dies. Whatever a query sets is rolled back with it.
-        let limit = statement.timeout.as_millis().saturating_add(1000).min(i32::MAX as u128);
+        let limit = statement
+            .timeout
+            .as_millis()
+            .saturating_add(1000)
+            .min(i32::MAX as u128);
         let undo = "ROLLBACK TO toolwright; RELEASE toolwright";
         let (before, after_success, after_failure) = match (mode, is_nested) {
             (Mode::Read, false) => {
                 let undo = "ROLLBACK; SELECT pg_advisory_unlock_all()";
-                (format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {limit}"), undo, undo)
+                (
+                    format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {limit}"),
+                    undo,
+                    undo,
+                )
             }
-            (Mode::Read, true) => ("SAVEPOINT toolwright; SET LOCAL transaction_read_only = on".to_owned(), undo, undo),
-            (Mode::Write, true) => ("SAVEPOINT toolwright".to_owned(), "RELEASE toolwright", undo),
+            (Mode::Read, true) => (
+                "SAVEPOINT toolwright; SET LOCAL transaction_read_only = on".to_owned(),
+                undo,
+                undo,
+            ),
+            (Mode::Write, true) => (
+                "SAVEPOINT toolwright".to_owned(),
+                "RELEASE toolwright",
+                undo,
+            ),
             _ => (String::new(), "", ""),
         };
         self.is_busy = true;
@@ -76,16 +99,31 @@ impl Link {
         if may_break_off && rows.as_ref().is_ok_and(Rows::is_cut) {
             return rows;
         }
-        let ended = self.script(if rows.is_ok() { after_success } else { after_failure }).await;
+        let ended = self
+            .script(if rows.is_ok() {
+                after_success
+            } else {
+                after_failure
+            })
+            .await;
         self.is_busy = ended.is_err();
         rows.and_then(|rows| ended.map(|()| rows))
     }
 
     async fn script(&self, sql: &str) -> Result<(), Error> {
-        if sql.is_empty() { Ok(()) } else { self.client.batch_execute(sql).await.map_err(failure) }
+        if sql.is_empty() {
+            Ok(())
+        } else {
+            self.client.batch_execute(sql).await.map_err(failure)
+        }
     }
 
-    async fn fetch(&self, statement: &Statement, mode: Mode, may_break_off: bool) -> Result<Rows, Error> {
+    async fn fetch(
+        &self,
+        statement: &Statement,
+        mode: Mode,
+        may_break_off: bool,
+    ) -> Result<Rows, Error> {
         // The server prepares only one statement at a time.
         let prepared = self.client.prepare(&statement.sql).await.map_err(failure)?;
         // A read-only transaction would still run SET, DO and COPY, none of which gives rows.
@@ -93,15 +131,29 @@ impl Link {
             return Err(Error::read_only());
         }
         statement.check_parameters(prepared.params().len())?;
-        let mut rows = Rows::named(prepared.columns().iter().map(|column| column.name().to_owned()).collect());
+        let mut rows = Rows::named(
+            prepared
+                .columns()
+                .iter()
+                .map(|column| column.name().to_owned())
+                .collect(),
+        );
         let parameters = statement.parameters.iter().map(values::Parameter);
-        let mut stream = std::pin::pin!(self.client.query_raw(&prepared, parameters).await.map_err(failure)?);
+        let mut stream = std::pin::pin!(
+            self.client
+                .query_raw(&prepared, parameters)
+                .await
+                .map_err(failure)?
+        );
         while !(rows.is_cut && may_break_off)
             && let Some(row) = stream.try_next().await.map_err(failure)?
         {
             rows.offer(statement.row_limit, || values::of(&row))?;
         }
-        rows.changed = stream.rows_affected().filter(|_| mode == Mode::Write).unwrap_or(0);
+        rows.changed = stream
+            .rows_affected()
+            .filter(|_| mode == Mode::Write)
+            .unwrap_or(0);
         Ok(rows)
     }
 }
@@ -120,12 +172,19 @@ fn failure(cause: tokio_postgres::Error) -> Error {
     let Some(refusal) = cause.as_db_error() else {
         return Error::connection(toolwright_common::with_causes(&cause));
     };
-    let message = [refusal.message()].into_iter().chain(refusal.hint()).collect::<Vec<_>>().join(". ");
+    let message = [refusal.message()]
+        .into_iter()
+        .chain(refusal.hint())
+        .collect::<Vec<_>>()
+        .join(". ");
     match refusal.code() {
         &SqlState::READ_ONLY_SQL_TRANSACTION => Error::read_only(),
         &SqlState::QUERY_CANCELED => Error::new(ErrorKind::Timeout, message),
         // The classes of connections, passwords, databases, resources and shutdowns.
-        code if ["08", "28", "3D", "53", "57"].iter().any(|class| code.code().starts_with(class)) => {
+        code if ["08", "28", "3D", "53", "57"]
+            .iter()
+            .any(|class| code.code().starts_with(class)) =>
+        {
             Error::connection(message)
         }
         _ => Error::new(ErrorKind::Statement, message),

@@ -20,7 +20,9 @@ pub(super) struct Parameter<'a>(pub(super) &'a Value);
 
 impl ToSql for Parameter<'_> {
     fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {
-        Ok(spelt(self.0).map(|text| out.extend(text.into_bytes())).map_or(IsNull::Yes, |()| IsNull::No))
+        Ok(spelt(self.0)
+            .map(|text| out.extend(text.into_bytes()))
+            .map_or(IsNull::Yes, |()| IsNull::No))
     }
 
     fn accepts(_: &Type) -> bool {
@@ -43,9 +45,17 @@ fn spelt(value: &Value) -> Option<String> {
         Value::Decimal(text) | Value::Text(text) | Value::Json(text) => text.clone(),
         Value::Bytes(bytes) => format!(r"\x{}", hex(bytes)),
         Value::List(items) => {
-            let quoted = |text: String| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
-            let item =
-                |item: &Value| spelt(item).map(|text| if let Value::List(_) = item { text } else { quoted(text) });
+            let quoted =
+                |text: String| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
+            let item = |item: &Value| {
+                spelt(item).map(|text| {
+                    if let Value::List(_) = item {
+                        text
+                    } else {
+                        quoted(text)
+                    }
+                })
+            };
             format!(
                 "{{{}}}",
                 items
@@ -79,11 +89,16 @@ impl<'a> FromSql<'a> for Cell {
         let text = |raw| std::str::from_utf8(raw).map(str::to_owned);
         Ok(Self(match (kind.kind(), kind.name()) {
             (Kind::Domain(inner), _) => return Self::from_sql(inner, raw),
-            (Kind::Array(_), _) => {
-                Value::List(Vec::<Self>::from_sql(kind, raw)?.into_iter().map(|Self(item)| item).collect())
-            }
+            (Kind::Array(_), _) => Value::List(
+                Vec::<Self>::from_sql(kind, raw)?
+                    .into_iter()
+                    .map(|Self(item)| item)
+                    .collect(),
+            ),
             (Kind::Enum(_), _)
-            | (_, "text" | "varchar" | "bpchar" | "name" | "char" | "citext" | "xml" | "unknown") => text(raw)?.into(),
+            | (_, "text" | "varchar" | "bpchar" | "name" | "char" | "citext" | "xml" | "unknown") => {
+                text(raw)?.into()
+            }
             (_, "void") => Value::Null,
             (_, "bool") => (raw.try_get_u8()? != 0).into(),
             (_, "int2" | "int4" | "int8") => raw.try_get_int(raw.len())?.into(),
@@ -95,23 +110,38 @@ impl<'a> FromSql<'a> for Cell {
             (_, "bytea") => raw.to_vec().into(),
             (_, "json") => Value::Json(text(raw)?),
             (_, "jsonb") => Value::Json(text(raw.get(1..).unwrap_or_default())?),
-            (_, "uuid") if raw.len() == 16 => {
-                [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex(&raw[part])).join("-").into()
-            }
+            (_, "uuid") if raw.len() == 16 => [0..4, 4..6, 6..8, 8..10, 10..16]
+                .map(|part| hex(&raw[part]))
+                .join("-")
+                .into(),
             (_, "date") => match raw.try_get_i32()? {
                 days @ (i32::MIN | i32::MAX) => infinity(days > 0),
-                days => EPOCH.date().checked_add(jiff::Span::new().try_days(days)?)?.to_string().into(),
+                days => EPOCH
+                    .date()
+                    .checked_add(jiff::Span::new().try_days(days)?)?
+                    .to_string()
+                    .into(),
             },
             (_, name @ ("timestamp" | "timestamptz")) => match raw.try_get_i64()? {
                 micros @ (i64::MIN | i64::MAX) => infinity(micros > 0),
                 micros => {
                     let time = EPOCH.checked_add(SignedDuration::from_micros(micros))?;
-                    format!("{} {}{}", time.date(), time.time(), if name == "timestamptz" { "Z" } else { "" }).into()
+                    format!(
+                        "{} {}{}",
+                        time.date(),
+                        time.time(),
+                        if name == "timestamptz" { "Z" } else { "" }
+                    )
+                    .into()
                 }
             },
             (_, "time") => match raw.try_get_i64()? {
                 86_400_000_000 => "24:00:00".into(),
-                micros => EPOCH.time().checked_add(SignedDuration::from_micros(micros))?.to_string().into(),
+                micros => EPOCH
+                    .time()
+                    .checked_add(SignedDuration::from_micros(micros))?
+                    .to_string()
+                    .into(),
             },
             (_, "interval") => interval(raw)?.into(),
             _ => return Err("an unknown type".into()),
@@ -133,10 +163,21 @@ fn infinity(is_positive: bool) -> Value {
 
 /// Groups of four digits, with the place of the first and the number of decimals to show.
 fn numeric(mut raw: &[u8]) -> Result<String, Failure> {
-    let (count, first, sign, scale) = (raw.try_get_u16()?, raw.try_get_i16()?, raw.try_get_u16()?, raw.try_get_u16()?);
-    let groups: Vec<u16> = (0..count).map(|_| raw.try_get_u16()).collect::<Result<_, _>>()?;
-    let group =
-        |place: i32| usize::try_from(i32::from(first) - place).ok().and_then(|index| groups.get(index)).unwrap_or(&0);
+    let (count, first, sign, scale) = (
+        raw.try_get_u16()?,
+        raw.try_get_i16()?,
+        raw.try_get_u16()?,
+        raw.try_get_u16()?,
+    );
+    let groups: Vec<u16> = (0..count)
+        .map(|_| raw.try_get_u16())
+        .collect::<Result<_, _>>()?;
+    let group = |place: i32| {
+        usize::try_from(i32::from(first) - place)
+            .ok()
+            .and_then(|index| groups.get(index))
+            .unwrap_or(&0)
+    };
     let mut digits = match sign {
         0 => String::new(),
         0x4000 => "-".to_owned(),
@@ -146,9 +187,17 @@ fn numeric(mut raw: &[u8]) -> Result<String, Failure> {
     };
     let highest = i32::from(first.max(0));
     write!(digits, "{}", group(highest))?;
-    (0..highest).rev().try_for_each(|place| write!(digits, "{:04}", group(place)))?;
-    let decimals: String = (1..=scale.div_ceil(4)).map(|place| format!("{:04}", group(-i32::from(place)))).collect();
-    Ok(if scale == 0 { digits } else { format!("{digits}.{}", &decimals[..scale.into()]) })
+    (0..highest)
+        .rev()
+        .try_for_each(|place| write!(digits, "{:04}", group(place)))?;
+    let decimals: String = (1..=scale.div_ceil(4))
+        .map(|place| format!("{:04}", group(-i32::from(place))))
+        .collect();
+    Ok(if scale == 0 {
+        digits
+    } else {
+        format!("{digits}.{}", &decimals[..scale.into()])
+    })
 }
 
 /// In ISO 8601, such as `P1M2DT3600S`.
@@ -160,5 +209,8 @@ fn interval(mut raw: &[u8]) -> Result<String, Failure> {
         micros.unsigned_abs() / 1_000_000,
         micros.unsigned_abs() % 1_000_000
     );
-    Ok(format!("P{months}M{days}DT{}S", seconds.trim_end_matches('0').trim_end_matches('.')))
+    Ok(format!(
+        "P{months}M{days}DT{}S",
+        seconds.trim_end_matches('0').trim_end_matches('.')
+    ))
 }
