@@ -97,7 +97,8 @@ fn shaped(call: &Value, schema: &Value) -> Value {
 #[test]
 #[ignore = "needs BFCL_DATA"]
 fn every_definition_keeps_every_providers_rules() {
-    let (cases, mut seen) = (read(""), HashSet::new());
+    let cases = read("");
+    let mut seen = HashSet::new();
     let definitions = cases
         .iter()
         .flat_map(|case| case["function"].as_array().unwrap());
@@ -130,7 +131,8 @@ fn every_definition_keeps_every_providers_rules() {
 #[tokio::test]
 #[ignore = "needs BFCL_DATA"]
 async fn a_call_shaped_by_a_strict_dialect_gives_the_same_arguments() {
-    let (mut compared, mut padded) = (0, 0);
+    let mut compared = 0;
+    let mut padded = 0;
     for (case, answer) in read("").iter().zip(read("possible_answer")) {
         assert_eq!(case["id"], answer["id"]);
         for (name, allowed) in answer["ground_truth"]
@@ -145,14 +147,12 @@ async fn a_call_shaped_by_a_strict_dialect_gives_the_same_arguments() {
                 .iter()
                 .find(|definition| definition["name"] == *name);
             let tool = tool(definition.unwrap()).with_name("echo");
-            let (tools, call) = (
-                Registry::builder()
-                    .tool(tool.clone())
-                    .strict()
-                    .build()
-                    .unwrap(),
-                shortest_call(allowed),
-            );
+            let tools = Registry::builder()
+                .tool(tool.clone())
+                .strict()
+                .build()
+                .unwrap();
+            let call = shortest_call(allowed);
             let plain = tools.call("echo", &call).await;
             // Some reference answers break their own definitions.
             if plain.is_error() {

@@ -55,7 +55,8 @@ fn each_call_has_one_outcome_and_one_record_and_memory_levels_off() {
         .enable_time()
         .build()
         .unwrap();
-    let (outcomes, records) = (Seen::new(), Seen::new());
+    let outcomes = Seen::new();
+    let records = Seen::new();
     let workload = runtime.block_on(Workload::new(
         &workload::builder().audit(records.clone()).build().unwrap(),
     ));

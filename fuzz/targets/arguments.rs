@@ -68,10 +68,8 @@ fn registries(tools: Vec<Tool>) -> Option<[Registry; 2]> {
 }
 
 fn judge([lenient, strict]: &[Registry; 2], tool: &str, arguments: &str) {
-    let (repaired, as_sent) = (
-        block_on(lenient.call(tool, arguments)),
-        block_on(strict.call(tool, arguments)),
-    );
+    let repaired = block_on(lenient.call(tool, arguments));
+    let as_sent = block_on(strict.call(tool, arguments));
     serde_json::from_str::<Value>(repaired.text())
         .map(drop)
         .or_else(too_deep)

@@ -24,14 +24,12 @@ static LAVA: LazyLock<Lava> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let (lava, file) = (
-        &*LAVA,
-        if text.starts_with("+++") {
-            text.to_owned()
-        } else {
-            format!("{HEADER}{text}")
-        },
-    );
+    let lava = &*LAVA;
+    let file = if text.starts_with("+++") {
+        text.to_owned()
+    } else {
+        format!("{HEADER}{text}")
+    };
     if let Ok(tool) = block_on(lava.tool("run", &file)) {
         let brief = Policy::new().timeout(Duration::from_millis(50));
         let _ = block_on(

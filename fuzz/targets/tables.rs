@@ -10,14 +10,12 @@ use toolwright_sql::{Database, ErrorKind, TableFile, quote_name};
 static DATABASE: LazyLock<Database> = LazyLock::new(database);
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (database, name) = (
-        &*DATABASE,
-        if bytes.starts_with(b"{") {
-            "fuzzed.jsonl"
-        } else {
-            "fuzzed.csv"
-        },
-    );
+    let database = &*DATABASE;
+    let name = if bytes.starts_with(b"{") {
+        "fuzzed.jsonl"
+    } else {
+        "fuzzed.csv"
+    };
     match block_on(database.load(TableFile::from_bytes(name, bytes))) {
         Ok(tables) => {
             let table = quote_name(&tables[0]);

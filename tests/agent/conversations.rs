@@ -96,10 +96,8 @@ async fn thinking_is_left_out_once_the_instructions_or_tools_have_changed() {
 #[tokio::test]
 async fn the_first_version_of_the_format_still_loads() {
     let transcript = Transcript::from_json(include_str!("../frozen/v1/transcript.json")).unwrap();
-    let (mock, tools) = (
-        Mock::new(Protocol::Responses).say("Done."),
-        registry([refund_tool()]),
-    );
+    let mock = Mock::new(Protocol::Responses).say("Done.");
+    let tools = registry([refund_tool()]);
     let saved: serde_json::Value =
         serde_json::from_str(include_str!("../frozen/v1/transcript.json")).unwrap();
     assert_eq!(serde_json::to_value(&transcript).unwrap(), saved);
@@ -151,10 +149,8 @@ async fn a_run_waits_for_approval_and_repeats_no_other_call() {
         let turn = Said::call("a", "add", r#"{"a":1}"#)
             .and_call("b", "refund", r#"{"order":7}"#)
             .thinking();
-        let (mock, tools) = (
-            Mock::new(Protocol::Messages).say(turn).say("Done."),
-            registry([add_tool(), refund_tool()]),
-        );
+        let mock = Mock::new(Protocol::Messages).say(turn).say("Done.");
+        let tools = registry([add_tool(), refund_tool()]);
         let mut conversation = Agent::new(mock.in_memory()).conversation(&tools).unwrap();
         let waiting = conversation.send("Refund.").await.unwrap();
         let still_waiting = conversation.resume().await.unwrap();
@@ -265,7 +261,8 @@ async fn an_approval_is_used_once_however_often_its_transcript_is_resumed() {
             .say("Unsure."),
     );
     let waiting = agent.run("Refund.", [refund_tool()]).await.unwrap();
-    let (tools, saved) = (waiting.session().registry(), waiting.transcript());
+    let tools = waiting.session().registry();
+    let saved = waiting.transcript();
     tools
         .approvals()
         .decide(waiting.approval_ids()[0], Decision::Approve)
@@ -278,10 +275,8 @@ async fn an_approval_is_used_once_however_often_its_transcript_is_resumed() {
         .await;
     assert_eq!(as_another.unwrap_err().kind(), ErrorKind::Transcript);
 
-    let (mut first, cancelled) = (
-        agent.load(saved.clone(), tools).unwrap(),
-        toolwright::Cancellation::new(),
-    );
+    let mut first = agent.load(saved.clone(), tools).unwrap();
+    let cancelled = toolwright::Cancellation::new();
     cancelled.cancel();
     assert_eq!(
         first

@@ -54,12 +54,10 @@ async fn a_dropped_connection_is_a_clear_error_and_runs_nothing() {
 #[tokio::test(start_paused = true)]
 async fn a_broken_stream_is_asked_for_again_and_its_text_is_void() {
     for protocol in PROTOCOLS {
-        let (mock, heard) = (
-            Mock::new(protocol)
-                .say_changed(long_turn(), head_then(None, Then::Break))
-                .say("Again."),
-            Heard::default(),
-        );
+        let mock = Mock::new(protocol)
+            .say_changed(long_turn(), head_then(None, Then::Break))
+            .say("Again.");
+        let heard = Heard::default();
         let answer = Agent::new(mock.in_memory())
             .run("Add.", [add_tool()])
             .with_events(heard.sink())

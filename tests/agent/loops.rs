@@ -31,10 +31,8 @@ async fn every_protocol_answers_from_a_tools_result_streamed_or_not() {
         let first = Said::from("One moment.")
             .and_call("c1", "add", r#"{"a":2,"b":"3"}"#)
             .thinking();
-        let (mock, heard) = (
-            Mock::new(protocol).say(first).say("It is 5 — fünf."),
-            Heard::default(),
-        );
+        let mock = Mock::new(protocol).say(first).say("It is 5 — fünf.");
+        let heard = Heard::default();
         let provider = if streams {
             mock.over_http().await
         } else {
@@ -71,11 +69,9 @@ async fn every_protocol_answers_from_a_tools_result_streamed_or_not() {
 
 #[tokio::test(start_paused = true)]
 async fn the_calls_of_a_turn_run_at_once_and_are_answered_in_order() {
-    let (mock, heard, start) = (
-        Mock::new(PROTOCOLS[0]).say(waits(&[3, 1, 2])).say("Done."),
-        Heard::default(),
-        Instant::now(),
-    );
+    let mock = Mock::new(PROTOCOLS[0]).say(waits(&[3, 1, 2])).say("Done.");
+    let heard = Heard::default();
+    let start = Instant::now();
     let answer = Agent::new(mock.in_memory())
         .run("Wait.", [wait_tool()])
         .with_events(heard.sink())
@@ -219,7 +215,8 @@ async fn cancelling_leaves_no_call_unanswered() {
         let mut conversation = Agent::new(mock.in_memory())
             .conversation([wait_tool()])
             .unwrap();
-        let (cancellation, start) = (Cancellation::new(), Instant::now());
+        let cancellation = Cancellation::new();
+        let start = Instant::now();
         let run = conversation
             .send("Wait.")
             .with_cancellation(cancellation.clone())

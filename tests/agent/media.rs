@@ -69,7 +69,8 @@ async fn a_tools_parts_go_to_whom_they_are_for_where_the_provider_takes_them() {
             .run("Show.", [show_tool(), add_tool()])
             .await
             .unwrap();
-        let (body, text) = (mock.last_body(), mock.last_body().to_string());
+        let body = mock.last_body();
+        let text = mock.last_body().to_string();
         assert_says(body.pointer(place).unwrap(), &[PICTURE, DOCUMENT]);
         assert_eq!(
             (text.contains(SOUND), text.contains("x,y")),
@@ -109,10 +110,8 @@ async fn each_upload_and_each_saved_artifact_is_announced_once() {
         .unwrap();
     conversation.send("Sure?").await.unwrap();
 
-    let (sent, artifacts) = (
-        mock.last_body().to_string(),
-        session.artifacts().list().await.unwrap(),
-    );
+    let sent = mock.last_body().to_string();
+    let artifacts = session.artifacts().list().await.unwrap();
     assert_eq!((artifacts.len(), sent.contains("private rows")), (3, false));
     for artifact in artifacts {
         let news = format!(

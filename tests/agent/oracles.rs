@@ -21,7 +21,8 @@ async fn broken(protocol: Protocol, path: &str, value: Value) -> Value {
         .run("Add.", [add_tool()])
         .await
         .unwrap();
-    let (mut body, (parent, key)) = (mock.last_body(), path.rsplit_once('/').unwrap());
+    let mut body = mock.last_body();
+    let (parent, key) = path.rsplit_once('/').unwrap();
     match (body.pointer_mut(parent).unwrap(), value) {
         (Value::Array(items), Value::Null) => drop(items.remove(key.parse().unwrap())),
         (Value::Array(items), value) => items.insert(key.parse().unwrap(), value),

@@ -11,10 +11,8 @@ use crate::support::*;
 async fn the_messages_to_append_make_a_request_that_the_provider_takes() {
     let tools = registry([add_tool()]);
     for protocol in PROTOCOLS {
-        let (declared, user) = (
-            protocol.dialect().declare(tools.tools()),
-            json!([{"role": "user", "content": "Add."}]),
-        );
+        let declared = protocol.dialect().declare(tools.tools());
+        let user = json!([{"role": "user", "content": "Add."}]);
         let (key, mut body) = match protocol {
             Protocol::Responses => (
                 "input",

@@ -86,7 +86,8 @@ async fn another_process_resumes_a_conversation_across_an_approval() {
         let mock = Mock::new(protocol)
             .say(Said::call("a", "refund", r#"{"order":7}"#).thinking())
             .say("It is refunded.");
-        let (url, folder) = (mock.listen().await, tempfile::tempdir().unwrap());
+        let url = mock.listen().await;
+        let folder = tempfile::tempdir().unwrap();
         let urls = [
             "ANTHROPIC_BASE_URL",
             "OPENAI_BASE_URL",
@@ -95,10 +96,8 @@ async fn another_process_resumes_a_conversation_across_an_approval() {
         .map(|name| (name, &*url));
         let keys =
             ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"].map(|name| (name, "key"));
-        let (variables, folder) = (
-            [&urls[..], &keys, &[("TOOLWRIGHT_MODEL", model)]].concat(),
-            folder.path().to_str().unwrap(),
-        );
+        let variables = [&urls[..], &keys, &[("TOOLWRIGHT_MODEL", model)]].concat();
+        let folder = folder.path().to_str().unwrap();
         assert_eq!(
             run(&variables, &["ask", folder]).await,
             "[stopped: waiting for approval]\n"

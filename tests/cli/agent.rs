@@ -5,7 +5,8 @@ use crate::mock::{Ending, Mock, Reply, Said};
 use crate::transcripts::{printed, shell};
 
 async fn run(mock: &Mock, script: &'static str) -> String {
-    let (folder, url) = (tempfile::tempdir().unwrap(), mock.listen().await);
+    let folder = tempfile::tempdir().unwrap();
+    let url = mock.listen().await;
     let config = format!(
         "model = \"openai-chat:small\"\n[agent]\nbase_url = \"{url}\"\ninstructions = \"Be brief.\""
     );

@@ -56,7 +56,8 @@ fn ctrl_c_cancels_the_call_and_records_it() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut output, mut text) = (BufReader::new(child.stdout.take().unwrap()), String::new());
+    let mut output = BufReader::new(child.stdout.take().unwrap());
+    let mut text = String::new();
     output.read_line(&mut text).unwrap();
     assert_eq!(text, "sleep: 0 of 300, asleep\n");
     assert_eq!(

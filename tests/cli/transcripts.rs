@@ -47,17 +47,14 @@ pub(crate) fn printed(command: &mut Command) -> String {
 }
 
 fn replay(name: &str) {
-    let (path, folder) = (
-        format!("{}/cli/transcripts/{name}.txt", env!("CARGO_MANIFEST_DIR")),
-        tempfile::tempdir().unwrap(),
-    );
-    let (want, mut got) = (std::fs::read_to_string(&path).unwrap(), String::new());
+    let path = format!("{}/cli/transcripts/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+    let folder = tempfile::tempdir().unwrap();
+    let want = std::fs::read_to_string(&path).unwrap();
+    let mut got = String::new();
     for step in format!("\n{want}").split("\n$ ").skip(1) {
         let mut lines = step.lines();
-        let (first, more) = (
-            lines.next().unwrap(),
-            lines.map_while(|line| line.strip_prefix("> ")),
-        );
+        let first = lines.next().unwrap();
+        let more = lines.map_while(|line| line.strip_prefix("> "));
         let script: Vec<_> = [first].into_iter().chain(more).collect();
         got += &format!(
             "$ {}\n{}\n",
@@ -101,10 +98,8 @@ transcripts!(
 
 #[test]
 fn the_manuals_configuration_is_read() {
-    let (folder, manual) = (
-        tempfile::tempdir().unwrap(),
-        include_str!("../../docs/cli.md"),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let manual = include_str!("../../docs/cli.md");
     let config = manual
         .split("```toml")
         .nth(1)

@@ -69,10 +69,8 @@ async fn a_request_that_cannot_be_read_is_refused_in_json() {
 
 #[tokio::test]
 async fn a_call_ends_when_it_is_cancelled_or_its_reader_leaves_and_only_32_run_at_once() {
-    let (site, sleep) = (
-        Site::new(showroom()).await,
-        json!({"tool": "sleep", "arguments": {"seconds": 3000}}),
-    );
+    let site = Site::new(showroom()).await;
+    let sleep = json!({"tool": "sleep", "arguments": {"seconds": 3000}});
     let mut runs = Vec::new();
     for _ in 0..32 {
         runs.push(site.start("/SESSION/calls", sleep.clone()).await);

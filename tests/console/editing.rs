@@ -253,10 +253,8 @@ async fn nothing_outside_the_folder_and_no_other_tool_is_touched() {
 #[tokio::test]
 async fn a_file_from_windows_keeps_its_line_ends_and_a_large_or_foreign_one_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, site) = (
-        folder.path().join("tools/say.lava"),
-        Site::new(showroom().with_editing(editing(folder.path()))).await,
-    );
+    let path = folder.path().join("tools/say.lava");
+    let site = Site::new(showroom().with_editing(editing(folder.path()))).await;
     let full = lava(&"x".repeat((1 << 20) - lava("").len()));
     assert_refused(
         save(&site, "say.lava", &format!("{full}x"), &Value::Null).await,

@@ -40,10 +40,8 @@ async fn another_callers_calls_show_only_where_the_host_says_so() {
         .call("weigh", "{}")
         .await;
     let _ = tools.call("add", r#"{"a": 1}"#).await;
-    let (own, all) = (
-        Site::new(console.clone()).await,
-        Site::new(console.with_all_callers()).await,
-    );
+    let own = Site::new(console.clone()).await;
+    let all = Site::new(console.with_all_callers()).await;
     let route = format!("/history/calls/{}", theirs.record_id().unwrap());
     assert_eq!(
         [listed(&own, "").await, listed(&own, "caller=other").await],

@@ -16,10 +16,8 @@ pub(crate) struct Site {
 
 impl Site {
     pub(crate) async fn new(console: Console) -> Self {
-        let (socket, token) = (
-            TcpListener::bind("127.0.0.1:0").await.unwrap(),
-            console.token().to_owned(),
-        );
+        let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let token = console.token().to_owned();
         let url = format!("http://{}/admin/tools", socket.local_addr().unwrap());
         let app = axum::Router::new().nest_service("/admin/tools", console.http_service());
         tokio::spawn(async { axum::serve(socket, app).await });
@@ -88,7 +86,8 @@ impl Site {
         .send()
         .await
         .unwrap();
-        let (status, bytes) = (response.status(), response.bytes().await.unwrap());
+        let status = response.status();
+        let bytes = response.bytes().await.unwrap();
         let responses = &self.operation(&method, route)["responses"];
         let described = &responses[if status.is_success() {
             status.as_str()

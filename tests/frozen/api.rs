@@ -69,7 +69,8 @@ fn features_stay() {
         .iter()
         .filter(|package| package["name"] != "toolwright-common")
     {
-        let (name, features) = (package["name"].as_str().unwrap(), &package["features"]);
+        let name = package["name"].as_str().unwrap();
+        let features = &package["features"];
         lines.extend(
             features
                 .as_object()

@@ -11,7 +11,8 @@ fn entries(command: &[&str]) -> Vec<String> {
             .args(command)
             .arg("-h"),
     );
-    let (mut lines, mut section) = (Vec::new(), "");
+    let mut lines = Vec::new();
+    let mut section = "";
     for line in help.lines() {
         let Some(entry) = line
             .strip_prefix("  ")

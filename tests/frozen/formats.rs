@@ -151,10 +151,8 @@ impl Executor for Archive {
 
 #[tokio::test]
 async fn a_task_is_run_and_its_stored_result_is_read_by_its_key() {
-    let (folder, job) = (
-        tempfile::tempdir().unwrap(),
-        read::<serde_json::Value>("v1/temporal-input.json"),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let job = read::<serde_json::Value>("v1/temporal-input.json");
     let task: Task = serde_json::from_value(job["task"].clone()).unwrap();
     let worker: Registry = depot::builder(folder.path()).build().unwrap();
     let anew = worker.run_task(TaskAttempt::new(task.clone(), 1)).await;

@@ -19,10 +19,8 @@ fn own(path: &str) -> PathBuf {
 
 /// Holds the lines to `listings/NAME.txt`. `BLESS=1` adds new ones to it, and removes none.
 fn hold(name: &str, lines: impl IntoIterator<Item = String>) {
-    let (path, present) = (
-        own(&format!("listings/{name}.txt")),
-        BTreeSet::from_iter(lines),
-    );
+    let path = own(&format!("listings/{name}.txt"));
+    let present = BTreeSet::from_iter(lines);
     let listed: BTreeSet<_> = std::fs::read_to_string(&path)
         .unwrap_or_default()
         .lines()

@@ -148,10 +148,8 @@ fn the_manuals_example_works() {
 #[test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 fn what_is_missing_is_named_and_nothing_stands_in_for_it() {
-    let (folder, programs) = (
-        project("", &[("one.py", "def process(): return 1")]),
-        tempfile::tempdir().unwrap(),
-    );
+    let folder = project("", &[("one.py", "def process(): return 1")]);
+    let programs = tempfile::tempdir().unwrap();
     let (wanted, other) = if is_gvisor() {
         ("runsc", "bwrap")
     } else {
@@ -198,10 +196,8 @@ fn a_server_follows_its_files() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut input, mut lines) = (
-        server.stdin.take().unwrap(),
-        BufReader::new(server.stdout.take().unwrap()).lines(),
-    );
+    let mut input = server.stdin.take().unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
     let mut exchange = |messages: &[Value], wanted: &str| {
         messages
             .iter()

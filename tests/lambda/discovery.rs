@@ -44,10 +44,8 @@ def process(order: Order, key: Union[int, str], due: datetime.date | None, size:
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn annotations_become_the_schema_and_the_types_of_the_arguments() {
     let tool = tool(&lambdas().await, "check", TYPES).await;
-    let (spec, name) = (
-        tool.spec(),
-        json!({"type": "string", "description": "What it is called."}),
-    );
+    let spec = tool.spec();
+    let name = json!({"type": "string", "description": "What it is called."});
     let line = json!({"type": "object", "properties": {"name": name, "grams": {"type": "number"}}, "required": ["name"], "additionalProperties": false});
     let expected = json!({
         "type": "object",

@@ -19,12 +19,11 @@ fn open_folder() -> tempfile::TempDir {
 #[tokio::test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn it_reaches_no_listener_no_file_and_no_variable() {
-    let (lambdas, folder, listener) = (
-        lambdas().await,
-        open_folder(),
-        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
-    );
-    let (file, socket) = (folder.path().join("private"), folder.path().join("socket"));
+    let lambdas = lambdas().await;
+    let folder = open_folder();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let file = folder.path().join("private");
+    let socket = folder.path().join("socket");
     let local = std::os::unix::net::UnixListener::bind(&socket).unwrap();
     std::fs::write(&file, "x").unwrap();
     let port = listener.local_addr().unwrap().port();
@@ -71,22 +70,21 @@ async fn it_reaches_no_listener_no_file_and_no_variable() {
 #[tokio::test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn a_download_stays_in_the_scratch_folder() {
-    let (lambdas, folder) = (lambdas().await, open_folder());
+    let lambdas = lambdas().await;
+    let folder = open_folder();
     let session = Registry::builder()
         .tool(interpreter(&lambdas, "run").await)
         .build()
         .unwrap()
         .session();
-    let (id, outside) = (
-        session
-            .artifacts()
-            .save("a.txt", "text/plain", "a")
-            .await
-            .unwrap()
-            .id()
-            .to_owned(),
-        folder.path().display(),
-    );
+    let id = session
+        .artifacts()
+        .save("a.txt", "text/plain", "a")
+        .await
+        .unwrap()
+        .id()
+        .to_owned();
+    let outside = folder.path().display();
     let ways = [
         format!("path = '{outside}/a'"),
         format!("path = '..{outside}/a'"),
@@ -204,10 +202,8 @@ open('mark', 'w').close(); builtins.mark = 1; os.environ['MARK'] = '1'";
 #[tokio::test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn an_environment_of_ones_own_is_used_or_explained() {
-    let (managed, folder) = (
-        run(&lambdas().await, "result = sys.executable").await,
-        open_folder(),
-    );
+    let managed = run(&lambdas().await, "result = sys.executable").await;
+    let folder = open_folder();
     let made = std::process::Command::new(managed.text())
         .args(["-m", "venv", "--without-pip"])
         .arg(folder.path())

@@ -19,7 +19,8 @@ async fn artifacts_are_the_callers_own() {
         .tool(interpreter(&lambdas().await, "run").await)
         .build()
         .unwrap();
-    let (session, stranger) = (tools.session(), tools.session());
+    let session = tools.session();
+    let stranger = tools.session();
     let id = session
         .artifacts()
         .save("big.bin", "application/octet-stream", vec![7; 3 << 20])
@@ -168,13 +169,13 @@ async fn calls_are_limited_in_concurrency_count_and_depth() {
         .start()
         .await
         .unwrap();
-    let (barrier, counts) = (
-        Arc::new(Barrier::new(8)),
-        Arc::new([0, 0, 0].map(AtomicUsize::new)),
-    );
-    let (for_meeting, for_counting) = (counts.clone(), counts.clone());
+    let barrier = Arc::new(Barrier::new(8));
+    let counts = Arc::new([0, 0, 0].map(AtomicUsize::new));
+    let for_meeting = counts.clone();
+    let for_counting = counts.clone();
     let meet = Tool::from_fn("meet", "", move |given: Object, _| {
-        let (barrier, counts) = (barrier.clone(), for_meeting.clone());
+        let barrier = barrier.clone();
+        let counts = for_meeting.clone();
         async move {
             let [running, most, _] = &*counts;
             most.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);

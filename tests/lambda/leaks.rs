@@ -52,10 +52,8 @@ async fn calls_leave_nothing_behind() {
     let before = [0, counts()[1], 0];
     let lambdas = builder().spares(1).start().await.unwrap();
     lambdas.warm().await;
-    let (with_spare, calls) = (
-        counts(),
-        std::env::var("LAMBDA_CALLS").map_or(50, |count| count.parse().unwrap()),
-    );
+    let with_spare = counts();
+    let calls = std::env::var("LAMBDA_CALLS").map_or(50, |count| count.parse().unwrap());
     assert!(with_spare[0] > before[0] && with_spare[1] > before[1]);
     let session = Registry::builder()
         .tool(interpreter(&lambdas, "run").await)

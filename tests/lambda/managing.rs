@@ -15,10 +15,8 @@ async fn a_test_reports_on_unsaved_code() {
     let whoami = Tool::from_fn("whoami", "", async |_: Map<String, Value>, call: Call| {
         Ok(call.caller().id().to_owned())
     });
-    let (tools, caller) = (
-        Registry::builder().tool(whoami).build().unwrap(),
-        Caller::new("clerk"),
-    );
+    let tools = Registry::builder().tool(whoami).build().unwrap();
+    let caller = Caller::new("clerk");
     let artifacts = tools.session_for(caller.clone()).artifacts();
     let id = artifacts
         .save("real", "text/plain", "x")
@@ -67,9 +65,8 @@ async fn a_test_reports_on_unsaved_code() {
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn a_folder_is_changed_safely_and_followed() {
     let root = tempfile::tempdir().unwrap();
-    let (path, version) = (root.path().join("tools"), |n: u8| {
-        format!("#!/usr/bin/env python\ndef process(): return {n}\n")
-    });
+    let path = root.path().join("tools");
+    let version = |n: u8| format!("#!/usr/bin/env python\ndef process(): return {n}\n");
     let mut folder = Folder::new(&lambdas().await, &path);
     folder.create("one", &version(1)).await.unwrap();
     let refusals = [

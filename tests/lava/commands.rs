@@ -110,7 +110,8 @@ async fn rows_are_read((lava, _): (Lava, Database)) {
 }
 
 async fn nothing_is_dropped_or_guessed((lava, database): (Lava, Database)) {
-    let (before, allowed) = (all_rows(&database).await, "`allowed` values");
+    let before = all_rows(&database).await;
+    let allowed = "`allowed` values";
     let cases = [
         (select("ORDER BY {{ a }}"), allowed),
         (select("WHERE {{ 'name = ' | Append:a | Upcase }}"), "blended"),
@@ -287,7 +288,8 @@ async fn no_argument_changes_a_shape((lava, database): (Lava, Database)) {
     ];
     let store = "{% modifymember id:'3' %}[[ property name:'Name' ]]{{ a }}[[ endproperty ]]{% endmodifymember %}";
     let template = format!("{store}<{}>", finders.join("><"));
-    let (tool, mut runner) = (load(&lava, &template).await.unwrap(), runner(1));
+    let tool = load(&lava, &template).await.unwrap();
+    let mut runner = runner(1);
     let pieces = [
         "'",
         "''",

@@ -246,7 +246,8 @@ async fn output_and_keys_are_those_of_the_judges() {
         "name": "Ada lee", "count": 3, "price": 1.5, "words": ["c", "a", "b", "a"], "numbers": [3, 10, 2, 3], "none": [], "kept": "one\ntwo three four",
         "item": item("Pot", json!(12), false), "items": [item("Tea", json!(4.5), true), item("Cup", json!(3), false), item("Tin", json!(7), true)],
     });
-    let (mut runner, strategy) = (runner(1), template());
+    let mut runner = runner(1);
+    let strategy = template();
     let templates: Vec<_> = (0..2_000)
         .map(|_| strategy.new_tree(&mut runner).unwrap().current())
         .collect();

@@ -135,10 +135,9 @@ fn any_filter_takes_any_values() {
         "empty",
         "(1..3)",
     ];
-    let (value, fields) = (
-        || prop::sample::select(values.to_vec()),
-        json!({"list": [1, "a", null, [2], {"a": 1}, 1.5, true], "map": {"a": {"b": 1e300}}}),
-    );
+    let value = || prop::sample::select(values.to_vec());
+    let fields =
+        json!({"list": [1, "a", null, [2], {"a": 1}, 1.5, true], "map": {"a": {"b": 1e300}}});
     let property = |(input, name, arguments): (&str, &str, Vec<&str>)| {
         let template = format!(
             "{{{{ {input} | {name}{}{} }}}}",

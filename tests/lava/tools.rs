@@ -259,7 +259,8 @@ async fn the_example_lists_gets_and_updates_by_key() {
         .load("../examples/choir/data/singer.csv")
         .await
         .unwrap();
-    let (lava, mut tools) = (lava().with_database(database), Vec::new());
+    let lava = lava().with_database(database);
+    let mut tools = Vec::new();
     for name in ["list_singers", "get_singer", "update_singer"] {
         tools.push(
             lava.read(format!("../examples/choir/tools/{name}.lava"))

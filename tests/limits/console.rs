@@ -18,7 +18,8 @@ async fn chat(site: &Site, message: Value) -> Result<(), String> {
         .request(Method::POST, "/SESSION/chat")
         .header("content-type", "application/json");
     let response = request.body(message.to_string()).send().await.unwrap();
-    let (status, text) = (response.status(), response.text().await.unwrap());
+    let status = response.status();
+    let text = response.text().await.unwrap();
     if status == 200 { Ok(()) } else { Err(text) }
 }
 
@@ -72,10 +73,8 @@ async fn files_in_a_message_and_in_the_list() {
     let console = showroom()
         .with_caller(caller.clone())
         .with_agent(Agent::new(Script::new().say("Done.")));
-    let (files, mut ids) = (
-        console.registry().session_for(caller).artifacts(),
-        Vec::new(),
-    );
+    let files = console.registry().session_for(caller).artifacts();
+    let mut ids = Vec::new();
     let site = Site::new(console).await;
     for count in [200, 201] {
         while ids.len() < count {

@@ -162,7 +162,8 @@ async fn too_much_text_or_too_many_passages() {
 async fn pages_of_a_pdf() {
     // The pages are empty, which shows only once all have been read.
     for (pages, cause) in [(10_000, "it has no text"), (10_001, "over 10000 pages")] {
-        let (mut document, mut bytes) = (Document::with_version("1.5"), Vec::new());
+        let mut document = Document::with_version("1.5");
+        let mut bytes = Vec::new();
         let tree = document.new_object_id();
         let page =
             |_| Object::from(document.add_object(dictionary! {"Type" => "Page", "Parent" => tree}));

@@ -41,7 +41,8 @@ async fn assert_limit_between<T, E: Display>(
             .err()
             .map(|error| format!("{:.500}", error.to_string()))
     };
-    let (at, beyond) = (refusal(within).await, refusal(past).await);
+    let at = refusal(within).await;
+    let beyond = refusal(past).await;
     let holds = at.is_none() && beyond.as_ref().is_some_and(|said| said.contains(cause));
     assert!(
         holds,
@@ -51,7 +52,8 @@ async fn assert_limit_between<T, E: Display>(
 
 /// Moves the clock by hand, and asserts that endless work goes on a second before the limit and ends a second after it.
 async fn ends_at<F: Future>(limit: Duration, work: F) -> F::Output {
-    let (mut work, second) = (std::pin::pin!(work), Duration::from_secs(1));
+    let mut work = std::pin::pin!(work);
+    let second = Duration::from_secs(1);
     tokio::time::pause();
     for step in [Duration::ZERO, limit - second] {
         tokio::time::advance(step).await;

@@ -258,10 +258,8 @@ async fn the_time_for_a_query_from_rust() {
         .execute(format!("CREATE VIEW orders AS {rows}"))
         .await
         .unwrap();
-    let (metrics, query) = (
-        Metrics::new(with_metrics("").unwrap(), database),
-        Query::new(["m0"]),
-    );
+    let metrics = Metrics::new(with_metrics("").unwrap(), database);
+    let query = Query::new(["m0"]);
     metrics.sql(&query).await.unwrap();
     let said = ends_at(Duration::from_secs(60), metrics.query(&query))
         .await
@@ -273,10 +271,8 @@ async fn the_time_for_a_query_from_rust() {
 #[tokio::test(start_paused = true)]
 async fn the_time_for_a_reply_of_dbts_service() {
     let silent = serve(axum::Router::new().fallback(std::future::pending::<()>)).await;
-    let (metrics, start) = (
-        Metrics::hosted(DbtService::new(7, "token").with_host(&silent)),
-        Instant::now(),
-    );
+    let metrics = Metrics::hosted(DbtService::new(7, "token").with_host(&silent));
+    let start = Instant::now();
     let said = metrics
         .query(&Query::new(["m0"]))
         .await

@@ -84,10 +84,9 @@ async fn each_kind_of_file_gives_passages_with_their_place() {
 
 #[tokio::test]
 async fn a_long_section_is_split_between_paragraphs_and_loses_nothing() {
-    let (session, paragraphs) = (
-        empty().await.session(),
-        Vec::from_iter((0..40).map(|number| format!("Tea {number} {}end.", "word ".repeat(100)))),
-    );
+    let session = empty().await.session();
+    let paragraphs =
+        Vec::from_iter((0..40).map(|number| format!("Tea {number} {}end.", "word ".repeat(100))));
     upload(&session, "long.md", paragraphs.join("\n\n")).await;
     assert!(
         !session
@@ -118,7 +117,8 @@ async fn an_upload_is_found_at_once_and_by_its_owner_alone() {
         .attach(Registry::builder())
         .build()
         .unwrap();
-    let (owner, other) = (tools.session(), tools.session());
+    let owner = tools.session();
+    let other = tools.session();
     let first = upload(&owner, "mine.txt", "My tea is cold.").await;
     upload(&owner, "broken.pdf", "%PDF-").await;
     assert_eq!(
@@ -159,13 +159,12 @@ async fn an_upload_is_found_at_once_and_by_its_owner_alone() {
 
 #[tokio::test]
 async fn only_changed_files_are_read_again_and_an_unreadable_one_is_named() {
-    let (folder, home) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let home = tempfile::tempdir().unwrap();
     let write = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
     let load = async || {
-        let (index, read) = (
-            Index::open(&home, Ranking::default()).unwrap(),
-            Mutex::new(Vec::new()),
-        );
+        let index = Index::open(&home, Ranking::default()).unwrap();
+        let read = Mutex::new(Vec::new());
         let note = |progress: toolwright::Progress| {
             read.lock().unwrap().push(
                 progress
@@ -230,7 +229,8 @@ async fn a_users_tool_reads_the_documents_and_what_was_found() {
 #[test]
 fn no_damage_to_a_document_fails_the_lookup() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let (tools, deep) = (runtime.block_on(empty()), "<div>> ".repeat(20_000));
+    let tools = runtime.block_on(empty());
+    let deep = "<div>> ".repeat(20_000);
     let samples = [
         ("a.md", MARKDOWN.into()),
         ("a.html", HTML.into()),

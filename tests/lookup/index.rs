@@ -102,10 +102,8 @@ async fn a_blend_finds_by_meaning_and_words_break_the_tie() {
 
 #[tokio::test]
 async fn an_index_on_disk_opens_again_unless_it_is_newer_or_another_embedders() {
-    let (folder, ranking) = (
-        tempfile::tempdir().unwrap(),
-        Ranking::blended(Meanings::default()),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let ranking = Ranking::blended(Meanings::default());
     drop(filled(Index::open(&folder, ranking.clone()).unwrap()).await);
     assert_eq!(
         sources(&Index::open(&folder, ranking.clone()).unwrap(), "pet").await,
@@ -161,10 +159,8 @@ async fn two_handles_on_one_folder_take_turns() {
 #[tokio::test]
 async fn a_service_is_asked_as_openai_is_and_its_key_stays_secret() {
     let handler = async |headers: http::HeaderMap, body: String| {
-        let (request, key): (Value, _) = (
-            serde_json::from_str(&body).unwrap(),
-            headers["authorization"].to_str().unwrap(),
-        );
+        let request: Value = serde_json::from_str(&body).unwrap();
+        let key = headers["authorization"].to_str().unwrap();
         if key != "Bearer right-key" || request["model"] != "small" {
             return (http::StatusCode::UNAUTHORIZED, format!("Wrong key: {key}"));
         }

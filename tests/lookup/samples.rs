@@ -6,10 +6,8 @@ use lopdf::{Document, Object, Stream, dictionary};
 
 pub(crate) fn pdf(pages: &[&str]) -> Vec<u8> {
     let mut document = Document::with_version("1.5");
-    let (tree, font) = (
-        document.new_object_id(),
-        dictionary! {"Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica"},
-    );
+    let tree = document.new_object_id();
+    let font = dictionary! {"Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica"};
     let resources = dictionary! {"Font" => dictionary! {"F1" => document.add_object(font)}};
     let mut page = |text: &&str| {
         let contents = document.add_object(Stream::new(

@@ -134,7 +134,8 @@ async fn sql_reads_and_a_mistake_is_the_models_to_mend() {
 #[tokio::test]
 async fn an_uploaded_table_is_found_and_queried_by_its_owner_alone() {
     let tools = with_sql().await;
-    let (owner, other) = (tools.session(), tools.session());
+    let owner = tools.session();
+    let other = tools.session();
     let join = json!({"sql": "SELECT origin, stars FROM uploads.ratings JOIN teas USING (name)"});
     for stars in [4, 5] {
         owner

@@ -39,10 +39,8 @@ fn thousands() -> Registry {
 #[tokio::test]
 async fn a_search_gives_only_the_callers_tools() {
     let tools = thousands();
-    let (anyone, accountant) = (
-        tools.session(),
-        tools.session_for(Caller::new("a").with_role("accounts")),
-    );
+    let anyone = tools.session();
+    let accountant = tools.session_for(Caller::new("a").with_role("accounts"));
     assert_eq!(
         found(&accountant, "search_tools", "pay for a delivery", "name").await,
         ["payroll", "reroute"]
@@ -75,7 +73,8 @@ async fn a_search_gives_only_the_callers_tools() {
 
 #[tokio::test]
 async fn an_agent_declares_a_few_and_calls_the_rest_by_the_one_road() {
-    let (tools, declared) = (thousands(), Arc::new(Mutex::new(Vec::new())));
+    let tools = thousands();
+    let declared = Arc::new(Mutex::new(Vec::new()));
     let calling = |tool: &'static str, arguments: Value| {
         let declared = declared.clone();
         move |query: &Query<'_>| {

@@ -31,7 +31,8 @@ async fn mount_desk(folder: &tempfile::TempDir) -> Mount {
 async fn scripted(
     answer: impl Fn(&str, &Value) -> Option<Value> + Send + Sync + 'static,
 ) -> (String, Arc<Mutex<Vec<String>>>) {
-    let (answer, methods) = (Arc::new(answer), Arc::new(Mutex::new(Vec::new())));
+    let answer = Arc::new(answer);
+    let methods = Arc::new(Mutex::new(Vec::new()));
     let heard = methods.clone();
     let handler = async move |body: String| {
         let message: Value = serde_json::from_str(&body).unwrap();
@@ -350,7 +351,8 @@ async fn a_server_that_quotes_its_token_in_an_error_does_not_leak_it() {
 
 #[tokio::test]
 async fn a_server_that_starts_more_slowly_than_a_call_may_take_is_still_restarted() {
-    let (folder, mut command) = (tempfile::tempdir().unwrap(), Command::new("sh"));
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new("sh");
     command
         .args([
             "-c",

@@ -147,13 +147,11 @@ async fn two_hundred_clients_at_once_see_only_their_own() {
     );
     let all_have_written = Arc::new(tokio::sync::Barrier::new(200));
     let visit = |number: u32| {
-        let (visitor, all_have_written) = (
-            Visitor {
-                token: format!("token-{number}"),
-                ..first.clone()
-            },
-            all_have_written.clone(),
-        );
+        let visitor = Visitor {
+            token: format!("token-{number}"),
+            ..first.clone()
+        };
+        let all_have_written = all_have_written.clone();
         async move {
             let visitor = if number.is_multiple_of(2) {
                 visitor.shake_hands().await

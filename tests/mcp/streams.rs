@@ -124,10 +124,8 @@ async fn structured_content_always_fits_the_listed_schema() {
             .build()
             .unwrap(),
     );
-    let (mut old, mut new) = (
-        Wire::to(server.clone(), HANDSHAKE).await,
-        Wire::to(server, STATELESS).await,
-    );
+    let mut old = Wire::to(server.clone(), HANDSHAKE).await;
+    let mut new = Wire::to(server, STATELESS).await;
     assert_eq!(
         old.ask("tools/list", json!({})).await["result"]["tools"][0].get("outputSchema"),
         None

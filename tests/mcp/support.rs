@@ -33,8 +33,8 @@ pub(crate) struct Wire {
 
 impl Wire {
     pub(crate) async fn to(server: Server, version: &'static str) -> Self {
-        let ((input, server_input), (output, server_output)) =
-            (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
+        let (input, server_input) = tokio::io::duplex(1 << 16);
+        let (output, server_output) = tokio::io::duplex(1 << 16);
         tokio::spawn(server.serve_streams(server_input, server_output));
         Self::over(Box::new(input), Box::new(output), version).await
     }
@@ -86,7 +86,8 @@ impl Wire {
 
     /// The next message must be the reply.
     pub(crate) async fn ask(&mut self, method: &str, params: Value) -> Value {
-        let (id, reply) = (self.send(method, params).await, self.read().await);
+        let id = self.send(method, params).await;
+        let reply = self.read().await;
         assert_eq!(reply["id"], id, "{reply}");
         reply
     }

@@ -90,7 +90,8 @@ async fn names_types_and_sizes_are_checked() {
 #[tokio::test]
 async fn in_memory_the_caller_who_holds_most_makes_room() {
     let tools = registry([]);
-    let (modest, greedy) = (tools.session().artifacts(), tools.session().artifacts());
+    let modest = tools.session().artifacts();
+    let greedy = tools.session().artifacts();
     modest.save("a", "text/plain", "").await.unwrap();
     for _ in 0..10_005 {
         greedy.save("b", "text/plain", "").await.unwrap();

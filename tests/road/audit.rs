@@ -35,10 +35,8 @@ async fn a_record_tells_the_whole_call() {
     );
     let session = tools.session_for(Caller::new("u1"));
     let request = Request::new("tools.read", "{'a': 1.10}").with_provider_call_id("c1");
-    let (outcome, _) = (
-        session.send(request.clone()).await,
-        session.send(request).await,
-    );
+    let outcome = session.send(request.clone()).await;
+    let _ = session.send(request).await;
     let [first, second] = &log.records()[..] else {
         panic!()
     };

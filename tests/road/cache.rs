@@ -84,7 +84,8 @@ async fn an_entry_covers_the_context_and_a_hit_stores_what_a_run_would() {
 
 #[tokio::test(start_paused = true)]
 async fn identical_concurrent_calls_run_once_even_when_that_run_fails() {
-    let (runs, started) = (Runs::default(), Instant::now());
+    let runs = Runs::default();
+    let started = Instant::now();
     let session = registry([cached(runs.failing("read", 1, ToolError::failed("Busy.")))]).session();
     let failed = session.send_all(vec![Request::new("read", "{}"); 20]).await;
     assert!(failed.iter().all(|outcome| outcome.is_error()));
@@ -95,10 +96,8 @@ async fn identical_concurrent_calls_run_once_even_when_that_run_fails() {
 
 #[tokio::test(start_paused = true)]
 async fn cancelling_the_call_that_runs_does_not_cancel_those_that_wait_for_it() {
-    let (session, switch) = (
-        registry([cached(Runs::default().tool("read"))]).session(),
-        Cancellation::new(),
-    );
+    let session = registry([cached(Runs::default().tool("read"))]).session();
+    let switch = Cancellation::new();
     let requests = [
         Request::new("read", "{}").with_cancellation(switch.clone()),
         Request::new("read", "{}"),

@@ -39,7 +39,8 @@ async fn a_call_knows_its_caller_and_origin() {
 
 #[tokio::test(start_paused = true)]
 async fn a_forbidden_tool_is_neither_listed_callable_nor_suggested() {
-    let (runs, key) = (Runs::default(), ContextKey::new::<u8>("grant"));
+    let runs = Runs::default();
+    let key = ContextKey::new::<u8>("grant");
     let purge = runs
         .tool("purge")
         .provides(key.clone())
@@ -48,10 +49,8 @@ async fn a_forbidden_tool_is_neither_listed_callable_nor_suggested() {
         .tool("broken")
         .with_policy(Policy::new().allow_if(|_| panic!("kaboom")));
     let tools = registry([purge, broken, runs.tool("report").requires(key)]);
-    let (guest, owner) = (
-        tools.session(),
-        tools.session_for(Caller::new("u1").with_role("owner")),
-    );
+    let guest = tools.session();
+    let owner = tools.session_for(Caller::new("u1").with_role("owner"));
     assert_eq!(
         (names(guest.tools()), names(owner.tools())),
         (vec!["report"], vec!["purge", "report"])

@@ -25,11 +25,9 @@ async fn wait(seconds: u32, #[call] call: &Call) -> Value {
 
 #[tokio::test(start_paused = true)]
 async fn a_batch_runs_at_once_and_gives_one_outcome_each_in_order() {
-    let (session, switch, started) = (
-        registry([wait_tool()]).session(),
-        Cancellation::new(),
-        Instant::now(),
-    );
+    let session = registry([wait_tool()]).session();
+    let switch = Cancellation::new();
+    let started = Instant::now();
     let waiting = |seconds: u32| Request::new("wait", json!({"seconds": seconds}));
     let requests = [
         waiting(5),
@@ -65,10 +63,8 @@ async fn a_batch_runs_at_once_and_gives_one_outcome_each_in_order() {
 
 #[tokio::test(start_paused = true)]
 async fn a_large_batch_runs_in_waves() {
-    let (session, started) = (
-        registry([Runs::default().tool("work")]).session(),
-        Instant::now(),
-    );
+    let session = registry([Runs::default().tool("work")]).session();
+    let started = Instant::now();
     assert_eq!(
         session
             .send_all(vec![Request::new("work", "{}"); 257])
@@ -119,7 +115,8 @@ async fn a_nested_call_ends_with_the_call_around_it() {
             Ok(())
         },
     );
-    let (log, started) = (AuditLog::default(), Instant::now());
+    let log = AuditLog::default();
+    let started = Instant::now();
     let tools = Registry::builder()
         .tools([relay_tool(), wait_tool(), detached])
         .audit(log.clone())

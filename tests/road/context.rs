@@ -83,10 +83,8 @@ async fn a_value_is_lent_and_never_set_by_the_model() {
     fn address(table: &Table) -> usize {
         std::ptr::from_ref(table).addr()
     }
-    let (session, table) = (
-        registry([address_tool()]).session(),
-        Arc::new(Table(vec![])),
-    );
+    let session = registry([address_tool()]).session();
+    let table = Arc::new(Table(vec![]));
     session.insert_arc("table", table.clone());
     assert_eq!(
         session.call("address", "{}").await.to_value(),

@@ -20,7 +20,8 @@ fn flaky(runs: &Runs, failures: u32, error: ToolError, policy: Policy) -> Tool {
 
 #[tokio::test(start_paused = true)]
 async fn retries_back_off_up_to_a_cap() {
-    let (runs, started) = (Runs::default(), Instant::now());
+    let runs = Runs::default();
+    let started = Instant::now();
     let policy = Policy::new().retries(4).backoff(10 * SECOND, 25 * SECOND);
     assert_eq!(
         call(flaky(&runs, 4, ToolError::failed("Busy."), policy), "{}")
@@ -73,7 +74,8 @@ async fn each_attempt_has_its_own_timeout_and_the_same_key() {
 
 #[tokio::test(start_paused = true)]
 async fn a_registrys_retries_spare_tools_that_are_not_idempotent() {
-    let (safe, risky) = (Runs::default(), Runs::default());
+    let safe = Runs::default();
+    let risky = Runs::default();
     let tools = [
         safe.failing("safe", 9, ToolError::failed("")).read_only(),
         risky.failing("risky", 9, ToolError::failed("")),
@@ -116,7 +118,8 @@ async fn a_deadline_spans_all_attempts() {
 
 #[tokio::test(start_paused = true)]
 async fn concurrency_is_limited_for_a_tool_or_for_all_together() {
-    let (runs, two) = (Runs::default(), Policy::new().concurrency(2));
+    let runs = Runs::default();
+    let two = Policy::new().concurrency(2);
     let each =
         Registry::builder().tools(["a", "b"].map(|name| runs.tool(name).with_policy(two.clone())));
     let together = Registry::builder()
@@ -142,10 +145,8 @@ async fn concurrency_is_limited_for_a_tool_or_for_all_together() {
 
 #[tokio::test(start_paused = true)]
 async fn a_thread_that_outlives_its_timeout_keeps_its_slot_and_hears_of_it() {
-    let ((release, stuck), (tell, mut told)) = (
-        mpsc::channel::<()>(),
-        tokio::sync::mpsc::unbounded_channel(),
-    );
+    let (release, stuck) = mpsc::channel::<()>();
+    let (tell, mut told) = tokio::sync::mpsc::unbounded_channel();
     let stuck = Mutex::new(stuck);
     let tool = Tool::from_blocking_fn("stuck", "Block.", move |_: Value, call: Call| {
         tell.send(call.is_cancelled())?;
@@ -192,7 +193,9 @@ async fn a_rate_denies_with_the_time_to_wait() {
 
 #[tokio::test(start_paused = true)]
 async fn cancelling_ends_a_running_call_and_spares_a_later_one_its_run() {
-    let (runs, switch, started) = (Runs::default(), Cancellation::new(), Instant::now());
+    let runs = Runs::default();
+    let switch = Cancellation::new();
+    let started = Instant::now();
     let session = registry([runs.tool("work")]).session();
     let request = Request::new("work", "{}").with_cancellation(switch.clone());
     let (outcome, ()) = tokio::join!(session.send(request.clone()), async {

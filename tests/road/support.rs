@@ -21,7 +21,8 @@ impl Runs {
     pub(crate) fn failing(&self, name: &str, times: u32, error: ToolError) -> Tool {
         let runs = self.clone();
         Tool::from_fn(name, "Count.", move |_: Value, _| {
-            let (run, error) = (runs.0.fetch_add(1, SeqCst) + 1, error.clone());
+            let run = runs.0.fetch_add(1, SeqCst) + 1;
+            let error = error.clone();
             async move {
                 tokio::time::sleep(SECOND).await;
                 if run <= times { Err(error) } else { Ok(run) }

@@ -390,12 +390,10 @@ async fn a_layer_in_rust_gives_the_rows_of_its_yaml() {
     );
     assert!(metrics.query(&Query::new(["count"])).await.is_err());
 
-    let (faulty, line) = (
-        Layer::builder()
-            .metric(Metric::ratio("aov", "revenue", "orders"))
-            .build(),
-        line!(),
-    );
+    let faulty = Layer::builder()
+        .metric(Metric::ratio("aov", "revenue", "orders"))
+        .build();
+    let line = line!();
     assert_refused(
         faulty,
         &format!("{}:{line}: `aov`: there is no metric `revenue`", file!()),

@@ -292,20 +292,16 @@ async fn differences_from_metricflow(database: Database) {
         )
     };
     let last = |rows: Value| json!([rows.as_array().unwrap().last()]);
-    let (months, until) = (
-        json!(["metric_time__month"]),
-        json!([{"field": "metric_time", "op": "<=", "value": "2024-01"}]),
-    );
+    let months = json!(["metric_time__month"]);
+    let until = json!([{"field": "metric_time", "op": "<=", "value": "2024-01"}]);
     assert_eq!(
         ask("lifetime_revenue", json!([]), &until).await,
         ask("revenue", json!([]), &until).await
     );
 
     let some = json!([{"field": "channel", "op": "in", "value": ["web", "shop"]}]);
-    let (aov, growth) = (
-        ask("aov", months.clone(), &some).await,
-        ask("nested_aov_growth", months.clone(), &some).await,
-    );
+    let aov = ask("aov", months.clone(), &some).await;
+    let growth = ask("nested_aov_growth", months.clone(), &some).await;
     assert!(
         (growth[1][1].as_f64().unwrap()
             - (aov[1][1].as_f64().unwrap() - aov[0][1].as_f64().unwrap()))
@@ -320,10 +316,8 @@ async fn differences_from_metricflow(database: Database) {
     );
 
     let both = json!(["metric_time__month", "metric_time__week"]);
-    let (plain, gapless) = (
-        ask("orders", both.clone(), &json!([])).await,
-        ask("gapless_orders", both, &json!([])).await,
-    );
+    let plain = ask("orders", both.clone(), &json!([])).await;
+    let gapless = ask("gapless_orders", both, &json!([])).await;
     let with_data: Vec<_> = gapless
         .as_array()
         .unwrap()

@@ -202,10 +202,8 @@ fn query(dice: &mut Dice, catalogue: &Value, metric: &str) -> Option<Value> {
 /// Each metric leads a query in turn.
 async fn queries(metrics: &Metrics) -> Vec<Value> {
     let tools = metrics.clone().attach(Registry::builder()).build().unwrap();
-    let (catalogue, mut dice) = (
-        tools.call("list_metrics", "{}").await.to_value()["metrics"].take(),
-        Dice::new(setting("SEMANTIC_SEED", 2) as u8),
-    );
+    let catalogue = tools.call("list_metrics", "{}").await.to_value()["metrics"].take();
+    let mut dice = Dice::new(setting("SEMANTIC_SEED", 2) as u8);
     let names = catalogue
         .as_object()
         .unwrap()
@@ -325,14 +323,14 @@ async fn within_our_extent(
 #[tokio::test]
 #[ignore = "needs MetricFlow and PostgreSQL: scripts/test semantic"]
 async fn rows_are_those_of_metricflow() {
-    let (sqlite, postgres) = (
-        shop::metrics("legacy").await,
-        Metrics::new(
-            shop::layer("legacy"),
-            shop::filled(toolwright_tests::engines::postgres().await).await,
-        ),
+    let sqlite = shop::metrics("legacy").await;
+    let postgres = Metrics::new(
+        shop::layer("legacy"),
+        shop::filled(toolwright_tests::engines::postgres().await).await,
     );
-    let (queries, mut faults, mut with_rows) = (queries(&sqlite).await, Vec::new(), 0);
+    let queries = queries(&sqlite).await;
+    let mut faults = Vec::new();
+    let mut with_rows = 0;
     for (query, verdict) in queries.iter().zip(judged(&queries)) {
         let Some(theirs) = verdict["rows"].as_array() else {
             faults.push(format!(
@@ -348,10 +346,8 @@ async fn rows_are_those_of_metricflow() {
                 .await
             {
                 Ok(answer) => {
-                    let (ours, mut theirs) = (
-                        json!(answer.rows()).as_array().unwrap().clone(),
-                        theirs.clone(),
-                    );
+                    let ours = json!(answer.rows()).as_array().unwrap().clone();
+                    let mut theirs = theirs.clone();
                     within_our_extent(&sqlite, query, &ours, &mut theirs).await;
                     difference(
                         query["dimensions"].as_array().unwrap().len(),
@@ -376,7 +372,8 @@ async fn rows_are_those_of_metricflow() {
 
 #[tokio::test]
 async fn the_latest_form_gives_the_rows_of_its_legacy_twin() {
-    let (legacy, latest) = (shop::metrics("legacy").await, shop::metrics("latest").await);
+    let legacy = shop::metrics("legacy").await;
+    let latest = shop::metrics("latest").await;
     let asked = queries(&legacy).await;
     assert_eq!(asked, queries(&latest).await);
     for query in asked {

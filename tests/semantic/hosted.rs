@@ -49,7 +49,8 @@ async fn answer(
     body: String,
 ) -> (StatusCode, Value) {
     let request: Value = serde_json::from_str(&body).unwrap();
-    let (text, variables) = (request["query"].as_str().unwrap(), &request["variables"]);
+    let text = request["query"].as_str().unwrap();
+    let variables = &request["variables"];
     let field = text
         .split_once('{')
         .unwrap()
@@ -143,14 +144,10 @@ async fn answer(
 }
 
 async fn service(warehouse: &'static str, token: &str) -> (Metrics, Registry, Log) {
-    let (log, listener) = (
-        Log::default(),
-        tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
-    let (host, kept) = (
-        format!("http://{}", listener.local_addr().unwrap()),
-        log.clone(),
-    );
+    let log = Log::default();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let host = format!("http://{}", listener.local_addr().unwrap());
+    let kept = log.clone();
     let handler = move |headers, body| async move {
         let (status, reply) = answer(kept, warehouse, headers, body).await;
         (status, reply.to_string())
@@ -181,10 +178,8 @@ async fn a_query_is_polled_and_paged() {
         result["rows"].as_array().unwrap()[2_499..],
         [json!(["2024-05-01", null, 2_499.5])]
     );
-    let (time, region) = (
-        json!({"name": "metric_time", "timeGranularity": "month"}),
-        json!({"name": "customer__country__region"}),
-    );
+    let time = json!({"name": "metric_time", "timeGranularity": "month"});
+    let region = json!({"name": "customer__country__region"});
     let day = "{{ TimeDimension('metric_time', 'day') }}";
     let sent = json!({
         "environmentId": 7, "metrics": [{"name": "revenue"}], "groupBy": [time, region], "limit": 2_501,
@@ -261,8 +256,8 @@ async fn both_channels_of_errors_reach_the_model_without_the_token() {
 #[tokio::test]
 async fn a_cancelled_call_cancels_its_query_even_before_that_has_an_id() {
     for (metric, reached) in [("slow", "query"), ("slow_start", "createQuery")] {
-        let ((_, tools, log), cancellation) =
-            (service("SNOWFLAKE", TOKEN).await, Cancellation::new());
+        let (_, tools, log) = service("SNOWFLAKE", TOKEN).await;
+        let cancellation = Cancellation::new();
         let request = Request::new("query_metrics", json!({"metrics": [metric]}))
             .with_cancellation(cancellation.clone());
         let session = tools.session();

@@ -51,15 +51,12 @@ pub(crate) fn tables() -> Vec<(&'static str, String)> {
     let one_of = |dice: &mut Dice, choices: &[&str]| dice.pick(choices).to_owned();
     let stocktake = |place: usize| (FIRST_DAY + (place as i32 * 9).days()).to_string();
     let order = |dice: &mut Dice, id: usize| {
-        let (day, cents) = (dice.day(), 100 + dice.below(9_000));
-        let (shipped, amount) = (
-            day + (dice.below(5) as i32).days(),
-            format!("{}.{:02}", cents / 100, cents % 100),
-        );
-        let (channel, is_gift) = (
-            one_of(dice, &["web", "web", "shop", "phone", ""]),
-            one_of(dice, &["true", "false", "false", ""]),
-        );
+        let day = dice.day();
+        let cents = 100 + dice.below(9_000);
+        let shipped = day + (dice.below(5) as i32).days();
+        let amount = format!("{}.{:02}", cents / 100, cents % 100);
+        let channel = one_of(dice, &["web", "web", "shop", "phone", ""]);
+        let is_gift = one_of(dice, &["true", "false", "false", ""]);
         let numbers = [1 + dice.below(5), dice.below(cents)].map(|number| number.to_string());
         [
             id.to_string(),
@@ -93,8 +90,8 @@ pub(crate) fn tables() -> Vec<(&'static str, String)> {
         (
             "customers",
             table("id,country_code,segment,joined_on", 30, &|dice, id| {
-                let (country, segment) =
-                    (one_of(dice, &["FR", "DE", "JP", "US", "ZZ", ""]), one_of(dice, &["home", "café", "o'clock", ""]));
+                let country = one_of(dice, &["FR", "DE", "JP", "US", "ZZ", ""]);
+                let segment = one_of(dice, &["home", "café", "o'clock", ""]);
                 vec![id.to_string(), country, segment, (dice.day() - 20.days()).to_string()]
             }),
         ),

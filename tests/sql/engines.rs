@@ -283,10 +283,8 @@ async fn a_file_replaces_no_table(database: Database) {
 }
 
 async fn uploads_are_seen_by_their_own_handle_alone(database: Database) {
-    let (mine, theirs) = (
-        database.for_uploads().unwrap(),
-        database.for_uploads().unwrap(),
-    );
+    let mine = database.for_uploads().unwrap();
+    let theirs = database.for_uploads().unwrap();
     mine.load(TableFile::from_bytes("teas.csv", "id\n2"))
         .await
         .unwrap();

@@ -120,7 +120,8 @@ async fn json_lines_and_workbooks_give_it_too() {
         clean()
     );
 
-    let (mut book, day) = (Workbook::new(), Format::new().set_num_format("d/m/yyyy"));
+    let mut book = Workbook::new();
+    let day = Format::new().set_num_format("d/m/yyyy");
     let sheet = book.add_worksheet().set_name("In stock").unwrap();
     sheet
         .write(0, 1, "Teas")

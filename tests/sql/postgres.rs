@@ -104,7 +104,8 @@ async fn each_process_has_its_own_files_and_clears_away_those_of_the_dead() {
             .unwrap();
         database
     };
-    let (first, second) = (with_cups(1).await, with_cups(2).await);
+    let first = with_cups(1).await;
+    let second = with_cups(2).await;
     assert_eq!(
         (
             rows(&first, "SELECT * FROM cups").await,

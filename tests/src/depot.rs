@@ -146,8 +146,8 @@ fn give(
 #[tool(manual, task, read_only)]
 async fn introduce(#[call] call: &Call) -> Reply {
     let caller = call.caller();
-    let (roles, metadata): (Vec<_>, Vec<_>) =
-        (caller.roles().collect(), caller.all_metadata().collect());
+    let roles: Vec<_> = caller.roles().collect();
+    let metadata: Vec<_> = caller.all_metadata().collect();
     Reply::success(json!([caller.id(), roles, metadata, call.origin()]))
         .with_instruction("Greet them.")
 }

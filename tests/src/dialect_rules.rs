@@ -18,7 +18,8 @@ pub fn check(dialect: Dialect, declarations: &Value) -> Result<(), String> {
         _ => usize::MAX,
     };
     ensure(tools.len() <= most, "too many tools")?;
-    let (mut names, mut spent) = (Vec::new(), Spent::default());
+    let mut names = Vec::new();
+    let mut spent = Spent::default();
     for tool in tools {
         let name = named(dialect, tool)["name"].as_str().unwrap_or_default();
         ensure(

@@ -121,7 +121,9 @@ impl Workload {
     ) {
         let mut running = tokio::task::JoinSet::new();
         for number in 0..SESSIONS {
-            let (workload, rounds, heard) = (self.clone(), rounds.clone(), heard.clone());
+            let workload = self.clone();
+            let rounds = rounds.clone();
+            let heard = heard.clone();
             running.spawn(async move {
                 for round in rounds {
                     workload.round(number, round).await.iter().for_each(&heard);
@@ -132,8 +134,10 @@ impl Workload {
     }
 
     async fn round(&self, number: usize, round: usize) -> Vec<Outcome> {
-        let (session, switch) = (&self.sessions[number], Cancellation::new());
-        let (name, key) = (json!(session.caller().id()), round / 2);
+        let session = &self.sessions[number];
+        let switch = Cancellation::new();
+        let name = json!(session.caller().id());
+        let key = round / 2;
         let cancelled = Request::new("wait", "")
             .with_cancellation(switch.clone())
             .with_events(move |_| switch.cancel());

@@ -61,12 +61,11 @@ pub(crate) async fn many_can_set_up_one_store_at_once(database: Database) {
 pub(crate) async fn no_tool_runs_while_the_store_refuses_and_nothing_is_lost_after(
     database: Database,
 ) {
-    let (store, database, runs) = (
-        database.open().await,
-        Arc::new(database),
-        Arc::new(AtomicU32::new(0)),
-    );
-    let (inside, counter) = (database.clone(), runs.clone());
+    let store = database.open().await;
+    let database = Arc::new(database);
+    let runs = Arc::new(AtomicU32::new(0));
+    let inside = database.clone();
+    let counter = runs.clone();
     let work = Tool::from_blocking_fn(
         "work",
         "Count, and break the store at first.",
@@ -153,7 +152,8 @@ pub(crate) async fn a_buffered_store_holds_what_it_can_while_the_database_refuse
         .build()
         .unwrap();
     database.refuse_records(true);
-    let (arguments, mut held) = (json!({"padding": "x".repeat(250_000)}).to_string(), 0);
+    let arguments = json!({"padding": "x".repeat(250_000)}).to_string();
+    let mut held = 0;
     let overflow = loop {
         let outcome = tools.call("echo", &arguments).await;
         assert!(!outcome.is_error() && held < 200);

@@ -196,7 +196,8 @@ pub(crate) async fn artifacts_outlive_the_store_and_stay_their_callers(database:
     drop(first);
 
     let store = database.open().await;
-    let (own, other) = (files(&store, "u1"), files(&store, "u2"));
+    let own = files(&store, "u1");
+    let other = files(&store, "u2");
     assert!(own.read(large.id()).await.unwrap() == (large.clone(), bytes));
     assert_eq!(own.read(empty.id()).await.unwrap().1, b"");
     assert!(
@@ -224,7 +225,8 @@ pub(crate) async fn an_approval_is_used_once_among_several_stores(database: Data
             .unwrap()
             .session_for(Caller::new("u1"))
     };
-    let (first, second) = (open(Duration::MAX).await, open(Duration::MAX).await);
+    let first = open(Duration::MAX).await;
+    let second = open(Duration::MAX).await;
     let id = first
         .call("echo", r#"{"a": 1}"#)
         .await

@@ -12,7 +12,8 @@ async fn one_process_starts_a_task_and_others_ask_wait_and_cancel() {
             .await[..64]
             .to_owned()
     };
-    let (kept, stopped) = (detach("held-kept").await, detach("held-stopped").await);
+    let kept = detach("held-kept").await;
+    let stopped = detach("held-stopped").await;
     for id in [&kept, &stopped] {
         until("it reports", async || {
             site.run(&["task", id]).await == "running: 1 of 2 half way"
@@ -86,12 +87,11 @@ async fn python_and_lava_tools_can_be_tasks() {
 #[tokio::test]
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn a_task_that_the_first_release_submitted_is_run() {
-    let (site, input) = (
-        Site::new(),
-        include_str!("../frozen/v1/temporal-input.json"),
-    );
+    let site = Site::new();
+    let input = include_str!("../frozen/v1/temporal-input.json");
     let job: serde_json::Value = serde_json::from_str(input).unwrap();
-    let (id, _worker) = (job["task"]["id"].as_str().unwrap(), site.worker(&[]).await);
+    let id = job["task"]["id"].as_str().unwrap();
+    let _worker = site.worker(&[]).await;
     let start = [
         "workflow",
         "start",

@@ -37,10 +37,8 @@ fn assert_unknown_effect(outcome: &Outcome) {
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn of_a_worker() {
     let site = Site::new().noticing_deaths_in(8);
-    let (mut first, session) = (
-        site.worker(&["--concurrency", "2"]).await,
-        site.caller().await.session(),
-    );
+    let mut first = site.worker(&["--concurrency", "2"]).await;
+    let session = site.caller().await.session();
     let (charge, rebuild) = start_both(&site, &session).await;
     let queued = start(&session, "charge", "queued").await;
     first.kill().await.unwrap();
@@ -95,12 +93,14 @@ async fn a_task_that_is_cancelled_or_terminated_has_ended_at_once() {
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn of_the_caller() {
     let site = Site::new();
-    let (_worker, store) = (site.worker(&[]).await, site.store().await);
+    let _worker = site.worker(&[]).await;
+    let store = site.store().await;
     for (tool, label, text) in [
         ("charge", "held-card", "charged held-card"),
         ("rebuild", "held-index", "rebuilt held-index"),
     ] {
-        let (arguments, records) = (labelled(label), Filter::new().tool(tool));
+        let arguments = labelled(label);
+        let records = Filter::new().tool(tool);
         let command = ["call", tool, &arguments, "--idempotency-key", "order-7"];
         let mut caller = site.depot(&command).spawn().unwrap();
         site.until_noted("began", label).await;
@@ -133,10 +133,8 @@ async fn of_the_server() {
             .contains("Pollers")
     };
     until("the server is up", is_up).await;
-    let (_worker, session) = (
-        site.worker(&["--concurrency", "2"]).await,
-        site.caller().await.session(),
-    );
+    let _worker = site.worker(&["--concurrency", "2"]).await;
+    let session = site.caller().await.session();
     let (charge, rebuild) = start_both(&site, &session).await;
     let queued = start(&session, "charge", "queued").await;
 
@@ -163,7 +161,8 @@ async fn of_the_server() {
 async fn a_worker_that_is_told_to_stop_finishes_what_it_can_and_hands_on_what_it_may() {
     let site = Site::new();
     site.configure("", "grace = '4s'\nconcurrency = 3");
-    let (mut first, session) = (site.worker(&[]).await, site.caller().await.session());
+    let mut first = site.worker(&[]).await;
+    let session = site.caller().await.session();
     let (charge, rebuild) = start_both(&site, &session).await;
     let brief = start(&session, "charge", "held-brief").await;
     site.until_noted("began", "held-brief").await;

@@ -18,9 +18,10 @@ fn half_way() -> Progress {
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn progress_comes_back_and_cancellation_reaches_the_tool() {
     let site = Site::new();
-    let (_worker, session) = (site.worker(&[]).await, site.caller().await.session());
-    let (cancellation, (sender, mut events)) =
-        (Cancellation::new(), tokio::sync::mpsc::unbounded_channel());
+    let _worker = site.worker(&[]).await;
+    let session = site.caller().await.session();
+    let cancellation = Cancellation::new();
+    let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
     let request = Request::new("rebuild", labelled("held"))
         .with_cancellation(cancellation.clone())
         .with_events(move |event| drop(sender.send(event)));
@@ -54,10 +55,8 @@ async fn progress_comes_back_and_cancellation_reaches_the_tool() {
 
 /// `other` is where the handles are used.
 async fn follow_handles(site: &Site, starter: Registry, other: Registry) {
-    let (starter, session) = (
-        starter.session_for(Caller::new("clerk")),
-        other.session_for(Caller::new("clerk")),
-    );
+    let starter = starter.session_for(Caller::new("clerk"));
+    let session = other.session_for(Caller::new("clerk"));
     let start = async |label| {
         starter
             .start(Request::new("charge", labelled(label)))
@@ -66,10 +65,8 @@ async fn follow_handles(site: &Site, starter: Registry, other: Registry) {
             .id()
             .to_owned()
     };
-    let (kept, stopped) = (
-        session.task(start("held-kept").await),
-        session.task(start("held-stopped").await),
-    );
+    let kept = session.task(start("held-kept").await);
+    let stopped = session.task(start("held-stopped").await);
     for task in [&kept, &stopped] {
         until("it reports", async || {
             task.state().await.unwrap() == TaskState::Running(Some(half_way()))
@@ -150,7 +147,8 @@ async fn a_conversation_whose_process_was_killed_picks_its_tasks_up() {
         ),
         "",
     );
-    let (_worker, store) = (site.worker(&[]).await, site.store().await);
+    let _worker = site.worker(&[]).await;
+    let store = site.store().await;
     let mut agent = site
         .depot(&["agent", "Go.", "--yes", "--conversation", "talk.json"])
         .spawn()

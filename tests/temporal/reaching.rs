@@ -29,10 +29,8 @@ fn certify(site: &Site, name: &str) -> CertificateDer<'static> {
 async fn proxy(site: &Site, server: String) -> String {
     let mut clients = RootCertStore::empty();
     clients.add(certify(site, "client")).unwrap();
-    let (chain, key) = (
-        vec![certify(site, "server")],
-        PrivateKeyDer::from_pem_file(site.path("server.key")).unwrap(),
-    );
+    let chain = vec![certify(site, "server")];
+    let key = PrivateKeyDer::from_pem_file(site.path("server.key")).unwrap();
     let provider = Arc::new(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider());
     let verifier = WebPkiClientVerifier::builder_with_provider(clients.into(), provider.clone())
         .build()
@@ -45,14 +43,13 @@ async fn proxy(site: &Site, server: String) -> String {
         .with_single_cert(chain, key)
         .unwrap();
     config.alpn_protocols = vec![b"h2".to_vec()];
-    let (acceptor, listener) = (
-        TlsAcceptor::from(Arc::new(config)),
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
+    let acceptor = TlsAcceptor::from(Arc::new(config));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap().to_string();
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
-            let (handshake, server) = (acceptor.accept(stream), TcpStream::connect(server.clone()));
+            let handshake = acceptor.accept(stream);
+            let server = TcpStream::connect(server.clone());
             tokio::spawn(async {
                 tokio::io::copy_bidirectional(&mut handshake.await?, &mut server.await?).await
             });
@@ -87,10 +84,8 @@ async fn the_api_key_is_sent_from_the_file_or_from_temporals_variables_and_never
     const KEY: &str = "key-7c1f";
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let site = Site::at(listener.local_addr().unwrap().to_string());
-    let (from_file, from_variables) = (
-        [("KEY", KEY)],
-        [("TEMPORAL_API_KEY", KEY), ("TEMPORAL_TLS", "false")],
-    );
+    let from_file = [("KEY", KEY)];
+    let from_variables = [("TEMPORAL_API_KEY", KEY), ("TEMPORAL_TLS", "false")];
     for (keys, variables) in [
         ("tls = false\napi_key = { env = 'KEY' }", &from_file[..]),
         ("", &from_variables),

@@ -70,7 +70,8 @@ async fn context_and_secrets_that_cannot_travel_are_refused_before_the_server_is
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn a_payload_past_the_limit() {
     let site = Site::new();
-    let (_worker, tools) = (site.worker(&[]).await, site.caller().await);
+    let _worker = site.worker(&[]).await;
+    let tools = site.caller().await;
     let call = async |bytes| tools.call("charge", labelled(&"x".repeat(bytes))).await;
     assert!(call(1_040_000).await.text().starts_with("charged xxx"));
     assert_error(
@@ -177,7 +178,8 @@ async fn no_worker_on_the_queue_or_none_free_in_time_leaves_the_key_unused() {
 #[tokio::test]
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn a_server_that_is_down_or_lacks_the_namespace() {
-    let (down, site) = (Site::at(free_address()), Site::new());
+    let down = Site::at(free_address());
+    let site = Site::new();
     let lost = site
         .local()
         .await

@@ -71,16 +71,12 @@ async fn observe(tools: &Registry, store: &Store, (tool, arguments): (&str, &str
 async fn the_same_cases_give_the_same_outcomes_here_and_on_a_worker() {
     let site = Site::new();
     let worker = site.worker(&[]).await;
-    let (here, there, store) = (
-        site.local().await.build().unwrap(),
-        site.caller().await,
-        site.store().await,
-    );
+    let here = site.local().await.build().unwrap();
+    let there = site.caller().await;
+    let store = site.store().await;
     for case in CASES {
-        let (local, remote) = (
-            observe(&here, &store, case).await,
-            observe(&there, &store, case).await,
-        );
+        let local = observe(&here, &store, case).await;
+        let remote = observe(&there, &store, case).await;
         assert!(
             local == remote,
             "{case:?}:\n{:.2000}\n{:.2000}",
@@ -196,7 +192,8 @@ async fn a_key_joins_the_first_run_or_gives_its_result() {
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn nothing_is_submitted_before_it_is_authorised_and_approved() {
     let site = Site::new();
-    let (_worker, tools) = (site.worker(&[]).await, site.caller().await);
+    let _worker = site.worker(&[]).await;
+    let tools = site.caller().await;
     let session = tools.session();
     assert_error(
         &session.call("ledger", r#"{"a": 1}"#).await,
@@ -232,10 +229,8 @@ async fn nothing_is_submitted_before_it_is_authorised_and_approved() {
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn a_pinned_secret_reaches_the_tool_and_not_the_history() {
     let site = Site::new();
-    let (_worker, session) = (
-        site.worker(&[]).await,
-        site.caller().await.session_for(Caller::new("user-7")),
-    );
+    let _worker = site.worker(&[]).await;
+    let session = site.caller().await.session_for(Caller::new("user-7"));
     for year in [2024, 1999] {
         let task = session
             .start(Request::new("invoices", json!({"year": year})))
@@ -267,11 +262,10 @@ async fn a_pinned_secret_reaches_the_tool_and_not_the_history() {
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn a_tool_names_its_queue_and_a_full_worker_runs_its_own_nested_tasks() {
     let site = Site::new();
-    let (_usual, gpu) = (
-        site.worker(&["--concurrency", "1"]).await,
-        site.worker(&["--queue", "gpu"]).await,
-    );
-    let (tools, id) = (site.caller().await, gpu.id().unwrap().to_string());
+    let _usual = site.worker(&["--concurrency", "1"]).await;
+    let gpu = site.worker(&["--queue", "gpu"]).await;
+    let tools = site.caller().await;
+    let id = gpu.id().unwrap().to_string();
     assert_eq!(tools.call("render", "{}").await.text(), id);
     assert_eq!(
         tools

@@ -168,10 +168,8 @@ impl Site {
 
     /// The process that wrote each of the journal's lines of this event and label.
     pub(crate) fn journal(&self, event: &str, label: &str) -> Vec<u32> {
-        let (text, start) = (
-            std::fs::read_to_string(self.path("journal.txt")),
-            format!("{event} {label} "),
-        );
+        let text = std::fs::read_to_string(self.path("journal.txt"));
+        let start = format!("{event} {label} ");
         text.unwrap_or_default()
             .lines()
             .filter_map(|line| line.strip_prefix(&start)?.parse().ok())

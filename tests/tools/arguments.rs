@@ -97,7 +97,8 @@ async fn numbers_keep_every_digit() {
 
 #[tokio::test]
 async fn a_parsed_value_is_not_repaired_where_its_spelling_is_lost() {
-    let (text, integer) = (registry([echo::<String>()]), registry([echo::<u64>()]));
+    let text = registry([echo::<String>()]);
+    let integer = registry([echo::<u64>()]);
     assert_eq!(
         text.call("echo", json!({"value": 7})).await.text(),
         r#"["7"]"#

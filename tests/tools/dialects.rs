@@ -445,11 +445,10 @@ fn a_call_shaped_by_strict_mode_gives_the_same_arguments() {
     ] {
         let (mut declaration, _) = declare(Dialect::OpenAiStrict, &tool);
         assert_eq!(declaration["strict"], true, "{declaration}");
-        let (schema, tools) = (
-            declaration["parameters"].take(),
-            Registry::builder().tool(tool).strict().build().unwrap(),
-        );
-        let (judge, tried) = (jsonschema::validator_for(&schema).unwrap(), Cell::new(0));
+        let schema = declaration["parameters"].take();
+        let tools = Registry::builder().tool(tool).strict().build().unwrap();
+        let judge = jsonschema::validator_for(&schema).unwrap();
+        let tried = Cell::new(0);
         let held = runner(200).run(&near(&schema["properties"]["value"], &schema, 6), |value| {
             let arguments = json!({"value": value});
             if judge.is_valid(&arguments) {

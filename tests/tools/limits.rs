@@ -39,11 +39,9 @@ async fn argument_size() {
 #[tokio::test]
 async fn depth_holds_on_every_path() {
     let limits = Limits::default().with_depth(4);
-    let (any, lists, nodes) = (
-        limited(echo::<Value>(), limits),
-        limited(echo::<Vec<Vec<Vec<Vec<u8>>>>>(), limits),
-        limited(echo::<Node>(), limits),
-    );
+    let any = limited(echo::<Value>(), limits);
+    let lists = limited(echo::<Vec<Vec<Vec<Vec<u8>>>>>(), limits);
+    let nodes = limited(echo::<Node>(), limits);
     for tools in [&any, &lists] {
         assert!(!tools.call("echo", nested("[", "", "]", 3)).await.is_error());
         assert_error(

@@ -196,7 +196,8 @@ async fn every_constraint_is_advertised_and_enforced() {
         ("_c", json!([1]), json!([1, 2])),
         ("_d", json!({"a": 1}), json!({})),
     ] {
-        let (good, bad) = (json!({name: good}), json!({name: bad}));
+        let good = json!({name: good});
+        let bad = json!({name: bad});
         assert!(
             judge.is_valid(&good) && !judge.is_valid(&bad),
             "{good} and {bad}"

@@ -164,10 +164,9 @@ fn without_null_optionals(value: &Value, schema: &Value, root: &Value) -> Value 
     }
     if let Some(branches) = schema["anyOf"].as_array() {
         let fitting = |branch: &Value| {
-            let (value, whole) = (
-                without_null_optionals(value, branch, root),
-                json!({"allOf": [branch], "$defs": root.get("$defs").unwrap_or(&json!({}))}),
-            );
+            let value = without_null_optionals(value, branch, root);
+            let whole =
+                json!({"allOf": [branch], "$defs": root.get("$defs").unwrap_or(&json!({}))});
             jsonschema::is_valid(&whole, &value).then_some(value)
         };
         return has_null(value)
@@ -234,10 +233,8 @@ fn a_strict_registry_accepts_what_the_schema_accepts() {
     for subject in Subject::all() {
         let verdicts = [Cell::new(0), Cell::new(0)];
         let agree = runner(400).run(&subject.arguments(), |arguments| {
-            let (outcome, is_valid) = (
-                subject.call(&subject.strict, &arguments.to_string()),
-                subject.is_valid(&arguments),
-            );
+            let outcome = subject.call(&subject.strict, &arguments.to_string());
+            let is_valid = subject.is_valid(&arguments);
             verdicts[usize::from(is_valid)].update(|count| count + 1);
             prop_assert_eq!(!outcome.is_error(), is_valid, "{}", outcome.text());
             Ok(())

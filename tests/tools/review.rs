@@ -147,8 +147,10 @@ fn arguments_may_come_to_allow_more_but_not_less() {
         ),
         (json!({"type": "string"}), json!({}), "was any value"),
     ] {
-        let (narrow, wide) = (with_value(narrow), with_value(wide));
-        let (widened, narrowed) = (changes(narrow.clone(), wide.clone()), changes(wide, narrow));
+        let narrow = with_value(narrow);
+        let wide = with_value(wide);
+        let widened = changes(narrow.clone(), wide.clone());
+        let narrowed = changes(wide, narrow);
         assert!(
             widened.is_clean() && !widened.findings().is_empty(),
             "{widened}"

@@ -72,7 +72,9 @@ impl Artifact {
 /// How a model or a person is told of it.
 impl fmt::Display for Artifact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (id, name, media_type) = (self.id(), self.name(), self.media_type());
+        let id = self.id();
+        let name = self.name();
+        let media_type = self.media_type();
         write!(
             f,
             "[artifact: id {id}, name {name:?}, type {media_type}, {} bytes]",

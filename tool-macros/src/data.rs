@@ -9,7 +9,9 @@ use crate::errors::Errors;
 use crate::{expand, parse};
 
 pub(crate) fn data(options: TokenStream, item: TokenStream) -> TokenStream {
-    let (mut errors, mut krate, mut only) = (Errors::default(), None, None);
+    let mut errors = Errors::default();
+    let mut krate = None;
+    let mut only = None;
     parse::entries::read(
         [options],
         "data",
@@ -67,7 +69,8 @@ pub(crate) fn data(options: TokenStream, item: TokenStream) -> TokenStream {
 
     // These follow every derive, since a helper attribute may not come before its own.
     let path = krate.to_token_stream().to_string().replace(' ', "");
-    let (serde, schemars) = (format!("{path}::serde"), format!("{path}::schemars"));
+    let serde = format!("{path}::serde");
+    let schemars = format!("{path}::schemars");
     input.attrs.extend([
         parse_quote!(#[serde(crate = #serde)]),
         parse_quote!(#[schemars(crate = #schemars)]),

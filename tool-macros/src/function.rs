@@ -20,7 +20,8 @@ struct Function {
 
 impl Parse for Function {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (attributes, visibility) = (input.call(Attribute::parse_outer)?, input.parse()?);
+        let attributes = input.call(Attribute::parse_outer)?;
+        let visibility = input.parse()?;
         if ["struct", "enum", "impl", "trait", "mod"]
             .iter()
             .any(|keyword| {

@@ -16,7 +16,8 @@ use crate::{parse, validate};
 pub(crate) const HANDLED: &str = "__handled_by_toolset";
 
 pub(crate) fn toolset(options: TokenStream, item: TokenStream) -> TokenStream {
-    let (mut errors, mut krate) = (Errors::default(), None);
+    let mut errors = Errors::default();
+    let mut krate = None;
     parse::entries::read([options], "toolset", &["crate"], &mut errors, |_, entry| {
         entry.path().map(|path| krate = Some(path))
     });
@@ -25,7 +26,8 @@ pub(crate) fn toolset(options: TokenStream, item: TokenStream) -> TokenStream {
         return quote!(#errors #item);
     };
     let krate = expand::crate_path(krate.as_ref());
-    let (mut names, mut pushes) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut pushes = Vec::new();
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item {
             pushes.extend(tool(method, &krate, &mut names));
@@ -42,7 +44,8 @@ pub(crate) fn toolset(options: TokenStream, item: TokenStream) -> TokenStream {
         );
     }
 
-    let (self_type, [tools, this]) = (&block.self_ty, ["tools", "this"].map(local));
+    let self_type = &block.self_ty;
+    let [tools, this] = ["tools", "this"].map(local);
     let mut generics = block.generics.clone();
     if !generics.params.is_empty() {
         generics
@@ -65,7 +68,8 @@ pub(crate) fn toolset(options: TokenStream, item: TokenStream) -> TokenStream {
         #[automatically_derived]
         impl #parameters #krate::Toolset for #self_type #conditions {
             fn tools(self: ::std::sync::Arc<Self>) -> ::std::vec::Vec<#krate::Tool> {
-                let (#this, #tools) = (self, ::std::vec::Vec::new());
+                let #this = self;
+                let #tools = ::std::vec::Vec::new();
                 #(#pushes)*
                 #tools
             }
@@ -80,7 +84,8 @@ fn tool(method: &mut ImplItemFn, krate: &Path, names: &mut Vec<String>) -> Optio
         .iter()
         .enumerate()
         .find_map(|(index, attribute)| Some((index, marker(attribute)?)))?;
-    let (path, handled) = (meta.path(), Ident::new(HANDLED, Span::call_site()));
+    let path = meta.path();
+    let handled = Ident::new(HANDLED, Span::call_site());
     method.attrs[index] = parse_quote!(#[#path(#handled)]);
 
     let mut errors = Errors::default();

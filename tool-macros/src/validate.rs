@@ -99,7 +99,8 @@ fn options(tool: &Tool, errors: &mut Errors) {
 }
 
 fn wire_name(parameter: &Parameter, taken: &[&Parameter], errors: &mut Errors) {
-    let (name, rename) = (parameter.wire_name(), parameter.options.rename.as_ref());
+    let name = parameter.wire_name();
+    let rename = parameter.options.rename.as_ref();
     let span = rename.map_or(parameter.span, syn::LitStr::span);
     // A name from `rename` may have to match someone else's API, so it may be in any alphabet.
     // The dialects that would refuse it declare a plain name in its place.
@@ -148,11 +149,9 @@ fn bounds(parameter: &Parameter, errors: &mut Errors) {
             length,
         ),
     ] {
-        let ([low_name, high_name], least, most) = (
-            names,
-            low.as_ref().and_then(Amount::of),
-            high.as_ref().and_then(Amount::of),
-        );
+        let [low_name, high_name] = names;
+        let least = low.as_ref().and_then(Amount::of);
+        let most = high.as_ref().and_then(Amount::of);
         if is_above(least, most) {
             errors.add(
                 low,

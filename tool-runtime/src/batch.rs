@@ -23,7 +23,8 @@ pub struct Batch {
 
 impl Batch {
     pub(crate) fn new(session: Session, requests: Vec<Request>) -> Self {
-        let (values, waiting) = (session.values(), requests.into_iter().enumerate());
+        let values = session.values();
+        let waiting = requests.into_iter().enumerate();
         Self {
             session,
             values,

@@ -200,7 +200,8 @@ impl Call {
 
     /// Like [`call`](Self::call), with a whole request.
     pub fn send(&self, mut request: Request) -> impl Future<Output = Outcome> + Send + use<> {
-        let (options, own) = (&mut *request.options, &self.passage.options);
+        let options = &mut *request.options;
+        let own = &self.passage.options;
         options.deadline = options.deadline.into_iter().chain(self.deadline()).min();
         options.events = options.events.take().or_else(|| own.events.clone());
         // Who approves, and who is asking, are the host's to say.

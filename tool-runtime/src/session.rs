@@ -116,7 +116,9 @@ impl Session {
         let values = self.values();
         let (mut reached, mut waiting): (Vec<_>, Vec<_>) =
             self.tools().partition(|tool| self.is_usable(&values, tool));
-        let (usable_now, mut provided, mut seen) = (reached.len(), foldhash::HashSet::default(), 0);
+        let usable_now = reached.len();
+        let mut provided = foldhash::HashSet::default();
+        let mut seen = 0;
         while seen < reached.len() {
             provided.extend(
                 reached[seen..]
@@ -168,7 +170,8 @@ impl Session {
     /// Each call sees the context as it was before any of them ran. One that fails or is cancelled
     /// does not stop the others.
     pub async fn send_all(&self, requests: impl IntoIterator<Item = Request>) -> Vec<Outcome> {
-        let (mut batch, mut outcomes) = (self.send_each(requests), Vec::new());
+        let mut batch = self.send_each(requests);
+        let mut outcomes = Vec::new();
         while let Some(ended) = batch.next().await {
             outcomes.push(ended);
         }

@@ -83,7 +83,8 @@ impl Fixture {
     ///
     /// If the registry cannot be built.
     pub async fn call<'a>(self, arguments: impl Into<Arguments<'a>>) -> Run {
-        let (log, progress) = (AuditLog::default(), Arc::<Mutex<Vec<_>>>::default());
+        let log = AuditLog::default();
+        let progress = Arc::<Mutex<Vec<_>>>::default();
         let registry = self
             .builder
             .audit(log.clone())

@@ -56,7 +56,8 @@ async fn median_nanoseconds(store: &Store, filter: &Filter) -> f64 {
 }
 
 pub async fn measure(folder: &Path) -> Table {
-    let (small, large) = (fill(folder, SIZES[0]).await, fill(folder, SIZES[1]).await);
+    let small = fill(folder, SIZES[0]).await;
+    let large = fill(folder, SIZES[1]).await;
     let sizes = SIZES.map(|size| format!("{} records", count(size as f64)));
     let mut table = Table::new(["Page of 50", &sizes[0], &sizes[1], "Ratio"]);
     for ((label, of_small), (_, of_large)) in small.1.iter().zip(&large.1) {

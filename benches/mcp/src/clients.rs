@@ -84,7 +84,8 @@ impl Process {
 
 /// Stateless calls, shared among this many connections that are kept alive.
 pub fn over_http(url: &str, connections: u32, calls: u32) {
-    let (address, body) = (url.split('/').nth(2).unwrap(), call(1, STATELESS));
+    let address = url.split('/').nth(2).unwrap();
+    let body = call(1, STATELESS);
     let request = format!(
         "POST /mcp HTTP/1.1\r\nhost: {address}\r\ncontent-type: application/json\r\naccept: application/json, text/event-stream\r\n\
          mcp-protocol-version: 2026-07-28\r\nmcp-method: tools/call\r\nmcp-name: add\r\ncontent-length: {}\r\n\r\n{body}",

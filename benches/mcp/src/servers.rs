@@ -66,11 +66,9 @@ fn bare(request: &str) -> Option<String> {
 }
 
 fn bare_loop() -> std::io::Result<()> {
-    let (mut input, mut output, mut line) = (
-        BufReader::new(stdin()),
-        BufWriter::new(stdout()),
-        String::new(),
-    );
+    let mut input = BufReader::new(stdin());
+    let mut output = BufWriter::new(stdout());
+    let mut line = String::new();
     while input.read_line(&mut line)? > 0 {
         bare(&line)
             .map(|reply| writeln!(output, "{reply}"))
@@ -91,12 +89,10 @@ async fn listen(app: axum::Router) -> std::io::Result<()> {
 
 #[tokio::main]
 pub async fn serve(side: &str) -> Result<(), Box<dyn std::error::Error>> {
-    let (ours, theirs) = (
-        Server::new(Registry::discover()?),
-        Rmcp {
-            router: Rmcp::tool_router().into(),
-        },
-    );
+    let ours = Server::new(Registry::discover()?);
+    let theirs = Rmcp {
+        router: Rmcp::tool_router().into(),
+    };
     match side {
         "toolwright" => ours.serve_stdio().await?,
         "rmcp-pipes" => drop(

@@ -23,7 +23,8 @@ pub fn serve<'a>(case_at: impl FnOnce(usize) -> Case<'a>) {
 
 /// The instructions in one call of the case that [`serve`] has at `index`, or `None` without valgrind.
 pub fn per_call(index: usize, calls: u32) -> Option<f64> {
-    let (once, twice) = (collected(index, calls)?, collected(index, 2 * calls)?);
+    let once = collected(index, calls)?;
+    let twice = collected(index, 2 * calls)?;
     Some((twice - once) / f64::from(calls))
 }
 

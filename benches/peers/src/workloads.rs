@@ -79,10 +79,8 @@ impl Workload {
     /// A case of `call`, which must give the very text that the hand-written code gives.
     #[track_caller]
     pub fn case<'a>(&self, call: impl AsyncFn() -> String + 'a) -> Case<'a> {
-        let (expected, side) = (
-            by_hand::call(self.tool, &self.arguments),
-            std::panic::Location::caller(),
-        );
+        let expected = by_hand::call(self.tool, &self.arguments);
+        let side = std::panic::Location::caller();
         Case::checked(call, |text| {
             assert_eq!(text, expected, "{} at {side}", self.label)
         })

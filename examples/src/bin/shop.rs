@@ -9,10 +9,8 @@ use toolwright_sql::Database;
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (shop, database) = (
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("shop"),
-        Database::temporary()?,
-    );
+    let shop = Path::new(env!("CARGO_MANIFEST_DIR")).join("shop");
+    let database = Database::temporary()?;
     for table in ["orders.csv", "customers.csv"] {
         database.load(shop.join("data").join(table)).await?;
     }

@@ -21,10 +21,8 @@ async fn a_complaint_is_settled_and_its_ticket_is_seen_over_mcp_and_in_the_conso
         .kill_on_drop(true)
         .spawn()
         .unwrap();
-    let (mut lines, mut printed) = (
-        BufReader::new(desk.stdout.take().unwrap()).lines(),
-        String::new(),
-    );
+    let mut lines = BufReader::new(desk.stdout.take().unwrap()).lines();
+    let mut printed = String::new();
     let mut next = async || {
         lines
             .next_line()

@@ -100,7 +100,8 @@ impl Ledger {
 }
 
 fn responses(body: &Value, ledger: &mut Ledger) -> Result<(), String> {
-    let (items, mut has_reasoned) = (list(&body["input"]), false);
+    let items = list(&body["input"]);
+    let mut has_reasoned = false;
     for (index, item) in items.iter().enumerate() {
         match text_of(&item["type"]) {
             "function_call" => {

@@ -258,10 +258,8 @@ fn chat_events(whole: &Value) -> Vec<Value> {
                 .map(fragment),
         );
     }
-    let (end, mut usage) = (
-        chat_chunk(json!({}), &choice["finish_reason"]),
-        chat_chunk(json!({}), &Value::Null),
-    );
+    let end = chat_chunk(json!({}), &choice["finish_reason"]);
+    let mut usage = chat_chunk(json!({}), &Value::Null);
     (usage["choices"], usage["usage"]) = (json!([]), whole["usage"].clone());
     deltas
         .into_iter()
@@ -279,7 +277,8 @@ fn messages_events(whole: &Value) -> Vec<Value> {
     ) = (json!([]), Value::Null, json!(1));
     let mut events = vec![json!({"type": "message_start", "message": start})];
     for (index, block) in numbered(&whole["content"]) {
-        let (mut block, mut deltas) = (block.clone(), Vec::new());
+        let mut block = block.clone();
+        let mut deltas = Vec::new();
         for (key, kind) in [
             ("text", "text"),
             ("thinking", "thinking"),

@@ -19,10 +19,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
         println!("{}", run_agent("Hello.", [refund_tool()]).await?);
         return Ok(());
     };
-    let (store, saved) = (
-        Store::open(&format!("sqlite:{folder}/store.db")).await?,
-        format!("{folder}/talk.json"),
-    );
+    let store = Store::open(&format!("sqlite:{folder}/store.db")).await?;
+    let saved = format!("{folder}/talk.json");
     let tools = store
         .attach(Registry::builder().tool(refund_tool()))
         .build()?;

@@ -81,10 +81,8 @@ pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: b
 pub(super) fn agent(config: &Config, model: Option<&str>) -> Result<Agent> {
     let is_named_outside =
         std::env::var("TOOLWRIGHT_MODEL").is_ok_and(|model| !model.trim().is_empty());
-    let (settings, named) = (
-        &config.agent,
-        config.model.as_ref().filter(|_| !is_named_outside),
-    );
+    let settings = &config.agent;
+    let named = config.model.as_ref().filter(|_| !is_named_outside);
     let mut provider = match (model, named) {
         (Some(model), _) => model.parse().map_err(failure)?,
         (None, Some(model)) => model

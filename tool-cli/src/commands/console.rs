@@ -55,7 +55,8 @@ pub(super) async fn run(project: &Project, options: arguments::Console, as_json:
 }
 
 async fn assemble(project: &Project, model: Option<&str>, address: &str) -> Result<Console> {
-    let (config, caller) = (&project.config, project.session.caller());
+    let config = &project.config;
+    let caller = project.session.caller();
     let mut console = Console::new(project.session.registry().clone()).with_caller(caller.clone());
     console = config
         .serve

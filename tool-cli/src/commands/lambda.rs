@@ -36,17 +36,13 @@ pub(super) async fn test(
             file.display()
         )));
     }
-    let (session, code) = (
-        &project.session,
-        files::read_text(Some(file), MOST_READ_BYTES)?,
-    );
+    let session = &project.session;
+    let code = files::read_text(Some(file), MOST_READ_BYTES)?;
     let trial = Trial::new()
         .with_caller(session.caller().clone())
         .with_registry(session.registry().clone());
-    let (lambdas, name) = (
-        project.tool_files.lambdas.get(&project.config).await?,
-        file.file_stem().unwrap_or_default(),
-    );
+    let lambdas = project.tool_files.lambdas.get(&project.config).await?;
+    let name = file.file_stem().unwrap_or_default();
     let report = lambdas
         .test(
             &name.to_string_lossy(),

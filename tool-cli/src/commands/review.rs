@@ -62,10 +62,8 @@ pub(super) async fn check(project: &Project, options: &Check, as_json: bool) -> 
         &["DIALECT", "TOKENS A REQUEST"],
         tokens.map(|(dialect, tokens)| vec![dialect, format!("about {tokens}")]),
     ));
-    let (errors, notes) = (
-        count(&report, Severity::Error) + project.problems.len(),
-        count(&report, Severity::Note),
-    );
+    let errors = count(&report, Severity::Error) + project.problems.len();
+    let notes = count(&report, Severity::Note);
     let hint = if notes > 0 && !options.notes {
         " (see --notes)"
     } else {

@@ -9,7 +9,8 @@ use crate::project::Project;
 use crate::screen;
 
 pub(super) async fn run(project: &Project, address: Option<String>) -> Result {
-    let (session, settings) = (&project.session, &project.config.serve);
+    let session = &project.session;
+    let settings = &project.config.serve;
     let server =
         Server::new(session.registry().clone()).with_name(program(), env!("CARGO_PKG_VERSION"));
     let server = settings.instructions.iter().fold(

@@ -14,7 +14,8 @@ use crate::{prompt, screen};
 const TIME_TO_STOP: std::time::Duration = std::time::Duration::from_secs(5);
 
 pub(super) async fn work(project: &Project, options: Worker) -> Result {
-    let (config, registry) = (&project.config, project.session.registry());
+    let config = &project.config;
+    let registry = project.session.registry();
     let settings = config.temporal.as_ref().map(|table| table.get_ref());
     let mut temporal = temporal::configured(config)?;
     let usual_queue = temporal.worker(registry.clone()).queue().to_owned();

@@ -38,7 +38,9 @@ impl Config {
     ) -> Result<RegistryBuilder> {
         builder = builder.policy(self.policy(&self.defaults)?);
         for (pattern, rules) in self.policies_in_order() {
-            let (place, pattern, policy) = (pattern.span(), pattern.get_ref(), self.policy(rules)?);
+            let place = pattern.span();
+            let pattern = pattern.get_ref();
+            let policy = self.policy(rules)?;
             let names: Vec<_> = builder
                 .specs()
                 .map(|spec| spec.name().to_owned())

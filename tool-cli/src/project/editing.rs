@@ -57,10 +57,8 @@ struct Configured {
 impl Configured {
     #[cfg_attr(not(feature = "lava"), allow(unused_variables))]
     async fn draft(&self, name: &str, code: &str) -> Result<Draft> {
-        let (config, path) = (
-            &*self.config,
-            self.folder.join(format!("{name}.{}", self.ending)),
-        );
+        let config = &*self.config;
+        let path = self.folder.join(format!("{name}.{}", self.ending));
         if !config
             .tools
             .iter()

@@ -19,10 +19,8 @@ pub(super) async fn read(config: &Config, registry: &Registry, path: &Path) -> R
 }
 
 pub(super) fn configured(config: &Config, registry: &Registry) -> Result<Lava> {
-    let (settings, database) = (
-        &config.lava,
-        registry.session().get::<Database>(Database::KEY),
-    );
+    let settings = &config.lava;
+    let database = registry.session().get::<Database>(Database::KEY);
     let mut lava = match &settings.salt {
         Some(salt) => Lava::new().with_salt(&config.value(salt)?),
         None => {

@@ -68,11 +68,9 @@ impl Project {
         };
         let caller = config.caller(caller)?;
         refuse_absent_kits(&config)?;
-        let (mut builder, mut problems, mut absent) = (
-            registry.to_builder(),
-            Vec::new(),
-            ToolFiles::names(&config)?,
-        );
+        let mut builder = registry.to_builder();
+        let mut problems = Vec::new();
+        let mut absent = ToolFiles::names(&config)?;
         #[cfg(feature = "mcp")]
         let mounts = mounts::mount_all(&config, &mut problems, &mut absent).await?;
         #[cfg(feature = "mcp")]

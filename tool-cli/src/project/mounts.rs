@@ -17,10 +17,8 @@ pub(super) async fn mount_all(
 ) -> Result<Vec<Mount>> {
     let mut mounting = Vec::new();
     for (name, entry) in &config.mcp {
-        let (remote, prefix) = (
-            remote(config, name, entry)?,
-            entry.prefix.clone().unwrap_or_else(|| format!("{name}_")),
-        );
+        let remote = remote(config, name, entry)?;
+        let prefix = entry.prefix.clone().unwrap_or_else(|| format!("{name}_"));
         screen::spin("starting MCP servers");
         mounting.push(async move {
             (

@@ -21,17 +21,16 @@ pub(super) fn expand(
 ) -> Result<Vec<PathBuf>> {
     let mut files = BTreeSet::new();
     for pattern in patterns {
-        let (place, text) = (pattern.span(), pattern.get_ref().trim_start_matches("./"));
+        let place = pattern.span();
+        let text = pattern.get_ref().trim_start_matches("./");
         let found = match Path::new(text) {
             path if path.is_file() => vec![path.to_owned()],
             path if path.is_dir() => walk(path, usize::MAX)
                 .filter(|path| is_wanted(path))
                 .collect(),
             path => {
-                let (glob, root) = (
-                    glob(text).map_err(|cause| config.error(place.clone(), cause))?,
-                    root(path),
-                );
+                let glob = glob(text).map_err(|cause| config.error(place.clone(), cause))?;
+                let root = root(path);
                 let depth = if text.contains("**") {
                     usize::MAX
                 } else {

@@ -53,8 +53,9 @@ impl ToolFiles {
         registry: &Registry,
         problems: &mut Vec<String>,
     ) -> Result<Registry> {
-        let (mut loaded, mut registry, mut of_patterns) =
-            (self.loaded.lock().await, registry.clone(), Vec::new());
+        let mut loaded = self.loaded.lock().await;
+        let mut registry = registry.clone();
+        let mut of_patterns = Vec::new();
         let stamp = |path: &Path| {
             path.metadata()
                 .and_then(|file| Ok((file.modified()?, file.len())))
@@ -142,7 +143,8 @@ impl ToolFiles {
 impl super::Project {
     /// Hands over a new registry whenever a tool's file has changed, for ever.
     pub(crate) async fn follow(&self, mut hand_over: impl FnMut(Registry)) {
-        let (mut registry, mut shown) = (self.session.registry().clone(), self.problems.clone());
+        let mut registry = self.session.registry().clone();
+        let mut shown = self.problems.clone();
         loop {
             tokio::time::sleep(std::time::Duration::from_millis(500)).await;
             let mut problems = Vec::new();

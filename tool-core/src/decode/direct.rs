@@ -101,7 +101,8 @@ fn plain_depth(rules: &Rules, id: RuleId, entered: &mut Vec<RuleId>) -> Option<u
 impl Decoder {
     /// `None` means only that the slow path must look.
     pub(super) fn read_directly(&self, reading: &Reading<'_>, slots: &mut dyn Slots) -> Option<()> {
-        let (plan, text) = (self.plan.as_ref()?, reading.text);
+        let plan = self.plan.as_ref()?;
+        let text = reading.text;
         if text.len() > reading.limits.argument_bytes() || plan.depth > reading.limits.depth() {
             return None;
         }
@@ -125,7 +126,8 @@ impl Decoder {
         reading: &Reading<'_>,
         slots: &mut dyn Slots,
     ) -> Option<()> {
-        let (mut seen, mut next) = (0_u64, 0);
+        let mut seen = 0_u64;
+        let mut next = 0;
         scanner.expect(b'{')?;
         while scanner.expect(b'}').is_none() {
             if seen != 0 {
@@ -146,7 +148,8 @@ impl Decoder {
             }
             (seen, next) = (seen | 1 << index, index + 1);
             scanner.expect(b':')?;
-            let (member, first) = (&members[index], scanner.peek()?);
+            let member = &members[index];
+            let first = scanner.peek()?;
             let rest = reading.text.get(scanner.offset..)?;
             scanner.offset +=
                 if first == b'n' && member.null_means_absent && rest.starts_with("null") {

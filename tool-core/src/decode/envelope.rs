@@ -49,7 +49,8 @@ impl Decoder {
         reading: &Reading<'_>,
         findings: &mut Findings,
     ) -> Result<Json, ToolError> {
-        let (size, most) = (reading.text.len(), reading.limits.argument_bytes());
+        let size = reading.text.len();
+        let most = reading.limits.argument_bytes();
         if size > most {
             let message = format!(
                 "the arguments are {size} bytes, and the limit is {most}; send less in one call"

@@ -215,7 +215,8 @@ impl Decoder {
         else {
             return Ok(());
         };
-        let (name, rule) = (parameter.name, self.rules.resolve(id));
+        let name = parameter.name;
+        let rule = self.rules.resolve(id);
         if let [low, high] = &rule.bounds[..]
             && !low.upper
             && high.upper

@@ -48,11 +48,10 @@ impl Decoder {
 
     /// Checks a value for a member. The error quotes no secret.
     pub fn pin(&self, name: &str, value: Value) -> Result<PinnedValue, String> {
-        let (rule, mut value) = (
-            self.argument_rule(name)
-                .ok_or("there is no such argument")?,
-            value.into(),
-        );
+        let rule = self
+            .argument_rule(name)
+            .ok_or("there is no such argument")?;
+        let mut value = value.into();
         self.judge(name, rule, &mut value, false)?;
         Ok(PinnedValue {
             name: name.to_owned(),
@@ -66,7 +65,8 @@ impl Decoder {
         advertised: &Schema,
         pinned: Vec<String>,
     ) -> Result<(Self, Schema), String> {
-        let (mut schema, mut advertised) = (Json::clone(&self.schema), advertised.clone());
+        let mut schema = Json::clone(&self.schema);
+        let mut advertised = advertised.clone();
         remove(&mut schema, &pinned);
         remove(&mut advertised.0, &pinned);
         let rules = if self.derived {

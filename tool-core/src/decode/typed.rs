@@ -19,7 +19,8 @@ impl Decoder {
         slots: &mut dyn Slots,
         findings: &mut Findings,
     ) {
-        let (root, path) = (self.rules.resolve(Rules::ROOT), Path::root(&self.secrets));
+        let root = self.rules.resolve(Rules::ROOT);
+        let path = Path::root(&self.secrets);
         for (index, target) in self.targets.iter().enumerate() {
             let mut fill = |value: &mut Json, rule, path: &Path<'_>| {
                 for _ in 0..MOST_PASSES {

@@ -141,12 +141,14 @@ impl Adapter<'_> {
         let Some(Json::Object(members)) = schema.get_mut("properties") else {
             return;
         };
-        let (mut renamed, mut described) = (HashMap::default(), Object::default());
+        let mut renamed = HashMap::default();
+        let mut described = Object::default();
         members.retain_mut(|(name, member)| {
             if takes_name(self.dialect, name) {
                 return true;
             }
-            let (plain, shown) = (plain_name(name), clip(name).into_owned());
+            let plain = plain_name(name);
+            let shown = clip(name).into_owned();
             let is_renamed = is_closed && uses[&plain] == 1;
             if let (true, Json::Object(member)) = (is_renamed, &mut *member) {
                 add_note(member, &format!("Stands for `{name}`."));

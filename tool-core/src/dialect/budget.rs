@@ -52,11 +52,9 @@ impl Budget {
             ];
             return within(&limits, "it has");
         }
-        let (tools, optional, unions) = (
-            self.strict_tools + 1,
-            self.optional_members + size.optional_members,
-            self.unions + size.unions,
-        );
+        let tools = self.strict_tools + 1;
+        let optional = self.optional_members + size.optional_members;
+        let unions = self.unions + size.unions;
         let limits = [
             (tools, 20, "strict tools"),
             (optional, 24, "optional members"),
@@ -101,7 +99,8 @@ impl Size {
     fn of(schema: &mut Object) -> Self {
         let mut size = Self::default();
         each_place(schema, &mut |schema, place| {
-            let (members, choices) = (schema.members("properties"), schema.list("enum"));
+            let members = schema.members("properties");
+            let choices = schema.list("enum");
             let of_choices: usize = choices.iter().map(|choice| choice.to_string().len()).sum();
             let of_names: usize = members
                 .iter()

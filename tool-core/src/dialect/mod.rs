@@ -68,7 +68,9 @@ impl Dialect {
 
     /// Declares the tools of one request. Give them all at once, since some limits span a request.
     pub fn declare(self, tools: impl IntoIterator<Item: AsRef<ToolSpec>>) -> Declarations {
-        let (mut budget, mut list, mut findings) = (Budget::default(), Vec::new(), Vec::new());
+        let mut budget = Budget::default();
+        let mut list = Vec::new();
+        let mut findings = Vec::new();
         for tool in tools {
             let spec = tool.as_ref();
             if self == Self::Mcp {

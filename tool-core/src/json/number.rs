@@ -89,7 +89,8 @@ impl Number {
         if let (Ok(a), Ok(b)) = (self.0.parse::<i64>(), other.0.parse::<i64>()) {
             return a.cmp(&b);
         }
-        let (a, b) = (self.exact(), other.exact());
+        let a = self.exact();
+        let b = other.exact();
         let size = (a.magnitude(), &a.digits).cmp(&(b.magnitude(), &b.digits));
         a.signum()
             .cmp(&b.signum())
@@ -97,7 +98,8 @@ impl Number {
     }
 
     pub(crate) fn is_multiple_of(&self, step: &Self) -> bool {
-        let (value, step) = (self.exact(), step.exact());
+        let value = self.exact();
+        let step = step.exact();
         let Ok(divisor) = step.digits.parse::<u64>().map(u128::from) else {
             return value.digits.is_empty() || value == step;
         };

@@ -91,7 +91,8 @@ impl<'a> Parser<'a> {
     }
 
     fn tuple(&mut self, depth: usize) -> Result<Json, SyntaxError> {
-        let (start, refusal) = (self.offset, self.unexpected("a JSON value"));
+        let start = self.offset;
+        let refusal = self.unexpected("a JSON value");
         let tuple = self.array(b')', depth)?;
         // To Python, `(5)` is a number and only `(5,)` a tuple.
         if tuple.items().len() == 1 && !self.text[start..self.offset - 1].trim_end().ends_with(',')

@@ -11,7 +11,9 @@ impl Parser<'_> {
             self.depart(RepairKind::PythonLiteral);
         }
         self.offset += 1;
-        let (mut text, mut escaped, mut stray) = (String::new(), false, None);
+        let mut text = String::new();
+        let mut escaped = false;
+        let mut stray = None;
         loop {
             let rest = self.rest();
             let special = |byte: u8| byte == quote || byte == b'\\' || byte < b' ';

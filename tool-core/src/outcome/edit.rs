@@ -38,10 +38,8 @@ pub fn cut(outcome: &mut Outcome, limit: usize, advice: &str) {
         return;
     }
     if let Some(error) = outcome.error() {
-        let (is_long, has_long_notes) = (
-            error.message().len() > limit,
-            error.0.notes.to_string().len() > limit,
-        );
+        let is_long = error.message().len() > limit;
+        let has_long_notes = error.0.notes.to_string().len() > limit;
         let mut message = if is_long {
             head(error.message(), limit, "the rest is not shown")
         } else {
@@ -122,7 +120,8 @@ pub fn show_to_person(outcome: &mut Outcome) {
 }
 
 fn table(rows: &[Json]) -> Content {
-    let (mut columns, mut seen) = (Vec::new(), foldhash::HashSet::default());
+    let mut columns = Vec::new();
+    let mut seen = foldhash::HashSet::default();
     for (name, _) in rows
         .iter()
         .filter_map(Json::as_object)

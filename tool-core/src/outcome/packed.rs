@@ -162,11 +162,9 @@ impl From<Outcome> for Packed {
                 permanent,
             }
         });
-        let (parts, cut, artifacts) = (
-            parts.into_iter().map(part).collect(),
-            extra.cut,
-            extra.artifacts,
-        );
+        let parts = parts.into_iter().map(part).collect();
+        let cut = extra.cut;
+        let artifacts = extra.artifacts;
         Self {
             text,
             status,

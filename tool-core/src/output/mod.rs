@@ -39,7 +39,8 @@ pub trait ToolOutput {
 impl<T: Serialize + ?Sized> ToolOutput for T {
     #[inline]
     fn to_outcome(&self) -> Outcome {
-        let (mut json, top) = (Vec::with_capacity(128), Cell::new(Top::Value));
+        let mut json = Vec::with_capacity(128);
+        let top = Cell::new(Top::Value);
         match Checked::top(self, &top).serialize(&mut serde_json::Serializer::new(&mut json)) {
             Ok(()) => classify(json, top.into_inner()),
             Err(error) => unwritable(&error),

@@ -37,7 +37,8 @@ const UNDERSTOOD: &str = "type nullable enum const anyOf oneOf allOf not $ref mi
 /// keywords of a supplied schema are not enforced, and about how many tokens the declarations cost.
 pub fn check(tools: impl IntoIterator<Item: AsRef<ToolSpec>>, dialects: &[Dialect]) -> Report {
     let tools: Vec<_> = tools.into_iter().collect();
-    let (mut findings, mut tokens) = (Vec::new(), Vec::new());
+    let mut findings = Vec::new();
+    let mut tokens = Vec::new();
     let mut seen = BTreeSet::new();
     for spec in tools.iter().map(AsRef::as_ref) {
         let flaws = [

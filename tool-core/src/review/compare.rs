@@ -100,7 +100,8 @@ impl<'a> Comparison<'a> {
         if old.get("default").map(Json::fingerprint) != new.get("default").map(Json::fingerprint) {
             self.note(Severity::Warning, place, &went("default", old, new));
         }
-        let (old, new) = (forms(old, self.roots[0], 0), forms(new, self.roots[1], 0));
+        let old = forms(old, self.roots[0], 0);
+        let new = forms(new, self.roots[1], 0);
         let mut unmatched = new.clone();
         self.steps = self
             .steps
@@ -222,7 +223,8 @@ impl<'a> Comparison<'a> {
     fn keywords(&mut self, old: &Object, new: &Object, place: &Place) {
         let only_new = new.iter().filter(|(keyword, _)| !old.has(keyword));
         for (keyword, _) in old.iter().chain(only_new) {
-            let (before, after) = (old.get(keyword), new.get(keyword));
+            let before = old.get(keyword);
+            let after = new.get(keyword);
             if STRUCTURAL.contains(&keyword.as_str())
                 || is_annotation(keyword)
                 || before.map(Json::fingerprint) == after.map(Json::fingerprint)
@@ -258,9 +260,10 @@ impl<'a> Comparison<'a> {
                 .collect()
         };
         let required = |schema: &'a Object| schema.list("required").iter().filter_map(Json::as_str);
-        let (before, after) = (by_name(old), by_name(new));
-        let (was_required, is_required): (HashSet<_>, HashSet<_>) =
-            (required(old).collect(), required(new).collect());
+        let before = by_name(old);
+        let after = by_name(new);
+        let was_required: HashSet<_> = required(old).collect();
+        let is_required: HashSet<_> = required(new).collect();
         for (name, member) in old.members("properties") {
             match after.get(name.as_str()) {
                 Some(now) => self.parts(Some(member), Some(now), &place.member(name)),

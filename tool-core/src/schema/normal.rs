@@ -55,7 +55,8 @@ impl Schema {
 
         let mut rewriter = Rewriter::for_supplied(2 * fuel);
         let mut schema = rewriter.rewrite(root.into(), false);
-        let (is_recursive, mut definitions) = (!expander.recursive.is_empty(), Object::default());
+        let is_recursive = !expander.recursive.is_empty();
+        let mut definitions = Object::default();
         for Recursive {
             name, definition, ..
         } in expander.recursive
@@ -282,7 +283,8 @@ fn modernised(schema: Json) -> Json {
         return schema;
     };
     if let Some(Json::Array(_)) = schema.get("items") {
-        let (prefix, rest) = (schema.take("items"), schema.take("additionalItems"));
+        let prefix = schema.take("items");
+        let rest = schema.take("additionalItems");
         schema.extend(prefix.map(|prefix| ("prefixItems".to_owned(), prefix)));
         schema.extend(rest.map(|rest| ("items".to_owned(), rest)));
     }

@@ -130,7 +130,8 @@ impl Rewriter {
     }
 
     fn is_recursive(&self, name: &str) -> bool {
-        let (mut reached, mut next) = (vec![name.to_owned()], 0);
+        let mut reached = vec![name.to_owned()];
+        let mut next = 0;
         while let Some(definition) = reached
             .get(next)
             .and_then(|name| self.definitions.get(name))
@@ -170,7 +171,8 @@ impl Rewriter {
         let (notes, shared): (Vec<_>, Vec<_>) = schema
             .into_iter()
             .partition(|(keyword, _)| is_annotation(keyword));
-        let (shared, mut flat) = (Object::from_iter(shared), Vec::new());
+        let shared = Object::from_iter(shared);
+        let mut flat = Vec::new();
         for branch in branches {
             if !self.affords(1, &shared) {
                 break;

@@ -119,7 +119,8 @@ impl Agent {
         tools: impl Into<Tools>,
     ) -> Result<Conversation, Error> {
         // A transcript's word is taken only for an id that nobody could have guessed.
-        let (tools, saved) = (tools.into(), Caller::new(transcript.caller_id()));
+        let tools = tools.into();
+        let saved = Caller::new(transcript.caller_id());
         let is_theirs =
             matches!(&tools.0, Source::Session(session) if session.caller().id() == saved.id());
         if !is_theirs && !saved.is_anonymous() {

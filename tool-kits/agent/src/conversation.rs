@@ -43,7 +43,8 @@ impl Conversation {
                 "the prompt is empty; to go on without one, use `resume`",
             ));
         }
-        let (files, caller_id) = (self.session.artifacts(), self.session.caller().id());
+        let files = self.session.artifacts();
+        let caller_id = self.session.caller().id();
         if let Some(other) = prompt
             .artifacts
             .iter()

@@ -40,7 +40,8 @@ pub enum ErrorKind {
 impl Error {
     /// An error of a [`Model`](crate::Model) of your own.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let (message, is_transient) = (message.into(), kind == ErrorKind::Connection);
+        let message = message.into();
+        let is_transient = kind == ErrorKind::Connection;
         Self(Box::new(Details {
             kind,
             message,

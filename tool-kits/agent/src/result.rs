@@ -39,7 +39,8 @@ pub struct CallResult {
 
 impl CallResult {
     pub(crate) fn new(call: &ToolCall, outcome: &Outcome, session: &Session) -> Self {
-        let (mut text, mut attachments) = (outcome.text().to_owned(), Vec::new());
+        let mut text = outcome.text().to_owned();
+        let mut attachments = Vec::new();
         if outcome.error_kind() == Some(ErrorKind::InvalidArguments)
             && call.json_arguments().is_none()
         {

@@ -29,7 +29,8 @@ pub(crate) struct Contents {
 
 impl Transcript {
     pub(crate) fn new(caller_id: &str) -> Self {
-        let (caller_id, usage) = (caller_id.to_owned(), Usage::default());
+        let caller_id = caller_id.to_owned();
+        let usage = Usage::default();
         Self(Contents {
             version: VERSION,
             caller_id,

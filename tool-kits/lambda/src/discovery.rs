@@ -47,10 +47,8 @@ pub(crate) async fn describe(pool: &Pool, lambda: &Lambda) -> Result<Description
         return Ok(known);
     }
     let refusal = |line, message: &str| Error::of_code(&lambda.file, line, message);
-    let (process, job) = (
-        pool.take(0, false).await?,
-        json!({"name": lambda.name(), "code": lambda.code()}),
-    );
+    let process = pool.take(0, false).await?;
+    let job = json!({"name": lambda.name(), "code": lambda.code()});
     let json = match timeout(
         TIMEOUT,
         execute(

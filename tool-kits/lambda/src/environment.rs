@@ -77,7 +77,8 @@ impl Environment {
 
     pub(crate) fn managed(progress: &dyn Fn(Progress)) -> Result<Self, Error> {
         let home = cache_folder()?.join(format!("python-{:.12}", sha256(&[REQUIREMENTS])));
-        let (prefix, ready) = (home.join("environment"), home.join("ready"));
+        let prefix = home.join("environment");
+        let ready = home.join("ready");
         if !ready.exists() {
             let unwritable = |cause| {
                 Error::setup(format!(
@@ -238,7 +239,8 @@ fn run(command: &mut Command, hear: &dyn Fn(&str)) -> Result<VecDeque<String>, S
         .spawn();
     // The command holds the pipe open until it is given others.
     command.stdout(Stdio::null()).stderr(Stdio::null());
-    let (mut child, mut lines) = (child.map_err(failure)?, VecDeque::new());
+    let mut child = child.map_err(failure)?;
+    let mut lines = VecDeque::new();
     for line in BufReader::new(reader).split(b'\n').map_while(Result::ok) {
         lines.push_back(String::from_utf8_lossy(&line).into_owned());
         lines.back().inspect(|line| hear(line));

@@ -107,10 +107,12 @@ impl Folder {
     /// Give it what the last call gave. A file that cannot be a tool is left out, and is among the [problems](Self::problems).
     pub async fn sync(&mut self, registry: &Registry) -> Result<Registry, Error> {
         let names = self.names()?;
-        let (mut registry, mut found) = (registry.clone(), BTreeMap::new());
+        let mut registry = registry.clone();
+        let mut found = BTreeMap::new();
         for name in &names {
             let path = self.path.join(format!("{name}.py"));
-            let (code, known) = (read_code(&path).ok(), self.loaded.get(name));
+            let code = read_code(&path).ok();
+            let known = self.loaded.get(name);
             if known.is_some_and(|known| known.code == code) {
                 continue;
             }

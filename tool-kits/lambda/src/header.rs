@@ -65,7 +65,8 @@ fn before_code(code: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// A value goes on in the lines after it that are indented further.
 pub(crate) fn entries(code: &str) -> Vec<Entry> {
-    let (mut entries, mut margin) = (Vec::<Entry>::new(), 0);
+    let mut entries = Vec::<Entry>::new();
+    let mut margin = 0;
     let comments = before_code(code);
     for (number, comment) in
         comments.filter_map(|(number, line)| Some((number, line.strip_prefix('#')?)))
@@ -98,7 +99,8 @@ pub(crate) fn entries(code: &str) -> Vec<Entry> {
 impl Header {
     /// An error has its line, from 1. Comments such as `# author: ..` are passed over.
     pub(crate) fn parse(code: &str) -> Result<Self, (usize, String)> {
-        let (mut header, mut seen) = (Self::default(), Vec::new());
+        let mut header = Self::default();
+        let mut seen = Vec::new();
         for Entry { key, value, lines } in entries(code) {
             let unquoted = |quote| {
                 value

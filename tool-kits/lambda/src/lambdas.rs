@@ -63,7 +63,8 @@ impl Lambdas {
     }
 
     pub(crate) async fn make_tool(&self, lambda: &Lambda, is_trial: bool) -> Result<Tool, Error> {
-        let (description, header) = (describe(&self.0, lambda).await?, &lambda.header);
+        let description = describe(&self.0, lambda).await?;
+        let header = &lambda.header;
         let refusal = |cause: &dyn fmt::Display| Error::of_code(&lambda.file, None, cause);
         let schema = |text: &str| text.parse::<Schema>().map_err(|cause| refusal(&cause));
         let written = header
@@ -197,13 +198,12 @@ impl Runner {
         let unavailable = |cause| {
             ToolError::failed("The sandbox is not available. Try again later.").with_source(cause)
         };
-        let (process, settings) = (
-            self.pool
-                .take(call.depth(), true)
-                .await
-                .map_err(unavailable)?,
-            &self.pool.launcher.settings,
-        );
+        let process = self
+            .pool
+            .take(call.depth(), true)
+            .await
+            .map_err(unavailable)?;
+        let settings = &self.pool.launcher.settings;
         let job =
             json!({"name": self.lambda.name(), "code": self.lambda.code(), "arguments": arguments});
         let host = Host {

@@ -31,7 +31,8 @@ struct Spares {
 
 impl Pool {
     pub(crate) fn new(launcher: Launcher) -> Self {
-        let (launcher, spares) = (Arc::new(launcher), Arc::<Spares>::default());
+        let launcher = Arc::new(launcher);
+        let spares = Arc::<Spares>::default();
         let places =
             std::array::from_fn(|_| Arc::new(Semaphore::new(launcher.settings.concurrency)));
         let refiller = tokio::spawn(refill(launcher.clone(), spares.clone())).abort_handle();

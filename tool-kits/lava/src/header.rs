@@ -97,7 +97,8 @@ impl Header {
             .take_while(|line| line.trim() != FENCE)
             .map(str::len)
             .sum();
-        let (start, (text, fenced)) = (file.len() - rest.len(), rest.split_at(length));
+        let start = file.len() - rest.len();
+        let (text, fenced) = rest.split_at(length);
         let template = &fenced[fenced
             .split_inclusive('\n')
             .next()
@@ -123,7 +124,8 @@ impl Header {
         };
         let mut parameters = Vec::<Parameter>::new();
         for written in written.parameters {
-            let (at, name) = (start + written.span().start, written.get_ref().name.clone());
+            let at = start + written.span().start;
+            let name = written.get_ref().name.clone();
             let is_repeated = parameters.iter().any(|known| known.name == name);
             let parameter = if is_repeated {
                 Err("it is declared twice".to_owned())

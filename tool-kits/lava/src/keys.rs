@@ -88,7 +88,8 @@ impl<'a> Run<'a> {
 /// Of two processes that make one at once, both use the first that is written.
 fn kept_salt(path: &Path) -> io::Result<String> {
     if !path.exists() {
-        let (folder, mut random) = (path.parent().unwrap_or(path), [0; 20]);
+        let folder = path.parent().unwrap_or(path);
+        let mut random = [0; 20];
         getrandom::fill(&mut random).map_err(|cause| io::Error::other(cause.to_string()))?;
         fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -143,7 +144,8 @@ impl Hasher {
     }
 
     fn encode(&self, id: u64) -> String {
-        let (seed, base) = ((id % 100) as usize, self.alphabet.len());
+        let seed = (id % 100) as usize;
+        let base = self.alphabet.len();
         let first = self.alphabet[seed % base];
         let mut digits = self.digits(first);
         let rests = std::iter::successors(Some(id), |rest| {
@@ -175,7 +177,8 @@ impl Hasher {
             .as_bytes()
             .split(|letter| self.guards.contains(letter))
             .filter(|_| key.len() <= LONGEST_KEY);
-        let (unguarded, guarded) = (parts.next()?, parts.next());
+        let unguarded = parts.next()?;
+        let guarded = parts.next();
         let (first, letters) = guarded.unwrap_or(unguarded).split_first()?;
         let digits = self.digits(*first);
         let digit = |letter| {

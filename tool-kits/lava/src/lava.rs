@@ -99,10 +99,8 @@ impl Lava {
     /// The tool of `NAME.lava`.
     pub async fn read(&self, path: impl AsRef<Path>) -> Result<Tool, Error> {
         let path = path.as_ref();
-        let (file, name) = (
-            path.display().to_string(),
-            path.file_stem().unwrap_or_default().to_string_lossy(),
-        );
+        let file = path.display().to_string();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let text = read_file(path, MOST_FILE_BYTES)
             .map_err(|cause| Error::new(&file, "", &cause.to_string().into()))?;
         self.load(&file, &name, &with_plain_lines(&text)).await
@@ -133,11 +131,9 @@ impl Lava {
             .chain(["AgentContext", "CurrentPerson"])
             .collect();
         tree.variables.check_slips(&given).map_err(failure)?;
-        let (title, purpose, writes) = (
-            header.title.clone(),
-            header.description.clone(),
-            tree.writes,
-        );
+        let title = header.title.clone();
+        let purpose = header.description.clone();
+        let writes = tree.writes;
         let schema = header
             .schema()
             .parse::<Schema>()

@@ -120,11 +120,9 @@ impl State {
         Lookup { query, limit }: Lookup,
         call: Call,
     ) -> Result<Rich<Vec<Table>>, ToolError> {
-        let (index, uploaded, limit) = (
-            self.index.clone()?,
-            self.uploaded(&call).await?,
-            usize::from(limit.unwrap_or(10)),
-        );
+        let index = self.index.clone()?;
+        let uploaded = self.uploaded(&call).await?;
+        let limit = usize::from(limit.unwrap_or(10));
         let mut tables = self
             .database
             .tables()
@@ -152,7 +150,8 @@ impl State {
             .await?;
         let asked = words(&query);
         let rank = |table: &Table| {
-            let (name, reference) = (words(table.name()), table.reference());
+            let name = words(table.name());
+            let reference = table.reference();
             let position = hits.iter().position(|hit| hit.source() == reference);
             let closeness = [
                 asked == name || asked == words(&reference),
@@ -233,10 +232,8 @@ impl State {
         let mut uploaded = match kept {
             Some(kept) => kept,
             None => {
-                let (database, index) = (
-                    self.database.for_uploads()?,
-                    Index::new(self.index.clone()?.ranking().clone())?,
-                );
+                let database = self.database.for_uploads()?;
+                let index = Index::new(self.index.clone()?.ranking().clone())?;
                 Uploaded {
                     ids: Vec::new(),
                     database,

@@ -106,10 +106,8 @@ impl State {
             .filter(|tool| tool.spec().name() != call.spec().name())
             .cloned()
             .collect();
-        let (limit, index) = (
-            usize::from(limit.unwrap_or(5)),
-            self.index_of(&tools).await?,
-        );
+        let limit = usize::from(limit.unwrap_or(5));
+        let index = self.index_of(&tools).await?;
         let hits = index.search(Search::new(&query).with_limit(limit)).await?;
         let exact = query.trim();
         let names = [exact].into_iter().chain(
@@ -139,19 +137,15 @@ impl State {
                 .map(|tool| (tool.spec().name(), tool.spec().purpose()))
                 .collect::<Vec<_>>(),
         );
-        let (cell, ranking, tools) = (
-            lock(&self.indexes).get_or_insert(key, Arc::default).clone(),
-            self.ranking.clone(),
-            tools.to_vec(),
-        );
+        let cell = lock(&self.indexes).get_or_insert(key, Arc::default).clone();
+        let ranking = self.ranking.clone();
+        let tools = tools.to_vec();
         let build = move || async move {
-            let (index, entries) = (
-                Index::new(ranking)?,
-                tools
-                    .iter()
-                    .map(|tool| entry(tool.spec()))
-                    .collect::<Vec<_>>(),
-            );
+            let index = Index::new(ranking)?;
+            let entries = tools
+                .iter()
+                .map(|tool| entry(tool.spec()))
+                .collect::<Vec<_>>();
             index.mirror(entries).await.map(|()| index)
         };
         Ok(tokio::spawn(async move { cell.get_or_try_init(build).await.cloned() }).await??)

@@ -30,7 +30,8 @@ impl<T> PerCaller<T> {
         call: &Call,
         is_wanted: fn(&str) -> bool,
     ) -> Result<Option<(Vec<Artifact>, Slot<T>)>, ToolError> {
-        let (mut all, mut latest) = (call.artifacts().list().await?, Vec::<Artifact>::new());
+        let mut all = call.artifacts().list().await?;
+        let mut latest = Vec::<Artifact>::new();
         all.sort_by_key(Artifact::created_at);
         for artifact in all
             .into_iter()

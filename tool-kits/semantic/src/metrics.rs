@@ -78,10 +78,8 @@ impl Metrics {
         query: &Query,
         timeout: Option<Duration>,
     ) -> Result<Answer, Error> {
-        let (request, timeout) = (
-            Request::new(query, &*self.catalogue().await?)?,
-            timeout.unwrap_or(DEFAULT_TIMEOUT),
-        );
+        let request = Request::new(query, &*self.catalogue().await?)?;
+        let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
         let (rows, sql) = match &*self.back_end {
             BackEnd::Local(local) => local.run(&request, timeout).await?,
             #[cfg(feature = "hosted")]
@@ -111,10 +109,8 @@ impl Metrics {
                 BackEnd::Hosted(_) => Ok(refused),
             }
         };
-        let (mut errors, mut seen) = (
-            found.await.unwrap_or_else(|error: Error| vec![error]),
-            std::collections::HashSet::new(),
-        );
+        let mut errors = found.await.unwrap_or_else(|error: Error| vec![error]);
+        let mut seen = std::collections::HashSet::new();
         errors.retain(|error| seen.insert(error.to_string()));
         errors
     }

@@ -62,7 +62,8 @@ pub(crate) fn of(metrics: Metrics) -> [Tool; 3] {
         metrics,
         index: OnceCell::new(),
     });
-    let (listing, querying) = (state.clone(), state.clone());
+    let listing = state.clone();
+    let querying = state.clone();
     let list = Tool::from_fn("list_metrics", LIST_PURPOSE, move |Nothing {}, _| {
         listing.clone().list()
     });
@@ -141,13 +142,12 @@ impl State {
         self: Arc<Self>,
         Lookup { query, limit }: Lookup,
     ) -> Result<Vec<Described>, ToolError> {
-        let (catalogue, limit) = (
-            self.metrics
-                .catalogue()
-                .await
-                .map_err(Error::into_tool_error)?,
-            usize::from(limit.unwrap_or(5)),
-        );
+        let catalogue = self
+            .metrics
+            .catalogue()
+            .await
+            .map_err(Error::into_tool_error)?;
+        let limit = usize::from(limit.unwrap_or(5));
         let index = self
             .index
             .get_or_try_init(async || Index::new(self.metrics.ranking.clone()))
@@ -155,12 +155,10 @@ impl State {
         index
             .mirror(catalogue.metrics.iter().map(entry).collect::<Vec<_>>())
             .await?;
-        let (hits, asked) = (
-            index
-                .search(Search::new(&query).with_limit(MOST_HITS))
-                .await?,
-            words(&query),
-        );
+        let hits = index
+            .search(Search::new(&query).with_limit(MOST_HITS))
+            .await?;
+        let asked = words(&query);
         let mut names: Vec<_> = hits.iter().map(|hit| hit.source()).collect();
         names.extend(
             catalogue
@@ -171,7 +169,8 @@ impl State {
         );
         // `revenue` beats `net_revenue` unless the question says "net", however long their descriptions are.
         let beats = |name: &str, other: &str| {
-            let (own, theirs) = (words(name), words(other));
+            let own = words(name);
+            let theirs = words(other);
             own.is_subset(&asked)
                 && own.len() < theirs.len()
                 && theirs.intersection(&asked).eq(&own)

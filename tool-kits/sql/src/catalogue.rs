@@ -92,7 +92,8 @@ pub(crate) fn assemble(rows: Rows) -> Vec<Table> {
     for row in rows.rows {
         let text = |index: usize| row[index].as_str().map(str::to_owned);
         let flag = |index: usize| matches!(row[index], Value::Bool(true) | Value::Integer(1..));
-        let (schema, name) = (text(0), text(1).unwrap_or_default());
+        let schema = text(0);
+        let name = text(1).unwrap_or_default();
         let type_name = text(5).unwrap_or_default().to_lowercase();
         let column = Column {
             name: text(4).unwrap_or_default(),

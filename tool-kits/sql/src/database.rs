@@ -156,7 +156,8 @@ impl Database {
         let plans = plans
             .await
             .unwrap_or_else(|_| Err(file.error(None, "it is damaged, and cannot be read")))?;
-        let (tables, is_private) = (self.tables().await?, self.pool.source.has_uploads());
+        let tables = self.tables().await?;
+        let is_private = self.pool.source.has_uploads();
         let rivals = || {
             tables
                 .iter()

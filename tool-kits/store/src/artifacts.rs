@@ -24,7 +24,8 @@ impl Store {
 impl ArtifactStore for Store {
     fn insert(&self, artifact: Artifact, bytes: Vec<u8>) -> StoreFuture<'_, ()> {
         Box::pin(async move {
-            let (id, caller_id) = (Value::key(artifact.id()), Value::key(artifact.caller_id()));
+            let id = Value::key(artifact.id());
+            let caller_id = Value::key(artifact.caller_id());
             let row = [
                 id,
                 caller_id,

@@ -129,7 +129,8 @@ impl Filter {
     /// The `WHERE` clause and its parameters.
     fn conditions(&self) -> Result<(String, Vec<Value>), Error> {
         let key = |text: &Option<String>| text.as_deref().map(Value::key);
-        let (mut clause, mut parameters) = ("1 = 1".to_owned(), Vec::new());
+        let mut clause = "1 = 1".to_owned();
+        let mut parameters = Vec::new();
         for (test, value) in [
             ("caller_id =", key(&self.caller_id)),
             ("session_id =", key(&self.session_id)),
@@ -222,8 +223,8 @@ impl Tally {
 impl Store {
     /// One page of the records that have been committed.
     pub async fn history(&self, filter: &Filter) -> Result<Page, Error> {
-        let ((conditions, parameters), limit) =
-            (filter.conditions()?, filter.limit.unwrap_or(DEFAULT_PAGE));
+        let (conditions, parameters) = filter.conditions()?;
+        let limit = filter.limit.unwrap_or(DEFAULT_PAGE);
         let sql = format!(
             "SELECT started_at, serial, body FROM toolwright_records WHERE {conditions}
              ORDER BY started_at DESC, serial DESC LIMIT {}",
@@ -269,8 +270,8 @@ impl Store {
             }
             Some(_) => Vec::new(),
         };
-        let (errors, calls): (HashMap<String, u64>, Result<Vec<_>, Error>) =
-            (errors.into_iter().collect(), count(filter).await);
+        let errors: HashMap<String, u64> = errors.into_iter().collect();
+        let calls: Result<Vec<_>, Error> = count(filter).await;
         let tally = |(tool, calls)| Tally {
             errors: errors.get(&tool).copied().unwrap_or(0),
             tool,

@@ -58,7 +58,8 @@ impl Store {
     /// A store of a newer format is refused, and left as it is.
     pub async fn open(location: &str) -> Result<Self, Error> {
         let location = Location::parse(location)?;
-        let (writer, reader) = (Worker::start(location.clone())?, Worker::start(location)?);
+        let writer = Worker::start(location.clone())?;
+        let reader = Worker::start(location)?;
         let store = Self {
             writer: Arc::new(writer),
             reader: Arc::new(reader),

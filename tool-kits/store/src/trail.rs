@@ -103,10 +103,8 @@ impl Store {
     }
 
     fn hand_over(&self, record: &Record) -> StoreFuture<'static, ()> {
-        let (answer, timeout) = (
-            Row::of(record).map(|row| self.writer.record(Some(row))),
-            self.timeout,
-        );
+        let answer = Row::of(record).map(|row| self.writer.record(Some(row)));
+        let timeout = self.timeout;
         if self.is_durable {
             Box::pin(async move { Ok(answer?.within(timeout).await?) })
         } else {

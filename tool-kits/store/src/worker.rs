@@ -101,8 +101,8 @@ impl Worker {
     }
 
     pub(crate) fn query(&self, sql: String, parameters: Vec<Value>) -> Answer<Rows> {
-        let ((reply, answer), bytes) =
-            (oneshot::channel(), parameters.iter().map(Value::size).sum());
+        let (reply, answer) = oneshot::channel();
+        let bytes = parameters.iter().map(Value::size).sum();
         Answer(
             self.queue(
                 Some(bytes),
@@ -188,7 +188,8 @@ fn serve(inbox: &Receiver<(Job, Space)>, mut link: Link) {
             inbox.recv_timeout(RETRY_EVERY)
         };
         let is_last = matches!(first, Err(RecvTimeoutError::Disconnected));
-        let (mut replies, mut queries) = (Vec::new(), Vec::new());
+        let mut replies = Vec::new();
+        let mut queries = Vec::new();
         for (job, space) in first
             .into_iter()
             .chain(inbox.try_iter().take(MOST_JOBS_A_COMMIT))

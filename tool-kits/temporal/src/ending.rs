@@ -27,7 +27,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn read(&mut self, event: Attributes) -> Option<TaskResult> {
-        let (task, name) = (self.task, self.task.tool());
+        let task = self.task;
+        let name = self.task.tool();
         match event {
             Attributes::ActivityTaskScheduledEventAttributes(_) => self.attempts = 1,
             Attributes::ActivityTaskStartedEventAttributes(started) => {

@@ -26,7 +26,8 @@ const MOST_BYTES: usize = 1 << 20;
 impl Executor for Temporal {
     fn submit<'a>(&'a self, task: &'a Task) -> TaskFuture<'a, Option<Task>> {
         Box::pin(async move {
-            let (name, queue) = (task.tool(), self.queue_of(task));
+            let name = task.tool();
+            let queue = self.queue_of(task);
             let not_run =
                 |status| self.failure(&format!("`{name}` was not run. Try again later."), &status);
             if !self.has_worker(queue).await.map_err(not_run)? {

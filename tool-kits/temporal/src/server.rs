@@ -93,13 +93,11 @@ impl Temporal {
 
     /// A server that has just started knows of no worker yet, so it is given a moment.
     pub(crate) async fn has_worker(&self, queue: &str) -> Result<bool, Status> {
-        let (sighting, start) = (
-            lock(&self.link.queues)
-                .entry(queue.to_owned())
-                .or_default()
-                .clone(),
-            Instant::now(),
-        );
+        let sighting = lock(&self.link.queues)
+            .entry(queue.to_owned())
+            .or_default()
+            .clone();
+        let start = Instant::now();
         loop {
             // One look serves all the calls that come at once. While the server is away, each finds that out for itself.
             let mut last = timeout(PAUSE, sighting.lock()).await.ok();
@@ -130,7 +128,8 @@ impl Temporal {
     }
 
     async fn is_polled(&self, queue: &str, kind: TaskQueueType) -> Result<bool, Status> {
-        let (namespace, task_queue) = (self.namespace(), Some(TaskQueue::from(queue.to_owned())));
+        let namespace = self.namespace();
+        let task_queue = Some(TaskQueue::from(queue.to_owned()));
         let request = DescribeTaskQueueRequest {
             namespace,
             task_queue,

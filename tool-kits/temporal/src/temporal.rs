@@ -51,7 +51,8 @@ impl Temporal {
     }
 
     fn of(profile: ClientConfigProfile) -> Self {
-        let (wait_limit, heartbeat_timeout) = (Duration::from_secs(600), Duration::from_secs(15));
+        let wait_limit = Duration::from_secs(600);
+        let heartbeat_timeout = Duration::from_secs(15);
         Self {
             profile,
             queue: "toolwright".to_owned(),

@@ -125,7 +125,8 @@ impl Worker {
             Runtime::from_current_tokio(Default::default()).map_err(|cause| unusable(&cause))?;
         let mut worker = temporalio_sdk::Worker::new(&runtime, client, options.build())
             .map_err(|cause| unusable(&cause))?;
-        let (stop, mut running) = (worker.shutdown_handle(), std::pin::pin!(worker.run()));
+        let stop = worker.shutdown_handle();
+        let mut running = std::pin::pin!(worker.run());
         let ended = tokio::select! {
             ended = &mut running => ended,
             _ = stopped => {

@@ -159,8 +159,10 @@ impl Tools {
 impl Tools {
     /// Heartbeats carry the progress out, and their answers bring a cancellation in.
     async fn run(&self, ctx: &ActivityContext, task: Task) -> Result<TaskResult, ActivityError> {
-        let (registry, attempt) = (lock(&self.0).clone(), ctx.info().attempt);
-        let (cancellation, progress) = (Cancellation::new(), Arc::new(Mutex::new(None)));
+        let registry = lock(&self.0).clone();
+        let attempt = ctx.info().attempt;
+        let cancellation = Cancellation::new();
+        let progress = Arc::new(Mutex::new(None));
         let latest = progress.clone();
         let hear = move |event| {
             if let Event::Progress { progress, .. } = event {

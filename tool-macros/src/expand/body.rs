@@ -16,7 +16,8 @@ pub(super) fn closure(tool: &Tool, target: &Target, krate: &Path) -> TokenStream
     let mut unpack = TokenStream::new();
     let mut inputs = Vec::new();
     for (index, parameter) in tool.parameters.iter().enumerate() {
-        let (cfgs, held) = (&parameter.cfgs, numbered("input", index));
+        let cfgs = &parameter.cfgs;
+        let held = numbered("input", index);
         let required = numbered("required", index);
         unpack.extend(match parameter.role {
             Role::Argument => quote!(#(#cfgs)* let (#held, #values) = #values;),
@@ -28,7 +29,8 @@ pub(super) fn closure(tool: &Tool, target: &Target, krate: &Path) -> TokenStream
     let arguments = inputs
         .iter()
         .map(|(cfgs, _, input)| quote!(#(#cfgs)* #input));
-    let (ident, conclusion) = (&tool.ident, conclusion(tool, krate));
+    let ident = &tool.ident;
+    let conclusion = conclusion(tool, krate);
     let body = |call: TokenStream| quote!({ #unpack let #returned = #call; #conclusion });
 
     let (call, is_async, share) = match target {
@@ -105,11 +107,9 @@ fn input(parameter: &Parameter, held: &Ident, private: &TokenStream) -> TokenStr
 
 /// From what the function returned to `Result<Outcome, ToolError>`.
 fn conclusion(tool: &Tool, krate: &Path) -> TokenStream {
-    let (options, private, span) = (
-        &tool.options,
-        quote!(#krate::__private),
-        near(tool.result_span),
-    );
+    let options = &tool.options;
+    let private = quote!(#krate::__private);
+    let span = near(tool.result_span);
     let [returned, running, outcome, attachments, output] =
         ["returned", "running", "outcome", "attachments", "output"].map(local);
     let [value, error] = ["__value", "__error"].map(|name| Ident::new(name, span));
@@ -144,7 +144,8 @@ fn conclusion(tool: &Tool, krate: &Path) -> TokenStream {
         .iter()
         .enumerate()
         .map(|(index, key)| {
-            let (provided, name) = (numbered("provided", index), key.unraw().to_string());
+            let provided = numbered("provided", index);
+            let name = key.unraw().to_string();
             let stored = if options.provides.fields {
                 quote!(#value.#key)
             } else {

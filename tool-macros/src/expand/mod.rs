@@ -58,7 +58,9 @@ fn numbered(name: &str, index: usize) -> Ident {
 pub(crate) fn make(tool: &Tool, target: &Target) -> TokenStream {
     let krate = crate_path(tool.options.krate.as_ref());
     let private = quote!(#krate::__private);
-    let (name, made, list) = (&tool.name, local("tool"), local("parameters"));
+    let name = &tool.name;
+    let made = local("tool");
+    let list = local("parameters");
     let purpose = match (&tool.options.purpose, &tool.purpose) {
         (Some(given), _) => quote!(#given),
         (None, comment) if comment.is_empty() => quote!(::core::concat!("Execute ", #name)),
@@ -111,9 +113,11 @@ fn warnings(tool: &Tool) -> TokenStream {
 }
 
 fn settings(tool: &Tool, krate: &Path) -> TokenStream {
-    let (options, made) = (&tool.options, local("tool"));
+    let options = &tool.options;
+    let made = local("tool");
     let duration = |duration: Duration| {
-        let (seconds, nanos) = (duration.as_secs(), duration.subsec_nanos());
+        let seconds = duration.as_secs();
+        let nanos = duration.subsec_nanos();
         quote!(::core::time::Duration::new(#seconds, #nanos))
     };
     let rules: TokenStream = [
@@ -174,7 +178,8 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
     .collect();
     changes.extend(options.tags.iter().map(|tag| quote!(#made.with_tag(#tag))));
     for (index, key) in options.provides.keys.iter().enumerate() {
-        let (provided, name) = (numbered("provided", index), key.unraw().to_string());
+        let provided = numbered("provided", index);
+        let name = key.unraw().to_string();
         changes.push(quote!(#made.provides(#provided.key(#name))));
     }
     let required = tool
@@ -183,7 +188,8 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
         .enumerate()
         .filter(|(_, parameter)| parameter.role == Role::Context);
     let required = required.map(|(index, parameter)| {
-        let (cfgs, required) = (&parameter.cfgs, numbered("required", index));
+        let cfgs = &parameter.cfgs;
+        let required = numbered("required", index);
         quote!(#(#cfgs)* let #made = #made.requires(#required.key());)
     });
     quote!(#(let #made = #changes;)* #(#required)*)

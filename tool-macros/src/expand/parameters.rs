@@ -17,14 +17,16 @@ pub(super) fn declare(tool: &Tool, target: &Target, private: &TokenStream) -> To
     }
     // The list is built from its end, one statement each, so that `cfg` can leave any out.
     for (index, parameter) in tool.parameters.iter().enumerate().rev() {
-        let (cfgs, owned) = (&parameter.cfgs, &parameter.owned);
+        let cfgs = &parameter.cfgs;
+        let owned = &parameter.owned;
         match parameter.role {
             Role::Argument => {
                 let argument = argument(parameter, private);
                 tokens.extend(quote!(#(#cfgs)* let #list = (#argument, #list);));
             }
             Role::Context => {
-                let (required, key) = (numbered("required", index), parameter.rust_name());
+                let required = numbered("required", index);
+                let key = parameter.rust_name();
                 tokens
                     .extend(quote!(#(#cfgs)* let #required = #private::required::<#owned>(#key);));
             }
@@ -37,7 +39,9 @@ pub(super) fn declare(tool: &Tool, target: &Target, private: &TokenStream) -> To
 }
 
 fn argument(parameter: &Parameter, private: &TokenStream) -> TokenStream {
-    let (options, owned, name) = (&parameter.options, &parameter.owned, parameter.wire_name());
+    let options = &parameter.options;
+    let owned = &parameter.owned;
+    let name = parameter.wire_name();
     let mut made = quote!(#private::parameter::<#owned>(#name));
     made.extend(
         parameter
@@ -48,7 +52,8 @@ fn argument(parameter: &Parameter, private: &TokenStream) -> TokenStream {
     made.extend(options.secret.then(|| quote!(.secret())));
     made.extend(options.flatten.then(|| quote!(.flatten())));
     if let Some(default) = &options.default {
-        let (default, value) = (adapted(default, owned, private), local("value"));
+        let default = adapted(default, owned, private);
+        let value = local("value");
         made.extend(quote!(.default(|| #default, |#value| #private::Show(#value).show())));
     }
     // Each pair asks one thing of the type, at one span, so that rustc reports a misfit once.

@@ -109,17 +109,18 @@ impl Comment {
     }
 
     fn split(&self, lists_parameters: bool) -> Sections {
-        let (mut purpose, mut described) = (Prose::default(), Vec::<Described>::new());
+        let mut purpose = Prose::default();
+        let mut described = Vec::<Described>::new();
         // The section, and the level of the heading that began it.
-        let (mut section, mut level) = (Section::Purpose, 0);
+        let mut section = Section::Purpose;
+        let mut level = 0;
         // The entries that a wrapped line goes on, and how far their bullet is indented.
         let mut open: Option<(usize, usize)> = None;
-        let (mut lines, mut after_blank) = (self.lines.iter(), true);
+        let mut lines = self.lines.iter();
+        let mut after_blank = true;
         while let Some(Line { text, span }) = lines.next() {
-            let (line, follows_blank) = (
-                text.trim_start(),
-                std::mem::replace(&mut after_blank, text.is_empty()),
-            );
+            let line = text.trim_start();
+            let follows_blank = std::mem::replace(&mut after_blank, text.is_empty());
             if let Some((fence, language)) = fence(line) {
                 let code: Vec<_> = lines
                     .by_ref()

@@ -19,7 +19,8 @@ pub(super) fn owned(written: &Type, role: Role, errors: &mut Errors) -> (Type, L
             return (written.clone(), Lending::Moved);
         }
     };
-    let (span, target) = (written.span(), bare(&reference.elem));
+    let span = written.span();
+    let target = bare(&reference.elem);
     if reference.mutability.is_some() {
         let advice = if role == Role::Context {
             "put a lock inside the value"

@@ -235,7 +235,8 @@ pub(crate) fn strip_helpers_from_tokens(tokens: TokenStream, in_parentheses: boo
         }
         _ => false,
     };
-    let (mut kept, mut tokens) = (TokenStream::new(), tokens.into_iter().peekable());
+    let mut kept = TokenStream::new();
+    let mut tokens = tokens.into_iter().peekable();
     while let Some(token) = tokens.next() {
         match token {
             TokenTree::Punct(mark)

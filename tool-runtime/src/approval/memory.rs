@@ -17,7 +17,8 @@ impl MemoryApprovals {
         &self,
         act: impl FnOnce(&mut Vec<Approval>) -> Result<T, StoreError>,
     ) -> StoreFuture<'static, T> {
-        let (mut approvals, now) = (lock(&self.0), SystemTime::now());
+        let mut approvals = lock(&self.0);
+        let now = SystemTime::now();
         approvals.retain(|approval| approval.expires_at > now);
         Box::pin(ready(act(&mut approvals)))
     }

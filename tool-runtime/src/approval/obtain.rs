@@ -14,7 +14,8 @@ const LONGEST_LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60)
 
 /// `Ok` lets the call go on.
 pub(crate) async fn obtain(call: &Call) -> Result<(), Outcome> {
-    let (name, settings) = (call.spec().name(), call.passage.settings());
+    let name = call.spec().name();
+    let settings = call.passage.settings();
     let (approval, can_be_kept) = question(call);
     let mut decision = None;
     if can_be_kept {
@@ -66,7 +67,8 @@ fn question(call: &Call) -> (Approval, bool) {
         &passage.arguments_digest(),
         &passage.context_digest(),
     ];
-    let (can_be_kept, created_at) = (resend.is_some(), SystemTime::now());
+    let can_be_kept = resend.is_some();
+    let created_at = SystemTime::now();
     let approval = Approval {
         id: id::mint("approval"),
         fingerprint: if can_be_kept {
@@ -92,7 +94,8 @@ fn question(call: &Call) -> (Approval, bool) {
 }
 
 async fn defer(call: &Call, approval: Approval) -> Result<Outcome, ToolError> {
-    let (name, store) = (call.spec().name(), &call.passage.settings().approvals);
+    let name = call.spec().name();
+    let store = &call.passage.settings().approvals;
     let pending = store
         .pending(Some(call.caller().id()))
         .await

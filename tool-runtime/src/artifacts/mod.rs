@@ -58,10 +58,8 @@ impl Artifacts {
         media_type: &str,
         bytes: impl Into<Vec<u8>>,
     ) -> Result<Artifact, ToolError> {
-        let (bytes, most) = (
-            bytes.into(),
-            self.session.registry().limits().artifact_bytes(),
-        );
+        let bytes = bytes.into();
+        let most = self.session.registry().limits().artifact_bytes();
         let is_label = |text: &str| {
             !text.trim().is_empty()
                 && text.len() <= LONGEST_LABEL

@@ -28,7 +28,8 @@ pub fn read_artifact_tool() -> Tool {
 
 async fn read(Page { id, offset }: Page, call: Call) -> Result<String, ToolError> {
     let (artifact, bytes) = call.artifacts().read(&id).await?;
-    let (name, size) = (artifact.name(), bytes.len());
+    let name = artifact.name();
+    let size = bytes.len();
     let Ok(text) = String::from_utf8(bytes) else {
         return Err(ToolError::invalid_arguments(format!(
             "`{name}` ({}) is not UTF-8 text, so it cannot be read here.",

@@ -48,7 +48,9 @@ pub(super) fn names_are_unique(entries: &[Arc<Entry>], problems: &mut Vec<String
     let mut places = HashMap::default();
     for spec in entries.iter().map(|entry| entry.tool.spec()) {
         if let Some(other) = places.insert(spec.name(), spec) {
-            let (name, place, other) = (spec.name(), spec.source(), other.source());
+            let name = spec.name();
+            let place = spec.source();
+            let other = other.source();
             problems.push(format!(
                 "two tools are named `{name}`, at {other} and at {place}; rename one, or give it a prefix"
             ));
@@ -72,7 +74,8 @@ pub(super) fn context_types_agree(
     }
     for (spec, key) in specs().flat_map(|spec| spec.provides().iter().map(move |key| (spec, key))) {
         if settings.shared.contains_key(key.name()) {
-            let (tool, key) = (identify(spec), key.name());
+            let tool = identify(spec);
+            let key = key.name();
             problems
                 .push(format!("{tool} provides `{key}`, but no tool may replace a shared value; rename one of them"));
             continue;
@@ -89,12 +92,10 @@ pub(super) fn context_types_agree(
             .flatten()
             .filter(|(other, _)| !other.has_type_of(key))
         {
-            let (tool, name, wanted, given) = (
-                identify(spec),
-                key.name(),
-                key.type_name(),
-                other.type_name(),
-            );
+            let tool = identify(spec);
+            let name = key.name();
+            let wanted = key.type_name();
+            let given = other.type_name();
             problems.push(format!(
                 "{tool} requires `{name}` as a `{wanted}`, but {source} it as a `{given}`; give both one type"
             ));

@@ -42,7 +42,8 @@ impl Entry {
     }
 
     fn resolve(mut tool: Tool, settings: &Settings) -> Result<Self, String> {
-        let (given, mut decoder) = (tool.clone(), tool.0.decoder.clone()?);
+        let given = tool.clone();
+        let mut decoder = tool.0.decoder.clone()?;
         check(&tool, &decoder)?;
         let mut general = settings.policy.clone();
         general.retries = general.retries.filter(|_| tool.spec().is_idempotent());
@@ -195,7 +196,8 @@ impl Entry {
 
 /// What `#[tool]` refuses at compile time, for tools that are made or changed at run time.
 fn check(tool: &Tool, decoder: &Decoder) -> Result<(), String> {
-    let (spec, policy) = (tool.spec(), &tool.0.policy);
+    let spec = tool.spec();
+    let policy = &tool.0.policy;
     let mut named = tool
         .0
         .secrets

@@ -71,7 +71,9 @@ impl Registry {
     /// The rules for the tool of this name: its own, with the registry's.
     pub fn policy_of(&self, name: &str) -> Option<PolicySummary> {
         let entry = self.entry(name)?;
-        let (both, own, shared) = (&entry.policy, &entry.tool.0.policy, &self.settings().policy);
+        let both = &entry.policy;
+        let own = &entry.tool.0.policy;
+        let shared = &self.settings().policy;
         let rate = |rate: Option<Rate>, per_caller, shared| {
             rate.map(|Rate { runs, period }| RateSummary {
                 runs,

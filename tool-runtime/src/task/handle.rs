@@ -104,7 +104,8 @@ impl Session {
         if Arc::ptr_eq(&own, &fresh) {
             tokio::spawn(handle.clone().drive(fresh, request));
         }
-        let (mut accepted, mut over) = (pin!(own.accepted.cancelled()), pin!(own.over.cancelled()));
+        let mut accepted = pin!(own.accepted.cancelled());
+        let mut over = pin!(own.over.cancelled());
         poll_fn(|cx| {
             if accepted.as_mut().poll(cx).is_ready() {
                 Poll::Ready(())
@@ -237,7 +238,8 @@ impl TaskHandle {
         (options.cancellation, options.accepted) =
             (Some(own.cancellation.clone()), Some(own.accepted.clone()));
         if !own.is_remote {
-            let (own, sink) = (own.clone(), options.events.take());
+            let own = own.clone();
+            let sink = options.events.take();
             options.events = Some(Arc::new(move |event: Event| {
                 let Event::Progress { progress, .. } = &event;
                 *lock(&own.progress) = Some(progress.clone());
@@ -245,7 +247,8 @@ impl TaskHandle {
             }));
         }
         let outcome = self.session.send(request).await;
-        let (mut shelf, bytes) = (self.shelf(), weight(&outcome));
+        let mut shelf = self.shelf();
+        let bytes = weight(&outcome);
         let is_settled = !own.is_remote || !own.accepted.is_cancelled() || !outcome.is_error();
         own.outcome.get_or_init(|| outcome);
         // A task may have gone on though the waiting for it failed, so later questions go to the executor.

@@ -85,7 +85,8 @@ fn same_call(call: &Call, earlier: Task) -> Result<Arc<Task>, ToolError> {
 }
 
 pub(crate) async fn run_remotely(call: &Call) -> Result<Outcome, ToolError> {
-    let (passage, executor) = (&*call.passage, executor(&call.passage)?);
+    let passage = &*call.passage;
+    let executor = executor(&call.passage)?;
     let (task, is_repeat) = match &passage.options.errand {
         Some(Errand::Join(task)) => (task.clone(), false),
         _ => {
@@ -105,10 +106,8 @@ pub(crate) async fn run_remotely(call: &Call) -> Result<Outcome, ToolError> {
         .iter()
         .for_each(|accepted| accepted.cancel());
 
-    let (mut ending, mut relay) = (
-        executor.wait(&task),
-        pin!(relay_progress(call, executor, &task)),
-    );
+    let mut ending = executor.wait(&task);
+    let mut relay = pin!(relay_progress(call, executor, &task));
     let ended = poll_fn(|cx| {
         let _ = relay.as_mut().poll(cx);
         ending.as_mut().poll(cx)
@@ -154,12 +153,10 @@ pub(crate) async fn cancel(passage: &Passage) -> Result<(), ToolError> {
 }
 
 fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
-    let (passage, entry, caller, name) = (
-        &*call.passage,
-        &*call.entry,
-        call.caller(),
-        call.spec().name(),
-    );
+    let passage = &*call.passage;
+    let entry = &*call.entry;
+    let caller = call.caller();
+    let name = call.spec().name();
     let holds_secret = || {
         let message = format!(
             "`{name}` was not run: it runs on a worker, and its call holds a secret, which would be stored on the way. The host must pin that secret on the workers."

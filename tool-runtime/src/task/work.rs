@@ -66,10 +66,8 @@ impl Registry {
             number: attempt,
             options,
         } = attempt;
-        let (task, session) = (
-            Arc::new(task.clone()),
-            Session::with_id(self.clone(), task.caller(), task.session_id),
-        );
+        let session = Session::with_id(self.clone(), task.caller(), task.session_id.clone());
+        let task = Arc::new(task);
         let entry = match self.entry_for(&task, &session) {
             Ok(entry) => entry.clone(),
             Err(refusal) => return TaskResult::new(refusal, attempt.saturating_sub(1)),
@@ -160,10 +158,8 @@ impl Registry {
             return Ok(Body::Inline(contents));
         }
         // In a session of its own, so that no conversation is told of it as an upload.
-        let (files, name) = (
-            self.session_for(task.caller()).artifacts(),
-            format!("{}.outcome", task.tool),
-        );
+        let files = self.session_for(task.caller()).artifacts();
+        let name = format!("{}.outcome", task.tool);
         files.save(&name, "application/json", json).await.map(|saved| Body::Artifact(saved.id().to_owned())).map_err(
             |cause| {
                 let message = format!(

@@ -26,11 +26,9 @@ fn text(random: &mut fastrand::Rng, words: usize) -> String {
 
 /// The time to index, and that of each query with its ten hits.
 async fn ours(folder: &std::path::Path, passages: usize) -> (f64, Vec<f64>) {
-    let (index, mut random, start) = (
-        Index::open(folder, Ranking::default()).unwrap(),
-        fastrand::Rng::with_seed(1),
-        Instant::now(),
-    );
+    let index = Index::open(folder, Ranking::default()).unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    let start = Instant::now();
     let mut editor = index.edit().await.unwrap();
     for file in 0..passages / PASSAGES_A_FILE {
         let entries: Vec<_> = (0..PASSAGES_A_FILE)
@@ -42,9 +40,11 @@ async fn ours(folder: &std::path::Path, passages: usize) -> (f64, Vec<f64>) {
             .unwrap();
     }
     editor.commit().await.unwrap();
-    let (indexing, mut times) = (start.elapsed().as_nanos() as f64, Vec::new());
+    let indexing = start.elapsed().as_nanos() as f64;
+    let mut times = Vec::new();
     for _ in 0..QUERIES {
-        let (query, start) = (text(&mut random, QUERY_WORDS), Instant::now());
+        let query = text(&mut random, QUERY_WORDS);
+        let start = Instant::now();
         assert!(!index.search(query).await.unwrap().is_empty());
         times.push(start.elapsed().as_nanos() as f64);
     }
@@ -52,11 +52,9 @@ async fn ours(folder: &std::path::Path, passages: usize) -> (f64, Vec<f64>) {
 }
 
 fn bare(folder: &std::path::Path, passages: usize) -> (f64, Vec<f64>) {
-    let (mut schema, mut random, start) = (
-        Schema::builder(),
-        fastrand::Rng::with_seed(1),
-        Instant::now(),
-    );
+    let mut schema = Schema::builder();
+    let mut random = fastrand::Rng::with_seed(1);
+    let start = Instant::now();
     let stemmed = TextFieldIndexing::default()
         .set_tokenizer("en_stem")
         .set_index_option(IndexRecordOption::WithFreqs);
@@ -77,12 +75,11 @@ fn bare(folder: &std::path::Path, passages: usize) -> (f64, Vec<f64>) {
         .commit()
         .and_then(|_| writer.wait_merging_threads())
         .unwrap();
-    let (indexing, searcher) = (
-        start.elapsed().as_nanos() as f64,
-        index.reader().unwrap().searcher(),
-    );
+    let indexing = start.elapsed().as_nanos() as f64;
+    let searcher = index.reader().unwrap().searcher();
     let time = |_| {
-        let (query, start) = (text(&mut random, QUERY_WORDS), Instant::now());
+        let query = text(&mut random, QUERY_WORDS);
+        let start = Instant::now();
         let query = QueryParser::for_index(&index, vec![body])
             .parse_query(&query)
             .unwrap();
@@ -103,7 +100,8 @@ fn bare(folder: &std::path::Path, passages: usize) -> (f64, Vec<f64>) {
 #[tokio::main]
 async fn main() {
     if let [_, side, passages] = &Vec::from_iter(std::env::args())[..] {
-        let (folder, passages) = (tempfile::tempdir().unwrap(), passages.parse().unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let passages = passages.parse().unwrap();
         let (indexing, mut times) = if side == "tantivy" {
             bare(folder.path(), passages)
         } else {

@@ -61,9 +61,10 @@ async fn main() {
         ("bubblewrap", Sandbox::Bubblewrap),
         ("gVisor", Sandbox::Gvisor),
     ] {
-        let ((with_spares, warm), (without, cold)) =
-            (start(sandbox, 2).await, start(sandbox, 0).await);
-        let (mut warm_times, mut cold_times) = (Vec::new(), Vec::new());
+        let (with_spares, warm) = start(sandbox, 2).await;
+        let (without, cold) = start(sandbox, 0).await;
+        let mut warm_times = Vec::new();
+        let mut cold_times = Vec::new();
         for _ in 0..ROUNDS {
             with_spares.warm().await;
             warm_times.push(call(&warm).await);
@@ -72,11 +73,9 @@ async fn main() {
         }
         let begun = Instant::now();
         let calls = tokio::join!(keep_calling(&warm, begun), keep_calling(&warm, begun));
-        let (rate, warm, cold) = (
-            f64::from(calls.0 + calls.1) / begun.elapsed().as_secs_f64(),
-            median(warm_times),
-            median(cold_times),
-        );
+        let rate = f64::from(calls.0 + calls.1) / begun.elapsed().as_secs_f64();
+        let warm = median(warm_times);
+        let cold = median(cold_times);
         table.row(
             name,
             [

@@ -47,28 +47,24 @@ fn main() {
         .map(|n| json!({"name": format!("member {}", n * 37 % 100), "age": n % 60, "active": n % 3 > 0}))
         .collect();
     let data = json!({"name": "reader", "rows": rows});
-    let (fields, globals) = (Fields::from(&data), liquid::to_object(&data).unwrap());
-    let (parser, mut table) = (
-        liquid::ParserBuilder::with_stdlib().build().unwrap(),
-        Table::new(["Template", "Toolwright", "`liquid`", "Ratio"]),
-    );
+    let fields = Fields::from(&data);
+    let globals = liquid::to_object(&data).unwrap();
+    let parser = liquid::ParserBuilder::with_stdlib().build().unwrap();
+    let mut table = Table::new(["Template", "Toolwright", "`liquid`", "Ratio"]);
     for (name, text, calls) in TEMPLATES {
         let plain = FILTERS.iter().fold(text.to_owned(), |text, filter| {
             text.replace(filter, &filter.to_lowercase())
         });
-        let (template, peer) = (
-            Template::parse(text).unwrap(),
-            parser.parse(&plain).unwrap(),
-        );
-        let (ours, theirs) = (
-            || template.render(&fields).unwrap(),
-            || peer.render(&globals).unwrap(),
-        );
+        let template = Template::parse(text).unwrap();
+        let peer = parser.parse(&plain).unwrap();
+        let ours = || template.render(&fields).unwrap();
+        let theirs = || peer.render(&globals).unwrap();
         assert_eq!(ours(), theirs());
         let (ours, theirs): (Vec<_>, Vec<_>) = (0..ROUNDS)
             .map(|_| (time(calls, ours), time(calls, theirs)))
             .unzip();
-        let (ours, theirs) = (median(ours), median(theirs));
+        let ours = median(ours);
+        let theirs = median(theirs);
         table.row(
             name,
             [duration(ours), duration(theirs), ratio(ours, theirs)],

@@ -13,26 +13,25 @@ const ROUNDS: usize = 5;
 const CREATE: &str = "CREATE TABLE orders (id INTEGER, customer TEXT, placed DATE, amount REAL, count INTEGER, note TEXT)";
 
 fn write(path: &str, rows: u32) {
-    let (mut file, mut random) = (
-        BufWriter::new(std::fs::File::create(path).unwrap()),
-        fastrand::Rng::with_seed(1),
-    );
+    let mut file = BufWriter::new(std::fs::File::create(path).unwrap());
+    let mut random = fastrand::Rng::with_seed(1);
     writeln!(file, "id,customer,placed,amount,count,note").unwrap();
     for id in 1..=rows {
-        let (customer, month, day, cents) = (
-            random.u32(..50_000),
-            random.u8(1..=12),
-            random.u8(1..=28),
-            random.u32(..100_000),
-        );
-        let (euros, cents, count) = (cents / 100, cents % 100, random.u8(1..20));
+        let customer = random.u32(..50_000);
+        let month = random.u8(1..=12);
+        let day = random.u8(1..=28);
+        let cents = random.u32(..100_000);
+        let euros = cents / 100;
+        let cents = cents % 100;
+        let count = random.u8(1..20);
         writeln!(file, "{id},customer {customer},2024-{month:02}-{day:02},{euros}.{cents:02},{count},\"green, loose\"")
             .unwrap();
     }
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
-    let (start, result) = (Instant::now(), work());
+    let start = Instant::now();
+    let result = work();
     (start.elapsed().as_nanos() as f64, result)
 }
 
@@ -52,7 +51,9 @@ async fn main() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("orders.csv").display().to_string();
         write(&path, rows);
-        let (mut ours, mut theirs, mut memory) = (Vec::new(), Vec::new(), String::new());
+        let mut ours = Vec::new();
+        let mut theirs = Vec::new();
+        let mut memory = String::new();
         for round in 0..ROUNDS {
             let (time, mut printed) = timed(|| apart(&[&path]));
             assert_eq!(printed[0], rows.to_string());
@@ -66,7 +67,8 @@ async fn main() {
             ]);
             theirs.push(timed(|| assert!(shell.status().expect("the sqlite3 shell").success())).0);
         }
-        let (ours, theirs) = (median(ours), median(theirs));
+        let ours = median(ours);
+        let theirs = median(theirs);
         table.row(
             count(f64::from(rows)),
             [

@@ -57,12 +57,10 @@ fn context() -> RequestContext<RoleServer> {
 }
 
 pub fn case(workload: &Workload) -> Case<'_> {
-    let (server, context) = (
-        Server {
-            router: Server::tool_router(),
-        },
-        context(),
-    );
+    let server = Server {
+        router: Server::tool_router(),
+    };
+    let context = context();
     workload.case(async move || {
         let (tool, arguments) = workload.input();
         let request = CallToolRequestParams::new(tool)

@@ -12,7 +12,8 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
         .objects("choices")
         .next()
         .ok_or_else(|| not_of(Protocol::Chat, "choices"))?;
-    let (mut message, usage) = (choice.object("message"), reply.object("usage"));
+    let mut message = choice.object("message");
+    let usage = reply.object("usage");
     // Some servers send the content as a list of parts.
     let parts = || {
         message
@@ -20,10 +21,8 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
             .map(|part| part.text("text"))
             .collect()
     };
-    let (content, refusal) = (
-        message.get::<String>("content").unwrap_or_else(parts),
-        message.text("refusal"),
-    );
+    let content = message.get::<String>("content").unwrap_or_else(parts);
+    let refusal = message.text("refusal");
     let mut turn = Turn::new(content + &refusal).with_usage(
         Usage::new(
             usage.count("prompt_tokens"),

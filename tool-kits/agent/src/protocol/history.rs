@@ -148,7 +148,8 @@ impl<'a> History<'a> {
     pub(super) fn add_results(&mut self, results: &'a [CallResult]) {
         let mut answers = Vec::new();
         for (call, result) in std::mem::take(&mut self.calls).into_iter().zip(results) {
-            let (mut text, mut media) = (result.text().to_owned(), Vec::new());
+            let mut text = result.text().to_owned();
+            let mut media = Vec::new();
             for attachment in result.attachments() {
                 match self.place_of(attachment) {
                     // Anthropic takes nothing but text in an error.

@@ -14,7 +14,8 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
     reply
         .raw("content")
         .ok_or_else(|| not_of(Protocol::Messages, "content"))?;
-    let (mut blocks, usage) = (items(reply, "content")?, reply.object("usage"));
+    let mut blocks = items(reply, "content")?;
+    let usage = reply.object("usage");
     let inputs = [
         "input_tokens",
         "cache_creation_input_tokens",

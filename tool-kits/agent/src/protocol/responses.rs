@@ -11,7 +11,8 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
     reply
         .raw("output")
         .ok_or_else(|| not_of(Protocol::Responses, "output"))?;
-    let (mut output, usage) = (items(reply, "output")?, reply.object("usage"));
+    let mut output = items(reply, "output")?;
+    let usage = reply.object("usage");
     let mut turn = Turn::default().with_usage(
         Usage::new(usage.count("input_tokens"), usage.count("output_tokens"))
             .with_cached_input(usage.object("input_tokens_details").count("cached_tokens"))

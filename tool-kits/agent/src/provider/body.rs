@@ -151,7 +151,8 @@ impl Provider {
             with.query,
             |name| json!({"type": "function", "function": {"name": name}}),
         );
-        let (generation, has_tools) = (openai_generation(&self.model), with.tools.is_some());
+        let generation = openai_generation(&self.model);
+        let has_tools = with.tools.is_some();
         self.common(with.tools.as_ref(), choice)
             .with("messages", &with.history)
             // Ollama knows only the old name, and OpenAI's reasoning models only the new one.

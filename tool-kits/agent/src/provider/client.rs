@@ -31,7 +31,8 @@ impl Transport for Client {
                 .execute(request.try_into().map_err(failure)?)
                 .await
                 .map_err(failure)?;
-            let (status, headers) = (reply.status(), std::mem::take(reply.headers_mut()));
+            let status = reply.status();
+            let headers = std::mem::take(reply.headers_mut());
             let mut response = http::Response::new(Box::new(Streamed(reply)) as Box<dyn Body>);
             (*response.status_mut(), *response.headers_mut()) = (status, headers);
             Ok(response)

@@ -55,7 +55,8 @@ impl Provider {
             .trim()
             .split_once('?')
             .unwrap_or((self.base_url.trim(), ""));
-        let (base, mut query) = (base.trim_end_matches('/'), query.to_owned());
+        let base = base.trim_end_matches('/');
+        let mut query = query.to_owned();
         // Anthropic's and Google's SDKs add the version to a base URL, and people often write it in.
         let unless_there = |version| {
             if base.rsplit('/').next().is_some_and(is_version) {

@@ -23,9 +23,8 @@ pub(super) fn rejection(protocol: Protocol, head: &Parts, body: &str) -> Error {
     let said = check_for_error(&reply)
         .err()
         .map_or_else(|| clip(body.trim(), 2000), |error| error.to_string());
-    let (status, header) = (head.status.as_u16(), |name: &str| {
-        head.headers.get(name)?.to_str().ok()
-    });
+    let status = head.status.as_u16();
+    let header = |name: &str| head.headers.get(name)?.to_str().ok();
     let advice = match status {
         300..=399 => "; redirects are not followed, so set the base URL to where it leads",
         401 | 403 => "; check the API key",

@@ -17,7 +17,8 @@ const MOST_CONTINUATIONS: usize = 8;
 
 impl Provider {
     pub(super) async fn take_turn(&self, query: &Query<'_>) -> Result<Turn, Error> {
-        let (endpoint, (mut body, source)) = (self.endpoint()?, self.body(query)?);
+        let endpoint = self.endpoint()?;
+        let (mut body, source) = self.body(query)?;
         let mut turn = Turn::default();
         // Gemini hands a long turn over in pieces, each with a token for the next.
         for _ in 0..=MOST_CONTINUATIONS {

@@ -82,18 +82,14 @@ impl<'a> Driver<'a> {
 
     pub(super) async fn run(mut self, prompt: Option<Prompt>) -> Result<Answer, Error> {
         let ended = self.until_stopped(prompt).await;
-        let (transcript, session) = (
-            self.conversation.transcript.clone(),
-            self.conversation.session.clone(),
-        );
+        let transcript = self.conversation.transcript.clone();
+        let session = self.conversation.session.clone();
         match ended {
             Ok(stop) => {
-                let (
-                    Self {
-                        text, usage, calls, ..
-                    },
-                    value,
-                ) = (self, None);
+                let Self {
+                    text, usage, calls, ..
+                } = self;
+                let value = None;
                 Ok(Answer {
                     text,
                     stop,
@@ -182,7 +178,8 @@ impl<'a> Driver<'a> {
 
     /// The calls whose approvals are still to be used. Another run of the same transcript may have used one.
     async fn still_open(&mut self, waiting: Vec<(usize, String)>) -> Result<Vec<usize>, Error> {
-        let (session, mut open) = (self.conversation.session.clone(), Vec::new());
+        let session = self.conversation.session.clone();
+        let mut open = Vec::new();
         for (position, id) in waiting {
             let unreadable =
                 |cause| Error::setup(format!("the approval {id} cannot be read: {cause}"));
@@ -301,7 +298,9 @@ impl<'a> Driver<'a> {
             ..
         } = &mut *self.conversation;
         turn.make_ids_unique(transcript.call_ids());
-        let (finish, count, withheld) = (turn.finish, turn.calls.len(), withheld(turn.finish));
+        let finish = turn.finish;
+        let count = turn.calls.len();
+        let withheld = withheld(turn.finish);
         let stand_in = withheld.clone().unwrap_or_else(interrupted);
         let results = turn
             .calls
@@ -350,7 +349,8 @@ impl<'a> Driver<'a> {
         let Some((turn, _)) = self.conversation.transcript.open_turn() else {
             return Ok(None);
         };
-        let (mut calls, mut refusals) = (turn.calls.clone(), HashMap::new());
+        let mut calls = turn.calls.clone();
+        let mut refusals = HashMap::new();
         for &position in &positions {
             match self
                 .relay

@@ -63,7 +63,8 @@ pub(super) async fn make(
         serde_json::from_str(written).unwrap_or_else(|_| written.to_owned()),
     );
     app.start(None, async move |run| {
-        let (sink, asker) = (run.clone(), run.clone());
+        let sink = run.clone();
+        let asker = run.clone();
         let mut request = request
             .with_origin(origin)
             .with_cancellation(run.cancellation())

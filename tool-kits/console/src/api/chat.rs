@@ -84,10 +84,8 @@ pub(super) async fn send(
     let no_agent = || {
         Refusal::switched_off("No model is configured. The host must give the console an agent.")
     };
-    let (agent, (session, chat)) = (
-        app.console.agent.as_ref().ok_or_else(no_agent)?,
-        app.session(&id)?,
-    );
+    let agent = app.console.agent.as_ref().ok_or_else(no_agent)?;
+    let (session, chat) = app.session(&id)?;
     let mut turn = chat.take_turn()?;
     if turn.is_none() {
         *turn = Some(agent.conversation(&session).map_err(Refusal::trouble)?);
@@ -114,7 +112,8 @@ async fn compose(
             format!("A message takes {MOST_ATTACHMENTS} files at most."),
         ));
     }
-    let (mut prompt, mut facts) = (Prompt::new(&text), Vec::new());
+    let mut prompt = Prompt::new(&text);
+    let mut facts = Vec::new();
     for id in artifacts {
         let (artifact, bytes) = session.artifacts().read(&id).await?;
         if SHOWN_TO_MODEL.contains(&artifact.media_type()) {
@@ -137,11 +136,9 @@ async fn answer(
     prompt: Option<(Prompt, Event)>,
     run: &Run,
 ) -> Event {
-    let (registry, sink, asker) = (
-        conversation.session().registry().clone(),
-        run.clone(),
-        run.clone(),
-    );
+    let registry = conversation.session().registry().clone();
+    let sink = run.clone();
+    let asker = run.clone();
     let mut work = match prompt {
         Some((prompt, said)) => {
             run.emit(said);

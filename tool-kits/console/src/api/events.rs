@@ -84,10 +84,8 @@ impl Event {
         else {
             return None;
         };
-        let (done, message) = (
-            Some(progress.done()).filter(|done| done.is_finite())?,
-            progress.message().map(str::to_owned),
-        );
+        let done = Some(progress.done()).filter(|done| done.is_finite())?;
+        let message = progress.message().map(str::to_owned);
         Some(Self::Progress {
             tool,
             call_id,

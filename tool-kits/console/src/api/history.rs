@@ -176,7 +176,8 @@ pub(super) async fn list(
     State(app): State<App>,
     Query(search): Query<Search>,
 ) -> Result<Json<RecordPage>> {
-    let ((store, filter), mut records) = (app.trail()?, Vec::new());
+    let (store, filter) = app.trail()?;
+    let mut records = Vec::new();
     if search
         .caller
         .as_ref()

@@ -100,7 +100,10 @@ pub(crate) fn router(app: &App) -> Router<App> {
 
 #[rustfmt::skip]
 fn operations() -> Vec<Operation> {
-    let (get, post, put, delete) = (&Method::GET, &Method::POST, &Method::PUT, &Method::DELETE);
+    let get = &Method::GET;
+    let post = &Method::POST;
+    let put = &Method::PUT;
+    let delete = &Method::DELETE;
     vec![
         Operation::new(get, "/status", status::show).gives::<status::Status>()
             .named("getStatus", "What this console offers"),

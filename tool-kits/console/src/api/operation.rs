@@ -133,10 +133,8 @@ impl Operation {
 pub(super) fn describe(operations: &[Operation]) -> Value {
     let settings = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into());
-    let (mut requests, mut responses) = (
-        settings.clone().into_generator(),
-        settings.for_serialize().into_generator(),
-    );
+    let mut requests = settings.clone().into_generator();
+    let mut responses = settings.for_serialize().into_generator();
     let content = |(media_type, make): Payload, generator: &mut SchemaGenerator| json!({media_type: make.map_or(json!({}), |make| json!({"schema": make(generator)}))});
     let refusal = content(
         (JSON, Some(SchemaGenerator::subschema_for::<Refusal>)),

@@ -83,7 +83,8 @@ impl From<FileError> for Refusal {
 
 /// axum refuses a request that it cannot read in plain text.
 pub(super) async fn in_our_form(response: Response, most_bytes: usize) -> Response {
-    let (status, media_type) = (response.status(), response.headers().get(CONTENT_TYPE));
+    let status = response.status();
+    let media_type = response.headers().get(CONTENT_TYPE);
     if !status.is_client_error()
         || media_type.is_some_and(|media_type| media_type == "application/json")
     {

@@ -44,7 +44,8 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn emit(&self, event: Event) {
-        let (line, is_progress) = (event.to_line(), matches!(event, Event::Progress { .. }));
+        let line = event.to_line();
+        let is_progress = matches!(event, Event::Progress { .. });
         if let (Some(chat), false) = (&self.chat, is_progress) {
             chat.remember(line.clone());
         }
@@ -63,9 +64,11 @@ impl Run {
     }
 
     pub(super) async fn ask(self, approval: Approval) -> Option<Decision> {
-        let ((reply, answer), approval_id) = (oneshot::channel(), approval.id().to_owned());
+        let (reply, answer) = oneshot::channel();
+        let approval_id = approval.id().to_owned();
         lock(&self.control.questions).insert(approval_id.clone(), reply);
-        let (tool, arguments) = (approval.tool().to_owned(), approval.arguments().to_owned());
+        let tool = approval.tool().to_owned();
+        let arguments = approval.arguments().to_owned();
         self.emit(Event::Approval {
             approval_id: approval_id.clone(),
             tool,
@@ -98,7 +101,8 @@ impl App {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let (id, control) = (random_id(), Arc::<Control>::default());
+        let id = random_id();
+        let control = Arc::<Control>::default();
         let mut runs = lock(&self.runs.0);
         if runs.len() >= MOST_RUNS {
             let message = format!(
@@ -116,7 +120,8 @@ impl App {
             chat,
         };
         run.emit(Event::Started { run_id: id.clone() });
-        let (app, work) = (self.clone(), work(run));
+        let app = self.clone();
+        let work = work(run);
         let unlist = OnDrop(move || drop(lock(&app.runs.0).remove(&id)));
         tokio::spawn(async move {
             work.await;

@@ -28,7 +28,8 @@ struct EditingStatus {
 }
 
 pub(super) async fn show(State(app): State<App>) -> Json<Status> {
-    let (console, served) = (&app.console, app.console.served.borrow());
+    let console = &app.console;
+    let served = app.console.served.borrow();
     Json(Status {
         version: env!("CARGO_PKG_VERSION"),
         caller: console.caller.id().to_owned(),

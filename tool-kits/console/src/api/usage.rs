@@ -148,8 +148,9 @@ pub(super) async fn show(
     let (store, filter) = app.trail()?;
     let mut filter = filter.tool(tool).limit(PAGE);
     let tally = store.tally(&filter).await.map_err(Refusal::trouble)?.pop();
-    let ([mut repairs, mut faults, mut failures], mut times, mut sampled) =
-        (<[Patterns; 3]>::default(), Vec::new(), 0);
+    let [mut repairs, mut faults, mut failures] = <[Patterns; 3]>::default();
+    let mut times = Vec::new();
+    let mut sampled = 0;
     for _ in 0..PAGES {
         let page = store.history(&filter).await.map_err(Refusal::trouble)?;
         for record in page.records() {

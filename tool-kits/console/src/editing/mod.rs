@@ -41,7 +41,8 @@ impl Editing {
 
     /// The registry with the tools that were saved earlier, and why each file that is left out cannot be one.
     pub async fn load(&self, registry: &Registry) -> (Registry, Vec<String>) {
-        let (mut registry, mut problems) = (registry.clone(), Vec::new());
+        let mut registry = registry.clone();
+        let mut problems = Vec::new();
         for file in self
             .files()
             .map_err(|cause| problems.push(cause.to_string()))

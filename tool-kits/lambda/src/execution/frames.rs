@@ -72,17 +72,16 @@ pub(crate) async fn read(
     from: &mut (impl AsyncRead + Unpin),
     most_bytes: usize,
 ) -> io::Result<(Message, Vec<u8>)> {
-    let (header_length, length) = (
-        from.read_u32().await? as usize,
-        from.read_u32().await? as usize,
-    );
+    let header_length = from.read_u32().await? as usize;
+    let length = from.read_u32().await? as usize;
     if header_length > MOST_HEADER_BYTES {
         return Err(io::ErrorKind::InvalidData.into());
     }
     if length > most_bytes {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
-    let (mut header, mut data) = (vec![0; header_length], vec![0; length]);
+    let mut header = vec![0; header_length];
+    let mut data = vec![0; length];
     from.read_exact(&mut header).await?;
     let message = serde_json::from_slice(&header).map_err(|_| io::ErrorKind::InvalidData)?;
     from.read_exact(&mut data).await?;

@@ -50,21 +50,18 @@ pub(crate) async fn execute(
     } = process;
     let most_artifact_bytes = host.map_or(0, |host| host.call.limits().artifact_bytes());
     job["most_artifact_bytes"] = most_artifact_bytes.into();
-    let (input, most_bytes) = (Mutex::new(input), most_artifact_bytes.max(settings.output));
+    let input = Mutex::new(input);
+    let most_bytes = most_artifact_bytes.max(settings.output);
     let mut messages = pin!(unfold(output, async |mut output| Some((
         frames::read(&mut output, most_bytes).await,
         output
     ))));
-    let (mut answers, mut tally, mut buffer) = (
-        FuturesUnordered::new(),
-        requests::Tally::default(),
-        vec![0; 64 << 10],
-    );
-    let (mut watch, sandbox, mut can_print) = (
-        interval_at(Instant::now() + WATCH_PERIOD, WATCH_PERIOD),
-        life.id(),
-        true,
-    );
+    let mut answers = FuturesUnordered::new();
+    let mut tally = requests::Tally::default();
+    let mut buffer = vec![0; 64 << 10];
+    let mut watch = interval_at(Instant::now() + WATCH_PERIOD, WATCH_PERIOD);
+    let sandbox = life.id();
+    let mut can_print = true;
     watch.set_missed_tick_behavior(MissedTickBehavior::Delay);
     // If it has died, its status will say so.
     let _ = frames::write(&mut *input.lock().await, &job, &[]).await;
@@ -75,7 +72,8 @@ pub(crate) async fn execute(
                 Ok((Message::Done { peak_kibibytes }, result)) => break Ok(Finished { result, peak_kibibytes }),
                 Ok((Message::Failed(raised), _)) => break Err(Failure::Raised(raised)),
                 Ok((request @ (Message::Call { id, .. } | Message::List { id } | Message::Download { id, .. } | Message::Save { id, .. }), data)) => {
-                    let (request, input) = (tally.admit(&request, data.len(), settings.disk).map(|()| request), &input);
+                    let request = tally.admit(&request, data.len(), settings.disk).map(|()| request);
+                    let input = &input;
                     answers.push(async move {
                         let (reply, data) = requests::answer(host, id, request, data).await;
                         frames::write(&mut *input.lock().await, &reply, &data).await

@@ -16,7 +16,8 @@ pub(crate) enum Excess {
 
 /// A process and all that descend from it, the eldest first.
 pub(super) fn family(eldest: u32) -> Vec<u32> {
-    let (mut members, mut next) = (vec![eldest], 0);
+    let mut members = vec![eldest];
+    let mut next = 0;
     while let Some(member) = members.get(next) {
         let threads = fs::read_dir(format!("/proc/{member}/task"))
             .into_iter()

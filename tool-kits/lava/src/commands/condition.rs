@@ -18,7 +18,9 @@ const MOST_TESTS: usize = 100;
 struct Reader(VecDeque<Atom>);
 
 pub(super) fn sql(atoms: Vec<Atom>, entity: &Entity, bound: &mut Bound) -> Result<String> {
-    let (mut reader, mut sql, mut joint) = (Reader(atoms.into()), String::new(), "");
+    let mut reader = Reader(atoms.into());
+    let mut sql = String::new();
+    let mut joint = "";
     for _ in 0..MOST_TESTS {
         let column = entity.column(&reader.name()?)?;
         reader.skip_to_own();
@@ -59,10 +61,8 @@ fn test(
     value: Option<Value>,
     bound: &mut Bound,
 ) -> Result<String> {
-    let (name, text) = (
-        name_of(column),
-        format!("CAST({} AS TEXT)", name_of(column)),
-    );
+    let name = name_of(column);
+    let text = format!("CAST({} AS TEXT)", name_of(column));
     let mut like = |value: &Value, before, after| {
         let pattern =
             bound.place(format!("{before}{}{after}", without_wildcards(&data(value))).into())?;
@@ -85,10 +85,8 @@ fn test(
         ("*=", Some(value)) => like(value, "%", "%")?,
         ("*!", Some(value)) => format!("({}) IS NOT TRUE", like(value, "%", "%")?),
         (_, Some(value)) => {
-            let (cell, is_number) = (
-                typed(column, value)?,
-                matches!(type_of(column), Type::Integer | Type::Number),
-            );
+            let cell = typed(column, value)?;
+            let is_number = matches!(type_of(column), Type::Integer | Type::Number);
             let place = if is_number {
                 bound.typed_place(cell)
             } else {

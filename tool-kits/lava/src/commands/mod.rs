@@ -243,7 +243,8 @@ impl<'a> Run<'a> {
     }
 
     fn sql(&mut self, command: &'a Command, writes: bool, result: Slot) -> Result<Flow> {
-        let (mut attributes, mut bound) = (Vec::new(), self.session()?.bound());
+        let mut attributes = Vec::new();
+        let mut bound = self.session()?.bound();
         bound.timeout = self
             .whole_number(command, "timeout")?
             .filter(|seconds| *seconds > 0)

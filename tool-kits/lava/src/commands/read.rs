@@ -19,7 +19,8 @@ impl<'a> Run<'a> {
         entity: &Entity,
         [items, one, count]: [Slot; 3],
     ) -> Result<Flow> {
-        let (mut bound, mut tests) = (self.session()?.bound(), Vec::new());
+        let mut bound = self.session()?.bound();
+        let mut tests = Vec::new();
         if let Some(id) = self.attribute(command, "id")? {
             tests.push(format!(
                 "{} = {}",
@@ -96,7 +97,8 @@ impl<'a> Run<'a> {
 
     /// A whole number or its key, or for a key of another type, any text.
     pub(super) fn id(&self, entity: &Entity, given: &Value) -> Result<Cell> {
-        let (key, text) = (entity.key()?, data(given));
+        let key = entity.key()?;
+        let text = data(given);
         let id = match (type_of(key), text.trim().parse::<i64>()) {
             _ if given.is_blank() => {
                 return Err(

@@ -122,7 +122,8 @@ impl Builder<'_> {
                 }
             }
             '@' if self.peek().is_some_and(char::is_alphabetic) => {
-                let (name, attributes) = (self.word("").to_lowercase(), self.attributes);
+                let name = self.word("").to_lowercase();
+                let attributes = self.attributes;
                 let found = attributes.iter().find(|(own, _)| *own == name);
                 return self.bind(
                     &found
@@ -260,8 +261,10 @@ impl Builder<'_> {
             self.atoms.drain(..2);
             return self.bind(&value);
         }
-        let (mut text, mut pattern, mut has_output, mut has_wildcard) =
-            (String::new(), String::new(), false, false);
+        let mut text = String::new();
+        let mut pattern = String::new();
+        let mut has_output = false;
+        let mut has_wildcard = false;
         loop {
             match self
                 .atoms

@@ -54,11 +54,9 @@ impl<'a> Run<'a> {
         entity: &Entity,
         result: Slot,
     ) -> Result<Flow> {
-        let (id, key, table) = (
-            self.attribute(command, "id")?.unwrap_or_default(),
-            entity.key()?,
-            entity.0.reference(),
-        );
+        let id = self.attribute(command, "id")?.unwrap_or_default();
+        let key = entity.key()?;
+        let table = entity.0.reference();
         // An argument must not turn an update into an insert.
         let inserts =
             matches!(&id, Value::Text(text) if text.origin() == Origin::Own && &**text == "0");
@@ -69,7 +67,8 @@ impl<'a> Run<'a> {
         if let flow @ (Flow::Continue | Flow::Break | Flow::Return) = flow? {
             return Ok(flow);
         }
-        let (mut bound, name) = (self.session()?.bound(), name_of(key));
+        let mut bound = self.session()?.bound();
+        let name = name_of(key);
         let (mut names, cells): (Vec<_>, Vec<_>) = properties.into_iter().unzip();
         let mut places = cells
             .into_iter()
@@ -120,10 +119,8 @@ impl<'a> Run<'a> {
         entity: &Entity,
         result: Slot,
     ) -> Result<Flow> {
-        let (id, mut bound) = (
-            self.attribute(command, "id")?.unwrap_or_default(),
-            self.session()?.bound(),
-        );
+        let id = self.attribute(command, "id")?.unwrap_or_default();
+        let mut bound = self.session()?.bound();
         bound.sql = format!(
             "DELETE FROM {} WHERE {} = {} RETURNING *",
             entity.0.reference(),
@@ -195,7 +192,9 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn transaction(&mut self, command: &'a Command, result: Slot) -> Result<Flow> {
-        let (draft, length, session) = (self.draft.clone(), self.output.len(), self.session()?);
+        let draft = self.draft.clone();
+        let length = self.output.len();
+        let session = self.session()?;
         if session.transaction.is_some() {
             return Err("one `dbtransaction` cannot stand inside another".into());
         }
@@ -204,13 +203,11 @@ impl<'a> Run<'a> {
         let reported = (self.draft.is_error() && !draft.is_error())
             .then(|| "the template reported an error".to_owned());
         let session = self.session()?;
-        let (transaction, failure) = (
-            session
-                .transaction
-                .take()
-                .ok_or("the transaction is gone")?,
-            session.failure.take().or(reported),
-        );
+        let transaction = session
+            .transaction
+            .take()
+            .ok_or("the transaction is gone")?;
+        let failure = session.failure.take().or(reported);
         let ending = match (flow, failure) {
             (Err(fault), _) if !fault.is_refusal() => return Err(fault),
             (Err(Fault { message, .. }), _) => {

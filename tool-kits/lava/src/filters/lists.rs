@@ -32,14 +32,12 @@ pub(super) const FILTERS: &[Filter] = &[
         Ok(Value::Bool(list.contains(item)))
     }),
     Filter::new("Join", 0, 1, |_, list, [separator, ..]| {
-        let (separator, mut joiner) = (
-            if separator.is_null() {
-                &Value::own(" ")
-            } else {
-                separator
-            },
-            Joiner::default(),
-        );
+        let separator = if separator.is_null() {
+            &Value::own(" ")
+        } else {
+            separator
+        };
+        let mut joiner = Joiner::default();
         check_bytes(list.items().len().saturating_mul(separator.weight()))?;
         list.items()
             .iter()
@@ -115,7 +113,8 @@ pub(super) const FILTERS: &[Filter] = &[
             .try_fold(Value::Integer(0), |sum, item| numbers::plus(&sum, &item))
     }),
     Filter::new("GroupBy", 1, 1, |_, list, [path, ..]| {
-        let (mut groups, pick) = (IndexMap::<String, Vec<Value>>::new(), picker(path)?);
+        let mut groups = IndexMap::<String, Vec<Value>>::new();
+        let pick = picker(path)?;
         list.items().iter().for_each(|item| {
             groups
                 .entry(pick(item).to_string())
@@ -189,7 +188,8 @@ fn kept(list: &Value, mut keeps: impl FnMut(&Value) -> bool) -> Value {
 }
 
 fn distinct(list: &Value, path: &Value) -> Result<Value> {
-    let (mut seen, pick) = (HashSet::new(), picker(path)?);
+    let mut seen = HashSet::new();
+    let pick = picker(path)?;
     Ok(kept(list, |item| {
         seen.insert(serde_json::to_string(&pick(item)).unwrap_or_default())
     }))
@@ -220,10 +220,8 @@ fn sorted(list: &Value, order: &str) -> Result<Value> {
                 .any(|word| word.eq_ignore_ascii_case("desc")),
         ))
     };
-    let (rules, mut places) = (
-        order.split(',').map(rule).collect::<Result<Vec<_>>>()?,
-        (0..list.items().len()).collect::<Vec<_>>(),
-    );
+    let rules = order.split(',').map(rule).collect::<Result<Vec<_>>>()?;
+    let mut places = (0..list.items().len()).collect::<Vec<_>>();
     places.sort_by(|a, b| {
         let mut orders = rules.iter().map(|(keys, is_descending)| {
             if *is_descending {

@@ -107,7 +107,8 @@ fn compute(
     {
         return Ok(Value::Integer(result));
     }
-    let (a, b) = (decimal(a)?, decimal(b)?);
+    let a = decimal(a)?;
+    let b = decimal(b)?;
     Ok(shortest(exact(a, b).ok_or(if b.is_zero() {
         "a number is divided by zero"
     } else {
@@ -176,18 +177,15 @@ fn format(number: Decimal, pattern: &str) -> Result<Value> {
             RoundingStrategy::MidpointAwayFromZero,
         )
         .normalize();
-    let (text, zeros) = (number.abs().to_string(), |pattern: &str| {
-        pattern.matches('0').count()
-    });
+    let text = number.abs().to_string();
+    let zeros = |pattern: &str| pattern.matches('0').count();
     let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
-    let (mut whole, fraction) = (
-        format!(
-            "{:0>1$}",
-            whole.trim_start_matches('0'),
-            zeros(whole_pattern)
-        ),
-        format!("{fraction:0<0$}", zeros(fraction_pattern)),
+    let mut whole = format!(
+        "{:0>1$}",
+        whole.trim_start_matches('0'),
+        zeros(whole_pattern)
     );
+    let fraction = format!("{fraction:0<0$}", zeros(fraction_pattern));
     for place in (1..whole.len())
         .rev()
         .skip(2)
@@ -196,10 +194,8 @@ fn format(number: Decimal, pattern: &str) -> Result<Value> {
     {
         whole.insert(place, ',');
     }
-    let (sign, point) = (
-        if number < Decimal::ZERO { "-" } else { "" },
-        if fraction.is_empty() { "" } else { "." },
-    );
+    let sign = if number < Decimal::ZERO { "-" } else { "" };
+    let point = if fraction.is_empty() { "" } else { "." };
     Ok(Value::text(format!(
         "{sign}{before}{whole}{point}{fraction}{after}"
     )))

@@ -130,14 +130,12 @@ pub(super) const FILTERS: &[Filter] = &[
         ))
     }),
     Filter::new("Truncate", 0, 2, |_, text, [length, ending, _]| {
-        let (length, ending) = (
-            size(length, 50),
-            if ending.is_null() {
-                "...".into()
-            } else {
-                ending.as_text()
-            },
-        );
+        let length = size(length, 50);
+        let ending = if ending.is_null() {
+            "...".into()
+        } else {
+            ending.as_text()
+        };
         let is_short = text.as_text().chars().count() <= length;
         Ok(if is_short {
             text
@@ -150,15 +148,14 @@ pub(super) const FILTERS: &[Filter] = &[
     })
     .deriving(),
     Filter::new("TruncateWords", 0, 2, |_, text, [count, ending, _]| {
-        let (whole, count) = (text.as_text().into_owned(), size(count, 15).max(1));
-        let (mut words, ending) = (
-            whole.split_whitespace(),
-            if ending.is_null() {
-                "...".into()
-            } else {
-                ending.as_text()
-            },
-        );
+        let whole = text.as_text().into_owned();
+        let count = size(count, 15).max(1);
+        let mut words = whole.split_whitespace();
+        let ending = if ending.is_null() {
+            "...".into()
+        } else {
+            ending.as_text()
+        };
         let kept = words.by_ref().take(count).collect::<Vec<_>>().join(" ");
         Ok(if words.next().is_some() {
             Value::text(kept + &ending)
@@ -168,7 +165,8 @@ pub(super) const FILTERS: &[Filter] = &[
     })
     .deriving(),
     Filter::new("Split", 1, 2, |_, text, [separator, drops_empty, _]| {
-        let (text, separator) = (text.as_text(), separator.as_text());
+        let text = text.as_text();
+        let separator = separator.as_text();
         check_bytes(
             text.matches(&*separator)
                 .count()
@@ -258,7 +256,10 @@ pub(super) const FILTERS: &[Filter] = &[
             .map_or(Value::Null, |found| Value::text(found.as_str())))
     }),
     Filter::new("RegExReplace", 2, 2, |run, value, [pattern, new, _]| {
-        let (text, new, mut result, mut end) = (value.as_text(), new.as_text(), String::new(), 0);
+        let text = value.as_text();
+        let new = new.as_text();
+        let mut result = String::new();
+        let mut end = 0;
         for found in regex(pattern, &value)?.captures_iter(&text) {
             let whole = found.get(0).map_or(end..end, |whole| whole.range());
             run.budget.work(text.len())?;
@@ -298,7 +299,8 @@ fn sanitized(value: Value) -> Value {
 }
 
 fn trim(value: Value, part: &Value, start: bool, end: bool) -> Value {
-    let (text, spelt) = (text_of(value), part.as_text());
+    let text = text_of(value);
+    let spelt = part.as_text();
     let rest = if !start {
         &text
     } else if spelt.is_empty() {
@@ -332,7 +334,8 @@ enum Which {
 
 /// A fragment of SQL stays one if only its own text is replaced. Otherwise data would have a say in its shape.
 fn replace(text: Value, old: &Value, new: &Value, which: Which) -> Result<Value> {
-    let (text, spelt) = (text_of(text), old.as_text());
+    let text = text_of(text);
+    let spelt = old.as_text();
     let starts = || -> Box<dyn Iterator<Item = usize> + '_> {
         match which {
             Which::First => Box::new(text.find(&*spelt).into_iter()),
@@ -340,7 +343,8 @@ fn replace(text: Value, old: &Value, new: &Value, which: Which) -> Result<Value>
             Which::All => Box::new(text.match_indices(&*spelt).map(|(start, _)| start)),
         }
     };
-    let (count, added) = (starts().count(), new.as_text());
+    let count = starts().count();
+    let added = new.as_text();
     check_text(text.len().saturating_add(count.saturating_mul(added.len())))?;
     let is_own = |text: &Text| {
         text.parts()
@@ -431,7 +435,8 @@ fn plural(word: &str, count: Option<&Value>) -> String {
 }
 
 fn regex(pattern: &Value, text: &Value) -> Result<Regex> {
-    let (pattern, length) = (pattern.as_text(), text.as_text().len());
+    let pattern = pattern.as_text();
+    let length = text.as_text().len();
     if length.saturating_mul(pattern.len()) > MOST_MATCHING_WORK {
         return Err("the text and the pattern pass the limit for one match; shorten either".into());
     }

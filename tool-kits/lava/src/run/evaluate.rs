@@ -12,8 +12,8 @@ impl Run<'_> {
         Ok(match term {
             Term::Literal(value) => value.clone(),
             Term::Variable(slot, steps) => {
-                let (mut value, mut steps) =
-                    (Cow::Borrowed(&self.slots[*slot]), steps.iter().peekable());
+                let mut value = Cow::Borrowed(&self.slots[*slot]);
+                let mut steps = steps.iter().peekable();
                 // The usual path is walked with no copy.
                 while let (Cow::Borrowed(outer), Some(Step::Member(name))) = (&value, steps.peek())
                 {
@@ -42,10 +42,8 @@ impl Run<'_> {
 
     /// Its start and its length.
     pub(super) fn range(&mut self, [start, end]: &[Term; 2]) -> Result<(i64, i64)> {
-        let (start, end) = (
-            self.term(start)?.as_integer().unwrap_or(0),
-            self.term(end)?.as_integer().unwrap_or(0),
-        );
+        let start = self.term(start)?.as_integer().unwrap_or(0);
+        let end = self.term(end)?.as_integer().unwrap_or(0);
         Ok((start, end.saturating_sub(start).saturating_add(1).max(0)))
     }
 

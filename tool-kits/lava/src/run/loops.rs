@@ -42,7 +42,8 @@ impl<'a> Run<'a> {
                 .cloned()
                 .unwrap_or(Value::Integer(first + place)),
         };
-        let (outer, depth) = (self.set(repetition.item, Value::Null)?, self.loops.len());
+        let outer = self.set(repetition.item, Value::Null)?;
+        let depth = self.loops.len();
         let held = source.weight() + outer.weight();
         self.budget.hold(held)?;
         self.loops.push((0, length));

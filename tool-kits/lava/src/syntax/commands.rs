@@ -137,7 +137,8 @@ impl<'a> Parser<'a> {
                 attributes.retain(|(name, _)| name != IGNORED);
                 return Ok(attributes);
             }
-            let (at, name) = (cursor.offset(), cursor.name()?.to_lowercase());
+            let at = cursor.offset();
+            let name = cursor.name()?.to_lowercase();
             cursor.expect(":")?;
             let value = cursor.quoted(true).ok_or_else(|| {
                 cursor.expected("a value in quotes, such as '10' or '{{ name }}'")

@@ -135,10 +135,8 @@ impl<'a> Cursor<'a, '_> {
         if let Some(number) = self.number() {
             return Ok(Term::Literal(number));
         }
-        let (at, name) = (
-            self.offset(),
-            self.name().map_err(|_| self.expected("a value"))?,
-        );
+        let at = self.offset();
+        let name = self.name().map_err(|_| self.expected("a value"))?;
         let mut steps = Vec::new();
         while self.rest.starts_with(['.', '[']) && !self.rest.starts_with("..") {
             steps.push(if self.eat(".") {
@@ -180,9 +178,12 @@ impl<'a> Cursor<'a, '_> {
     }
 
     pub(super) fn pipeline(&mut self) -> Result<Pipeline> {
-        let (input, mut filters) = (self.term()?, Vec::new());
+        let input = self.term()?;
+        let mut filters = Vec::new();
         while self.eat("|") {
-            let (at, name, mut arguments) = (self.offset(), self.name()?, Vec::new());
+            let at = self.offset();
+            let name = self.name()?;
+            let mut arguments = Vec::new();
             while self.eat(if arguments.is_empty() { ":" } else { "," }) {
                 arguments.push(self.term()?);
             }

@@ -119,7 +119,8 @@ impl<'a> Lexer<'a> {
                 format!("this `{opener}`, or a quote in it, is never closed"),
             )
         })?;
-        let (body, after) = (&inner[..end], &inner[end + 2..]);
+        let body = &inner[..end];
+        let after = &inner[end + 2..];
         let (body, after) = body
             .strip_suffix('-')
             .filter(|_| opener != "/-")
@@ -137,7 +138,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn verbatim(&mut self, at: usize, name: &str) -> Result<()> {
-        let (text, closer, mut open) = (self.rest, format!("end{name}"), 1);
+        let text = self.rest;
+        let closer = format!("end{name}");
+        let mut open = 1;
         for (start, _) in text.match_indices("{%") {
             let inner = &text[start + 2..];
             let (found, after) = split_tag(inner.strip_prefix('-').unwrap_or(inner));
@@ -214,7 +217,8 @@ fn find_unquoted(text: &str, closer: &str, nests: bool) -> Option<usize> {
 
 /// With both its quotes. A command's attribute is a template, whose own markup `nests` and may hold either quote.
 pub(super) fn quoted_length(text: &str, nests: bool) -> Option<usize> {
-    let (quote, mut place) = (text.chars().next()?, 1);
+    let quote = text.chars().next()?;
+    let mut place = 1;
     loop {
         place += text[place..].find([quote, '{'])?;
         match &text[place..] {

@@ -168,10 +168,8 @@ impl<'a> Parser<'a> {
     }
 
     fn conditional(&mut self, at: usize, name: &str, arguments: &'a str) -> Result<Kind> {
-        let (mut branches, mut condition) = (
-            Vec::new(),
-            Some(self.cursor(arguments).condition(name == "unless")?),
-        );
+        let mut branches = Vec::new();
+        let mut condition = Some(self.cursor(arguments).condition(name == "unless")?);
         loop {
             let dividers: &[_] = if condition.is_some() {
                 &["elsif", "elseif", "else"]
@@ -191,13 +189,12 @@ impl<'a> Parser<'a> {
 
     fn case(&mut self, at: usize, arguments: &'a str) -> Result<Kind> {
         let mut cursor = self.cursor(arguments);
-        let (subject, mut branches) = (
-            cursor.term().and_then(|term| cursor.end().map(|()| term))?,
-            Vec::new(),
-        );
+        let subject = cursor.term().and_then(|term| cursor.end().map(|()| term))?;
+        let mut branches = Vec::new();
         let (_, mut ender, mut arguments) = self.block(at, "case", &["when", "else"])?;
         while ender != "endcase" {
-            let (mut cursor, mut values) = (self.cursor(arguments), Vec::new());
+            let mut cursor = self.cursor(arguments);
+            let mut values = Vec::new();
             while ender == "when" && (values.is_empty() || cursor.eat(",") || cursor.eat_word("or"))
             {
                 values.push(cursor.term()?);
@@ -255,7 +252,8 @@ impl<'a> Parser<'a> {
 
 /// Without a name, the cycles that have the same values share their place.
 fn cycle(mut cursor: Cursor<'_, '_>) -> Result<Kind> {
-    let (all, mut values) = (cursor.rest, vec![cursor.term()?]);
+    let all = cursor.rest;
+    let mut values = vec![cursor.term()?];
     let first = &all[..all.len() - cursor.rest.len()];
     let group = if cursor.eat(":") { first } else { all };
     if group.len() < all.len() {

@@ -91,7 +91,8 @@ impl Text {
         let Parts::Mixed(foreign) = &self.parts else {
             return vec![(&self.text, self.origin())];
         };
-        let (mut parts, mut end) = (Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut end = 0;
         for (range, origin) in foreign.iter() {
             parts.extend([
                 (&self[end..range.start], Origin::Own),

@@ -42,7 +42,8 @@ pub(super) async fn bring_up_to_date(
                 .with_total(changed.len() as f64)
                 .with_message(*name),
         );
-        let (shown, path) = (name.to_string(), path.clone());
+        let shown = name.to_string();
+        let path = path.clone();
         match blocking(move || read::entries(&shown, &fs::read(path).map_err(Error::new)?)).await {
             Ok(entries) => editor.replace(name, stamp, entries).await?,
             Err(cause) => {
@@ -59,7 +60,8 @@ fn find(paths: &[PathBuf]) -> (BTreeMap<String, (PathBuf, String)>, Vec<String>)
     let is_shown = |entry: &DirEntry| {
         entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '~'])
     };
-    let (mut files, mut problems) = (BTreeMap::new(), Vec::new());
+    let mut files = BTreeMap::new();
+    let mut problems = Vec::new();
     for entry in paths.iter().flat_map(|path| {
         WalkDir::new(path)
             .sort_by_file_name()

@@ -151,10 +151,8 @@ impl Documents {
         Lookup { query, limit }: Lookup,
         call: Call,
     ) -> Result<Rich<Vec<Passage>>, ToolError> {
-        let (uploaded, search) = (
-            self.uploaded(&call).await?,
-            Search::new(query).with_limit(limit.unwrap_or(5).into()),
-        );
+        let uploaded = self.uploaded(&call).await?;
+        let search = Search::new(query).with_limit(limit.unwrap_or(5).into());
         let hits = self
             .index
             .search_beside(uploaded.as_ref().map(|own| &own.index), search)
@@ -197,10 +195,8 @@ impl Documents {
             let mut editor = uploaded.index.edit().await?;
             gone.into_iter().for_each(|id| editor.remove(id));
             for artifact in artifacts {
-                let (name, (_, bytes)) = (
-                    artifact.name().to_owned(),
-                    call.artifacts().read(artifact.id()).await?,
-                );
+                let name = artifact.name().to_owned();
+                let (_, bytes) = call.artifacts().read(artifact.id()).await?;
                 match blocking(move || read::entries(&name, &bytes)).await {
                     Ok(entries) => editor.replace(artifact.id(), "", entries).await?,
                     Err(cause) => uploaded.problems.push((

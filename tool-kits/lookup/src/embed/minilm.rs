@@ -106,10 +106,8 @@ async fn download(file: &str, folder: &Path) -> Result<(), Failure> {
         .await
         .and_then(reqwest::Response::error_for_status)
         .map_err(described)?;
-    let (bytes, draft) = (
-        body(reply, MOST_FILE_BYTES).await?,
-        folder.join(format!("{file}.{}", std::process::id())),
-    );
+    let bytes = body(reply, MOST_FILE_BYTES).await?;
+    let draft = folder.join(format!("{file}.{}", std::process::id()));
     fs::create_dir_all(folder)?;
     fs::write(&draft, bytes)?;
     Ok(fs::rename(draft, folder.join(file))?)
@@ -121,7 +119,8 @@ impl Embedder for MiniLm {
     }
 
     fn embed<'a>(&'a self, texts: &'a [String]) -> EmbedFuture<'a> {
-        let (model, texts) = (self.clone(), texts.to_vec());
+        let model = self.clone();
+        let texts = texts.to_vec();
         Box::pin(blocking(move || {
             texts
                 .iter()

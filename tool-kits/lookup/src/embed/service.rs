@@ -64,10 +64,8 @@ impl EmbeddingService {
                 .build()
                 .map_err(described)
         };
-        let (client, mut waits) = (
-            self.client.get_or_init(build).as_ref()?,
-            RETRY_WAITS.into_iter(),
-        );
+        let client = self.client.get_or_init(build).as_ref()?;
+        let mut waits = RETRY_WAITS.into_iter();
         loop {
             let request = client
                 .post(&self.url)
@@ -81,7 +79,8 @@ impl EmbeddingService {
                 .send()
                 .await
                 .map_err(described)?;
-            let (status, bytes) = (reply.status(), body(reply, MOST_REPLY_BYTES).await?);
+            let status = reply.status();
+            let bytes = body(reply, MOST_REPLY_BYTES).await?;
             if status.is_success() {
                 let Reply { mut data } = serde_json::from_slice(&bytes)
                     .map_err(|_| "its reply holds no embeddings; check the base URL")?;

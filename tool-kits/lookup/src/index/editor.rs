@@ -30,7 +30,8 @@ pub struct Editor {
 impl Index {
     /// Starts changing it, once any other editor is done, in this process or another.
     pub async fn edit(&self) -> Result<Editor, Error> {
-        let (turn, start) = (self.0.editing.clone().lock_owned().await, Instant::now());
+        let turn = self.0.editing.clone().lock_owned().await;
+        let start = Instant::now();
         let writer = loop {
             // One thread keeps entries in their order.
             match self.0.index.writer_with_num_threads(1, WRITER_BYTES) {
@@ -111,7 +112,8 @@ impl Editor {
     }
 
     async fn write(&mut self) -> Result<(), Error> {
-        let (fields, ranking) = (self.index.0.fields, &self.index.0.ranking);
+        let fields = self.index.0.fields;
+        let ranking = &self.index.0.ranking;
         let meant = |(_, entry): &(String, Entry)| {
             format!(
                 "{}: {}",

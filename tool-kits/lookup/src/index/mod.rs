@@ -203,7 +203,8 @@ impl Index {
         let stamped = entries
             .into_iter()
             .map(|(source, entry)| (source, (words::digest(&entry), entry)));
-        let (mut wanted, held): (BTreeMap<_, _>, _) = (stamped.collect(), self.stamps()?);
+        let mut wanted: BTreeMap<_, _> = stamped.collect();
+        let held = self.stamps()?;
         let gone: Vec<_> = held
             .keys()
             .filter(|source| !wanted.contains_key(*source))

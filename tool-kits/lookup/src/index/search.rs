@@ -214,10 +214,8 @@ impl Index {
     }
 
     fn terms(&self, query: &str) -> tantivy::Result<BTreeSet<String>> {
-        let (mut analyser, mut terms) = (
-            self.0.index.tokenizer_for_field(self.0.fields.words)?,
-            BTreeSet::new(),
-        );
+        let mut analyser = self.0.index.tokenizer_for_field(self.0.fields.words)?;
+        let mut terms = BTreeSet::new();
         analyser
             .token_stream(&words::spaced(query))
             .process(&mut |token| {
@@ -232,7 +230,8 @@ impl Index {
         searcher: &Searcher,
         query: &[f32],
     ) -> tantivy::Result<Vec<(f32, DocAddress)>> {
-        let (segments, mut scored) = (searcher.segment_readers(), Vec::new());
+        let segments = searcher.segment_readers();
+        let mut scored = Vec::new();
         lock(&self.0.vectors)
             .retain(|id, _| segments.iter().any(|segment| segment.segment_id() == *id));
         for (ordinal, segment) in (0..).zip(segments) {
@@ -276,7 +275,9 @@ impl Index {
 
 /// In eight lanes, because the compiler may not reorder one sum of floats.
 fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest), mut lanes) = (a.as_chunks::<8>(), b.as_chunks::<8>(), [0.0; 8]);
+    let (a, a_rest) = a.as_chunks::<8>();
+    let (b, b_rest) = b.as_chunks::<8>();
+    let mut lanes = [0.0; 8];
     for (a, b) in a.iter().zip(b) {
         lanes = std::array::from_fn(|lane| lanes[lane] + a[lane] * b[lane]);
     }

@@ -40,11 +40,9 @@ pub(super) fn spaced(text: &str) -> String {
 }
 
 pub(super) fn apart(text: &str) -> String {
-    let (mut apart, mut last, mut rest) = (
-        String::with_capacity(text.len()),
-        ' ',
-        text.chars().peekable(),
-    );
+    let mut apart = String::with_capacity(text.len());
+    let mut last = ' ';
+    let mut rest = text.chars().peekable();
     while let Some(c) = rest.next() {
         let ends_acronym = last.is_uppercase()
             && rest

@@ -84,7 +84,8 @@ impl Link {
     pub(super) async fn list(self: &Arc<Self>) -> Result<Vec<rmcp::model::Tool>, Error> {
         let connection = self.connection().await?;
         let pages = async {
-            let (mut tools, mut cursor) = (Vec::new(), None);
+            let mut tools = Vec::new();
+            let mut cursor = None;
             for _ in 0..MOST_PAGES {
                 let page = connection
                     .peer
@@ -183,7 +184,8 @@ impl Link {
         let service = service.map_err(|_| self.late("answer"))?;
         let service = service
             .map_err(|cause| self.error("cannot be reached", &self.remote.describe(&*cause)))?;
-        let (peer, is_doubted) = (service.peer().clone(), AtomicBool::new(false));
+        let peer = service.peer().clone();
+        let is_doubted = AtomicBool::new(false);
         Ok(current
             .insert(Arc::new(Connection {
                 peer,

@@ -97,11 +97,9 @@ impl Remote {
 }
 
 fn adopt(link: &Arc<Link>, remote: rmcp::model::Tool, name: String) -> Tool {
-    let (link, remote_name, hints) = (
-        link.clone(),
-        remote.name,
-        remote.annotations.unwrap_or_default(),
-    );
+    let link = link.clone();
+    let remote_name = remote.name;
+    let hints = remote.annotations.unwrap_or_default();
     let title = remote.title.or(hints.title);
     let purpose = remote.description.filter(|text| !text.trim().is_empty());
     let purpose = purpose.map_or_else(
@@ -113,7 +111,8 @@ fn adopt(link: &Arc<Link>, remote: rmcp::model::Tool, name: String) -> Tool {
         link.remote.place.label()
     );
     let mut tool = Tool::from_fn(name, purpose, move |arguments: Value, call| {
-        let (link, name) = (link.clone(), remote_name.clone());
+        let link = link.clone();
+        let name = remote_name.clone();
         async move { outcome::of(link.call(name, arguments, call).await?, &link.remote) }
     })
     .with_input_schema(Value::Object(Arc::unwrap_or_clone(remote.input_schema)))

@@ -7,7 +7,8 @@ const MOST_BYTES: usize = 64;
 /// A distinct name for each, that every provider takes. One that is fine as it is stays so.
 pub(super) fn portable<'a>(prefix: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let wanted: Vec<_> = names.map(|name| format!("{prefix}{name}")).collect();
-    let (reserved, mut taken): (HashSet<_>, HashSet<_>) = (wanted.iter().collect(), HashSet::new());
+    let reserved: HashSet<_> = wanted.iter().collect();
+    let mut taken: HashSet<_> = HashSet::new();
     let choose = |(position, wanted): (usize, &String)| {
         let mut name = respelt(wanted);
         if name.len() > MOST_BYTES

@@ -8,7 +8,8 @@ use serde_json::Value;
 use toolwright::{Part, Rich, ToolError};
 
 pub(super) fn of(result: CallToolResult, remote: &super::Remote) -> Result<Rich<Value>, ToolError> {
-    let (mut texts, mut parts) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut parts = Vec::new();
     for block in result.content {
         let (part, notes) = match block {
             ContentBlock::Text(text) if is_for(&text.annotations, Role::Assistant) => {

@@ -31,7 +31,8 @@ pub(super) async fn answer(
     call: CallToolRequestParams,
     context: Context,
 ) -> Result<CallToolResponse, ErrorData> {
-    let (registry, name) = (session.registry(), call.name);
+    let registry = session.registry();
+    let name = call.name;
     let mut request =
         Request::new(&*name, Value::from(call.arguments)).with_origin(Origin::new(Channel::Mcp));
     if !registry.has_approver() {

@@ -122,7 +122,8 @@ impl ServerHandler for Handler {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (mut changes, mut watcher) = (self.server.registry.subscribe(), lock(&self.watcher));
+        let mut changes = self.server.registry.subscribe();
+        let mut watcher = lock(&self.watcher);
         if watcher.is_empty() {
             watcher.spawn(async move {
                 while changes.changed().await.is_ok()

@@ -144,8 +144,10 @@ impl Server {
             .with_json_response(true);
         let mut connections = LocalSessionManager::default();
         connections.session_config.keep_alive = Some(LONGEST_IDLE);
-        let (server, connections) = (Arc::new(self), Arc::new(connections));
-        let (shared, stateless) = (server.clone(), Arc::new(Sessions::new(Some(LONGEST_IDLE))));
+        let server = Arc::new(self);
+        let connections = Arc::new(connections);
+        let shared = server.clone();
+        let stateless = Arc::new(Sessions::new(Some(LONGEST_IDLE)));
         let handler = move || Ok(Handler::new(shared.clone(), Some(stateless.clone())));
         let protocol = StreamableHttpService::new(handler, connections.clone(), config);
         // An anonymous caller's id is a secret that nobody can guess.
@@ -285,7 +287,8 @@ where
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let (gate, request) = (self.0.clone(), request.map(Body::new));
+        let gate = self.0.clone();
+        let request = request.map(Body::new);
         Box::pin(async move {
             Ok(gate
                 .admit(request)

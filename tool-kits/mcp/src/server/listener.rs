@@ -60,10 +60,8 @@ impl HttpListener {
 
     /// Serves until the future is dropped, which ends every session and cancels its calls.
     pub async fn serve(self) -> Result<(), Error> {
-        let (config, caller) = (
-            StreamableHttpServerConfig::default(),
-            self.server.caller.clone(),
-        );
+        let config = StreamableHttpServerConfig::default();
+        let caller = self.server.caller.clone();
         let _ends_sessions = config.cancellation_token.clone().drop_guard();
         let server = self
             .server

@@ -28,7 +28,8 @@ impl Sessions {
     }
 
     pub(super) fn of(&self, caller: &Caller, registry: &Registry) -> Session {
-        let (mut sessions, now) = (lock(&self.by_caller), Instant::now());
+        let mut sessions = lock(&self.by_caller);
+        let now = Instant::now();
         let is_stale = |used: &Instant| {
             self.longest_idle
                 .is_some_and(|longest| now - *used > longest)

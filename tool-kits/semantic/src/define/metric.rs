@@ -113,7 +113,8 @@ pub enum PeriodValue {
 
 impl Metric {
     pub(crate) fn new(name: &str, formula: Formula, place: Place) -> Self {
-        let (name, filters) = (name_of(name), Vec::new());
+        let name = name_of(name);
+        let filters = Vec::new();
         Self {
             name,
             formula,
@@ -236,7 +237,8 @@ impl Measure {
     /// Of this SQL over the model's columns.
     #[track_caller]
     pub fn new(model: &str, aggregation: Aggregation, sql: &str) -> Self {
-        let (model, expr) = (name_of(model), Expression::parse(sql, Place::of_caller()));
+        let model = name_of(model);
+        let expr = Expression::parse(sql, Place::of_caller());
         Self {
             model,
             aggregation,

@@ -121,7 +121,8 @@ impl Placeholder {
 
 /// Each with its keyword, if it has one, and its strings.
 fn arguments(tokens: &[Token]) -> Vec<(Option<&str>, Vec<&str>)> {
-    let (mut all, mut is_in_list) = (vec![(None, Vec::new())], false);
+    let mut all = vec![(None, Vec::new())];
+    let mut is_in_list = false;
     for token in tokens {
         let last = all.len() - 1;
         match token {

@@ -39,10 +39,8 @@ impl DbtService {
 
     /// The host or the URL that dbt shows for your account. The default is `semantic-layer.cloud.getdbt.com`.
     pub fn with_host(self, host: &str) -> Self {
-        let (host, scheme) = (
-            host.trim().trim_end_matches('/'),
-            if host.contains("://") { "" } else { "https://" },
-        );
+        let scheme = if host.contains("://") { "" } else { "https://" };
+        let host = host.trim().trim_end_matches('/');
         Self {
             url: format!(
                 "{scheme}{}/api/graphql",

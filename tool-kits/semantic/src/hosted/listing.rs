@@ -27,7 +27,8 @@ fn listing(metric: &Value) -> Listing {
             .or(text(&node["name"]))?
             .to_lowercase();
         // The service knows which dimension is `metric_time` by another name, and refuses what it must.
-        let (description, is_metric_time) = (text(&node["description"]), Option::is_some(&finest));
+        let description = text(&node["description"]);
+        let is_metric_time = Option::is_some(&finest);
         Some((
             name,
             Offer {

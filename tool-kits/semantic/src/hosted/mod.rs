@@ -118,7 +118,8 @@ impl Hosted {
                 .await?;
             Ok::<_, Error>(data["query"].take())
         };
-        let (mut first, mut wait) = (page(1).await?, FIRST_WAIT);
+        let mut first = page(1).await?;
+        let mut wait = FIRST_WAIT;
         while !matches!(
             first["status"].as_str(),
             Some("SUCCESSFUL" | "FAILED") | None
@@ -144,8 +145,9 @@ impl Hosted {
     ///
     /// A task of its own does this, so that a query is cancelled even if its caller leaves before it has an id.
     async fn start(&self, variables: Json) -> Result<(String, oneshot::Sender<()>), Error> {
-        let ((tell_id, id), (ended, has_ended), service) =
-            (oneshot::channel(), oneshot::channel(), self.service.clone());
+        let (tell_id, id) = oneshot::channel();
+        let (ended, has_ended) = oneshot::channel();
+        let service = self.service.clone();
         tokio::spawn(async move {
             let operation = format!(
                 "mutation createQuery({PARAMETERS}) {{ createQuery({ARGUMENTS}) {{ queryId }} }}"

@@ -94,15 +94,14 @@ fn local(index: usize, model: &Model) -> Fields {
         .filter(|element| is_key(element))
         .collect();
     keys.sort_by_key(|key| key.link() != Some(Link::Primary));
-    let (prefixes, mut fields) = (
-        model
-            .primary_entity
-            .iter()
-            .chain(keys.iter().map(|key| &key.name)),
-        Fields::new(),
-    );
+    let prefixes = model
+        .primary_entity
+        .iter()
+        .chain(keys.iter().map(|key| &key.name));
+    let mut fields = Fields::new();
     for (place, element) in model.elements.iter().enumerate() {
-        let (field, is_entity) = (Field::local(index, place), element.link().is_some());
+        let field = Field::local(index, place);
+        let is_entity = element.link().is_some();
         for (rank, prefix) in prefixes
             .clone()
             .enumerate()
@@ -143,7 +142,8 @@ impl Walk<'_> {
         prefix: &str,
         fields: &mut Fields,
     ) -> Result<(), Error> {
-        let (models, here) = (self.models, path.last().map_or(root, |hop| hop.model));
+        let models = self.models;
+        let here = path.last().map_or(root, |hop| hop.model);
         for (from, entity) in models[here].elements.iter().enumerate() {
             if entity.link().is_none() || path.last().is_some_and(|hop| hop.to == from) {
                 continue;
@@ -166,10 +166,8 @@ impl Walk<'_> {
                     );
                     return Err(models[root].place.error(&models[root].name, message));
                 }
-                let (path, prefix) = (
-                    [path, &[Hop { from, model, to }]].concat(),
-                    format!("{prefix}{}__", entity.name),
-                );
+                let path = [path, &[Hop { from, model, to }]].concat();
+                let prefix = format!("{prefix}{}__", entity.name);
                 for (element, found) in models[model]
                     .elements
                     .iter()
@@ -197,7 +195,8 @@ impl Definitions {
     }
 
     pub(crate) fn locate(&self, leaf: Leaf, name: &str) -> Result<Field, String> {
-        let (fields, model) = (&self.fields[leaf.model], &self.models[leaf.model].name);
+        let fields = &self.fields[leaf.model];
+        let model = &self.models[leaf.model].name;
         if name == METRIC_TIME {
             let missing =
                 || format!("`{model}` has no time dimension to be `{METRIC_TIME}`; add one");

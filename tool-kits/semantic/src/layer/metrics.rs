@@ -68,8 +68,10 @@ pub(super) fn check(
         summaries: BTreeMap::new(),
         trail: Vec::new(),
     };
-    let (mut leaves, mut catalogue) = (BTreeMap::new(), Catalogue::default());
-    let (mut of_leaf, mut of_leaves) = (BTreeMap::<Leaf, Arc<Offers>>::new(), BTreeMap::new());
+    let mut leaves = BTreeMap::new();
+    let mut catalogue = Catalogue::default();
+    let mut of_leaf = BTreeMap::<Leaf, Arc<Offers>>::new();
+    let mut of_leaves = BTreeMap::new();
     for (name, metric) in &layer.metrics {
         let summary = checker.summary(name, &metric.place)?;
         leaves.insert(name.clone(), summary.leaves.iter().copied().collect());
@@ -213,9 +215,8 @@ impl<'a> Checker<'a> {
                 models.iter().map(|model| &*model.name),
             )
         })?;
-        let (model, is_time) = (&models[index], |element: &Element| {
-            element.grain().is_some()
-        });
+        let model = &models[index];
+        let is_time = |element: &Element| element.grain().is_some();
         if let Aggregation::Percentile(fraction) | Aggregation::DiscretePercentile(fraction) =
             measure.aggregation
             && !(0.0..=1.0).contains(&fraction)

@@ -57,7 +57,8 @@ pub(super) fn check(models: &[Model]) -> Result<(), Error> {
 fn check_elements(model: &Model) -> Result<(), Error> {
     let mut places = HashMap::new();
     for element in &model.elements {
-        let (name, place) = (&element.name, &element.expr.place);
+        let name = &element.name;
+        let place = &element.expr.place;
         if name.is_empty() || name.contains("__") || name == METRIC_TIME {
             return Err(place.error(
                 name,

@@ -29,10 +29,8 @@ pub(super) struct BoundModel {
 
 impl Binding {
     pub(super) async fn new(layer: &Definitions, database: &Database) -> Result<Self, Error> {
-        let (tables, dialect) = (
-            database.tables().await.map_err(Error::of_database)?,
-            Dialect::of(database.engine()),
-        );
+        let tables = database.tables().await.map_err(Error::of_database)?;
+        let dialect = Dialect::of(database.engine());
         let mut models = Vec::new();
         for model in &layer.models {
             models.push(match table_of(model, &tables) {
@@ -271,7 +269,8 @@ impl Binder<'_> {
 
     /// A file's header may be in any letter case.
     fn column(&self, name: &str) -> Option<&Column> {
-        let (columns, folded) = (|| self.table.columns().iter(), name.to_lowercase());
+        let columns = || self.table.columns().iter();
+        let folded = name.to_lowercase();
         columns()
             .find(|column| column.name() == name)
             .or_else(|| columns().find(|column| column.name().to_lowercase() == folded))

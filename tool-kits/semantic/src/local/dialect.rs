@@ -90,8 +90,8 @@ impl Dialect {
                 )
             }
             Self::Postgres => {
-                let ((count, step), each) =
-                    (Length::one(unit).plainly(), self.as_period(unit, "step"));
+                let (count, step) = Length::one(unit).plainly();
+                let each = self.as_period(unit, "step");
                 let steps = format!(
                     "generate_series(CAST(t AS timestamp), CAST(stop AS timestamp), INTERVAL '{count} {step}')"
                 );

@@ -132,7 +132,8 @@ impl Local {
 
     pub(crate) async fn check(&self) -> Result<Vec<Error>, Error> {
         *self.binding.lock().await = None;
-        let (layer, binding) = (&*self.layer.0, self.binding().await?);
+        let layer = &*self.layer.0;
+        let binding = self.binding().await?;
         let mut errors: Vec<_> = binding.errors().cloned().collect();
         for name in layer.catalogue.metrics.keys() {
             errors.extend(self.try_metric(name, &binding).await.err());

@@ -151,9 +151,8 @@ impl Translator<'_, '_> {
         {
             return Ok(term);
         }
-        let (is_sqlite, plain) = (self.dialect == Dialect::Sqlite, |sql| {
-            Term::new(sql, Kind::Unknown)
-        });
+        let is_sqlite = self.dialect == Dialect::Sqlite;
+        let plain = |sql| Term::new(sql, Kind::Unknown);
         Ok(match token {
             _ if is_sqlite && token.is_word(&["ilike"]) => plain("LIKE".to_owned()),
             Token::Word(word) if token.is_word(&["current_date", "current_timestamp"]) => {

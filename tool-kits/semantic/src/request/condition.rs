@@ -129,11 +129,10 @@ fn ranges(field: &str, op: Operator, values: &[Value], grain: Grain) -> Result<V
         };
         touches
     });
-    let (starts, ends) = (
-        periods.iter().map(|period| Some(period.0)),
-        periods.iter().map(|period| Some(period.1)),
-    );
-    let ((start, end), range) = (periods[0], |(start, end)| Range { start, end });
+    let starts = periods.iter().map(|period| Some(period.0));
+    let ends = periods.iter().map(|period| Some(period.1));
+    let (start, end) = periods[0];
+    let range = |(start, end)| Range { start, end };
     Ok(match op {
         Operator::Less => vec![range((None, Some(start)))],
         Operator::AtMost => vec![range((None, Some(end)))],

@@ -37,10 +37,8 @@ struct Names<'a> {
 
 impl Request {
     pub(crate) fn new(query: &Query, catalogue: &Catalogue) -> Result<Self, Error> {
-        let (dimensions, filters) = (
-            query.dimensions.as_deref().unwrap_or(&[]),
-            query.filters.as_deref().unwrap_or(&[]),
-        );
+        let dimensions = query.dimensions.as_deref().unwrap_or(&[]);
+        let filters = query.filters.as_deref().unwrap_or(&[]);
         let limit = query.limit.unwrap_or(DEFAULT_ROWS);
         let sizes = [
             ("metrics", query.metrics.len(), MOST_METRICS),
@@ -54,11 +52,9 @@ impl Request {
             )));
         }
         let names = Names::new(&query.metrics, catalogue)?;
-        let (mut keys, mut columns, grain) = (
-            Vec::new(),
-            Vec::new(),
-            query.time_grain.map(|grain| grain.grain()),
-        );
+        let mut keys = Vec::new();
+        let mut columns = Vec::new();
+        let grain = query.time_grain.map(|grain| grain.grain());
         for dimension in dimensions {
             let key = names.grouping(dimension, grain).map_err(Error::of_query)?;
             if !keys.contains(&key) {
@@ -122,10 +118,8 @@ impl Request {
 
 impl<'a> Names<'a> {
     fn new(metrics: &[String], catalogue: &'a Catalogue) -> Result<Self, Error> {
-        let (known, mut listings) = (
-            || catalogue.metrics.keys().map(String::as_str),
-            Vec::<(&String, &Listing)>::new(),
-        );
+        let known = || catalogue.metrics.keys().map(String::as_str);
+        let mut listings = Vec::<(&String, &Listing)>::new();
         if catalogue.metrics.is_empty() && catalogue.refused.is_empty() {
             return Err(Error::failed(
                 "no metrics are defined; check the files that were loaded",
@@ -162,13 +156,11 @@ impl<'a> Names<'a> {
 
     /// Its grain is the one that its name ends in, if any.
     fn field(&self, given: &str) -> Result<(Key, &Offer), String> {
-        let (whole, parsed) = (
-            Key {
-                name: name_of(given),
-                grain: None,
-            },
-            Key::parse(given),
-        );
+        let whole = Key {
+            name: name_of(given),
+            grain: None,
+        };
+        let parsed = Key::parse(given);
         for key in [&whole, &parsed] {
             let (name, offer) = match full_names(&key.name, &self.offers)[..] {
                 [] => continue,

@@ -33,20 +33,19 @@ pub(super) fn read(
     model: Option<(&str, Option<&str>)>,
     project: &mut Project,
 ) -> Result<(), Error> {
-    let (name, parameters) = (node.get("name").required()?, node.get("type_params"));
+    let name = node.get("name").required()?;
+    let parameters = node.get("type_params");
     if node.get("calculation_method").is_present() {
         return Err(node.error(
             "metrics from before dbt 1.6 are not supported; convert it to a semantic model",
         ));
     }
-    let (body, mut own_filters) = (
-        if parameters.is_present() {
-            &parameters
-        } else {
-            node
-        },
-        filters(node)?,
-    );
+    let body = if parameters.is_present() {
+        &parameters
+    } else {
+        node
+    };
+    let mut own_filters = filters(node)?;
     let formula = match node
         .get("type")
         .choice(&KINDS.map(|kind| (kind, kind)))?
@@ -67,10 +66,8 @@ pub(super) fn read(
             input(&body.get("denominator"))?,
         ]),
         "derived" => {
-            let (expr, inputs) = (
-                body.get("expr"),
-                body.get("input_metrics").or(body.get("metrics")).items(),
-            );
+            let expr = body.get("expr");
+            let inputs = body.get("input_metrics").or(body.get("metrics")).items();
             let expr = expr.expression()?.ok_or_else(|| expr.missing())?;
             Formula::Derived(expr, inputs.iter().map(input).collect::<Result<_, _>>()?)
         }
@@ -121,10 +118,8 @@ pub(super) fn measure(
 }
 
 fn aggregation(node: &Node<'_>) -> Result<Aggregation, Error> {
-    let (aggregation, parameters) = (
-        node.get("agg").required_choice(&AGGREGATIONS)?,
-        node.get("agg_params"),
-    );
+    let aggregation = node.get("agg").required_choice(&AGGREGATIONS)?;
+    let parameters = node.get("agg_params");
     let fraction = parameters.get("percentile").or(node.get("percentile"));
     let is_discrete = parameters.get("use_discrete_percentile").flag()? == Some(true)
         || node
@@ -255,7 +250,8 @@ fn input(node: &Node<'_>) -> Result<Input, Error> {
         }
         (length, grain) => length.map(Offset::By).or(grain.map(Offset::ToStartOf)),
     };
-    let (name, alias) = (name_of(name(node)?), node.get("alias").text()?.map(name_of));
+    let name = name_of(name(node)?);
+    let alias = node.get("alias").text()?.map(name_of);
     let input = Input {
         name,
         alias,

@@ -52,7 +52,8 @@ pub(crate) fn read(files: &[(String, String)]) -> Result<Project, Error> {
             .iter()
             .map(|tree| Node::root(name.as_str().into(), tree))
     });
-    let (roots, mut project) = (roots.collect::<Vec<_>>(), Project::default());
+    let roots = roots.collect::<Vec<_>>();
+    let mut project = Project::default();
     for root in &roots {
         for model in enabled(&root.get("semantic_models"))? {
             models::read_legacy(&model, &mut project)?;

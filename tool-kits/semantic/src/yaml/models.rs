@@ -16,13 +16,12 @@ const LINKS: [(&str, Link); 4] = [
 pub(super) fn read_legacy(node: &Node<'_>, project: &mut Project) -> Result<(), Error> {
     let mut model = model(node, node.get("name").required()?, table(node)?)?;
     add_elements(node, &mut model)?;
-    let (defaults, owner) = (node.get("defaults"), model.name.clone());
+    let defaults = node.get("defaults");
+    let owner = model.name.clone();
     let time = defaults.get("agg_time_dimension").text()?;
     for item in node.get("measures").definitions() {
-        let (name, measure) = (
-            item.get("name").required()?,
-            metrics::measure(&item, &owner, time)?,
-        );
+        let name = item.get("name").required()?;
+        let measure = metrics::measure(&item, &owner, time)?;
         if item.get("create_metric").flag()? == Some(true) {
             let metric = Metric::new(name, Formula::Simple(measure.clone()), item.place.clone());
             let label = item
@@ -52,7 +51,8 @@ pub(super) fn read_legacy(node: &Node<'_>, project: &mut Project) -> Result<(), 
 }
 
 pub(super) fn read_latest(node: &Node<'_>, project: &mut Project) -> Result<(), Error> {
-    let (table, settings) = (node.get("name").required()?, node.get("semantic_model"));
+    let table = node.get("name").required()?;
+    let settings = node.get("semantic_model");
     let alias = node
         .get("config")
         .get("alias")
@@ -87,7 +87,8 @@ pub(super) fn read_latest(node: &Node<'_>, project: &mut Project) -> Result<(), 
         table.to_owned(),
     )?;
     for column in node.get("columns").definitions() {
-        let (entity, dimension) = (column.get("entity"), column.get("dimension"));
+        let entity = column.get("entity");
+        let dimension = column.get("dimension");
         if entity.is_present() {
             model.elements.push(element(
                 &entity,
@@ -122,7 +123,8 @@ fn model(node: &Node<'_>, name: &str, table: String) -> Result<Model, Error> {
 
 /// From `ref('orders')`, `ref('package', 'orders', v=2)`, `source('shop', 'orders')` or a plain name.
 fn table(node: &Node<'_>) -> Result<String, Error> {
-    let (model, relation) = (node.get("model"), node.get("node_relation"));
+    let model = node.get("model");
+    let relation = node.get("node_relation");
     if relation.is_present() {
         let parts = [
             relation.get("schema_name").text()?,

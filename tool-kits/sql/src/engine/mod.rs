@@ -135,11 +135,9 @@ impl Lease {
                 "the transaction was rolled back, because a statement in it was stopped",
             )
         };
-        let (connection, limit, is_nested) = (
-            self.connection.take().ok_or_else(ended)?,
-            statement.timeout,
-            self.is_in_transaction,
-        );
+        let connection = self.connection.take().ok_or_else(ended)?;
+        let limit = statement.timeout;
+        let is_nested = self.is_in_transaction;
         let running = async {
             match connection {
                 Connection::Sqlite(connection) => {

@@ -152,14 +152,12 @@ fn time_of_day(text: &str) -> Option<(Time, Option<SignedDuration>)> {
         (hour, "Z" | "UTC") => (hour, Some(SignedDuration::ZERO)),
         (hour, zone) => {
             let digits = zone.strip_prefix(['+', '-'])?.replace(':', "");
-            let (hours, minutes) = (
-                number::<i64>(digits.get(..2)?)?,
-                if digits.len() == 2 {
-                    0
-                } else {
-                    small(&digits[2..])?.into()
-                },
-            );
+            let hours = number::<i64>(digits.get(..2)?)?;
+            let minutes = if digits.len() == 2 {
+                0
+            } else {
+                small(&digits[2..])?.into()
+            };
             (
                 hour,
                 Some(

@@ -79,7 +79,8 @@ impl Sheet for Delimited {
                     .skip(self.header.len())
                     .any(|cell| !cell.trim().is_empty())
             {
-                let (cells, header_line) = (record.len(), self.header_line);
+                let cells = record.len();
+                let header_line = self.header_line;
                 let message = format!(
                     "this row has {cells} cells, and the header on line {header_line} has {named}; mend or remove the row, and put quotes around a value that holds the separator"
                 );
@@ -107,7 +108,8 @@ fn is_blank(record: &StringRecord) -> bool {
 }
 
 fn sample(file: &TableFile, separator: u8) -> Result<Vec<Sampled>, Error> {
-    let (mut rows, mut bytes) = (Vec::<Sampled>::new(), 0);
+    let mut rows = Vec::<Sampled>::new();
+    let mut bytes = 0;
     let read = each_record(file, separator, &mut |line, record| {
         // Excel reads a first line of `sep=;` as a hint.
         let is_hint = rows.is_empty() && record.as_slice().starts_with("sep=");
@@ -142,7 +144,8 @@ fn each_record(
     separator: u8,
     each: &mut dyn FnMut(u64, &StringRecord) -> Result<bool, Error>,
 ) -> Result<(), Error> {
-    let (room, end) = (Cell::new(MOST_ROW_BYTES), format!("\n{END}"));
+    let room = Cell::new(MOST_ROW_BYTES);
+    let end = format!("\n{END}");
     let source = Lines {
         source: file.open_text()?.chain(end.as_bytes()),
         room: &room,
@@ -154,7 +157,8 @@ fn each_record(
         .has_headers(false)
         .flexible(true)
         .buffer_capacity(64 << 10);
-    let (mut reader, mut record) = (builder.from_reader(source), StringRecord::new());
+    let mut reader = builder.from_reader(source);
+    let mut record = StringRecord::new();
     loop {
         let next_line = reader.position().line();
         reader

@@ -132,10 +132,8 @@ pub(super) fn kinds(
             .next()
             .filter(|first| proven.all(|other| other == *first))
     };
-    let (decimal_comma, day_first) = (
-        file.decimal_comma.or(agreed(|column| &column.numbers)),
-        file.day_first.or(agreed(|column| &column.dates)),
-    );
+    let decimal_comma = file.decimal_comma.or(agreed(|column| &column.numbers));
+    let day_first = file.day_first.or(agreed(|column| &column.dates));
     let kind = |column: &Evidence| {
         let Evidence { numbers, dates, .. } = column;
         Ok(if !column.has_values {

@@ -13,7 +13,9 @@ pub(super) struct JsonLines(pub(super) TableFile);
 
 impl Sheet for JsonLines {
     fn scan(&self, each: EachRow<'_>) -> Result<Vec<String>, Error> {
-        let (file, mut names, mut text) = (&self.0, IndexSet::<String>::new(), String::new());
+        let file = &self.0;
+        let mut names = IndexSet::<String>::new();
+        let mut text = String::new();
         let mut reader = BufReader::new(file.open_text()?);
         for line in 1.. {
             text.clear();

@@ -226,7 +226,8 @@ fn distinct(name: String, taken: &mut Vec<String>) -> String {
 
 impl Plan {
     fn new(file: &TableFile, name: String, sheet: Box<dyn Sheet>) -> Result<Self, Error> {
-        let (mut evidence, mut held) = (Vec::<Evidence>::new(), None::<totals::Candidate>);
+        let mut evidence = Vec::<Evidence>::new();
+        let mut held = None::<totals::Candidate>;
         let mut weigh = |line, cells: Cells<'_, '_>| {
             for (column, (text, form)) in cells.enumerate() {
                 if column == evidence.len() {
@@ -261,10 +262,8 @@ impl Plan {
             None => None,
         };
         evidence.resize_with(header.len(), Evidence::default);
-        let (kinds, mut taken) = (
-            infer::kinds(file, &evidence, sheet.suggests_decimal_point())?,
-            Vec::new(),
-        );
+        let kinds = infer::kinds(file, &evidence, sheet.suggests_decimal_point())?;
+        let mut taken = Vec::new();
         let column = |(index, (name, kind)): (usize, (&String, Kind))| {
             let name = name
                 .split(|c: char| c.is_whitespace() || c.is_control())

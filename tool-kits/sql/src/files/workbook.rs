@@ -25,7 +25,8 @@ type Titled = (String, Box<dyn Sheet>);
 /// The visible sheets that are not empty.
 pub(super) fn sheets(file: &TableFile) -> Result<Vec<Titled>, Error> {
     check_size(file)?;
-    let (mut book, mut sheets) = (open(file)?, Vec::new());
+    let mut book = open(file)?;
+    let mut sheets = Vec::new();
     let shown = book.sheets_metadata().iter().filter(|sheet| {
         sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible
     });
@@ -98,10 +99,8 @@ fn open(file: &TableFile) -> Result<Xlsx<Box<dyn Source>>, Error> {
 
 /// The sizes that an archive declares can be lies.
 fn check_size(file: &TableFile) -> Result<(), Error> {
-    let (mut archive, mut room) = (
-        zip::ZipArchive::new(file.open()?).map_err(|cause| damaged(file, cause))?,
-        MOST_UNPACKED_BYTES,
-    );
+    let mut archive = zip::ZipArchive::new(file.open()?).map_err(|cause| damaged(file, cause))?;
+    let mut room = MOST_UNPACKED_BYTES;
     for index in 0..archive.len() {
         let part = archive
             .by_index(index)
@@ -131,9 +130,11 @@ fn each_row(
     let mut cells = book
         .worksheet_cells_reader(title)
         .map_err(|cause| damaged(file, cause))?;
-    let (mut row, mut line) = (Row::new(), 0);
+    let mut row = Row::new();
+    let mut line = 0;
     while let Some(cell) = cells.next_cell().map_err(|cause| damaged(file, cause))? {
-        let (value, (row_index, column)) = (spelt(cell.get_value()), cell.get_position());
+        let value = spelt(cell.get_value());
+        let (row_index, column) = cell.get_position();
         if value.0.trim().is_empty() {
             continue;
         }

@@ -23,7 +23,8 @@ fn tables() -> [(&'static str, String); 3] {
     let mut random = fastrand::Rng::with_seed(1);
     let mut orders = "id,customer_id,ordered_on,channel,amount,tins\n".to_owned();
     for id in 0..ORDERS {
-        let (year, month) = (random.u16(2023..=2024), random.usize(..12));
+        let year = random.u16(2023..=2024);
+        let month = random.usize(..12);
         let day = random.u8(1..=[
             31,
             28 + u8::from(year == 2024),
@@ -38,11 +39,9 @@ fn tables() -> [(&'static str, String); 3] {
             30,
             31,
         ][month]);
-        let (customer, channel, cents) = (
-            random.u32(..CUSTOMERS),
-            ["web", "shop", "phone"][random.usize(..3)],
-            random.u32(..10_000),
-        );
+        let customer = random.u32(..CUSTOMERS);
+        let channel = ["web", "shop", "phone"][random.usize(..3)];
+        let cents = random.u32(..10_000);
         orders += &format!(
             "{id},{customer},{year}-{:02}-{day:02},{channel},{}.{:02},{}\n",
             month + 1,
@@ -73,7 +72,8 @@ fn tables() -> [(&'static str, String); 3] {
 }
 
 async fn timed<T>(work: impl Future<Output = T>) -> (f64, T) {
-    let (start, result) = (Instant::now(), work.await);
+    let start = Instant::now();
+    let result = work.await;
     (start.elapsed().as_nanos() as f64, result)
 }
 
@@ -162,12 +162,11 @@ async fn main() {
                     count(theirs / ours) + "×",
                 ]);
             }
-            let (mut ours, mut ratios) = (Vec::new(), Vec::new());
+            let mut ours = Vec::new();
+            let mut ratios = Vec::new();
             for _ in 0..ROUNDS {
-                let ((time, answer), (hand_time, rows)) = (
-                    timed(metrics.query(&query)).await,
-                    timed(database.query(&sql)).await,
-                );
+                let (time, answer) = timed(metrics.query(&query)).await;
+                let (hand_time, rows) = timed(database.query(&sql)).await;
                 assert_same(name, answer.unwrap().rows(), rows.unwrap().rows());
                 ours.push(time);
                 ratios.push(time / hand_time);

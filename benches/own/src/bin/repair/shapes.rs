@@ -103,10 +103,8 @@ impl Shape {
         let (mut text, end) = (self.frame)();
         let mut items = 0;
         loop {
-            let (separator, item) = (
-                if items == 0 { "" } else { self.separator },
-                (self.item)(items),
-            );
+            let separator = if items == 0 { "" } else { self.separator };
+            let item = (self.item)(items);
             if text.len() + separator.len() + item.len() + end.len() > bytes {
                 return Input {
                     text: text + &end,

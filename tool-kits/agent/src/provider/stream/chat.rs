@@ -108,12 +108,11 @@ impl Chat {
     /// A fragment belongs to the latest call at its index. Some servers give every call one index, or
     /// none, so a new id starts a new call, and so does a second name once the first has its arguments.
     fn add_fragment(&mut self, mut fragment: Fields) -> Result<(), Error> {
-        let (index, id, function) = (
-            fragment.get("index"),
-            fragment.text("id"),
-            fragment.object("function"),
-        );
-        let (name, arguments) = (function.text("name"), function.arguments("arguments"));
+        let index = fragment.get("index");
+        let id = fragment.text("id");
+        let function = fragment.object("function");
+        let name = function.text("name");
+        let arguments = function.arguments("arguments");
         let is_at_index = |call: &Call| index.is_none() || call.index == index;
         let is_same = |call: &Call| id.is_empty() || call.id.is_empty() || call.id == id;
         let follows_whole = |call: &Call| {

@@ -46,8 +46,9 @@ fn attribute(tag: &BytesStart<'_>, name: &str) -> String {
 
 /// A style's id is in the author's language, and its name is not.
 fn heading_levels(styles: &str) -> Result<HashMap<String, u8>, Failure> {
-    let (mut reader, mut levels, mut id) =
-        (Reader::from_str(styles), HashMap::new(), String::new());
+    let mut reader = Reader::from_str(styles);
+    let mut levels = HashMap::new();
+    let mut id = String::new();
     loop {
         match reader.read_event()? {
             Event::Start(tag) if tag.local_name().as_ref() == "style" => {
@@ -68,14 +69,14 @@ fn heading_levels(styles: &str) -> Result<HashMap<String, u8>, Failure> {
 }
 
 fn body(bytes: &[u8], outline: &mut Outline) -> Result<(), Failure> {
-    let (levels, document) = (
-        heading_levels(&part(bytes, "word/styles.xml").unwrap_or_default())?,
-        part(bytes, "word/document.xml")?,
-    );
+    let levels = heading_levels(&part(bytes, "word/styles.xml").unwrap_or_default())?;
+    let document = part(bytes, "word/document.xml")?;
     let mut reader = Reader::from_str(&document);
     reader.config_mut().expand_empty_elements = true;
-    let (mut paragraph, mut level, mut is_in_text, mut cells) =
-        (String::new(), None, false, 0_usize);
+    let mut paragraph = String::new();
+    let mut level = None;
+    let mut is_in_text = false;
+    let mut cells = 0_usize;
     loop {
         match reader.read_event()? {
             Event::Start(tag) => match tag.local_name().as_ref() {

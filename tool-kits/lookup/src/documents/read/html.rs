@@ -10,10 +10,13 @@ const BLOCKS: &str = "address article aside blockquote dd details div dl figure 
 const LINES: &str = "br caption dt li summary tr";
 
 pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
-    let (source, mut emitter) = (super::text(bytes)?, DefaultEmitter::default());
+    let source = super::text(bytes)?;
+    let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
-    let (mut unseen, mut line, mut is_preformatted, mut heading) =
-        (0_usize, String::new(), false, None);
+    let mut unseen = 0_usize;
+    let mut line = String::new();
+    let mut is_preformatted = false;
+    let mut heading = None;
     for token in Tokenizer::new_with_emitter(&source, emitter).flatten() {
         let (name, opens) = match token {
             Token::StartTag(tag) if !(tag.self_closing && *tag.name == b"svg") => (tag.name, true),

@@ -5,7 +5,9 @@ use crate::Error;
 
 /// A section keeps its Markdown, which a model reads well.
 pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
-    let (source, mut done, mut title) = (super::text(bytes)?, 0, String::new());
+    let source = super::text(bytes)?;
+    let mut done = 0;
+    let mut title = String::new();
     for (event, range) in
         Parser::new_ext(&source, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter()
     {

@@ -110,10 +110,8 @@ impl Outline {
     }
 
     fn end_section(&mut self) -> Result<(), Error> {
-        let (section, splitter) = (
-            std::mem::take(&mut self.section),
-            TextSplitter::new(PASSAGE_CHARACTERS),
-        );
+        let section = std::mem::take(&mut self.section);
+        let splitter = TextSplitter::new(PASSAGE_CHARACTERS);
         let heading = self
             .headings
             .iter()

@@ -17,7 +17,8 @@ pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
         ..LoadOptions::default()
     };
     let mut document = Document::load_mem_with_options(bytes, options).map_err(unreadable)?;
-    let (pages, mut has_text) = (document.get_pages(), false);
+    let pages = document.get_pages();
+    let mut has_text = false;
     if pages.len() > MOST_PAGES {
         return Err(Error::new(format!(
             "it has over {MOST_PAGES} pages; split it"

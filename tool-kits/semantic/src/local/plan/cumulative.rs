@@ -31,10 +31,8 @@ impl<'a> Planner<'a> {
         offset: Option<Offset>,
         scope: &Scope<'a>,
     ) -> Result<Series, Error> {
-        let (simple, leaves) = (
-            &self.layer.metrics[&input.name],
-            &self.layer.leaves[&input.name],
-        );
+        let simple = &self.layer.metrics[&input.name];
+        let leaves = &self.layer.leaves[&input.name];
         let scope = &scope
             .with(metric, &metric.filters)
             .with(metric, &input.filters);
@@ -186,7 +184,9 @@ impl<'a> Planner<'a> {
             .into_iter()
             .map(|part| self.aggregate_as(part, rows.clone(), &daily))
             .collect::<Result<Vec<_>, _>>()?;
-        let (first, last, day) = (&parts[0], &parts[parts.len() - 1], column(&how.clock));
+        let first = &parts[0];
+        let last = &parts[parts.len() - 1];
+        let day = column(&how.clock);
         let values = [
             format!("{day} AS _day"),
             format!("{} AS _a", first.value),
@@ -242,7 +242,9 @@ impl<'a> Planner<'a> {
         leaf: crate::layer::Leaf,
         how: &Accumulation<'_, 'a>,
     ) -> Result<Pairs, Error> {
-        let (dialect, unit, given) = (self.dialect, how.unit, self.days_to_give(span, leaf, how)?);
+        let dialect = self.dialect;
+        let unit = how.unit;
+        let given = self.days_to_give(span, leaf, how)?;
         let next = |time: &str| dialect.after(unit, &dialect.period(unit, time), Length::one(unit));
         let start = match how.window {
             Window::AllTime => format!(
@@ -276,11 +278,10 @@ impl<'a> Planner<'a> {
         rows: &Rows<'a>,
         how: &Accumulation<'_, 'a>,
     ) -> Result<Series, Error> {
-        let (pairs, value) = (
-            self.window_pairs(&Self::span_of(days, "_day"), rows.leaf, how)?
-                .table,
-            self.name(&rows.metric.name),
-        );
+        let pairs = self
+            .window_pairs(&Self::span_of(days, "_day"), rows.leaf, how)?
+            .table;
+        let value = self.name(&rows.metric.name);
         let keys =
             columns(how.others.iter().copied()).chain(self.periods("anchor", how.unit, &how.times));
         let combined = match rows.measure.aggregation {
@@ -310,12 +311,10 @@ impl<'a> Planner<'a> {
         } else {
             None
         };
-        let (partition, span) = (
-            columns(how.others.iter().copied())
-                .chain(restart)
-                .collect::<Vec<_>>(),
-            Self::span_of(&days, "_day"),
-        );
+        let partition = columns(how.others.iter().copied())
+            .chain(restart)
+            .collect::<Vec<_>>();
+        let span = Self::span_of(&days, "_day");
         if rows.measure.aggregation == Aggregation::CountDistinct {
             // A value counts on the day that it is first seen.
             let groups = list(partition.iter().cloned().chain([format!("{days}._a")]));
@@ -333,7 +332,8 @@ impl<'a> Planner<'a> {
                 others.trim_end_matches(", ")
             )
         };
-        let (value, has_data) = (self.name(&rows.metric.name), self.name("has_data"));
+        let value = self.name(&rows.metric.name);
+        let has_data = self.name("has_data");
         let body = format!(
             "SELECT {others}{}, {} AS {value}, _data IS NULL AND COUNT(_data) OVER so_far > 0 AS {has_data}\n\
              FROM (\nSELECT {others}_day, _a, _b, 1 AS _data FROM {days}\nUNION ALL\nSELECT {others}t, NULL, NULL, NULL FROM {given}{groups}\n) AS days\n\
@@ -368,7 +368,9 @@ impl<'a> Planner<'a> {
         clock: &Key,
         keys: &[Key],
     ) -> Series {
-        let (value, own, day) = (self.name("value"), &series.value, column(clock));
+        let value = self.name("value");
+        let own = &series.value;
+        let day = column(clock);
         let pick = |order| {
             format!(
                 "FIRST_VALUE({own}) OVER (PARTITION BY {} ORDER BY {day}{order}) AS {value}",

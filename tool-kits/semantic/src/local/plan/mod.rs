@@ -156,7 +156,8 @@ impl<'a> Planner<'a> {
                 "these metrics have over {MOST_PARTS} parts; ask for fewer at once"
             )));
         }
-        let (metric, leaves) = (&self.layer.metrics[name], &self.layer.leaves[name]);
+        let metric = &self.layer.metrics[name];
+        let leaves = &self.layer.leaves[name];
         let grains: Vec<_> = self
             .times(leaves, &scope.keys)
             .iter()
@@ -197,14 +198,10 @@ impl<'a> Planner<'a> {
         offset: Option<Offset>,
         scope: &Scope<'a>,
     ) -> Result<Series, Error> {
-        let (leaves, filters) = (
-            &self.layer.leaves[&metric.name],
-            scope.with(metric, &metric.filters).filters,
-        );
-        let ((of_time, others), finest) = (
-            self.split(leaves, &filters),
-            self.finest(leaves, &scope.keys),
-        );
+        let leaves = &self.layer.leaves[&metric.name];
+        let filters = scope.with(metric, &metric.filters).filters;
+        let (of_time, others) = self.split(leaves, &filters);
+        let finest = self.finest(leaves, &scope.keys);
         let rows = Rows {
             metric,
             measure,
@@ -273,7 +270,8 @@ impl<'a> Planner<'a> {
 
     /// A ratio or a derived metric.
     fn formula(&mut self, metric: &'a Metric, scope: &Scope<'a>) -> Result<Series, Error> {
-        let (scope, mut inputs) = (scope.with(metric, &metric.filters), Vec::new());
+        let scope = scope.with(metric, &metric.filters);
+        let mut inputs = Vec::new();
         for input in metric.inputs() {
             inputs.push(self.metric(
                 &input.name,
@@ -386,10 +384,8 @@ impl<'a> Planner<'a> {
             .into_iter()
             .chain(others)
             .map(|(column, direction)| format!("{}{direction} NULLS LAST", column + 1));
-        let (select, order) = (
-            merged.select(columns(&request.keys).chain(named)),
-            clause("ORDER BY", order, ", "),
-        );
+        let select = merged.select(columns(&request.keys).chain(named));
+        let order = clause("ORDER BY", order, ", ");
         let is_read = |name: &str| {
             select.contains(name) || self.steps.iter().any(|(_, body)| body.contains(name))
         };

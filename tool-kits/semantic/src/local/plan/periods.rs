@@ -173,7 +173,8 @@ impl<'a> Planner<'a> {
                 bound.filter(|bound| LISTED_YEARS.contains(&bound.year()))?,
             ))
         };
-        let (start, end) = (given(scope.needed.start), given(scope.needed.end));
+        let start = given(scope.needed.start);
+        let end = given(scope.needed.end);
         let from = if start.is_some() && end.is_some() {
             String::new()
         } else {
@@ -208,11 +209,9 @@ impl<'a> Planner<'a> {
         unit: Grain,
         filters: &[Filter<'a>],
     ) -> Result<Vec<String>, Error> {
-        let (dialect, own, time) = (
-            self.dialect,
-            self.layer.grain_of(leaves),
-            Term::new("t", Kind::Time(Some(unit))),
-        );
+        let dialect = self.dialect;
+        let own = self.layer.grain_of(leaves);
+        let time = Term::new("t", Kind::Time(Some(unit)));
         let mut resolve = |operand: Operand<'_>| match operand {
             Operand::Key(key) => Ok(period_of(dialect, time.clone(), key, own)),
             _ => Ok(time.clone()),
@@ -331,7 +330,9 @@ impl<'a> Planner<'a> {
             scope,
         )?;
         // A filter on a dimension that is shown also drops the rows in which that is null.
-        let (layer, binding, dialect) = (self.layer, self.binding, self.dialect);
+        let layer = self.layer;
+        let binding = self.binding;
+        let dialect = self.dialect;
         let mut shown = |operand: Operand<'_>| {
             let missing = || Error::failed("it is not shown");
             let wanted = operand.key().ok_or_else(missing)?;
@@ -376,7 +377,8 @@ impl<'a> Planner<'a> {
         step: Step<'_, 'a>,
         scope: &Scope<'a>,
     ) -> Result<Series, Error> {
-        let (times, own) = (self.times(leaves, step.keys), self.layer.grain_of(leaves));
+        let times = self.times(leaves, step.keys);
+        let own = self.layer.grain_of(leaves);
         let Some((time, grain)) = times
             .iter()
             .filter_map(|key| Some((*key, key.grain?)))

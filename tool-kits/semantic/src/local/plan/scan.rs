@@ -74,7 +74,9 @@ impl<'a> Planner<'a> {
         rows: Rows<'a>,
         scope: &Scope<'a>,
     ) -> Result<Series, Error> {
-        let (metric, leaf, snapshot) = (rows.metric, rows.leaf, rows.measure.snapshot.as_ref());
+        let metric = rows.metric;
+        let leaf = rows.leaf;
+        let snapshot = rows.measure.snapshot.as_ref();
         let is_shared = |filter: &Filter<'a>| match filter {
             _ if snapshot.is_some() => true,
             Filter::Asked(condition) => {
@@ -83,10 +85,8 @@ impl<'a> Planner<'a> {
             Filter::Written(..) => false,
         };
         let (shared, own): (Vec<_>, Vec<_>) = rows.filters.iter().copied().partition(is_shared);
-        let (listed, pairs) = (
-            aggregation.is_none().then_some(&*metric.name),
-            rows.pairs.clone(),
-        );
+        let listed = aggregation.is_none().then_some(&*metric.name);
+        let pairs = rows.pairs.clone();
         let shape = Shape {
             leaf,
             keys: scope.keys.clone(),
@@ -105,10 +105,8 @@ impl<'a> Planner<'a> {
             let time = self.scans[place].sources.time()?;
             conditions.extend(self.parameters.within(self.dialect, &time, rows.within));
         }
-        let (condition, value) = (
-            conditions.into_iter().reduce(|a, b| format!("{a} AND {b}")),
-            self.scans[place].sources.measure(&metric.name)?,
-        );
+        let condition = conditions.into_iter().reduce(|a, b| format!("{a} AND {b}"));
+        let value = self.scans[place].sources.measure(&metric.name)?;
         let value = match aggregation {
             Some(aggregation) => self.column(
                 place,
@@ -166,10 +164,8 @@ impl<'a> Planner<'a> {
     }
 
     fn start_scan(&mut self, shape: Shape<'a>) -> Result<usize, Error> {
-        let (model, mut sources) = (
-            &self.layer.models[shape.leaf.model],
-            Sources::new(self.layer, self.binding, shape.leaf)?,
-        );
+        let model = &self.layer.models[shape.leaf.model];
+        let mut sources = Sources::new(self.layer, self.binding, shape.leaf)?;
         if let Some(pairs) = &shape.pairs {
             sources.pair(&pairs.table, pairs.unit)?;
         }
@@ -209,11 +205,9 @@ impl<'a> Planner<'a> {
         if let Some(metric) = shape.listed {
             groups.push((sources.measure(metric)?, LISTED.to_owned()));
         }
-        let (name, filters, place) = (
-            self.name(&model.name),
-            shape.filters.clone(),
-            self.scans.len(),
-        );
+        let name = self.name(&model.name);
+        let filters = shape.filters.clone();
+        let place = self.scans.len();
         self.scans.push(Scan {
             name,
             shape,
@@ -250,13 +244,11 @@ impl<'a> Planner<'a> {
         let mut resolve = |operand: Operand<'_>| match operand {
             Operand::Key(key) | Operand::Instant(key) => sources.key(operand, key),
             Operand::Metric(metric, entity) => {
-                let ((table, value), key) = (
-                    self.by_entity[&(metric, entity)].clone(),
-                    Key {
-                        name: entity.to_owned(),
-                        grain: None,
-                    },
-                );
+                let (table, value) = self.by_entity[&(metric, entity)].clone();
+                let key = Key {
+                    name: entity.to_owned(),
+                    grain: None,
+                };
                 let own = sources.key(Operand::Key(&key), &key)?.sql;
                 sources.join(format!(
                     "LEFT JOIN {table} ON {table}.{} = {own}",
@@ -343,10 +335,8 @@ impl Scan<'_> {
                 .chain(aggregates),
         );
         let any = (!either.is_empty()).then(|| format!("({})", either.join(" OR ")));
-        let (from, conditions) = (
-            self.sources.sql(),
-            clause("WHERE", self.conditions.iter().cloned().chain(any), " AND "),
-        );
+        let from = self.sources.sql();
+        let conditions = clause("WHERE", self.conditions.iter().cloned().chain(any), " AND ");
         let chosen =
             self.choice
                 .as_ref()

@@ -46,7 +46,8 @@ impl<'a> Sources<'a> {
     }
 
     fn add(&mut self, path: Vec<Hop>, model: usize) -> Result<usize, Error> {
-        let (table, place) = (self.binding.model(model)?.table.clone(), self.tables.len());
+        let table = self.binding.model(model)?.table.clone();
+        let place = self.tables.len();
         let alias = identifier(&format!("{}_{place}", self.layer.models[model].name));
         self.tables.push(Source {
             path,
@@ -70,11 +71,10 @@ impl<'a> Sources<'a> {
                 .unwrap_or(0));
         };
         self.joined(before)?;
-        let (place, left) = (
-            self.add(path.to_vec(), hop.model)?,
-            before.last().map_or(self.leaf.model, |hop| hop.model),
-        );
-        let (near, far) = (&self.layer.models[left], &self.layer.models[hop.model]);
+        let place = self.add(path.to_vec(), hop.model)?;
+        let left = before.last().map_or(self.leaf.model, |hop| hop.model);
+        let near = &self.layer.models[left];
+        let far = &self.layer.models[hop.model];
         let partitions = far
             .elements
             .iter()
@@ -104,10 +104,8 @@ impl<'a> Sources<'a> {
                     &self.at_own_grain(path, model, element)?,
                 ))
             };
-            let (start, end) = (
-                instant(path, hop.model, start)?,
-                instant(path, hop.model, end)?,
-            );
+            let start = instant(path, hop.model, start)?;
+            let end = instant(path, hop.model, end)?;
             let time = instant(&[], root, time)?;
             conditions.push(format!(
                 "{time} >= {start} AND ({time} < {end} OR {end} IS NULL)"
@@ -144,12 +142,10 @@ impl<'a> Sources<'a> {
     }
 
     fn stored(&mut self, path: &[Hop], model: usize, element: usize) -> Result<Term, Error> {
-        let (place, term) = (
-            self.joined(path)?,
-            self.binding.model(model)?.elements[element]
-                .as_ref()
-                .map_err(Error::clone)?,
-        );
+        let place = self.joined(path)?;
+        let term = self.binding.model(model)?.elements[element]
+            .as_ref()
+            .map_err(Error::clone)?;
         Ok(self.column(
             place,
             &self.layer.models[model].elements[element].name,
@@ -163,10 +159,8 @@ impl<'a> Sources<'a> {
         model: usize,
         element: usize,
     ) -> Result<String, Error> {
-        let (term, grain) = (
-            self.stored(path, model, element)?,
-            self.layer.models[model].elements[element].grain(),
-        );
+        let term = self.stored(path, model, element)?;
+        let grain = self.layer.models[model].elements[element].grain();
         let key = Key {
             name: String::new(),
             grain,

@@ -20,10 +20,8 @@ const ABANDONED: &str = r"
 impl Server {
     pub(in crate::engine) async fn load(&self, plan: Plan) -> Result<(), Error> {
         self.keeper.get_or_try_init(|| self.make_schema()).await?;
-        let (mut client, table) = (
-            self.client().await?,
-            format!("{}.{}", self.schema, quote_name(&plan.name)),
-        );
+        let mut client = self.client().await?;
+        let table = format!("{}.{}", self.schema, quote_name(&plan.name));
         let transaction = client.transaction().await.map_err(failure)?;
         let create = format!(
             "CREATE UNLOGGED TABLE {table} ({})",

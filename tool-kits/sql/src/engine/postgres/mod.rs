@@ -162,7 +162,8 @@ impl Link {
 impl Drop for Link {
     fn drop(&mut self) {
         if let (true, Ok(runtime)) = (self.is_busy, tokio::runtime::Handle::try_current()) {
-            let (token, tls) = (self.client.cancel_token(), self.tls.clone());
+            let token = self.client.cancel_token();
+            let tls = self.tls.clone();
             runtime.spawn(async move { token.cancel_query(tls).await });
         }
     }

@@ -163,12 +163,10 @@ fn infinity(is_positive: bool) -> Value {
 
 /// Groups of four digits, with the place of the first and the number of decimals to show.
 fn numeric(mut raw: &[u8]) -> Result<String, Failure> {
-    let (count, first, sign, scale) = (
-        raw.try_get_u16()?,
-        raw.try_get_i16()?,
-        raw.try_get_u16()?,
-        raw.try_get_u16()?,
-    );
+    let count = raw.try_get_u16()?;
+    let first = raw.try_get_i16()?;
+    let sign = raw.try_get_u16()?;
+    let scale = raw.try_get_u16()?;
     let groups: Vec<u16> = (0..count)
         .map(|_| raw.try_get_u16())
         .collect::<Result<_, _>>()?;
@@ -202,7 +200,9 @@ fn numeric(mut raw: &[u8]) -> Result<String, Failure> {
 
 /// In ISO 8601, such as `P1M2DT3600S`.
 fn interval(mut raw: &[u8]) -> Result<String, Failure> {
-    let (micros, days, months) = (raw.try_get_i64()?, raw.try_get_i32()?, raw.try_get_i32()?);
+    let micros = raw.try_get_i64()?;
+    let days = raw.try_get_i32()?;
+    let months = raw.try_get_i32()?;
     let seconds = format!(
         "{}{}.{:06}",
         if micros < 0 { "-" } else { "" },

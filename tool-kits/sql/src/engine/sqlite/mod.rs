@@ -129,10 +129,8 @@ fn fill(path: &Path, plan: &Plan, is_stopped: &AtomicBool) -> Result<(), Error> 
     connection
         .execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
         .map_err(failure)?;
-    let (transaction, table) = (
-        connection.transaction().map_err(failure)?,
-        quote_name(&plan.name),
-    );
+    let transaction = connection.transaction().map_err(failure)?;
+    let table = quote_name(&plan.name);
     transaction
         .execute(
             &format!(
@@ -252,7 +250,8 @@ fn step_through(connection: &Connection, statement: &Statement, mode: Mode) -> R
         .map(|column| is_boolean(column.decl_type()))
         .collect();
     let mut rows = Rows::named(prepared.column_names().map(str::to_owned).collect());
-    let (before, mut cursor) = (connection.total_changes(), prepared.raw_query());
+    let before = connection.total_changes();
+    let mut cursor = prepared.raw_query();
     while !(rows.is_cut && mode == Mode::Read)
         && let Some(row) = cursor.next().map_err(failure)?
     {
@@ -335,10 +334,8 @@ pub(super) async fn catalogue(pool: &Arc<Pool>) -> Result<Rows, Error> {
     let columns =
         "SELECT CASE $1 WHEN 'uploads' THEN $1 END, $2, NULL, $1 <> 'main', name, type, pk, NULL
         FROM pragma_table_xinfo($2, $1) WHERE hidden <> 1 ORDER BY cid";
-    let (names, mut all) = (
-        Statement::new(names).with_row_limit(usize::MAX),
-        Rows::default(),
-    );
+    let names = Statement::new(names).with_row_limit(usize::MAX);
+    let mut all = Rows::default();
     let mut lease = pool.lease(names.timeout).await?;
     for table in lease.run(names, Mode::Read).await?.rows {
         match lease
