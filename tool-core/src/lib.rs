@@ -8,6 +8,7 @@ mod dialect;
 mod error;
 mod json;
 mod limits;
+mod notes;
 mod outcome;
 mod output;
 mod review;

@@ -3,10 +3,10 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use crate::context::Held;
+use crate::context::ContextValue;
 use crate::dispatch::{Attempt, Passage};
 use crate::registry::Entry;
-use crate::task::Errand;
+use crate::task::ExistingTask;
 use crate::{
     Arguments, Artifacts, Caller, ErrorKind, Event, Origin, Outcome, Progress, Request, ToolError,
     ToolSpec, id,
@@ -59,7 +59,9 @@ impl Call {
     /// A key for a service that must not act twice. Retries share it, as do requests with the same
     /// [key](Request::with_idempotency_key) from the same caller to the same tool.
     pub fn idempotency_key(&self) -> String {
-        if let Some(Errand::Run(task, _) | Errand::Join(task)) = &self.passage.options.errand {
+        if let Some(ExistingTask::Run(task, _) | ExistingTask::Join(task)) =
+            &self.passage.options.existing_task
+        {
             return task.id().to_owned();
         }
         id::hex(
@@ -149,7 +151,7 @@ impl Call {
             .context()
             .iter()
             .find(|held| held.key.name() == key);
-        held.and_then(Held::get).ok_or_else(|| {
+        held.and_then(ContextValue::get).ok_or_else(|| {
             let message = format!(
                 "`{}` cannot read the context value `{key}`.",
                 self.spec().name()
@@ -165,7 +167,7 @@ impl Call {
     /// Hands over a context value that the tool [provides](crate::Tool::provides). The session gets
     /// it only if the call succeeds.
     pub fn provide<T: Send + Sync + 'static>(&self, key: &str, value: T) -> Result<(), ToolError> {
-        let held = Held::new(key, Arc::new(value));
+        let held = ContextValue::new(key, Arc::new(value));
         let is_declared = self
             .spec()
             .provides()

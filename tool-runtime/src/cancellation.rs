@@ -5,51 +5,51 @@ use std::task::Poll;
 
 use tokio::sync::Notify;
 
-/// A switch that stops every [`Request`](crate::Request) that was given a clone of it.
+/// Cancels every [`Request`](crate::Request) that was given a clone of it.
 #[derive(Clone, Debug, Default)]
-pub struct Cancellation(Arc<Switch>);
+pub struct Cancellation(Arc<State>);
 
 #[derive(Debug, Default)]
-struct Switch {
-    thrown: AtomicBool,
+struct State {
+    is_cancelled: AtomicBool,
     waiters: Notify,
     parents: Vec<Cancellation>,
 }
 
 impl Cancellation {
-    /// A switch that has not been thrown.
+    /// One that has not been cancelled.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// A switch that also counts as thrown once any of its parents is.
+    /// One that also counts as cancelled once any of its parents is.
     pub(crate) fn child_of(parents: impl IntoIterator<Item = Self>) -> Self {
-        Self(Arc::new(Switch {
+        Self(Arc::new(State {
             parents: parents.into_iter().collect(),
-            ..Switch::default()
+            ..State::default()
         }))
     }
 
     /// Stops the calls. Each still ends in one outcome, of the kind `cancelled`.
     pub fn cancel(&self) {
-        self.0.thrown.store(true, SeqCst);
+        self.0.is_cancelled.store(true, SeqCst);
         self.0.waiters.notify_waiters();
     }
 
-    /// Whether it has been thrown.
+    /// Whether it has been cancelled.
     pub fn is_cancelled(&self) -> bool {
-        self.lineage()
+        self.ancestors()
             .iter()
-            .any(|switch| switch.thrown.load(SeqCst))
+            .any(|state| state.is_cancelled.load(SeqCst))
     }
 
-    /// Waits until it is thrown.
+    /// Waits until it is cancelled.
     pub async fn cancelled(&self) {
         // A `Notified` hears of every notice from when it is made, so none slips in after the check.
         let mut notices: Vec<_> = self
-            .lineage()
+            .ancestors()
             .into_iter()
-            .map(|switch| Box::pin(switch.waiters.notified()))
+            .map(|state| Box::pin(state.waiters.notified()))
             .collect();
         if self.is_cancelled() {
             return;
@@ -67,13 +67,13 @@ impl Cancellation {
         .await;
     }
 
-    fn lineage(&self) -> Vec<&Switch> {
-        let mut lineage = vec![&*self.0];
+    fn ancestors(&self) -> Vec<&State> {
+        let mut ancestors = vec![&*self.0];
         let mut next = 0;
-        while let Some(&switch) = lineage.get(next) {
-            lineage.extend(switch.parents.iter().map(|parent| &*parent.0));
+        while let Some(&state) = ancestors.get(next) {
+            ancestors.extend(state.parents.iter().map(|parent| &*parent.0));
             next += 1;
         }
-        lineage
+        ancestors
     }
 }

@@ -8,17 +8,17 @@ use foldhash::HashMap;
 use crate::ContextKey;
 
 /// A session's values at one moment. A change makes a new map, so a call never sees half of one.
-pub(crate) type Values = Arc<HashMap<String, Held>>;
+pub(crate) type Values = Arc<HashMap<String, ContextValue>>;
 
 #[derive(Clone)]
-pub(crate) struct Held {
+pub(crate) struct ContextValue {
     pub(crate) key: ContextKey,
     value: Arc<dyn Any + Send + Sync>,
     /// New each time that a value is stored. Cache entries and approvals are tied to it.
     pub(crate) identity: u128,
 }
 
-impl Held {
+impl ContextValue {
     pub(crate) fn new<T: Send + Sync + 'static>(key: &str, value: Arc<T>) -> Self {
         Self {
             key: ContextKey::new::<T>(key),

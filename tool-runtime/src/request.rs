@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use crate::approval::Approver;
 use crate::context::Values;
-use crate::task::Errand;
+use crate::task::ExistingTask;
 use crate::{Approval, Call, Cancellation, Decision, Origin};
 
 /// A call's arguments: the text that a model wrote, or a [`Value`] that a client has parsed.
@@ -99,9 +99,9 @@ pub(crate) struct Options {
     pub(crate) parent: Option<Call>,
     /// The context that all calls of a batch start from.
     pub(crate) values: Option<Values>,
-    pub(crate) errand: Option<Errand>,
+    pub(crate) existing_task: Option<ExistingTask>,
     /// Thrown once nothing can refuse the call any more.
-    pub(crate) accepted: Option<Cancellation>,
+    pub(crate) accepted: Option<Arc<tokio::sync::SetOnce<()>>>,
 }
 
 impl Options {
@@ -111,7 +111,7 @@ impl Options {
             || self.deadline.is_some()
             || self.cancellation.is_some()
             || self.parent.is_some()
-            || self.errand.is_some()
+            || self.existing_task.is_some()
     }
 }
 

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use crate::context::{Held, Values};
+use crate::context::{ContextValue, Values};
 use crate::dispatch::{bare_entry, dispatch, travel};
 use crate::{
     Arguments, Artifacts, Batch, Caller, ContextKey, Outcome, Registry, Request, Tool, id, lock,
@@ -69,7 +69,7 @@ impl Session {
 
     /// Stores a `T` that is also held elsewhere, such as one from another session's [`get`](Self::get).
     pub fn insert_arc<T: Send + Sync + 'static>(&self, key: &str, value: Arc<T>) {
-        self.store(vec![Held::new(key, value)]);
+        self.store(vec![ContextValue::new(key, value)]);
     }
 
     /// The session's value under that key or else the registry's shared one, if it is a `T`.
@@ -205,16 +205,17 @@ impl Session {
     }
 
     /// Stores them all at one moment.
-    pub(crate) fn store(&self, values: Vec<Held>) {
+    pub(crate) fn store(&self, values: Vec<ContextValue>) {
         let mut all = lock(&self.0.values);
-        let insert = |held: Held| Arc::make_mut(&mut all).insert(held.key.name().to_owned(), held);
+        let insert =
+            |held: ContextValue| Arc::make_mut(&mut all).insert(held.key.name().to_owned(), held);
         let replaced: Vec<_> = values.into_iter().filter_map(insert).collect();
         // A value's destructor is the user's code, so it runs after the lock is let go.
         drop(all);
         drop(replaced);
     }
 
-    pub(crate) fn find<'a>(&'a self, values: &'a Values, key: &str) -> Option<&'a Held> {
+    pub(crate) fn find<'a>(&'a self, values: &'a Values, key: &str) -> Option<&'a ContextValue> {
         values
             .get(key)
             .or_else(|| self.registry().settings().shared.get(key))

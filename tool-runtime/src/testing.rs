@@ -19,7 +19,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::context::Held;
+use crate::context::ContextValue;
 use crate::{
     Arguments, AuditSink, Caller, Decision, Event, Origin, Outcome, Progress, Record, Registry,
     RegistryBuilder, Request, Session, StoreFuture, Tool, lock,
@@ -32,7 +32,7 @@ pub struct Fixture {
     builder: RegistryBuilder,
     caller: Caller,
     origin: Origin,
-    context: Vec<Held>,
+    context: Vec<ContextValue>,
 }
 
 impl Fixture {
@@ -60,7 +60,7 @@ impl Fixture {
 
     /// Puts a value into the session.
     pub fn with_context<T: Send + Sync + 'static>(mut self, key: &str, value: T) -> Self {
-        self.context.push(Held::new(key, Arc::new(value)));
+        self.context.push(ContextValue::new(key, Arc::new(value)));
         self
     }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Extra, Form, Outcome, Status, error_text};
 use crate::json::{Json, parse};
-use crate::output::Notes;
+use crate::notes::Notes;
 use crate::{Content, Limits, Part};
 
 pub fn extra(outcome: &mut Outcome) -> &mut Extra {

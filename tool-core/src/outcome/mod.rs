@@ -10,7 +10,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::output::{Attachments, Kept, Notes};
+use crate::notes::Notes;
+use crate::output::{Attachments, Kept};
 use crate::{Artifact, ErrorKind, Part, Repair, ToolError, ToolOutput};
 
 /// How a call ended.

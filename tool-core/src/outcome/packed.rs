@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Form, Outcome, Status};
-use crate::output::{Attachments, Kept, Notes};
+use crate::notes::Notes;
+use crate::output::{Attachments, Kept};
 use crate::{Artifact, Content, ErrorKind, Fault, Part, ToolError};
 
 /// All of an outcome that a tool decides.
@@ -221,10 +222,10 @@ impl From<Packed> for Outcome {
                  foreign,
                  permanent,
              }| {
-                let mut error = source.into_iter().fold(
-                    ToolError::new(kind, message).with_faults(faults),
-                    ToolError::with_source,
-                );
+                let mut error = ToolError::new(kind, message).with_faults(faults);
+                if let Some(source) = source {
+                    error = error.with_source(source);
+                }
                 (error.0.notes, error.0.foreign, error.0.permanent) = (
                     Notes {
                         metadata,

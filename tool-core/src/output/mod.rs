@@ -16,7 +16,7 @@ use crate::{Outcome, Status, ToolError};
 use checked::{Checked, Top};
 
 pub use part::{Content, Part};
-pub(crate) use reply::Notes;
+
 pub use reply::Reply;
 pub(crate) use rich::Kept;
 pub use rich::{Attachments, Rich};

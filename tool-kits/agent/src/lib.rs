@@ -29,6 +29,7 @@
 
 mod agent;
 mod answer;
+mod attachment;
 mod conversation;
 mod error;
 mod event;
@@ -49,10 +50,11 @@ use toolwright::BoxFuture;
 pub use agent::run_agent;
 pub use agent::{Agent, Tools};
 pub use answer::{Answer, Stop};
+pub use attachment::Attachment;
 pub use conversation::Conversation;
 pub use error::{Error, ErrorKind};
 pub use event::Event;
-pub use message::{Attachment, Message, Prompt};
+pub use message::{Message, Prompt};
 pub use model::{Model, Query, ToolChoice};
 pub use protocol::{Exchange, Protocol};
 #[cfg(feature = "transport")]

@@ -15,7 +15,7 @@ use crate::header::LONGEST_TIMEOUT;
 use crate::pool::Pool;
 use crate::sandbox::Launcher;
 use crate::settings::Settings;
-use crate::{Error, Lambda, LambdasBuilder};
+use crate::{Error, Lambda};
 
 pub(crate) const PRINTED: &str = "printed";
 pub(crate) const TRACEBACK: &str = "traceback";
@@ -29,11 +29,6 @@ const HASH: &str = "code_sha256";
 pub struct Lambdas(Arc<Pool>);
 
 impl Lambdas {
-    /// Starts with the default settings.
-    pub fn builder() -> LambdasBuilder {
-        LambdasBuilder::new()
-    }
-
     pub(crate) async fn start(
         settings: Settings,
         python: Option<PathBuf>,
@@ -86,18 +81,18 @@ impl Lambdas {
         .with_input_schema(schema(&description.input_schema)?)
         .with_source(&lambda.file)
         .with_tag("lambda");
-        tool = description
-            .output_schema
-            .as_deref()
-            .map(schema)
-            .transpose()?
-            .into_iter()
-            .fold(tool, Tool::with_output_schema);
-        tool = header.title.iter().fold(tool, Tool::with_title);
-        tool = header.timeout.into_iter().fold(tool, |tool, timeout| {
-            tool.with_policy(Policy::new().timeout(timeout))
-        });
-        tool = if is_confined { tool.read_only() } else { tool };
+        if let Some(output) = &description.output_schema {
+            tool = tool.with_output_schema(schema(output)?);
+        }
+        if let Some(title) = &header.title {
+            tool = tool.with_title(title);
+        }
+        if let Some(timeout) = header.timeout {
+            tool = tool.with_policy(Policy::new().timeout(timeout));
+        }
+        if is_confined {
+            tool = tool.read_only();
+        }
         Registry::builder()
             .tool(tool.clone())
             .build()

@@ -14,6 +14,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod builder;
 mod discovery;
 mod environment;
 mod error;
@@ -29,12 +30,12 @@ mod trial;
 
 use toolwright_common::{hex, lock};
 
+pub use builder::LambdasBuilder;
 pub use error::{Error, ErrorKind};
 pub use folder::Folder;
 pub use lambda::Lambda;
 pub use lambdas::Lambdas;
-pub use sandbox::Sandbox;
-pub use settings::LambdasBuilder;
+pub use settings::Sandbox;
 pub use trial::{Report, Trial};
 
 fn sha256(parts: &[&str]) -> String {

@@ -55,13 +55,13 @@ impl Pool {
             Some(process) => process,
             None => self.launcher.start(false).await?,
         };
-        process.life.hold(permit);
+        process.guard.hold(permit);
         Ok(process)
     }
 
     fn spare(&self) -> Option<Process> {
         let mut ready = lock(&self.spares.ready);
-        ready.retain_mut(|process| process.life.is_running());
+        ready.retain_mut(|process| process.guard.is_running());
         self.spares.changes.send_replace(());
         ready.pop()
     }

@@ -148,13 +148,16 @@ impl Lava {
         let tool = Tool::from_blocking_fn(name, purpose, move |arguments, call| {
             loaded.run(&arguments, &call)
         });
-        let tool = title.into_iter().fold(
-            tool.with_input_schema(schema)
-                .with_source(file)
-                .with_tag("lava"),
-            Tool::with_title,
-        );
-        let tool = if writes { tool } else { tool.read_only() };
+        let mut tool = tool
+            .with_input_schema(schema)
+            .with_source(file)
+            .with_tag("lava");
+        if let Some(title) = title {
+            tool = tool.with_title(title);
+        }
+        if !writes {
+            tool = tool.read_only();
+        }
         Registry::builder()
             .tool(tool.clone())
             .build()

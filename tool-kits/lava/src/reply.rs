@@ -140,16 +140,12 @@ impl Draft {
             (false, true) => Reply::no_data(),
             (false, false) => Reply::success(&payload),
         };
-        reply = self
-            .metadata
-            .into_iter()
-            .fold(reply, |reply, (key, value)| {
-                reply.with_metadata(key, serde_json::to_value(value).unwrap_or_default())
-            });
-        reply = self
-            .instructions
-            .into_iter()
-            .fold(reply, Reply::with_instruction);
+        for (key, value) in self.metadata {
+            reply = reply.with_metadata(key, serde_json::to_value(value).unwrap_or_default());
+        }
+        for instruction in self.instructions {
+            reply = reply.with_instruction(instruction);
+        }
         let link = self
             .link
             .filter(|(.., is_secured)| !is_secured || audience == Audience::Internal);

@@ -12,9 +12,9 @@ use crate::lock;
 const MOST_CALLERS: usize = 64;
 const MOST_UPLOADS: usize = 50;
 
-type Slot<T> = Arc<tokio::sync::Mutex<Option<T>>>;
+type CallerCache<T> = Arc<tokio::sync::Mutex<Option<T>>>;
 
-pub(crate) struct PerCaller<T>(Mutex<LruCache<String, Slot<T>>>);
+pub(crate) struct PerCaller<T>(Mutex<LruCache<String, CallerCache<T>>>);
 
 impl<T> PerCaller<T> {
     pub(crate) fn new() -> Self {
@@ -29,7 +29,7 @@ impl<T> PerCaller<T> {
         &self,
         call: &Call,
         is_wanted: fn(&str) -> bool,
-    ) -> Result<Option<(Vec<Artifact>, Slot<T>)>, ToolError> {
+    ) -> Result<Option<(Vec<Artifact>, CallerCache<T>)>, ToolError> {
         let mut all = call.artifacts().list().await?;
         let mut latest = Vec::<Artifact>::new();
         all.sort_by_key(Artifact::created_at);
@@ -52,7 +52,7 @@ impl<T> PerCaller<T> {
         Ok(Some((
             latest,
             callers
-                .get_or_insert(call.caller().id().to_owned(), Slot::default)
+                .get_or_insert(call.caller().id().to_owned(), CallerCache::default)
                 .clone(),
         )))
     }

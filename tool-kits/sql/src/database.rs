@@ -3,17 +3,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::engine::{Mode, Pool, Source, sqlite};
-use crate::{Error, Rows, Statement, Table, TableFile, Transaction, files};
-
-/// Which database it is, for SQL that has to differ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Engine {
-    /// SQLite.
-    Sqlite,
-    /// PostgreSQL.
-    Postgres,
-}
+use crate::{Engine, Error, Rows, Statement, Table, TableFile, Transaction, files};
 
 /// A database, with the tables that were loaded from files beside its own. Clones share up to eight connections.
 ///

@@ -21,7 +21,8 @@ mod transaction;
 mod value;
 
 pub use catalogue::{Column, Table};
-pub use database::{Database, Engine};
+pub use database::Database;
+pub use engine::Engine;
 pub use error::{Error, ErrorKind};
 pub use files::TableFile;
 pub use statement::{Rows, Statement};

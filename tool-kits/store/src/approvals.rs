@@ -12,10 +12,10 @@ fn now() -> Value {
 /// From a row of `body` and `decision`.
 fn approval(row: &[Value]) -> Result<Approval, Error> {
     let approval: Approval = row[0].parse()?;
-    Ok(row[1]
-        .parse::<Option<Decision>>()?
-        .into_iter()
-        .fold(approval, Approval::with_decision))
+    Ok(match row[1].parse()? {
+        Some(decision) => approval.with_decision(decision),
+        None => approval,
+    })
 }
 
 impl ApprovalStore for Store {

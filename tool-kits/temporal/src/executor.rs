@@ -17,7 +17,7 @@ use toolwright::{Executor, Task, TaskFuture, TaskResult, TaskState, ToolError};
 
 use crate::Temporal;
 use crate::ending::{Reader, decode};
-use crate::server::Patience;
+use crate::server::Wait;
 use crate::workflow::{Job, Plan, WORKFLOW};
 
 /// Temporal takes 2 MiB in a payload and 4 MiB in a message, and a page of history may hold a task twice and its result.
@@ -82,7 +82,7 @@ impl Executor for Temporal {
                 ..self.history_request(id)
             };
             let page = match self
-                .ask(Patience::Brief, |server| {
+                .ask(Wait::Brief, |server| {
                     server.get_workflow_execution_history(request.clone().into_request())
                 })
                 .await
@@ -120,7 +120,7 @@ impl Executor for Temporal {
                 execution: execution(task.id()),
             };
             let described = self
-                .ask(Patience::Brief, |server| {
+                .ask(Wait::Brief, |server| {
                     server.describe_workflow_execution(request.clone().into_request())
                 })
                 .await;
@@ -172,7 +172,7 @@ impl Executor for Temporal {
                 ..Default::default()
             };
             let send = || {
-                self.ask(Patience::Brief, |server| {
+                self.ask(Wait::Brief, |server| {
                     server.request_cancel_workflow_execution(request.clone().into_request())
                 })
             };
@@ -228,7 +228,7 @@ impl Temporal {
             ..Default::default()
         };
         match self
-            .ask(Patience::Brief, |server| {
+            .ask(Wait::Brief, |server| {
                 server.start_workflow_execution(request.clone().into_request())
             })
             .await
@@ -262,13 +262,13 @@ impl Temporal {
         };
         let mut reader = Reader::new(task, self.queue_of(task));
         loop {
-            let patience = if waits {
-                Patience::Long(self.wait_limit)
+            let wait = if waits {
+                Wait::Long(self.wait_limit)
             } else {
-                Patience::Brief
+                Wait::Brief
             };
             let page = self
-                .ask(patience, |server| {
+                .ask(wait, |server| {
                     server.get_workflow_execution_history(request.clone().into_request())
                 })
                 .await?;

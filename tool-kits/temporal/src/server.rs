@@ -1,7 +1,5 @@
 //! Reaching the server, and bearing with it while it is away.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use temporalio_client::grpc::WorkflowService;
@@ -10,7 +8,7 @@ use temporalio_client::{Connection, ConnectionOptions, RetryOptions};
 use temporalio_common::protos::temporal::api::enums::v1::TaskQueueType;
 use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
 use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQueueRequest;
-use tokio::sync::OnceCell;
+
 use tokio::time::{Instant, sleep, timeout};
 use toolwright::ToolError;
 
@@ -25,16 +23,7 @@ const PAUSE: Duration = Duration::from_millis(250);
 const FRESH_POLL: Duration = Duration::from_secs(90);
 const WORKER_TRUSTED_FOR: Duration = Duration::from_secs(10);
 
-/// When a queue was last asked about, and whether it had a worker.
-type Sighting = Arc<tokio::sync::Mutex<Option<(Instant, bool)>>>;
-
-#[derive(Default)]
-pub(crate) struct Link {
-    connection: OnceCell<Connection>,
-    queues: Mutex<HashMap<String, Sighting>>,
-}
-
-pub(crate) enum Patience {
+pub(crate) enum Wait {
     Brief,
     /// A long poll, through an outage of this length.
     Long(Duration),
@@ -53,23 +42,23 @@ impl Temporal {
             .map_err(|cause| Error::of(unreachable, &cause))
     }
 
-    /// Sends a request that is safe to send again, until the server answers it or the patience is spent.
+    /// Sends a request that is safe to send again, until the server answers it or the wait is over.
     pub(crate) async fn ask<T>(
         &self,
-        patience: Patience,
+        wait: Wait,
         send: impl for<'a> Fn(
             &'a mut Connection,
         )
             -> futures_util::future::BoxFuture<'a, Result<tonic::Response<T>, Status>>,
     ) -> Result<T, Status> {
-        let (each, outage) = match patience {
-            Patience::Brief => (2 * BRIEFLY, BRIEFLY),
-            Patience::Long(outage) => (LONG_POLL, outage),
+        let (each, outage) = match wait {
+            Wait::Brief => (2 * BRIEFLY, BRIEFLY),
+            Wait::Long(outage) => (LONG_POLL, outage),
         };
         let mut first_failure = None;
         loop {
             let connection = self
-                .link
+                .client
                 .connection
                 .get_or_try_init(|| self.connect(RetryOptions::no_retries()))
                 .await;
@@ -93,14 +82,14 @@ impl Temporal {
 
     /// A server that has just started knows of no worker yet, so it is given a moment.
     pub(crate) async fn has_worker(&self, queue: &str) -> Result<bool, Status> {
-        let sighting = lock(&self.link.queues)
+        let check = lock(&self.client.queues)
             .entry(queue.to_owned())
             .or_default()
             .clone();
         let start = Instant::now();
         loop {
             // One look serves all the calls that come at once. While the server is away, each finds that out for itself.
-            let mut last = timeout(PAUSE, sighting.lock()).await.ok();
+            let mut last = timeout(PAUSE, check.lock()).await.ok();
             let known = last.as_deref().copied().flatten();
             let is_there = match known.filter(|(at, was_there)| {
                 at.elapsed()
@@ -137,7 +126,7 @@ impl Temporal {
             ..Default::default()
         };
         let described = self
-            .ask(Patience::Brief, |server| {
+            .ask(Wait::Brief, |server| {
                 server.describe_task_queue(request.clone().into_request())
             })
             .await?;

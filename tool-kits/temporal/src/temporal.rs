@@ -1,15 +1,18 @@
 //! Where Temporal is, and how tasks are given to it.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use temporalio_client::Connection;
 use temporalio_client::envconfig::{ClientConfigProfile, DataSource};
 use temporalio_common::envconfig::{ClientConfigTLS, load_client_config_profile};
+use tokio::sync::OnceCell;
+use tokio::time::Instant;
 
 use crate::Error;
-use crate::server::Link;
 
 /// An [`Executor`](toolwright::Executor), and the start of a [`Worker`](crate::Worker). It connects when it is
 /// first used, so a server that is down stops no other tool.
@@ -20,7 +23,7 @@ pub struct Temporal {
     pub(crate) queue: String,
     pub(crate) wait_limit: Duration,
     pub(crate) heartbeat_timeout: Duration,
-    pub(crate) link: Arc<Link>,
+    pub(crate) client: Arc<SharedClient>,
 }
 
 impl Temporal {
@@ -58,7 +61,7 @@ impl Temporal {
             queue: "toolwright".to_owned(),
             wait_limit,
             heartbeat_timeout,
-            link: Arc::default(),
+            client: Arc::default(),
         }
     }
 
@@ -111,7 +114,7 @@ impl Temporal {
     fn reaching(mut self, change: impl FnOnce(&mut ClientConfigProfile)) -> Self {
         change(&mut self.profile);
         Self {
-            link: Arc::default(),
+            client: Arc::default(),
             ..self
         }
     }
@@ -189,4 +192,13 @@ impl fmt::Debug for Tls {
 
 fn file(path: impl AsRef<Path>) -> DataSource {
     DataSource::Path(path.as_ref().to_string_lossy().into_owned())
+}
+
+/// When a queue was last asked about, and whether it had a worker.
+type WorkerCheck = Arc<tokio::sync::Mutex<Option<(Instant, bool)>>>;
+
+#[derive(Default)]
+pub(crate) struct SharedClient {
+    pub(crate) connection: OnceCell<Connection>,
+    pub(crate) queues: Mutex<HashMap<String, WorkerCheck>>,
 }

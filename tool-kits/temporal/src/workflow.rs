@@ -169,11 +169,10 @@ impl Tools {
                 let message = progress
                     .message()
                     .map(|message| format!("{message:.LONGEST_PROGRESS$}"));
-                *lock(&latest) = Some(
-                    message
-                        .into_iter()
-                        .fold(progress, toolwright::Progress::with_message),
-                );
+                *lock(&latest) = Some(match message {
+                    Some(message) => progress.with_message(message),
+                    None => progress,
+                });
             }
         };
         // On a task of its own, a tool that keeps its thread busy does not hold up the heartbeats.

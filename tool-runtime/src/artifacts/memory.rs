@@ -13,33 +13,32 @@ const MOST_BYTES: usize = 256 << 20;
 /// When it is full, the caller who holds the most makes room, so that nobody can push out the files
 /// of a modest one.
 #[derive(Default)]
-pub(crate) struct MemoryArtifacts(Mutex<Shelves>);
+pub(crate) struct MemoryArtifacts(Mutex<AllFiles>);
 
 #[derive(Default)]
-struct Shelves {
-    by_caller: HashMap<String, Shelf>,
+struct AllFiles {
+    by_caller: HashMap<String, CallerFiles>,
     count: usize,
     bytes: usize,
 }
 
 #[derive(Default)]
-struct Shelf {
+struct CallerFiles {
     files: VecDeque<(Artifact, Vec<u8>)>,
     bytes: usize,
 }
 
-impl Shelves {
+impl AllFiles {
     fn remove(&mut self, caller_id: &str, id: &str) -> Option<()> {
-        let shelf = self.by_caller.get_mut(caller_id)?;
-        let (_, bytes) = shelf.files.remove(
-            shelf
-                .files
+        let own = self.by_caller.get_mut(caller_id)?;
+        let (_, bytes) = own.files.remove(
+            own.files
                 .iter()
                 .position(|(artifact, _)| artifact.id() == id)?,
         )?;
-        shelf.bytes -= bytes.len();
+        own.bytes -= bytes.len();
         (self.count, self.bytes) = (self.count - 1, self.bytes - bytes.len());
-        if shelf.files.is_empty() {
+        if own.files.is_empty() {
             self.by_caller.remove(caller_id);
         }
         Some(())
@@ -47,17 +46,17 @@ impl Shelves {
 
     fn make_room(&mut self, bytes: usize) -> Option<()> {
         while self.count >= MOST_ARTIFACTS || self.bytes + bytes > MOST_BYTES {
-            let holding = |shelf: &Shelf| {
+            let holding = |own: &CallerFiles| {
                 if self.count >= MOST_ARTIFACTS {
-                    shelf.files.len()
+                    own.files.len()
                 } else {
-                    shelf.bytes
+                    own.bytes
                 }
             };
             let oldest = self
                 .by_caller
                 .values()
-                .filter_map(|shelf| Some((holding(shelf), &shelf.files.front()?.0)));
+                .filter_map(|own| Some((holding(own), &own.files.front()?.0)));
             let (_, artifact) = oldest.max_by_key(|(holding, artifact)| {
                 (*holding, std::cmp::Reverse(artifact.created_at()))
             })?;
@@ -70,19 +69,19 @@ impl Shelves {
 
 impl ArtifactStore for MemoryArtifacts {
     fn insert(&self, artifact: Artifact, bytes: Vec<u8>) -> StoreFuture<'_, ()> {
-        let mut shelves = lock(&self.0);
-        if bytes.len() > MOST_BYTES || shelves.make_room(bytes.len()).is_none() {
+        let mut all = lock(&self.0);
+        if bytes.len() > MOST_BYTES || all.make_room(bytes.len()).is_none() {
             return Box::pin(ready(Err(
                 "the artifact is too large to keep in memory; set an artifact store".into(),
             )));
         }
-        (shelves.count, shelves.bytes) = (shelves.count + 1, shelves.bytes + bytes.len());
-        let shelf = shelves
+        (all.count, all.bytes) = (all.count + 1, all.bytes + bytes.len());
+        let own = all
             .by_caller
             .entry(artifact.caller_id().to_owned())
             .or_default();
-        shelf.bytes += bytes.len();
-        shelf.files.push_back((artifact, bytes));
+        own.bytes += bytes.len();
+        own.files.push_back((artifact, bytes));
         Box::pin(ready(Ok(())))
     }
 
@@ -91,24 +90,24 @@ impl ArtifactStore for MemoryArtifacts {
         caller_id: &'a str,
         id: &'a str,
     ) -> StoreFuture<'a, Option<(Artifact, Vec<u8>)>> {
-        let shelves = lock(&self.0);
-        let mut files = shelves
+        let all = lock(&self.0);
+        let mut files = all
             .by_caller
             .get(caller_id)
             .into_iter()
-            .flat_map(|shelf| &shelf.files);
+            .flat_map(|own| &own.files);
         Box::pin(ready(Ok(files
             .find(|(artifact, _)| artifact.id() == id)
             .cloned())))
     }
 
     fn list<'a>(&'a self, caller_id: &'a str) -> StoreFuture<'a, Vec<Artifact>> {
-        let shelves = lock(&self.0);
-        let files = shelves
+        let all = lock(&self.0);
+        let files = all
             .by_caller
             .get(caller_id)
             .into_iter()
-            .flat_map(|shelf| &shelf.files);
+            .flat_map(|own| &own.files);
         Box::pin(ready(Ok(files
             .map(|(artifact, _)| artifact.clone())
             .collect())))

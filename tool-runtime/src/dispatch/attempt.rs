@@ -10,7 +10,7 @@ use toolwright_core::__private as edit;
 use super::guard::Timed;
 use super::memo::Finished;
 use super::{Onward, decode, gate, trail};
-use crate::context::Held;
+use crate::context::ContextValue;
 use crate::handler::Job;
 use crate::{Artifact, Call, Cancellation, Outcome, ToolError, lock, task};
 
@@ -30,7 +30,7 @@ pub(crate) struct Attempt {
 struct State {
     deadline: Option<Instant>,
     permits: Option<Permits>,
-    provided: Vec<Held>,
+    provided: Vec<ContextValue>,
     artifacts: Vec<Artifact>,
 }
 
@@ -51,7 +51,7 @@ impl Attempt {
         lock(&self.state).permits.clone()
     }
 
-    pub(crate) fn stage(&self, value: Held) {
+    pub(crate) fn stage(&self, value: ContextValue) {
         lock(&self.state).provided.push(value);
     }
 
@@ -85,7 +85,7 @@ impl Onward<'_> {
         let (mut wait, cap) = entry.policy.backoff.unwrap_or(DEFAULT_BACKOFF);
         let (mut attempt, mut job) = self.first;
         // A call that only waits for a task was counted and recorded by the one that started it.
-        if call.passage.options.errand.is_none() {
+        if call.passage.options.existing_task.is_none() {
             if let Err(refusal) = gate::count_run(call) {
                 return Outcome::from(refusal).into();
             }
@@ -99,11 +99,9 @@ impl Onward<'_> {
                 .unwrap_or_else(Outcome::from)
                 .into();
         }
-        call.passage
-            .options
-            .accepted
-            .iter()
-            .for_each(Cancellation::cancel);
+        if let Some(accepted) = &call.passage.options.accepted {
+            let _ = accepted.set(());
+        }
         loop {
             let finished = run(&attempt, job, entry.timeout).await;
             wait = wait.min(cap);

@@ -9,14 +9,14 @@ use foldhash::HashMap;
 use tokio::time::Instant;
 use toolwright_core::__private::{extra, weight};
 
-use crate::context::Held;
+use crate::context::ContextValue;
 use crate::id::Digest;
 use crate::{BoxFuture, Limits, Outcome, lock};
 
 #[derive(Clone)]
 pub(super) struct Finished {
     pub(super) outcome: Outcome,
-    pub(super) provided: Vec<Held>,
+    pub(super) provided: Vec<ContextValue>,
 }
 
 impl From<Outcome> for Finished {

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use toolwright_core::__private::{self as edit, Decoded, PinnedValue, Reading, names};
 
-use crate::context::Held;
+use crate::context::ContextValue;
 use crate::handler::{Job, Running};
 use crate::registry::{Entry, Settings};
 use crate::request::Options;
@@ -187,7 +187,7 @@ async fn admit(call: &Call, arguments: &Arguments<'_>) -> Result<Outcome, ToolEr
     let first = call.for_attempt(passage.work().map_or(1, |(_, attempt)| attempt));
     let keep = entry.keeps_arguments
         || passage.options.idempotency_key.is_some()
-        || passage.options.errand.is_some();
+        || passage.options.existing_task.is_some();
     let (job, decoded) = decode(
         settings,
         entry,
@@ -246,7 +246,7 @@ fn decode(
     .unwrap_or_else(|panic| Err(panicked(tool, panic)))
 }
 
-fn find_context(call: &Call) -> Result<Vec<Held>, ToolError> {
+fn find_context(call: &Call) -> Result<Vec<ContextValue>, ToolError> {
     let (session, tool) = (&call.passage.session, &call.entry.tool);
     if tool.spec().requires().is_empty() {
         return Ok(Vec::new());

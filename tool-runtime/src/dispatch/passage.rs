@@ -7,11 +7,11 @@ use tokio::runtime::Handle;
 use tokio::time::Instant;
 use toolwright_core::__private::{Canonical, Decoded, Secrets, clip, head};
 
-use crate::context::Held;
+use crate::context::ContextValue;
 use crate::id::{self, Digest};
 use crate::registry::{Entry, Settings};
 use crate::request::Options;
-use crate::task::{Errand, Task};
+use crate::task::{ExistingTask, Task};
 use crate::{Arguments, Cancellation, Origin, Outcome, Record, Repair, Session, lock};
 
 /// What the steps and attempts of one call share.
@@ -33,7 +33,7 @@ pub(crate) struct Passage {
     /// The text as it came, for the record of a call that is never decoded.
     sent: Option<String>,
     decoded: OnceLock<Known>,
-    context: OnceLock<Vec<Held>>,
+    context: OnceLock<Vec<ContextValue>>,
     tally: Mutex<Tally>,
 }
 
@@ -48,7 +48,7 @@ struct Tally {
     repairs: Vec<Repair>,
     notes: BTreeMap<String, String>,
     attempts: u32,
-    provided: Vec<Held>,
+    provided: Vec<ContextValue>,
     /// The task that another call started and this one has waited for, with its attempts and its end.
     joined: Option<(Arc<Task>, u32, SystemTime)>,
 }
@@ -111,7 +111,7 @@ impl Passage {
 
     /// On a worker, the task and the number of this attempt.
     pub(crate) fn work(&self) -> Option<(&Task, u32)> {
-        let Some(Errand::Run(task, attempt)) = &self.options.errand else {
+        let Some(ExistingTask::Run(task, attempt)) = &self.options.existing_task else {
             return None;
         };
         Some((task, *attempt))
@@ -154,7 +154,7 @@ impl Passage {
         lock(&self.tally).repairs.extend(repairs);
     }
 
-    pub(super) fn note_context(&self, context: Vec<Held>) {
+    pub(super) fn note_context(&self, context: Vec<ContextValue>) {
         self.context.get_or_init(|| context);
     }
 
@@ -171,11 +171,11 @@ impl Passage {
         lock(&self.tally).attempts += 1;
     }
 
-    pub(super) fn note_provided(&self, provided: Vec<Held>) {
+    pub(super) fn note_provided(&self, provided: Vec<ContextValue>) {
         lock(&self.tally).provided = provided;
     }
 
-    pub(super) fn take_provided(&self) -> Vec<Held> {
+    pub(super) fn take_provided(&self) -> Vec<ContextValue> {
         std::mem::take(&mut lock(&self.tally).provided)
     }
 
@@ -188,7 +188,7 @@ impl Passage {
         self.decoded.get().map(|known| &*known.arguments)
     }
 
-    pub(crate) fn context(&self) -> &[Held] {
+    pub(crate) fn context(&self) -> &[ContextValue] {
         self.context.get().map_or(&[], Vec::as_slice)
     }
 
@@ -287,7 +287,7 @@ impl Passage {
                 }
             });
         // Waiting for a handle is no call of its own.
-        let only_waits = first.is_some() && self.options.errand.is_some();
+        let only_waits = first.is_some() && self.options.existing_task.is_some();
         first.into_iter().chain((!only_waits).then_some(own))
     }
 

@@ -2,17 +2,15 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
 use toolwright_core::__private::names;
 
-use super::{BuildError, Entry, Registry};
+use super::{BuildError, Entry, Registry, Settings};
 use crate::__private::Registration;
-use crate::approval::{Approver, MemoryApprovals};
-use crate::artifacts::MemoryArtifacts;
-use crate::context::Held;
+use crate::approval::Approver;
+
+use crate::context::ContextValue;
 use crate::dispatch::{Gate, Memo};
-use crate::step::ErasedStep;
-use crate::task::Started;
+
 use crate::{
     Approval, ApprovalStore, ArtifactStore, AuditSink, Decision, Executor, Limits, Policy, Step,
     Tool, ToolSpec, Toolset,
@@ -28,48 +26,6 @@ pub struct RegistryBuilder {
     tools: Vec<Tool>,
     settings: Settings,
     problems: Vec<String>,
-}
-
-pub(crate) struct Settings {
-    pub(crate) limits: Limits,
-    pub(crate) strict: bool,
-    pub(crate) mask_errors: bool,
-    pub(crate) policy: Policy,
-    pub(crate) shared: HashMap<String, Held>,
-    pub(crate) steps: Vec<Arc<dyn ErasedStep>>,
-    pub(crate) audit: Option<Arc<dyn AuditSink>>,
-    pub(crate) approver: Option<Approver>,
-    pub(crate) approvals: Arc<dyn ApprovalStore>,
-    pub(crate) approval_lifetime: Duration,
-    pub(crate) artifacts: Arc<dyn ArtifactStore>,
-    pub(crate) executor: Option<Arc<dyn Executor>>,
-    pub(crate) started: Arc<Started>,
-    pub(crate) gate: Gate,
-    pub(crate) cache: Memo,
-    pub(crate) replays: Memo,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            limits: Limits::default(),
-            strict: false,
-            mask_errors: false,
-            policy: Policy::new(),
-            shared: HashMap::default(),
-            steps: Vec::new(),
-            audit: None,
-            approver: None,
-            approvals: Arc::new(MemoryApprovals::default()),
-            approval_lifetime: Duration::from_secs(24 * 60 * 60),
-            artifacts: Arc::new(MemoryArtifacts::default()),
-            executor: None,
-            started: Arc::default(),
-            gate: Gate::default(),
-            cache: Memo::default(),
-            replays: Memo::default(),
-        }
-    }
 }
 
 impl Registry {
@@ -220,7 +176,7 @@ impl RegistryBuilder {
     pub fn shared<T: Send + Sync + 'static>(mut self, key: &str, value: T) -> Self {
         self.settings
             .shared
-            .insert(key.to_owned(), Held::shared(key, Arc::new(value)));
+            .insert(key.to_owned(), ContextValue::shared(key, Arc::new(value)));
         self
     }
 

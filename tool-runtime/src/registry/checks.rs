@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::entry::identify;
 use super::{Entry, Settings};
-use crate::{ContextKey, ToolSpec};
+use crate::ContextKey;
 
 /// All that is wrong with a registry's tools.
 #[derive(Clone, PartialEq, Eq)]
@@ -39,10 +40,6 @@ impl fmt::Debug for BuildError {
 }
 
 impl std::error::Error for BuildError {}
-
-pub(super) fn identify(spec: &ToolSpec) -> String {
-    format!("the tool `{}` ({})", spec.name(), spec.source())
-}
 
 pub(super) fn names_are_unique(entries: &[Arc<Entry>], problems: &mut Vec<String>) {
     let mut places = HashMap::default();

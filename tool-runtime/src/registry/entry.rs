@@ -5,10 +5,10 @@ use serde_json::Value;
 use toolwright_core::__private::{Decoder, PinnedValue, name_flaw};
 
 use super::Settings;
-use super::checks::identify;
+
 use crate::dispatch::Gate;
 use crate::policy::Source;
-use crate::{Caller, ErrorKind, Policy, Tool, ToolError};
+use crate::{Caller, ErrorKind, Policy, Tool, ToolError, ToolSpec};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -222,4 +222,8 @@ fn check(tool: &Tool, decoder: &Decoder) -> Result<(), String> {
         return policy.flaw().map_or(Ok(()), |flaw| Err(flaw.to_owned()));
     };
     Err(flaw.to_owned())
+}
+
+pub(super) fn identify(spec: &ToolSpec) -> String {
+    format!("the tool `{}` ({})", spec.name(), spec.source())
 }

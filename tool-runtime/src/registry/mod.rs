@@ -2,6 +2,7 @@ mod builder;
 mod checks;
 mod entry;
 mod global;
+mod settings;
 mod summary;
 
 use std::fmt;
@@ -14,10 +15,10 @@ use crate::dispatch::dispatch;
 use crate::{Approvals, Arguments, Caller, ErrorKind, Limits, Outcome, Session, Tool, ToolError};
 
 pub use builder::RegistryBuilder;
-pub(crate) use builder::Settings;
 pub use checks::BuildError;
 pub(crate) use entry::Entry;
 pub use global::run_tool;
+pub(crate) use settings::Settings;
 pub use summary::PolicySummary;
 
 /// Prefixes that models put before a tool's name. Any other may name another tool altogether.

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Poll;
 
 use foldhash::HashMap;
+use tokio::sync::SetOnce;
 use toolwright_core::__private::{clip, weight};
 
-use super::{Errand, Executor, Task, TaskState};
+use super::{Executor, ExistingTask, Task, TaskState};
 use crate::{
     Cancellation, ErrorKind, Event, Outcome, Progress, Request, Session, ToolError, id, lock,
 };
@@ -20,30 +21,30 @@ const MOST_ENDED_BYTES: usize = 64 << 20;
 
 /// The calls that this process has started.
 #[derive(Default)]
-pub(crate) struct Started(Mutex<Shelf>);
+pub(crate) struct Started(Mutex<StartedCalls>);
 
 #[derive(Default)]
-struct Shelf {
-    by_id: HashMap<String, Arc<Own>>,
+struct StartedCalls {
+    by_id: HashMap<String, Arc<StartedCall>>,
     /// Oldest first, with the bytes that each holds.
     ended: VecDeque<(String, usize)>,
 }
 
-/// `accepted` and `over` are switches that are thrown at those moments.
 #[derive(Default)]
-struct Own {
+struct StartedCall {
     caller_id: String,
     arguments: id::Digest,
     is_remote: bool,
     cancellation: Cancellation,
-    accepted: Cancellation,
-    over: Cancellation,
+    /// Set once its tool or its executor has the call.
+    accepted: Arc<SetOnce<()>>,
+    ended: SetOnce<()>,
     progress: Mutex<Option<Progress>>,
     outcome: OnceLock<Outcome>,
 }
 
-impl Shelf {
-    fn retire(&mut self, id: String, bytes: usize) {
+impl StartedCalls {
+    fn mark_ended(&mut self, id: String, bytes: usize) {
         self.ended.push_back((id, bytes));
         while self.ended.len() > MOST_ENDED
             || self
@@ -84,14 +85,14 @@ impl Session {
             entry.name(),
             key,
         )));
-        let fresh = Arc::new(Own {
+        let fresh = Arc::new(StartedCall {
             caller_id: self.caller().id().to_owned(),
             arguments: id::digest(&[request.arguments.text.as_bytes()]),
             is_remote: entry.is_remote,
             cancellation: Cancellation::child_of(options.cancellation.take()),
-            ..Own::default()
+            ..StartedCall::default()
         });
-        let own = handle.enlist(&fresh)?;
+        let own = handle.register(&fresh)?;
         if own.arguments != fresh.arguments {
             // The road tells other arguments from another spelling of the same.
             let outcome = self.send(request).await;
@@ -104,18 +105,18 @@ impl Session {
         if Arc::ptr_eq(&own, &fresh) {
             tokio::spawn(handle.clone().drive(fresh, request));
         }
-        let mut accepted = pin!(own.accepted.cancelled());
-        let mut over = pin!(own.over.cancelled());
+        let mut accepted = pin!(own.accepted.wait());
+        let mut ended = pin!(own.ended.wait());
         poll_fn(|cx| {
             if accepted.as_mut().poll(cx).is_ready() {
                 Poll::Ready(())
             } else {
-                over.as_mut().poll(cx)
+                ended.as_mut().poll(cx).map(drop)
             }
         })
         .await;
         match own.outcome.get() {
-            Some(outcome) if outcome.is_error() && !own.accepted.is_cancelled() => {
+            Some(outcome) if outcome.is_error() && !own.accepted.initialized() => {
                 Err(outcome.clone())
             }
             _ => Ok(handle),
@@ -140,7 +141,7 @@ impl TaskHandle {
     /// How far it has come.
     pub async fn state(&self) -> Result<TaskState, ToolError> {
         match self.own() {
-            Some(own) if own.over.is_cancelled() => Ok(TaskState::Ended),
+            Some(own) if own.ended.initialized() => Ok(TaskState::Ended),
             Some(own) if !own.is_remote => Ok(TaskState::Running(lock(&own.progress).clone())),
             _ => {
                 let (executor, task) = self.remote().await?;
@@ -153,7 +154,7 @@ impl TaskHandle {
     /// future stops only the waiting.
     pub async fn wait(&self) -> Outcome {
         if let Some(own) = self.own() {
-            own.over.cancelled().await;
+            own.ended.wait().await;
             if let Some(outcome) = own.outcome.get() {
                 return outcome.clone();
             }
@@ -162,7 +163,7 @@ impl TaskHandle {
             Ok((_, task)) => {
                 let mut request =
                     Request::new(&task.tool, &task.arguments).with_origin(task.origin.clone());
-                request.options.errand = Some(Errand::Join(Arc::new(task)));
+                request.options.existing_task = Some(ExistingTask::Join(Arc::new(task)));
                 self.session.send(request).await
             }
             Err(error) => error.into(),
@@ -173,7 +174,7 @@ impl TaskHandle {
     pub async fn cancel(&self) -> Result<(), ToolError> {
         if let Some(own) = self
             .own()
-            .filter(|own| !own.is_remote || own.over.is_cancelled())
+            .filter(|own| !own.is_remote || own.ended.initialized())
         {
             own.cancellation.cancel();
             return Ok(());
@@ -182,12 +183,12 @@ impl TaskHandle {
         executor.cancel(&task).await
     }
 
-    fn shelf(&self) -> std::sync::MutexGuard<'_, Shelf> {
+    fn started(&self) -> std::sync::MutexGuard<'_, StartedCalls> {
         lock(&self.session.registry().settings().started.0)
     }
 
-    fn own(&self) -> Option<Arc<Own>> {
-        self.shelf()
+    fn own(&self) -> Option<Arc<StartedCall>> {
+        self.started()
             .by_id
             .get(&self.id)
             .filter(|own| own.caller_id == self.session.caller().id())
@@ -216,24 +217,25 @@ impl TaskHandle {
     }
 
     /// The call that has this id: one that is running still, or else the fresh one.
-    fn enlist(&self, fresh: &Arc<Own>) -> Result<Arc<Own>, ToolError> {
-        let mut shelf = self.shelf();
-        let stands = |own: &&Arc<Own>| !own.over.is_cancelled() || own.arguments != fresh.arguments;
-        if let Some(own) = shelf.by_id.get(&self.id).filter(stands) {
+    fn register(&self, fresh: &Arc<StartedCall>) -> Result<Arc<StartedCall>, ToolError> {
+        let mut started = self.started();
+        let stands =
+            |own: &&Arc<StartedCall>| !own.ended.initialized() || own.arguments != fresh.arguments;
+        if let Some(own) = started.by_id.get(&self.id).filter(stands) {
             return Ok(own.clone());
         }
-        if shelf.by_id.len() - shelf.ended.len() >= MOST_RUNNING {
+        if started.by_id.len() - started.ended.len() >= MOST_RUNNING {
             return Err(ToolError::new(
                 ErrorKind::Denied,
                 format!("{MOST_RUNNING} started calls are running already. Wait for some."),
             ));
         }
-        shelf.ended.retain(|(id, _)| *id != self.id);
-        shelf.by_id.insert(self.id.clone(), fresh.clone());
+        started.ended.retain(|(id, _)| *id != self.id);
+        started.by_id.insert(self.id.clone(), fresh.clone());
         Ok(fresh.clone())
     }
 
-    async fn drive(self, own: Arc<Own>, mut request: Request) {
+    async fn drive(self, own: Arc<StartedCall>, mut request: Request) {
         let options = &mut *request.options;
         (options.cancellation, options.accepted) =
             (Some(own.cancellation.clone()), Some(own.accepted.clone()));
@@ -247,16 +249,16 @@ impl TaskHandle {
             }));
         }
         let outcome = self.session.send(request).await;
-        let mut shelf = self.shelf();
+        let mut started = self.started();
         let bytes = weight(&outcome);
-        let is_settled = !own.is_remote || !own.accepted.is_cancelled() || !outcome.is_error();
+        let is_settled = !own.is_remote || !own.accepted.initialized() || !outcome.is_error();
         own.outcome.get_or_init(|| outcome);
         // A task may have gone on though the waiting for it failed, so later questions go to the executor.
         if is_settled {
-            shelf.retire(self.id.clone(), bytes)
+            started.mark_ended(self.id.clone(), bytes)
         } else {
-            drop(shelf.by_id.remove(&self.id))
+            drop(started.by_id.remove(&self.id))
         }
-        own.over.cancel();
+        let _ = own.ended.set(());
     }
 }

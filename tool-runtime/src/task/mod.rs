@@ -101,7 +101,7 @@ struct Identity {
 
 /// A call that is about a task which exists already.
 #[derive(Clone)]
-pub(crate) enum Errand {
+pub(crate) enum ExistingTask {
     /// This is a worker, and this is the attempt.
     Run(Arc<Task>, u32),
     /// Only its result is wanted.

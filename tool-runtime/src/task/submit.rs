@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use toolwright_core::__private::{Canonical, clip, extra, names};
 
 use super::result::Contents;
-use super::{Errand, Executor, Identity, Task, TaskResult, TaskState, VERSION, signature};
+use super::{Executor, ExistingTask, Identity, Task, TaskResult, TaskState, VERSION, signature};
 use crate::dispatch::{DEFAULT_BACKOFF, Passage, conflicting_key};
 use crate::{Call, ErrorKind, Outcome, ToolError, id};
 
@@ -18,12 +18,12 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 /// On a worker, a task of the same queue runs in place, or full workers would wait for each other.
 pub(crate) fn is_remote(call: &Call) -> bool {
     let own_queue = &call.entry.policy.queue;
-    let runs_here = |call: &Call| match &call.passage.options.errand {
-        Some(Errand::Run(task, _)) => own_queue.is_none() || *own_queue == task.queue,
+    let runs_here = |call: &Call| match &call.passage.options.existing_task {
+        Some(ExistingTask::Run(task, _)) => own_queue.is_none() || *own_queue == task.queue,
         _ => false,
     };
-    match &call.passage.options.errand {
-        Some(errand) => matches!(errand, Errand::Join(_)),
+    match &call.passage.options.existing_task {
+        Some(existing_task) => matches!(existing_task, ExistingTask::Join(_)),
         None => {
             call.entry.is_remote
                 && !std::iter::successors(Some(call), |call| call.passage.options.parent.as_ref())
@@ -64,7 +64,7 @@ fn executor(passage: &Passage) -> Result<&dyn Executor, ToolError> {
 /// Whether this very call has a task already, which only an approved one can have.
 pub(crate) async fn was_approved(call: &Call) -> Result<bool, ToolError> {
     if call.passage.options.idempotency_key.is_none() || !is_remote(call) {
-        return Ok(call.passage.options.errand.is_some());
+        return Ok(call.passage.options.existing_task.is_some());
     }
     let earlier = executor(&call.passage)?
         .find(&call.idempotency_key())
@@ -87,8 +87,8 @@ fn same_call(call: &Call, earlier: Task) -> Result<Arc<Task>, ToolError> {
 pub(crate) async fn run_remotely(call: &Call) -> Result<Outcome, ToolError> {
     let passage = &*call.passage;
     let executor = executor(&call.passage)?;
-    let (task, is_repeat) = match &passage.options.errand {
-        Some(Errand::Join(task)) => (task.clone(), false),
+    let (task, is_repeat) = match &passage.options.existing_task {
+        Some(ExistingTask::Join(task)) => (task.clone(), false),
         _ => {
             let task = Arc::new(pack(call, executor.payload_limit())?);
             // From here on it may exist, even if the answer never comes.
@@ -100,11 +100,9 @@ pub(crate) async fn run_remotely(call: &Call) -> Result<Outcome, ToolError> {
         }
     };
     passage.task.get_or_init(|| task.clone());
-    passage
-        .options
-        .accepted
-        .iter()
-        .for_each(|accepted| accepted.cancel());
+    if let Some(accepted) = &passage.options.accepted {
+        let _ = accepted.set(());
+    }
 
     let mut ending = executor.wait(&task);
     let mut relay = pin!(relay_progress(call, executor, &task));

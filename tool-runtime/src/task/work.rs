@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use toolwright_core::__private::cut;
 
 use super::result::{Body, Contents};
-use super::{Errand, Task, TaskResult, VERSION, signature};
+use super::{ExistingTask, Task, TaskResult, VERSION, signature};
 use crate::dispatch::{ASK_FOR_LESS, Passage, arrive};
 use crate::registry::Entry;
 use crate::request::Options;
@@ -82,7 +82,7 @@ impl Registry {
         let options = Options {
             deadline: time_left().and_then(|left| Instant::now().checked_add(left)),
             origin: Some(task.origin.clone()),
-            errand: Some(Errand::Run(task.clone(), attempt)),
+            existing_task: Some(ExistingTask::Run(task.clone(), attempt)),
             ..options
         };
         let arguments = task.arguments.as_str().into();

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::fields::{Fields, Raw, raw};
-use super::history::{Answered, Call, Piece, Place, Writer, is_image_or_pdf, is_pdf, plain_text};
+use super::history::{
+    Answered, AttachmentPosition, Call, Piece, Writer, is_image_or_pdf, is_pdf, plain_text,
+};
 use super::{Protocol, items, not_of, unknown_finish};
 use crate::{Attachment, Error, Finish, ToolCall, Turn, Usage};
 
@@ -71,11 +73,11 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
 pub(super) struct Chat;
 
 impl Writer for Chat {
-    fn place_of(&self, attachment: &Attachment) -> Place {
+    fn place_of(&self, attachment: &Attachment) -> AttachmentPosition {
         if is_image_or_pdf(attachment) {
-            Place::UserMessage
+            AttachmentPosition::UserMessage
         } else {
-            Place::Nowhere
+            AttachmentPosition::Nowhere
         }
     }
 

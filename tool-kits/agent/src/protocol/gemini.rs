@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fields::{Fields, Raw, raw};
-use super::history::{Answered, Call, Piece, Place, Writer};
+use super::history::{Answered, AttachmentPosition, Call, Piece, Writer};
 use super::{Protocol, items, not_of};
 use crate::{Attachment, Error, Finish, ToolCall, Turn, Usage};
 
@@ -66,14 +66,16 @@ fn part(piece: &Piece<'_>) -> Value {
 pub(super) struct Gemini;
 
 impl Writer for Gemini {
-    fn place_of(&self, attachment: &Attachment) -> Place {
+    fn place_of(&self, attachment: &Attachment) -> AttachmentPosition {
         match attachment.media_type() {
-            "image/png" | "image/jpeg" | "image/webp" | "application/pdf" => Place::Anywhere,
-            "image/heic" | "image/heif" => Place::UserMessage,
-            other if other.starts_with("audio/") || other.starts_with("video/") => {
-                Place::UserMessage
+            "image/png" | "image/jpeg" | "image/webp" | "application/pdf" => {
+                AttachmentPosition::Anywhere
             }
-            _ => Place::Nowhere,
+            "image/heic" | "image/heif" => AttachmentPosition::UserMessage,
+            other if other.starts_with("audio/") || other.starts_with("video/") => {
+                AttachmentPosition::UserMessage
+            }
+            _ => AttachmentPosition::Nowhere,
         }
     }
 

@@ -13,7 +13,7 @@ const MOST_MEDIA_BYTES: usize = 21_000_000;
 
 /// What differs between protocols. Each method gives whole messages.
 pub(crate) trait Writer: Sync {
-    fn place_of(&self, attachment: &Attachment) -> Place;
+    fn place_of(&self, attachment: &Attachment) -> AttachmentPosition;
 
     fn user(&self, pieces: &[Piece<'_>]) -> Raw;
 
@@ -28,7 +28,7 @@ pub(crate) trait Writer: Sync {
 
 /// Where a protocol takes an attachment.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Place {
+pub(crate) enum AttachmentPosition {
     Anywhere,
     UserMessage,
     Nowhere,
@@ -95,7 +95,7 @@ impl<'a> History<'a> {
         match message {
             Message::Prompt(prompt) => {
                 for attachment in prompt.attachments() {
-                    let shown = (self.place_of(attachment) != Place::Nowhere)
+                    let shown = (self.place_of(attachment) != AttachmentPosition::Nowhere)
                         .then_some(Piece::Media(attachment));
                     let in_words = || {
                         Piece::Text(
@@ -153,9 +153,11 @@ impl<'a> History<'a> {
             for attachment in result.attachments() {
                 match self.place_of(attachment) {
                     // Anthropic takes nothing but text in an error.
-                    Place::Anywhere if !result.is_error() => media.push(attachment),
-                    Place::Nowhere => text.push_str(&format!("\n{}", not_shown(attachment))),
-                    Place::Anywhere | Place::UserMessage => {
+                    AttachmentPosition::Anywhere if !result.is_error() => media.push(attachment),
+                    AttachmentPosition::Nowhere => {
+                        text.push_str(&format!("\n{}", not_shown(attachment)))
+                    }
+                    AttachmentPosition::Anywhere | AttachmentPosition::UserMessage => {
                         text.push_str(&format!("\n[{attachment:?} follows in the next message.]"));
                         let label = format!("{attachment:?}, from the tool `{}`:", call.name);
                         self.pieces
@@ -182,15 +184,19 @@ impl<'a> History<'a> {
         }
     }
 
-    fn place_of(&mut self, attachment: &Attachment) -> Place {
+    fn place_of(&mut self, attachment: &Attachment) -> AttachmentPosition {
         let bytes = attachment.data().len();
         let fits = (1..=MOST_ATTACHMENT_BYTES.min(self.room_for_media)).contains(&bytes);
         let place = if fits {
             self.writer.place_of(attachment)
         } else {
-            Place::Nowhere
+            AttachmentPosition::Nowhere
         };
-        self.room_for_media -= if place == Place::Nowhere { 0 } else { bytes };
+        self.room_for_media -= if place == AttachmentPosition::Nowhere {
+            0
+        } else {
+            bytes
+        };
         place
     }
 }

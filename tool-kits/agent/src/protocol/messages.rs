@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::fields::{Fields, Raw, raw};
-use super::history::{Answered, Call, Piece, Place, Writer, is_image_or_pdf, is_pdf, plain_text};
+use super::history::{
+    Answered, AttachmentPosition, Call, Piece, Writer, is_image_or_pdf, is_pdf, plain_text,
+};
 use super::{Protocol, items, not_of, unknown_finish};
 use crate::{Attachment, Error, Finish, ToolCall, Turn, Usage};
 
@@ -87,12 +89,12 @@ fn content(pieces: &[Piece<'_>]) -> Value {
 pub(super) struct Messages;
 
 impl Writer for Messages {
-    fn place_of(&self, attachment: &Attachment) -> Place {
+    fn place_of(&self, attachment: &Attachment) -> AttachmentPosition {
         let fits = is_pdf(attachment) || attachment.data().len() <= MOST_IMAGE_BYTES;
         if fits && is_image_or_pdf(attachment) {
-            Place::Anywhere
+            AttachmentPosition::Anywhere
         } else {
-            Place::Nowhere
+            AttachmentPosition::Nowhere
         }
     }
 

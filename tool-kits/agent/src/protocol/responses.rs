@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::fields::{Fields, Raw, raw};
-use super::history::{Answered, Call, Piece, Place, Writer, is_image_or_pdf, is_pdf, plain_text};
+use super::history::{
+    Answered, AttachmentPosition, Call, Piece, Writer, is_image_or_pdf, is_pdf, plain_text,
+};
 use super::{Protocol, items, not_of};
 use crate::{Attachment, Error, ErrorKind, Finish, ToolCall, Turn, Usage};
 
@@ -87,11 +89,11 @@ fn content(pieces: &[Piece<'_>]) -> Value {
 pub(super) struct Responses;
 
 impl Writer for Responses {
-    fn place_of(&self, attachment: &Attachment) -> Place {
+    fn place_of(&self, attachment: &Attachment) -> AttachmentPosition {
         if is_image_or_pdf(attachment) {
-            Place::Anywhere
+            AttachmentPosition::Anywhere
         } else {
-            Place::Nowhere
+            AttachmentPosition::Nowhere
         }
     }
 

@@ -17,7 +17,7 @@ const USUAL_OUTPUT_TOKENS: u64 = 16_000;
 const FEWEST_OUTPUT_TOKENS: u64 = 16;
 
 /// What the protocols' bodies are made of.
-struct Ingredients<'a> {
+struct BodyParts<'a> {
     query: &'a Query<'a>,
     history: Vec<Raw>,
     /// Absent if there are none, because providers refuse an empty list.
@@ -64,7 +64,7 @@ impl Provider {
                 .iter()
                 .all(|(name, value)| name != "thinking" || value["budget_tokens"].is_null())
         });
-        let ingredients = Ingredients {
+        let ingredients = BodyParts {
             query,
             history: history.take(),
             tools: (!query.tools().is_empty()).then_some(tools),
@@ -130,7 +130,7 @@ impl Provider {
             .with("stream", &self.streams.then_some(true))
     }
 
-    fn responses_body(&self, with: Ingredients<'_>) -> Fields {
+    fn responses_body(&self, with: BodyParts<'_>) -> Fields {
         let choice = openai_choice(with.query, |name| json!({"type": "function", "name": name}));
         self.common(with.tools.as_ref(), choice)
             .with("instructions", &with.query.instructions())
@@ -141,7 +141,7 @@ impl Provider {
             .with("store", &false)
     }
 
-    fn chat_body(&self, mut with: Ingredients<'_>) -> Fields {
+    fn chat_body(&self, mut with: BodyParts<'_>) -> Fields {
         let system = with
             .query
             .instructions()
@@ -181,7 +181,7 @@ impl Provider {
             )
     }
 
-    fn messages_body(&self, with: Ingredients<'_>) -> Fields {
+    fn messages_body(&self, with: BodyParts<'_>) -> Fields {
         let choice = match with.query.tool_choice() {
             ToolChoice::Auto => None,
             ToolChoice::None => Some(json!({"type": "none"})),
@@ -201,7 +201,7 @@ impl Provider {
             )
     }
 
-    fn gemini_body(&self, with: Ingredients<'_>) -> Fields {
+    fn gemini_body(&self, with: BodyParts<'_>) -> Fields {
         let calling = match with.query.tool_choice() {
             ToolChoice::Auto => self.is_strict.then(|| json!({"mode": "VALIDATED"})),
             ToolChoice::None => Some(json!({"mode": "NONE"})),

@@ -23,7 +23,7 @@ impl Provider {
         // Gemini hands a long turn over in pieces, each with a token for the next.
         for _ in 0..=MOST_CONTINUATIONS {
             let (piece, token) = self
-                .insist(&endpoint, &body.to_json(), &source, query, &turn.text)
+                .fetch_with_retries(&endpoint, &body.to_json(), &source, query, &turn.text)
                 .await?;
             turn = joined(turn, piece);
             match token.filter(|_| {
@@ -40,7 +40,7 @@ impl Provider {
     }
 
     /// `said` is the text of this turn's earlier pieces, which a retry voids along with its own.
-    async fn insist(
+    async fn fetch_with_retries(
         &self,
         endpoint: &Endpoint,
         body: &str,

@@ -405,10 +405,11 @@ impl<'a> Driver<'a> {
             ));
         }
         let request = |position: &usize| {
-            keys[position].iter().fold(
-                self.request(&calls[*position]),
-                Request::with_idempotency_key,
-            )
+            let request = self.request(&calls[*position]);
+            match &keys[position] {
+                Some(key) => request.with_idempotency_key(key),
+                None => request,
+            }
         };
         let mut batch = self
             .conversation

@@ -21,13 +21,13 @@ type Checkpoint = Box<dyn FnMut(Transcript) -> toolwright::StoreFuture<'static, 
 /// The model's work on one prompt, which starts when it is awaited and gives an [`Answer`].
 #[must_use = "a run does nothing until it is awaited"]
 pub struct Run<'a, T = ()> {
-    conversation: Held<'a>,
+    conversation: ConversationRef<'a>,
     prompt: Option<Prompt>,
     options: Options,
     wanted: Option<Wanted<T>>,
 }
 
-enum Held<'a> {
+enum ConversationRef<'a> {
     Owned(Result<Box<Conversation>, Error>),
     Borrowed(&'a mut Conversation),
 }
@@ -42,14 +42,17 @@ struct Options {
 
 impl<'a> Run<'a> {
     pub(crate) fn owning(conversation: Result<Conversation, Error>, prompt: Prompt) -> Self {
-        Self::new(Held::Owned(conversation.map(Box::new)), Some(prompt))
+        Self::new(
+            ConversationRef::Owned(conversation.map(Box::new)),
+            Some(prompt),
+        )
     }
 
     pub(crate) fn borrowing(conversation: &'a mut Conversation, prompt: Option<Prompt>) -> Self {
-        Self::new(Held::Borrowed(conversation), prompt)
+        Self::new(ConversationRef::Borrowed(conversation), prompt)
     }
 
-    fn new(conversation: Held<'a>, prompt: Option<Prompt>) -> Self {
+    fn new(conversation: ConversationRef<'a>, prompt: Option<Prompt>) -> Self {
         Self {
             conversation,
             prompt,
@@ -129,8 +132,8 @@ impl<'a, T: Send + 'static> IntoFuture for Run<'a, T> {
         Box::pin(async move {
             let mut owned;
             let conversation = match self.conversation {
-                Held::Borrowed(conversation) => conversation,
-                Held::Owned(conversation) => {
+                ConversationRef::Borrowed(conversation) => conversation,
+                ConversationRef::Owned(conversation) => {
                     owned = conversation?;
                     &mut *owned
                 }

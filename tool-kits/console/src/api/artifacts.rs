@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolwright::{Artifact, ErrorKind};
 
-use super::outcome::timestamp;
+use super::timestamp;
 use super::{App, Refusal, Result};
 
 #[derive(Serialize, JsonSchema)]

@@ -11,7 +11,8 @@ use toolwright::{Channel, ErrorKind, Record, Status};
 use toolwright_store::{Filter, Store};
 
 use super::calls::is_of_draft;
-use super::outcome::{Remark, owned, timestamp};
+use super::outcome::{Remark, owned};
+use super::timestamp;
 use super::{App, Refusal, Result};
 
 const USUAL_PAGE: usize = 50;
@@ -111,16 +112,24 @@ impl App {
 impl Search {
     fn narrow(self, mut filter: Filter) -> Result<Filter> {
         let wrong = |message: String| Refusal::new(StatusCode::BAD_REQUEST, message);
-        filter = self.tool.into_iter().fold(filter, Filter::tool);
-        filter = self.caller.into_iter().fold(filter, Filter::caller);
-        filter = self.session.into_iter().fold(filter, Filter::session);
-        filter = if self.top_level {
-            filter.top_level()
-        } else {
-            filter
-        };
-        filter = self.parent.into_iter().fold(filter, Filter::parent);
-        filter = self.after.into_iter().fold(filter, Filter::cursor);
+        if let Some(tool) = self.tool {
+            filter = filter.tool(tool);
+        }
+        if let Some(caller) = self.caller {
+            filter = filter.caller(caller);
+        }
+        if let Some(session) = self.session {
+            filter = filter.session(session);
+        }
+        if self.top_level {
+            filter = filter.top_level();
+        }
+        if let Some(parent) = self.parent {
+            filter = filter.parent(parent);
+        }
+        if let Some(cursor) = self.after {
+            filter = filter.cursor(cursor);
+        }
         if let Some(since) = self.since {
             filter = filter.since(
                 humantime::parse_rfc3339_weak(&since)

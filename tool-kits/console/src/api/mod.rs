@@ -162,3 +162,7 @@ fn operations() -> Vec<Operation> {
             .named("getUsage", "Latency, repairs and faults in a tool's latest 1,000 calls"),
     ]
 }
+
+fn timestamp(time: std::time::SystemTime) -> String {
+    humantime::format_rfc3339_millis(time).to_string()
+}

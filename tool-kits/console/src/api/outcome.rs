@@ -1,7 +1,6 @@
 //! How a call ended, as the API tells it.
 
 use std::collections::BTreeMap;
-use std::time::SystemTime;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -166,8 +165,4 @@ pub(super) fn owned<'a>(
     notes
         .map(|(key, text)| (key.to_owned(), text.to_owned()))
         .collect()
-}
-
-pub(super) fn timestamp(time: SystemTime) -> String {
-    humantime::format_rfc3339_millis(time).to_string()
 }

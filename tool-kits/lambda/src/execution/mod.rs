@@ -46,7 +46,7 @@ pub(crate) async fn execute(
         input,
         output,
         printed: mut prints,
-        mut life,
+        mut guard,
     } = process;
     let most_artifact_bytes = host.map_or(0, |host| host.call.limits().artifact_bytes());
     job["most_artifact_bytes"] = most_artifact_bytes.into();
@@ -57,10 +57,10 @@ pub(crate) async fn execute(
         output
     ))));
     let mut answers = FuturesUnordered::new();
-    let mut tally = requests::Tally::default();
+    let mut counts = requests::RequestCounts::default();
     let mut buffer = vec![0; 64 << 10];
     let mut watch = interval_at(Instant::now() + WATCH_PERIOD, WATCH_PERIOD);
-    let sandbox = life.id();
+    let sandbox = guard.id();
     let mut can_print = true;
     watch.set_missed_tick_behavior(MissedTickBehavior::Delay);
     // If it has died, its status will say so.
@@ -72,7 +72,7 @@ pub(crate) async fn execute(
                 Ok((Message::Done { peak_kibibytes }, result)) => break Ok(Finished { result, peak_kibibytes }),
                 Ok((Message::Failed(raised), _)) => break Err(Failure::Raised(raised)),
                 Ok((request @ (Message::Call { id, .. } | Message::List { id } | Message::Download { id, .. } | Message::Save { id, .. }), data)) => {
-                    let request = tally.admit(&request, data.len(), settings.disk).map(|()| request);
+                    let request = counts.admit(&request, data.len(), settings.disk).map(|()| request);
                     let input = &input;
                     answers.push(async move {
                         let (reply, data) = requests::answer(host, id, request, data).await;
@@ -81,7 +81,7 @@ pub(crate) async fn execute(
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => break Err(Failure::Result),
                 Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
-                    break Err(Failure::Ended(timeout(WAIT_FOR_STATUS, life.ended()).await.ok().flatten()));
+                    break Err(Failure::Ended(timeout(WAIT_FOR_STATUS, guard.ended()).await.ok().flatten()));
                 }
                 Ok((Message::Ready, _)) | Err(_) => break Err(Failure::Garbled),
             },

@@ -20,7 +20,7 @@ pub(crate) struct Host<'a> {
 
 /// What one execution has asked for so far.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct RequestCounts {
     requests: usize,
     saved: usize,
     saved_bytes: u64,
@@ -30,7 +30,7 @@ fn denied(message: impl Into<String>) -> ToolError {
     ToolError::new(ErrorKind::Denied, message)
 }
 
-impl Tally {
+impl RequestCounts {
     /// It may save as much as its scratch folder holds.
     pub(super) fn admit(
         &mut self,

@@ -16,7 +16,7 @@ use tokio::process::Command;
 use crate::Error;
 use crate::environment::{Environment, find_program};
 use crate::execution::MOST_WAITING_REQUESTS;
-use crate::settings::Settings;
+use crate::settings::{Sandbox, Settings};
 pub(crate) use process::{Process, Tracker};
 pub(crate) use usage::{Excess, MOST_FILES, excess};
 
@@ -61,16 +61,6 @@ const VARIABLES: [(&str, &str); 6] = [
     ("TZ", "UTC"),
     ("USER", "nobody"),
 ];
-
-/// What keeps the code from the host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Sandbox {
-    /// Namespaces and seccomp, through `bwrap`. The code talks to the host's own kernel.
-    Bubblewrap,
-    /// A kernel of its own, through `runsc`. It is stronger and slower, and lets the code start no process or thread.
-    Gvisor,
-}
 
 impl Sandbox {
     pub(crate) fn program(self) -> Result<PathBuf, Error> {

@@ -25,12 +25,12 @@ pub(crate) struct Process {
     pub(crate) input: ChildStdin,
     pub(crate) output: BufReader<ChildStdout>,
     pub(crate) printed: ChildStderr,
-    pub(crate) life: Life,
+    pub(crate) guard: ProcessGuard,
 }
 
-pub(crate) struct Life(Option<Remains>);
+pub(crate) struct ProcessGuard(Option<Resources>);
 
-struct Remains {
+struct Resources {
     child: Child,
     _bundle: Option<TempDir>,
     /// Its place among the executions is free only once it is gone.
@@ -51,7 +51,7 @@ impl Process {
         else {
             unreachable!("it was started with three pipes")
         };
-        let remains = Remains {
+        let resources = Resources {
             child,
             _bundle: bundle,
             permit: None,
@@ -61,7 +61,7 @@ impl Process {
             input,
             output: BufReader::new(output),
             printed,
-            life: Life(Some(remains)),
+            guard: ProcessGuard(Some(resources)),
         }
     }
 
@@ -93,7 +93,7 @@ impl Process {
     }
 }
 
-impl Life {
+impl ProcessGuard {
     pub(crate) fn id(&self) -> Option<u32> {
         self.0.as_ref()?.child.id()
     }
@@ -101,12 +101,12 @@ impl Life {
     pub(crate) fn is_running(&mut self) -> bool {
         self.0
             .as_mut()
-            .is_some_and(|remains| matches!(remains.child.try_wait(), Ok(None)))
+            .is_some_and(|resources| matches!(resources.child.try_wait(), Ok(None)))
     }
 
     pub(crate) fn hold(&mut self, permit: OwnedSemaphorePermit) {
-        if let Some(remains) = &mut self.0 {
-            remains.permit = Some(permit);
+        if let Some(resources) = &mut self.0 {
+            resources.permit = Some(permit);
         }
     }
 
@@ -116,22 +116,22 @@ impl Life {
     }
 }
 
-impl Drop for Life {
+impl Drop for ProcessGuard {
     fn drop(&mut self) {
-        let (Some(mut remains), Ok(runtime)) =
+        let (Some(mut resources), Ok(runtime)) =
             (self.0.take(), tokio::runtime::Handle::try_current())
         else {
             return;
         };
         runtime.spawn(async move {
-            if timeout(PARTING_TIME, remains.child.wait()).await.is_err() {
-                let members = remains.child.id().into_iter().flat_map(family).rev();
+            if timeout(PARTING_TIME, resources.child.wait()).await.is_err() {
+                let members = resources.child.id().into_iter().flat_map(family).rev();
                 for pid in members.filter_map(|id| Pid::from_raw(id.try_into().ok()?)) {
                     let _ = kill_process(pid, Signal::KILL);
                 }
-                let _ = remains.child.wait().await;
+                let _ = resources.child.wait().await;
             }
-            drop(remains);
+            drop(resources);
         });
     }
 }

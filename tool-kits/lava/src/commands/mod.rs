@@ -136,15 +136,14 @@ impl<'a> Session<'a> {
                 .saturating_duration_since(std::time::Instant::now())
                 + Duration::from_secs(1)
         });
-        let statement = bound.values.into_iter().fold(
-            Statement::new(bound.sql.trim_end().trim_end_matches(';')),
-            Statement::bind,
-        );
-        let statement = bound
-            .timeout
-            .or(left)
-            .into_iter()
-            .fold(statement.with_row_limit(MOST_ROWS), Statement::with_timeout);
+        let sql = bound.sql.trim_end().trim_end_matches(';');
+        let mut statement = Statement::new(sql).with_row_limit(MOST_ROWS);
+        for value in bound.values {
+            statement = statement.bind(value);
+        }
+        if let Some(timeout) = bound.timeout.or(left) {
+            statement = statement.with_timeout(timeout);
+        }
         let rows = wait(self.call, async {
             match (&mut self.transaction, writes) {
                 (Some(transaction), true) => transaction.execute(statement).await,

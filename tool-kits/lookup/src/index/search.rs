@@ -110,7 +110,7 @@ impl Index {
             .pop();
         let indexes: Vec<_> = [self].into_iter().chain(other).cloned().collect();
         blocking(move || {
-            let together = Together(
+            let together = CombinedStatistics(
                 indexes
                     .iter()
                     .map(|index| index.0.reader.searcher())
@@ -134,7 +134,7 @@ impl Index {
     fn hits(
         &self,
         searcher: &Searcher,
-        together: &Together,
+        together: &CombinedStatistics,
         search: &Search,
         vector: Option<&[f32]>,
     ) -> tantivy::Result<Vec<Hit>> {
@@ -288,9 +288,9 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 }
 
 /// BM25's counts over several indexes, without which their scores could not be compared.
-struct Together(Vec<Searcher>);
+struct CombinedStatistics(Vec<Searcher>);
 
-impl Bm25StatisticsProvider for Together {
+impl Bm25StatisticsProvider for CombinedStatistics {
     fn total_num_tokens(&self, field: Field) -> tantivy::Result<u64> {
         self.0
             .iter()

@@ -1,9 +1,9 @@
 //! Another server's tools, as tools of a registry.
 
-mod link;
+mod connection;
 mod names;
 mod outcome;
-mod reach;
+mod transport;
 
 use std::fmt;
 use std::process::Command;
@@ -14,8 +14,8 @@ use serde_json::Value;
 use toolwright::{Registry, Tool};
 
 use crate::Error;
-use link::Link;
-use reach::Place;
+use connection::Client;
+use transport::Address;
 
 /// An MCP server whose tools can be [mounted](Self::mount).
 ///
@@ -28,7 +28,7 @@ use reach::Place;
 #[derive(Clone)]
 #[must_use]
 pub struct Remote {
-    place: Place,
+    address: Address,
     headers: Vec<(String, String)>,
     timeout: Duration,
 }
@@ -39,17 +39,17 @@ impl Remote {
     /// It gets the variables that are set on the command. Of this process's own it gets only `PATH`,
     /// `HOME` and the like, so no secret reaches it unasked.
     pub fn stdio(command: Command) -> Self {
-        Self::at(Place::Command(Arc::new(command)))
+        Self::at(Address::Command(Arc::new(command)))
     }
 
     /// A server of streamable HTTP, such as `https://tools.example.com/mcp`.
     pub fn http(url: impl Into<String>) -> Self {
-        Self::at(Place::Url(url.into()))
+        Self::at(Address::Url(url.into()))
     }
 
-    fn at(place: Place) -> Self {
+    fn at(address: Address) -> Self {
         Self {
-            place,
+            address,
             headers: Vec::new(),
             timeout: Duration::from_secs(60),
         }
@@ -77,16 +77,16 @@ impl Remote {
     /// A name that providers would refuse is respelt: `files.read` becomes `files_read`. The tools share one
     /// connection, which is made again after the server has died or hung, and closed when the last is dropped.
     pub async fn mount(self, prefix: &str) -> Result<Mount, Error> {
-        let link = Arc::new(Link::new(self));
-        let listed = link.list().await?;
+        let client = Arc::new(Client::new(self));
+        let listed = client.list().await?;
         let local_names = names::portable(prefix, listed.iter().map(|tool| &*tool.name));
         let mut mount = Mount {
             tools: Vec::new(),
             problems: Vec::new(),
-            link: link.clone(),
+            client: client.clone(),
         };
         for (remote, name) in listed.into_iter().zip(local_names) {
-            let tool = adopt(&link, remote, name);
+            let tool = mounted_tool(&client, remote, name);
             match Registry::builder().tool(tool.clone()).build() {
                 Ok(_) => mount.tools.push(tool),
                 Err(problem) => mount.problems.push(problem.to_string()),
@@ -96,8 +96,8 @@ impl Remote {
     }
 }
 
-fn adopt(link: &Arc<Link>, remote: rmcp::model::Tool, name: String) -> Tool {
-    let link = link.clone();
+fn mounted_tool(client: &Arc<Client>, remote: rmcp::model::Tool, name: String) -> Tool {
+    let client = client.clone();
     let remote_name = remote.name;
     let hints = remote.annotations.unwrap_or_default();
     let title = remote.title.or(hints.title);
@@ -108,12 +108,12 @@ fn adopt(link: &Arc<Link>, remote: rmcp::model::Tool, name: String) -> Tool {
     );
     let source = format!(
         "the MCP server {}, as {remote_name}",
-        link.remote.place.label()
+        client.remote.address.label()
     );
     let mut tool = Tool::from_fn(name, purpose, move |arguments: Value, call| {
-        let link = link.clone();
+        let client = client.clone();
         let name = remote_name.clone();
-        async move { outcome::of(link.call(name, arguments, call).await?, &link.remote) }
+        async move { outcome::of(client.call(name, arguments, call).await?, &client.remote) }
     })
     .with_input_schema(Value::Object(Arc::unwrap_or_clone(remote.input_schema)))
     .with_source(source)
@@ -130,7 +130,9 @@ fn adopt(link: &Arc<Link>, remote: rmcp::model::Tool, name: String) -> Tool {
 
 impl fmt::Debug for Remote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Remote").field(&self.place.label()).finish()
+        f.debug_tuple("Remote")
+            .field(&self.address.label())
+            .finish()
     }
 }
 
@@ -138,7 +140,7 @@ impl fmt::Debug for Remote {
 #[derive(Clone)]
 #[must_use]
 pub struct Mount {
-    link: Arc<Link>,
+    client: Arc<Client>,
     tools: Vec<Tool>,
     problems: Vec<String>,
 }
@@ -151,7 +153,7 @@ impl Mount {
 
     /// Ends the connection and the server's process now, as before `std::process::exit`. A later call connects again.
     pub async fn close(&self) {
-        self.link.close().await;
+        self.client.close().await;
     }
 }
 

@@ -151,7 +151,7 @@ impl Server {
         let handler = move || Ok(Handler::new(shared.clone(), Some(stateless.clone())));
         let protocol = StreamableHttpService::new(handler, connections.clone(), config);
         // An anonymous caller's id is a secret that nobody can guess.
-        HttpService(Arc::new(Gate {
+        HttpService(Arc::new(Endpoint {
             server,
             protocol,
             connections,
@@ -162,17 +162,17 @@ impl Server {
 
 /// A [`Server`] as a tower service, from [`Server::http_service`].
 #[derive(Clone)]
-pub struct HttpService(Arc<Gate>);
+pub struct HttpService(Arc<Endpoint>);
 
-struct Gate {
+struct Endpoint {
     server: Arc<Server>,
     protocol: StreamableHttpService<Handler, LocalSessionManager>,
     connections: Arc<LocalSessionManager>,
     key: String,
 }
 
-impl Gate {
-    async fn admit(
+impl Endpoint {
+    async fn handle(
         &self,
         request: Request<Body>,
     ) -> Result<Response<Body>, (StatusCode, &'static str)> {
@@ -216,10 +216,10 @@ impl Gate {
             ));
         }
         head.extensions.insert(caller.clone());
-        let is_farewell = head.method == http::Method::DELETE;
+        let ends_session = head.method == http::Method::DELETE;
         let mut response = self.protocol.handle(Request::from_parts(head, body)).await;
         // The Python client warns its user of a 202.
-        if is_farewell && response.status() == StatusCode::ACCEPTED {
+        if ends_session && response.status() == StatusCode::ACCEPTED {
             *response.status_mut() = StatusCode::NO_CONTENT;
         }
         if let Some(id) = response.headers_mut().remove(SESSION_HEADER) {
@@ -287,11 +287,11 @@ where
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let gate = self.0.clone();
+        let endpoint = self.0.clone();
         let request = request.map(Body::new);
         Box::pin(async move {
-            Ok(gate
-                .admit(request)
+            Ok(endpoint
+                .handle(request)
                 .await
                 .unwrap_or_else(refusal)
                 .map(HttpBody))

@@ -6,7 +6,7 @@ mod model;
 pub use metric::{Aggregation, Input, Measure, Metric, PeriodValue, Window};
 pub(crate) use metric::{Formula, Snapshot};
 pub use model::{Dimension, Entity, Model};
-pub(crate) use model::{Element, Link, Role, Validity};
+pub(crate) use model::{Element, EntityKind, Role, Validity};
 
 /// Names are the same in any letter case.
 pub(crate) fn name_of(text: impl AsRef<str>) -> String {

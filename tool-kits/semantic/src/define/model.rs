@@ -38,13 +38,13 @@ pub(crate) struct Element {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Role {
-    Entity(Link),
+    Entity(EntityKind),
     Category,
     Time(Grain),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Link {
+pub(crate) enum EntityKind {
     Primary,
     Unique,
     Foreign,
@@ -123,7 +123,7 @@ impl Element {
         }
     }
 
-    pub(crate) fn link(&self) -> Option<Link> {
+    pub(crate) fn link(&self) -> Option<EntityKind> {
         if let Role::Entity(link) = self.role {
             Some(link)
         } else {
@@ -138,7 +138,7 @@ impl Entity {
     pub fn primary(name: &str) -> Self {
         Self(Element::new(
             name,
-            Role::Entity(Link::Primary),
+            Role::Entity(EntityKind::Primary),
             Place::of_caller(),
         ))
     }
@@ -148,7 +148,7 @@ impl Entity {
     pub fn unique(name: &str) -> Self {
         Self(Element::new(
             name,
-            Role::Entity(Link::Unique),
+            Role::Entity(EntityKind::Unique),
             Place::of_caller(),
         ))
     }
@@ -158,7 +158,7 @@ impl Entity {
     pub fn foreign(name: &str) -> Self {
         Self(Element::new(
             name,
-            Role::Entity(Link::Foreign),
+            Role::Entity(EntityKind::Foreign),
             Place::of_caller(),
         ))
     }
@@ -168,7 +168,7 @@ impl Entity {
     pub fn natural(name: &str) -> Self {
         Self(Element::new(
             name,
-            Role::Entity(Link::Natural),
+            Role::Entity(EntityKind::Natural),
             Place::of_caller(),
         ))
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{Definitions, Leaf};
 use crate::catalogue::{Offer, Offers, completions};
-use crate::define::{Element, Link};
+use crate::define::{Element, EntityKind};
 use crate::error::unknown;
 use crate::expression::{Key, METRIC_TIME};
 use crate::{Error, Grain, Model};
@@ -84,7 +84,9 @@ pub(super) fn of_each(models: &[Model]) -> Result<Vec<Fields>, Error> {
 }
 
 fn is_key(element: &Element) -> bool {
-    element.link().is_some_and(|link| link != Link::Foreign)
+    element
+        .link()
+        .is_some_and(|link| link != EntityKind::Foreign)
 }
 
 fn local(index: usize, model: &Model) -> Fields {
@@ -93,7 +95,7 @@ fn local(index: usize, model: &Model) -> Fields {
         .iter()
         .filter(|element| is_key(element))
         .collect();
-    keys.sort_by_key(|key| key.link() != Some(Link::Primary));
+    keys.sort_by_key(|key| key.link() != Some(EntityKind::Primary));
     let prefixes = model
         .primary_entity
         .iter()
@@ -155,7 +157,7 @@ impl Walk<'_> {
                 .unwrap_or_default()
             {
                 let are_both_natural = [entity, &models[model].elements[to]].map(Element::link)
-                    == [Some(Link::Natural); 2];
+                    == [Some(EntityKind::Natural); 2];
                 if model == root || model == here || are_both_natural {
                     continue;
                 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::define::{Link, Role};
+use crate::define::{EntityKind, Role};
 use crate::expression::{Expression, METRIC_TIME, Token};
 use crate::{Error, Model};
 
@@ -30,8 +30,9 @@ pub(super) fn check(models: &[Model]) -> Result<(), Error> {
             .elements
             .iter()
             .any(|element| element.link().is_none());
-        let keys = count(Link::Primary) + count(Link::Unique) + count(Link::Natural);
-        if count(Link::Primary) > 1 {
+        let keys =
+            count(EntityKind::Primary) + count(EntityKind::Unique) + count(EntityKind::Natural);
+        if count(EntityKind::Primary) > 1 {
             return refuse(
                 "it has several primary entities; make all but one `unique` or `foreign`",
             );
@@ -42,7 +43,7 @@ pub(super) fn check(models: &[Model]) -> Result<(), Error> {
             );
         }
         let bounds: Vec<_> = bounds.map(|bound| bound.grain().is_some()).collect();
-        if (count(Link::Natural) > 0 || !bounds.is_empty())
+        if (count(EntityKind::Natural) > 0 || !bounds.is_empty())
             && (model.validity().is_none() || bounds != [true, true])
         {
             return refuse(

@@ -6,7 +6,7 @@ use toolwright_sql::{Column, Database, ErrorKind, Table, Value, quote_name};
 
 use super::dialect::Dialect;
 use super::translate::{Division, Kind, Term, translate};
-use crate::define::{Element, Link};
+use crate::define::{Element, EntityKind};
 use crate::error::unknown;
 use crate::expression::{Expression, Token};
 use crate::layer::Definitions;
@@ -88,9 +88,12 @@ impl Binding {
                 .filter(|(element, _)| element.is_partition)
                 .map(|(_, sql)| format!(", {sql}"))
                 .collect();
-            for (entity, key) in usable()
-                .filter(|(element, _)| matches!(element.link(), Some(Link::Primary | Link::Unique)))
-            {
+            for (entity, key) in usable().filter(|(element, _)| {
+                matches!(
+                    element.link(),
+                    Some(EntityKind::Primary | EntityKind::Unique)
+                )
+            }) {
                 let is_joined = |other: &Model| {
                     other.name != model.name
                         && other

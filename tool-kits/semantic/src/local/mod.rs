@@ -145,13 +145,11 @@ impl Local {
     /// Has the database read a metric's SQL, and no row.
     async fn try_metric(&self, name: &str, binding: &Binding) -> Result<(), Error> {
         let layer = &*self.layer.0;
-        let time = layer.catalogue.metrics[name]
-            .needs_time
-            .then_some(METRIC_TIME);
-        let request = Request::new(
-            &time.into_iter().fold(Query::new([name]), Query::by),
-            &layer.catalogue,
-        )?;
+        let mut query = Query::new([name]);
+        if layer.catalogue.metrics[name].needs_time {
+            query = query.by(METRIC_TIME);
+        }
+        let request = Request::new(&query, &layer.catalogue)?;
         let Sql {
             text,
             mut parameters,

@@ -2,15 +2,15 @@
 
 use super::node::Node;
 use super::{Project, enabled, metrics};
-use crate::define::{Element, Formula, Link, Role, Validity, name_of};
+use crate::define::{Element, EntityKind, Formula, Role, Validity, name_of};
 use crate::expression::{Expression, Token};
 use crate::{Error, Grain, Metric, Model};
 
-const LINKS: [(&str, Link); 4] = [
-    ("primary", Link::Primary),
-    ("unique", Link::Unique),
-    ("foreign", Link::Foreign),
-    ("natural", Link::Natural),
+const LINKS: [(&str, EntityKind); 4] = [
+    ("primary", EntityKind::Primary),
+    ("unique", EntityKind::Unique),
+    ("foreign", EntityKind::Foreign),
+    ("natural", EntityKind::Natural),
 ];
 
 pub(super) fn read_legacy(node: &Node<'_>, project: &mut Project) -> Result<(), Error> {

@@ -16,6 +16,16 @@ use crate::{Error, ErrorKind, Rows, Statement};
 
 const MOST_CONNECTIONS: usize = 8;
 
+/// Which database it is, for SQL that has to differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Engine {
+    /// SQLite.
+    Sqlite,
+    /// PostgreSQL.
+    Postgres,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mode {
     Read,
@@ -33,7 +43,7 @@ pub(crate) enum Source {
 enum Connection {
     Sqlite(rusqlite::Connection),
     #[cfg(feature = "postgres")]
-    Postgres(Box<postgres::Link>),
+    Postgres(Box<postgres::PooledClient>),
 }
 
 impl Source {
@@ -66,7 +76,7 @@ impl Pool {
         }
     }
 
-    pub(crate) async fn lease(self: &Arc<Self>, patience: Duration) -> Result<Lease, Error> {
+    pub(crate) async fn lease(self: &Arc<Self>, longest_wait: Duration) -> Result<Lease, Error> {
         let leasing = async {
             let slot = self
                 .slots
@@ -89,16 +99,16 @@ impl Pool {
                 _slot: slot,
             })
         };
-        timeout(patience, leasing)
-            .await
-            .map_err(|_| Error::connection(format!("no connection was free within {patience:?}")))?
+        timeout(longest_wait, leasing).await.map_err(|_| {
+            Error::connection(format!("no connection was free within {longest_wait:?}"))
+        })?
     }
 
     fn take_idle(&self) -> Option<Connection> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         #[cfg(feature = "postgres")]
         idle.retain(
-            |connection| !matches!(connection, Connection::Postgres(link) if link.is_closed()),
+            |connection| !matches!(connection, Connection::Postgres(client) if client.is_closed()),
         );
         idle.pop()
     }
@@ -154,9 +164,12 @@ impl Lease {
                     )
                 }
                 #[cfg(feature = "postgres")]
-                Connection::Postgres(mut link) => {
-                    let rows = link.run(&statement, mode, is_nested).await;
-                    (link.is_idle().then_some(Connection::Postgres(link)), rows)
+                Connection::Postgres(mut client) => {
+                    let rows = client.run(&statement, mode, is_nested).await;
+                    (
+                        client.is_idle().then_some(Connection::Postgres(client)),
+                        rows,
+                    )
                 }
             }
         };

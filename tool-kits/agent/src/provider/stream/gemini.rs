@@ -30,8 +30,9 @@ impl Assembler for Gemini {
         self.candidate
             .raw("finishReason")
             .or(self.reply.object("promptFeedback").raw("blockReason"))?;
-        let whole = |(part, text): (Fields, Option<String>)| {
-            text.iter().fold(part, |part, text| part.with("text", text))
+        let whole = |(part, text): (Fields, Option<String>)| match text {
+            Some(text) => part.with("text", &text),
+            None => part,
         };
         let content = Fields::default().with(
             "parts",

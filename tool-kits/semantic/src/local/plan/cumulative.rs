@@ -192,12 +192,10 @@ impl<'a> Planner<'a> {
             format!("{} AS _a", first.value),
             format!("{} AS _b", last.value),
         ];
-        let presence = first
-            .presence
-            .iter()
-            .fold(format!("{day} IS NOT NULL"), |all, presence| {
-                format!("{all} AND {presence}")
-            });
+        let presence = match &first.presence {
+            Some(presence) => format!("{day} IS NOT NULL AND {presence}"),
+            None => format!("{day} IS NOT NULL"),
+        };
         let body = Series {
             presence: Some(presence),
             ..first.clone()

@@ -2,7 +2,7 @@ use tokio::sync::OnceCell;
 use tokio_postgres::Client;
 use toolwright_common::postgres::{configure, tls};
 
-use super::{Link, Server, failure};
+use super::{PooledClient, Server, failure};
 use crate::Error;
 
 impl Server {
@@ -24,7 +24,7 @@ impl Server {
         }))
     }
 
-    pub(in crate::engine) async fn connect(&self) -> Result<Link, Error> {
+    pub(in crate::engine) async fn connect(&self) -> Result<PooledClient, Error> {
         let client = self.client().await?;
         // Last in the path, so that it hides nothing. It need not exist.
         let path = "SELECT set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), '\"\"'), $1::text), false)";
@@ -32,7 +32,7 @@ impl Server {
             .execute(path, &[&self.schema])
             .await
             .map_err(failure)?;
-        Ok(Link {
+        Ok(PooledClient {
             client,
             tls: self.tls.clone(),
             is_busy: false,

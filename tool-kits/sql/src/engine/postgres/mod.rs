@@ -42,13 +42,13 @@ impl Server {
     }
 }
 
-pub(super) struct Link {
+pub(super) struct PooledClient {
     client: Client,
     tls: Tls,
     is_busy: bool,
 }
 
-impl Link {
+impl PooledClient {
     pub(super) fn is_closed(&self) -> bool {
         self.client.is_closed()
     }
@@ -159,7 +159,7 @@ impl Link {
 }
 
 /// The server would not notice a closed connection until it had something to send.
-impl Drop for Link {
+impl Drop for PooledClient {
     fn drop(&mut self) {
         if let (true, Ok(runtime)) = (self.is_busy, tokio::runtime::Handle::try_current()) {
             let token = self.client.cancel_token();

@@ -159,35 +159,35 @@ struct Percentile {
 }
 
 #[derive(Default)]
-struct Held {
+struct Sample {
     numbers: Vec<f64>,
     fraction: f64,
 }
 
-impl Drop for Held {
+impl Drop for Sample {
     fn drop(&mut self) {
         HELD_NUMBERS.fetch_sub(self.numbers.len(), Relaxed);
     }
 }
 
-impl Aggregate<Held, Option<f64>> for Percentile {
-    fn init(&self, context: &mut Context<'_>) -> Result<Held> {
+impl Aggregate<Sample, Option<f64>> for Percentile {
+    fn init(&self, context: &mut Context<'_>) -> Result<Sample> {
         let fraction = context
             .get(1)
             .ok()
             .filter(|fraction| (0.0..=1.0).contains(fraction));
-        Ok(Held {
+        Ok(Sample {
             numbers: Vec::new(),
             fraction: fraction.ok_or_else(|| refusal("a percentile is from 0 to 1"))?,
         })
     }
 
-    fn step(&self, context: &mut Context<'_>, held: &mut Held) -> Result<()> {
+    fn step(&self, context: &mut Context<'_>, sample: &mut Sample) -> Result<()> {
         if let Some(number) = context
             .get(0)
             .map_err(|_| refusal("a percentile is of numbers, and not of text"))?
         {
-            held.numbers.push(number);
+            sample.numbers.push(number);
             if HELD_NUMBERS.fetch_add(1, Relaxed) >= MOST_HELD_NUMBERS {
                 return Err(refusal(
                     "there are too many numbers for a percentile; filter the rows",
@@ -198,17 +198,17 @@ impl Aggregate<Held, Option<f64>> for Percentile {
     }
 
     /// As standard SQL defines them.
-    fn finalize(&self, _: &mut Context<'_>, held: Option<Held>) -> Result<Option<f64>> {
-        let Some(mut held) = held.filter(|held| !held.numbers.is_empty()) else {
+    fn finalize(&self, _: &mut Context<'_>, sample: Option<Sample>) -> Result<Option<f64>> {
+        let Some(mut sample) = sample.filter(|sample| !sample.numbers.is_empty()) else {
             return Ok(None);
         };
-        let count = held.numbers.len() as f64;
+        let count = sample.numbers.len() as f64;
         let place = if self.interpolates {
-            held.fraction * (count - 1.0)
+            sample.fraction * (count - 1.0)
         } else {
-            (held.fraction * count).ceil().max(1.0) - 1.0
+            (sample.fraction * count).ceil().max(1.0) - 1.0
         };
-        let (_, &mut low, above) = held
+        let (_, &mut low, above) = sample
             .numbers
             .select_nth_unstable_by(place as usize, f64::total_cmp);
         let high = above.iter().copied().min_by(f64::total_cmp).unwrap_or(low);

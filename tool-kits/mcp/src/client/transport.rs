@@ -24,12 +24,12 @@ const QUOTED_BYTES: usize = 2000;
 type Failure = Box<dyn StdError + Send + Sync>;
 
 #[derive(Clone)]
-pub(super) enum Place {
+pub(super) enum Address {
     Command(Arc<Command>),
     Url(String),
 }
 
-impl Place {
+impl Address {
     /// The program or the host. Arguments, paths and queries may hold a secret.
     pub(super) fn label(&self) -> String {
         match self {
@@ -86,13 +86,13 @@ impl Remote {
         handler: H,
         mode: ClientLifecycleMode,
     ) -> Result<RunningService<RoleClient, H>, Failure> {
-        Ok(match &self.place {
-            Place::Command(command) => {
+        Ok(match &self.address {
+            Address::Command(command) => {
                 handler
                     .serve_with_lifecycle(TokioChildProcess::new(confined(command))?, mode)
                     .await?
             }
-            Place::Url(url) => {
+            Address::Url(url) => {
                 let is_url = url
                     .parse::<Uri>()
                     .is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
@@ -132,12 +132,12 @@ impl Remote {
 
     /// Servers quote a wrong key back.
     pub(super) fn masked(&self, text: String) -> String {
-        let mut secrets: Vec<String> = match &self.place {
-            Place::Command(command) => command
+        let mut secrets: Vec<String> = match &self.address {
+            Address::Command(command) => command
                 .get_envs()
                 .filter_map(|(_, value)| Some(value?.to_str()?.to_owned()))
                 .collect(),
-            Place::Url(url) => url
+            Address::Url(url) => url
                 .splitn(4, '/')
                 .skip(3)
                 .chain(url.split(['?', '&', '=']).skip(1))

@@ -28,23 +28,23 @@ const MOST_ROUNDS: usize = 10;
 /// A server that has left a call unanswered has this long to show that it lives.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(super) struct Link {
+pub(super) struct Client {
     pub(super) remote: Remote,
     connection: tokio::sync::Mutex<Option<Arc<Connection>>>,
 }
 
 struct Connection {
     peer: Peer<RoleClient>,
-    listener: Listener,
-    service: tokio::sync::Mutex<RunningService<RoleClient, Listener>>,
-    is_doubted: AtomicBool,
+    progress_router: ProgressRouter,
+    service: tokio::sync::Mutex<RunningService<RoleClient, ProgressRouter>>,
+    needs_probe: AtomicBool,
 }
 
 /// Passes a server's progress on to the calls that it is about.
 #[derive(Clone, Default)]
-struct Listener(Arc<Mutex<HashMap<ProgressToken, Call>>>);
+struct ProgressRouter(Arc<Mutex<HashMap<ProgressToken, Call>>>);
 
-impl ClientHandler for Listener {
+impl ClientHandler for ProgressRouter {
     fn get_info(&self) -> ClientConfig {
         let mut info = ClientConfig::default();
         info.client_info = Implementation::new("toolwright", env!("CARGO_PKG_VERSION"));
@@ -60,20 +60,18 @@ impl ClientHandler for Listener {
         let Some(call) = lock(&self.0).get(&report.progress_token).cloned() else {
             return;
         };
-        let progress = report
-            .total
-            .into_iter()
-            .fold(Progress::new(report.progress), Progress::with_total);
-        call.report(
-            report
-                .message
-                .into_iter()
-                .fold(progress, Progress::with_message),
-        );
+        let mut progress = Progress::new(report.progress);
+        if let Some(total) = report.total {
+            progress = progress.with_total(total);
+        }
+        if let Some(message) = report.message {
+            progress = progress.with_message(message);
+        }
+        call.report(progress);
     }
 }
 
-impl Link {
+impl Client {
     pub(super) fn new(remote: Remote) -> Self {
         Self {
             remote,
@@ -164,8 +162,8 @@ impl Link {
         if let Some(connection) = sound {
             return Ok(connection);
         }
-        let link = self.clone();
-        tokio::spawn(async move { link.restore().await })
+        let client = self.clone();
+        tokio::spawn(async move { client.restore().await })
             .await
             .map_err(|cause| self.error("cannot be reached", &cause.to_string()))?
     }
@@ -179,19 +177,23 @@ impl Link {
         }
         // A server that is only busy keeps the old connection until its calls have ended.
         *current = None;
-        let listener = Listener::default();
-        let service = timeout(self.remote.timeout, self.remote.connect(listener.clone())).await;
+        let progress_router = ProgressRouter::default();
+        let service = timeout(
+            self.remote.timeout,
+            self.remote.connect(progress_router.clone()),
+        )
+        .await;
         let service = service.map_err(|_| self.late("answer"))?;
         let service = service
             .map_err(|cause| self.error("cannot be reached", &self.remote.describe(&*cause)))?;
         let peer = service.peer().clone();
-        let is_doubted = AtomicBool::new(false);
+        let needs_probe = AtomicBool::new(false);
         Ok(current
             .insert(Arc::new(Connection {
                 peer,
-                listener,
+                progress_router,
                 service: service.into(),
-                is_doubted,
+                needs_probe,
             }))
             .clone())
     }
@@ -235,7 +237,7 @@ impl Link {
     fn error(&self, what: &str, cause: &str) -> Error {
         Error(format!(
             "the MCP server `{}` {what}: {cause}",
-            self.remote.place.label()
+            self.remote.address.label()
         ))
     }
 
@@ -249,23 +251,23 @@ impl Link {
 
 impl Connection {
     fn is_sound(&self) -> bool {
-        !self.peer.is_transport_closed() && !self.is_doubted.load(SeqCst)
+        !self.peer.is_transport_closed() && !self.needs_probe.load(SeqCst)
     }
 
     async fn is_alive(&self) -> bool {
         if self.peer.is_transport_closed() {
             return false;
         }
-        if self.is_doubted.load(SeqCst) {
+        if self.needs_probe.load(SeqCst) {
             // 2026-07-28 has no `ping`, and `list_tools` may answer from a cache.
             let probe = self
                 .peer
                 .send_request(ClientRequest::ListToolsRequest(ListToolsRequest::default()));
-            self.is_doubted.store(
+            self.needs_probe.store(
                 !matches!(timeout(PROBE_TIMEOUT, probe).await, Ok(Ok(_))),
                 SeqCst,
             );
-            return !self.is_doubted.load(SeqCst);
+            return !self.needs_probe.load(SeqCst);
         }
         true
     }
@@ -285,7 +287,7 @@ impl Connection {
             .peer
             .send_cancellable_request(request, PeerRequestOptions::no_options())
             .await?;
-        lock(&self.listener.0).insert(handle.progress_token.clone(), call.clone());
+        lock(&self.progress_router.0).insert(handle.progress_token.clone(), call.clone());
         waiting.sent = Some((handle.id.clone(), handle.progress_token.clone()));
         let answer = handle.await_response().await;
         waiting.is_answered = matches!(answer, Ok(_) | Err(ServiceError::McpError(_)));
@@ -303,12 +305,12 @@ struct Waiting<'a> {
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         self.connection
-            .is_doubted
+            .needs_probe
             .fetch_or(!self.is_answered, SeqCst);
         let Some((id, token)) = self.sent.take() else {
             return;
         };
-        lock(&self.connection.listener.0).remove(&token);
+        lock(&self.connection.progress_router.0).remove(&token);
         if let (false, Ok(runtime)) = (self.is_answered, tokio::runtime::Handle::try_current()) {
             let peer = self.connection.peer.clone();
             runtime.spawn(async move {

@@ -1,0 +1,56 @@
+//! What holds for every tool of a registry.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use crate::approval::{Approver, MemoryApprovals};
+use crate::artifacts::MemoryArtifacts;
+use crate::context::ContextValue;
+use crate::dispatch::{Gate, Memo};
+use crate::step::ErasedStep;
+use crate::task::Started;
+use crate::{ApprovalStore, ArtifactStore, AuditSink, Executor, Limits, Policy};
+
+pub(crate) struct Settings {
+    pub(crate) limits: Limits,
+    pub(crate) strict: bool,
+    pub(crate) mask_errors: bool,
+    pub(crate) policy: Policy,
+    pub(crate) shared: HashMap<String, ContextValue>,
+    pub(crate) steps: Vec<Arc<dyn ErasedStep>>,
+    pub(crate) audit: Option<Arc<dyn AuditSink>>,
+    pub(crate) approver: Option<Approver>,
+    pub(crate) approvals: Arc<dyn ApprovalStore>,
+    pub(crate) approval_lifetime: Duration,
+    pub(crate) artifacts: Arc<dyn ArtifactStore>,
+    pub(crate) executor: Option<Arc<dyn Executor>>,
+    pub(crate) started: Arc<Started>,
+    pub(crate) gate: Gate,
+    pub(crate) cache: Memo,
+    pub(crate) replays: Memo,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            limits: Limits::default(),
+            strict: false,
+            mask_errors: false,
+            policy: Policy::new(),
+            shared: HashMap::default(),
+            steps: Vec::new(),
+            audit: None,
+            approver: None,
+            approvals: Arc::new(MemoryApprovals::default()),
+            approval_lifetime: Duration::from_secs(24 * 60 * 60),
+            artifacts: Arc::new(MemoryArtifacts::default()),
+            executor: None,
+            started: Arc::default(),
+            gate: Gate::default(),
+            cache: Memo::default(),
+            replays: Memo::default(),
+        }
+    }
+}
