@@ -1,8 +1,8 @@
 use serde_json::Value;
 use toolwright_agent::Protocol;
 
-use crate::mock::{Ending, Mock, Reply, Said};
 use crate::transcripts::{printed, shell};
+use test_support::mock::{Ending, Mock, Reply, Said};
 
 async fn run(mock: &Mock, script: &'static str) -> String {
     let folder = tempfile::tempdir().unwrap();

@@ -1,12 +1,10 @@
 //! The commands, through the program `desk`.
 
 mod agent;
-#[allow(
-    dead_code,
-    unused_imports,
-    reason = "the agent's own tests use the rest"
-)]
-#[path = "../agent/mock/mod.rs"]
-mod mock;
+#[cfg(target_os = "linux")]
+mod lambdas;
+mod limits;
+mod mounts;
+mod postgres;
 mod terminal;
 mod transcripts;

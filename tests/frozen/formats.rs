@@ -4,29 +4,29 @@ use std::process::Command;
 use std::sync::Arc;
 
 use tempfile::TempDir;
+use test_support::depot;
 use toolwright::{
     Caller, Content, Executor, Registry, Task, TaskAttempt, TaskFuture, TaskResult, TaskState,
 };
 use toolwright_lava::Lava;
 use toolwright_lookup::{Entry, Index, Ranking, Search};
-use toolwright_tests::depot;
 
-use crate::{output, own};
+use crate::{output, sample};
 
 /// Opening a sample may write beside it.
-fn copy_of(sample: &str) -> TempDir {
+fn copy_of(name: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     output(
         Command::new("cp")
             .arg("-R")
-            .arg(own(sample).join("."))
+            .arg(sample(name).join("."))
             .arg(folder.path()),
     );
     folder
 }
 
-fn read<T: serde::de::DeserializeOwned>(sample: &str) -> T {
-    serde_json::from_slice(&std::fs::read(own(sample)).unwrap()).unwrap()
+fn read<T: serde::de::DeserializeOwned>(name: &str) -> T {
+    serde_json::from_slice(&std::fs::read(sample(name)).unwrap()).unwrap()
 }
 
 #[tokio::test]
@@ -62,12 +62,12 @@ async fn a_salt_gives_the_keys_that_it_gave() {
     let template =
         "+++\ndescription = 'Keys.'\n+++\n{{ 1004 | ToIdHash }} {{ '153w3V1EvW' | FromIdHash }}";
     let tool = Lava::new()
-        .with_salt_file(own("v1/lava-salt"))
+        .with_salt_file(sample("v1/lava-salt"))
         .tool("keys", template)
         .await
         .unwrap();
     assert_eq!(
-        toolwright_tests::call(tool, "{}").await.to_value()["content"],
+        test_support::call(tool, "{}").await.to_value()["content"],
         "153w3V1EvW 1004"
     );
 }
@@ -76,13 +76,13 @@ async fn a_salt_gives_the_keys_that_it_gave() {
 fn a_configuration_with_every_key_is_read() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::copy(
-        own("v1/every-key.toml"),
+        sample("v1/every-key.toml"),
         folder.path().join("toolwright.toml"),
     )
     .unwrap();
     // `history` reads the whole file, and reaches none of the servers in it.
     output(
-        Command::new(env!("CARGO_BIN_EXE_depot"))
+        Command::new(env!("CARGO_BIN_EXE_desk"))
             .arg("history")
             .current_dir(&folder),
     );
@@ -114,7 +114,7 @@ fn a_folder_has_the_tools_of_its_saved_schema() {
 #[cfg(target_os = "linux")]
 fn a_lambdas_header_is_read() {
     assert!(
-        !toolwright_lambda::Lambda::read(own("v1/header.py"))
+        !toolwright_lambda::Lambda::read(sample("v1/header.py"))
             .unwrap()
             .is_enabled()
     );

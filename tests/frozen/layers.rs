@@ -125,3 +125,24 @@ fn the_commands_leave_protocols_and_databases_to_the_kits() {
         name.starts_with("temporalio") || reaches_out(name)
     });
 }
+
+#[test]
+fn plain_cargo_test_builds_every_crate_that_needs_no_temporal() {
+    let tree = cargo("tree --edges normal,build,dev --prefix none");
+    assert!(!tree.contains("temporalio"));
+    for package in published_packages() {
+        let name = package["name"].as_str().unwrap();
+        let is_built = tree
+            .lines()
+            .any(|line| line.starts_with(&format!("{name} v")));
+        assert_eq!(is_built, name != "toolwright-temporal", "{name}");
+    }
+}
+
+#[test]
+fn lavas_tests_build_neither_temporal_nor_tantivy() {
+    let tree = cargo("tree --package toolwright-lava --edges normal,build,dev --prefix none");
+    assert!(
+        tree.contains("test-support") && !tree.contains("temporalio") && !tree.contains("tantivy")
+    );
+}

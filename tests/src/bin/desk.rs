@@ -2,5 +2,5 @@
 
 #[tokio::main]
 async fn main() -> std::process::ExitCode {
-    toolwright_cli::run(toolwright_tests::desk::registry()).await
+    toolwright_cli::run(test_support::desk::registry()).await
 }

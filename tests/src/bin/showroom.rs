@@ -1,7 +1,7 @@
 //! The program that the console's browser tests start. With `CROWDED` set it has 1,000 more tools and 100,000 records.
 
+use test_support::showroom;
 use toolwright_store::Store;
-use toolwright_tests::showroom;
 
 #[tokio::main]
 async fn main() -> Result<std::process::ExitCode, Box<dyn std::error::Error>> {

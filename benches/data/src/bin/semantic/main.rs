@@ -122,7 +122,7 @@ fn assert_same(name: &str, ours: &[Vec<Value>], theirs: &[Vec<Value>]) {
 
 #[tokio::main]
 async fn main() {
-    let models = Path::new(ROOT).join("tests/semantic/legacy");
+    let models = Path::new(ROOT).join("tool-kits/semantic/tests/semantic/legacy");
     let layer = Layer::load(["models.yml", "metrics.yml"].map(|file| models.join(file))).unwrap();
     let port = std::env::var("TOOLWRIGHT_TEST_POSTGRES_PORT").expect("run `benches/run semantic`");
     let databases = [

@@ -1,0 +1,8 @@
+//! MCP in both directions. `tests/mcp-clients` has the official client and conformance suite.
+
+mod client;
+mod embedding;
+mod http;
+mod limits;
+mod official;
+mod streams;

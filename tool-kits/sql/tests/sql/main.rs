@@ -1,0 +1,13 @@
+//! The SQL kit. What is in `on_both!` runs on SQLite, and with `scripts/test postgres` on PostgreSQL.
+
+mod engines;
+mod files;
+mod limits;
+mod postgres;
+
+use serde_json::Value;
+use toolwright_sql::{Database, Statement};
+
+async fn rows(database: &Database, statement: impl Into<Statement>) -> Value {
+    serde_json::to_value(database.query(statement).await.unwrap().rows()).unwrap()
+}

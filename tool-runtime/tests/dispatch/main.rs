@@ -1,0 +1,14 @@
+//! The steps of a call: context, callers, policies, approval, composition, artifacts and audit.
+
+mod approval;
+mod artifacts;
+mod audit;
+mod cache;
+mod callers;
+mod composition;
+mod context;
+mod limits;
+mod policies;
+mod replies;
+mod spans;
+mod support;
