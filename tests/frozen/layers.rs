@@ -146,3 +146,20 @@ fn lavas_tests_build_neither_temporal_nor_tantivy() {
         tree.contains("test-support") && !tree.contains("temporalio") && !tree.contains("tantivy")
     );
 }
+
+#[test]
+fn each_kit_can_be_built_without_aws_lc() {
+    for package in published_packages() {
+        let name = package["name"].as_str().unwrap();
+        let features = package["features"].as_object().unwrap().keys();
+        for feature in features.filter(|feature| feature.ends_with("-no-provider")) {
+            let tree = cargo(&format!(
+                "tree --package {name} --no-default-features --features {feature} --edges normal"
+            ));
+            assert!(
+                tree.contains("rustls v") && !tree.contains("aws-lc"),
+                "{name}/{feature}"
+            );
+        }
+    }
+}

@@ -21,6 +21,7 @@ pub use decode::{Fault, Repair, RepairKind};
 pub use dialect::{Declarations, Dialect, UnknownDialect};
 pub use error::{ErrorKind, ToolError};
 pub use limits::Limits;
+pub use outcome::secrets::Secrets;
 pub use outcome::{Outcome, Status};
 pub use output::{Content, Part, Reply, Rich, ToolOutput};
 pub use review::{Finding, Report, Severity, check, diff};
@@ -40,7 +41,7 @@ pub mod __private {
     pub use crate::error::foreign;
     pub use crate::outcome::edit::*;
     pub use crate::outcome::packed::Packed;
-    pub use crate::outcome::secrets::Secrets;
+
     pub use crate::output::Attachments;
     pub use crate::spec::SpecFields;
     pub use crate::words::{clip, name_flaw, names, nearest};

@@ -75,8 +75,8 @@ pub use task::{Executor, Task, TaskAttempt, TaskFuture, TaskHandle, TaskResult, 
 pub use tool::{Tool, Toolset};
 pub use toolwright_core::{
     Artifact, Content, ContextKey, Declarations, Dialect, ErrorKind, Fault, Finding, Limits,
-    Outcome, Part, Repair, RepairKind, Reply, Report, Rich, Schema, Severity, Status, ToolError,
-    ToolOutput, ToolSpec, UnknownDialect, check, diff, nearest,
+    Outcome, Part, Repair, RepairKind, Reply, Report, Rich, Schema, Secrets, Severity, Status,
+    ToolError, ToolOutput, ToolSpec, UnknownDialect, check, diff, nearest,
 };
 #[doc = include_str!("macros/derive.md")]
 pub use toolwright_macros::Tool;

@@ -1,4 +1,3 @@
-use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -156,8 +155,7 @@ fn compose(text: &str, options: &arguments::Agent, session: &Session) -> Result<
 
 /// Written beside the file first, so that a failure leaves the old conversation whole.
 fn keep(transcript: &Transcript, path: &Path) -> Result<()> {
-    let draft = path.with_added_extension("new");
-    let written = fs::write(&draft, transcript.to_json()).and_then(|()| fs::rename(&draft, path));
+    let written = toolwright_common::file::write(path, transcript.to_json());
     written
         .map_err(|cause| Failure::trouble(format!("{} cannot be written: {cause}", path.display())))
 }

@@ -1,5 +1,10 @@
 //! Takes secrets out of what a tool wrote, as when an HTTP error quotes the URL with its key.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::fmt;
+
 use serde_json::Value;
 
 use super::Outcome;
@@ -11,16 +16,27 @@ pub(crate) const MASK: &str = "****";
 /// Masking a shorter text would garble ordinary words and numbers, and so give the secret away.
 const SHORTEST: usize = 4;
 
-/// Texts that must not be shown, longest first.
+/// Texts that must not be shown, such as an API key that a server quotes back in its error.
+///
+/// ```
+/// # use toolwright_core::Secrets;
+/// let secrets = Secrets::from_iter(["k/51e2"]);
+/// assert_eq!(secrets.mask("bad key k/51e2 in ?key=k%2F51e2"), "bad key **** in ?key=****");
+/// ```
 #[derive(Clone, Default)]
-pub struct Secrets(Vec<String>);
+pub struct Secrets(
+    /// Longest first, so that a secret which contains another is masked whole.
+    BTreeSet<(Reverse<usize>, String)>,
+);
 
 impl Secrets {
     /// No secrets.
-    pub const NONE: Self = Self(Vec::new());
+    pub const fn new() -> Self {
+        Self(BTreeSet::new())
+    }
 
-    /// Adds a secret, also as JSON, `Debug` and a URL would spell it.
-    pub(crate) fn add(&mut self, secret: &str) {
+    /// Adds a secret, also as JSON, `Debug` and a URL would spell it. One of under four bytes is not searched for.
+    pub fn add(&mut self, secret: &str) {
         if secret.len() < SHORTEST {
             return;
         }
@@ -32,24 +48,15 @@ impl Secrets {
             }
             _ => format!("%{byte:02X}"),
         };
-        let mut spellings = vec![
+        let spellings = [
             secret.to_owned(),
             in_json(secret),
             unquoted(format!("{secret:?}")),
             in_json(&in_json(secret)),
+            secret.bytes().map(in_url).collect(),
         ];
-        spellings.push(secret.bytes().map(in_url).collect());
-        spellings.dedup();
-        self.0.extend(spellings);
-    }
-
-    /// Puts the longest first, so that a secret which holds another goes whole.
-    #[must_use]
-    pub fn settled(mut self) -> Self {
         self.0
-            .sort_unstable_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-        self.0.dedup();
-        self
+            .extend(spellings.map(|text| (Reverse(text.len()), text)));
     }
 
     /// Whether there is nothing to mask.
@@ -57,13 +64,40 @@ impl Secrets {
         self.0.is_empty()
     }
 
-    /// Masks each secret in `text`.
+    /// The text with `****` in place of each secret.
+    pub fn mask(&self, text: impl Into<String>) -> String {
+        let mut text = text.into();
+        self.scrub(&mut text);
+        text
+    }
+
+    /// The error itself or, if it or one of its causes shows a secret, an error of their masked text.
+    pub fn mask_error(&self, error: Box<dyn Error + Send + Sync>) -> Box<dyn Error + Send + Sync> {
+        match self.masked_causes(&*error) {
+            Some(text) => text.into(),
+            None => error,
+        }
+    }
+
+    /// `None` if they show no secret.
+    fn masked_causes(&self, error: &dyn Error) -> Option<String> {
+        let causes = std::iter::successors(Some(error), |&cause| cause.source());
+        let text = causes
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(": ");
+        let shown = format!("{text} {error:?}");
+        let shows_secret = self.0.iter().any(|(_, secret)| shown.contains(secret));
+        shows_secret.then(|| self.mask(text))
+    }
+
+    #[doc(hidden)]
     pub fn scrub(&self, text: &mut String) {
         // One pass for each secret is too slow when a model sends thousands, so then nothing is shown.
         if self.0.len().saturating_mul(text.len()) > 1 << 30 {
             MASK.clone_into(text);
         }
-        for secret in &self.0 {
+        for (_, secret) in &self.0 {
             if text.contains(secret) {
                 *text = text.replace(secret, MASK);
             }
@@ -77,6 +111,7 @@ impl Secrets {
     }
 
     /// Masks each secret in all the text of an outcome. Images, audio and files are left alone.
+    #[doc(hidden)]
     pub fn scrub_outcome(&self, outcome: &mut Outcome) {
         if self.is_empty() {
             return;
@@ -98,20 +133,10 @@ impl Secrets {
                     self.scrub_value(value);
                 }
                 // Hosts log the source, so one that holds a secret is replaced by its masked text.
-                if let Some(source) = &details.source {
-                    let causes =
-                        std::iter::successors(Some(&**source as &dyn std::error::Error), |cause| {
-                            cause.source()
-                        });
-                    let mut text = causes
-                        .map(ToString::to_string)
-                        .collect::<Vec<_>>()
-                        .join(": ");
-                    let all = format!("{text} {source:?}");
-                    if self.0.iter().any(|secret| all.contains(secret)) {
-                        self.scrub(&mut text);
-                        error = error.with_source(text);
-                    }
+                if let Some(source) = &details.source
+                    && let Some(text) = self.masked_causes(&**source)
+                {
+                    error = error.with_source(text);
                 }
                 outcome.set_error(error);
             }
@@ -142,5 +167,21 @@ impl Secrets {
                 Content::Image { .. } | Content::Audio { .. } => {}
             }
         }
+    }
+}
+
+impl<T: AsRef<str>> FromIterator<T> for Secrets {
+    fn from_iter<I: IntoIterator<Item = T>>(texts: I) -> Self {
+        let mut secrets = Self::new();
+        for text in texts {
+            secrets.add(text.as_ref());
+        }
+        secrets
+    }
+}
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Secrets").finish_non_exhaustive()
     }
 }

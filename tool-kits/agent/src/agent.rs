@@ -9,7 +9,7 @@ use crate::{Conversation, Error, ErrorKind, Model, Prompt, Run, ToolChoice, Tran
 const DEFAULT_TURN_LIMIT: u32 = 25;
 
 /// Has the model that [`Provider::from_env`](crate::Provider::from_env) chooses answer a prompt with these tools.
-#[cfg(feature = "client")]
+#[cfg(feature = "client-no-provider")]
 pub fn run_agent(prompt: impl Into<Prompt>, tools: impl Into<Tools>) -> Run<'static> {
     let conversation =
         crate::Provider::from_env().and_then(|provider| Agent::new(provider).conversation(tools));
@@ -171,7 +171,7 @@ impl Tools {
             Source::List(tools) => Registry::builder()
                 .tools(tools)
                 .build()
-                .map_err(|error| Error::setup(error.to_string()))?,
+                .map_err(|error| Error::setup(error.to_string()).with_source(error))?,
         };
         Ok(registry.session_for(caller))
     }

@@ -13,6 +13,7 @@ pub(crate) struct Details {
     pub(crate) retry_after: Option<Duration>,
     pub(crate) is_transient: bool,
     pub(crate) transcript: Option<Transcript>,
+    pub(crate) source: Option<Box<dyn std::error::Error + Send + Sync>>,
 }
 
 /// What kind of thing went wrong.
@@ -49,7 +50,18 @@ impl Error {
             retry_after: None,
             is_transient,
             transcript: None,
+            source: None,
         }))
+    }
+
+    /// Gives it the error that caused it, for [`source`](std::error::Error::source).
+    #[must_use]
+    pub fn with_source(
+        mut self,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        self.0.source = Some(source.into());
+        self
     }
 
     pub(crate) fn setup(message: impl Into<String>) -> Self {
@@ -99,4 +111,8 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}

@@ -7,8 +7,8 @@
 //!     format!("It is sunny in {city}.")
 //! }
 //!
-//! # #[cfg(not(feature = "client"))] fn main() {}
-//! # #[cfg(feature = "client")]
+//! # #[cfg(not(feature = "client-no-provider"))] fn main() {}
+//! # #[cfg(feature = "client-no-provider")]
 //! # #[tokio::main] async fn main() -> Result<(), toolwright_agent::Error> {
 //! let answer = toolwright_agent::run_agent("What is the weather in Oslo?", [get_weather_tool()]).await?;
 //! println!("{answer}");
@@ -25,7 +25,8 @@
 //! | plug in another provider or HTTP client | [`Model`], [`Transport`] |
 //!
 //! The default feature `client` has an HTTP client built in. `transport` alone has [`Provider`] over a
-//! client of yours. With neither, nothing here depends on HTTP.
+//! client of yours. With neither, nothing here depends on HTTP. `client-no-provider` is `client`
+//! without aws-lc.
 
 mod agent;
 mod answer;
@@ -46,7 +47,7 @@ mod turn;
 
 use toolwright::BoxFuture;
 
-#[cfg(feature = "client")]
+#[cfg(feature = "client-no-provider")]
 pub use agent::run_agent;
 pub use agent::{Agent, Tools};
 pub use answer::{Answer, Stop};

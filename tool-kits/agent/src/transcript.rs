@@ -67,6 +67,7 @@ impl Transcript {
                 ErrorKind::Transcript,
                 format!("the transcript cannot be read: {cause}"),
             )
+            .with_source(cause)
         })
     }
 

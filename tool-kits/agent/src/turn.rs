@@ -133,7 +133,7 @@ impl Turn {
     pub(crate) fn make_ids_unique(&mut self, mut used: HashSet<String>) {
         for call in &mut self.calls {
             while call.id.trim().is_empty() || !used.insert(call.id.clone()) {
-                call.id = format!("call_{:016x}", fastrand::u64(..));
+                call.id = format!("call_{}", toolwright_common::random_hex(8));
             }
         }
     }

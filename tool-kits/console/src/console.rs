@@ -4,6 +4,7 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use toolwright::{Caller, Registry};
 use toolwright_agent::Agent;
+use toolwright_common::http_guard::Guard;
 use toolwright_store::Store;
 
 use crate::{Editing, random_id};
@@ -17,7 +18,7 @@ pub struct Console {
     pub(crate) served: Arc<watch::Sender<Served>>,
     pub(crate) caller: Caller,
     pub(crate) token: String,
-    pub(crate) hosts: Vec<String>,
+    pub(crate) guard: Guard,
     pub(crate) agent: Option<Agent>,
     pub(crate) store: Option<Store>,
     pub(crate) shows_all_callers: bool,
@@ -40,7 +41,7 @@ impl Console {
             })),
             caller: Caller::local(),
             token: random_id(),
-            hosts: Vec::new(),
+            guard: Guard::default(),
             agent: None,
             store: None,
             shows_all_callers: false,
@@ -63,9 +64,7 @@ impl Console {
 
     /// Answers to this name too, such as `tools.example.com` or `10.0.0.5:7676`. By default only loopback's names pass.
     pub fn with_allowed_host(mut self, host: impl AsRef<str>) -> Self {
-        let host = host.as_ref().rsplit("://").next().unwrap_or_default();
-        self.hosts
-            .push(host.trim_end_matches('/').to_ascii_lowercase());
+        self.guard.allow_host(host.as_ref());
         self
     }
 

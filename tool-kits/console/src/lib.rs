@@ -24,16 +24,14 @@ mod error;
 mod service;
 
 use toolwright::BoxFuture;
-use toolwright_common::{hex, lock};
+use toolwright_common::lock;
 
 pub use console::Console;
 pub use editing::{Draft, Editing, Language};
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use service::{HttpBody, HttpListener, HttpService};
 
 /// 192 bits that nobody can guess.
 fn random_id() -> String {
-    let mut bytes = [0; 24];
-    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
-    hex(&bytes)
+    toolwright_common::random_hex(24)
 }

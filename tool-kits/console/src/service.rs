@@ -13,7 +13,7 @@ use http::{Request, Response};
 use tokio::net::{TcpListener, ToSocketAddrs};
 
 use crate::api::{self, App};
-use crate::{BoxFuture, Console, Error, access, assets};
+use crate::{BoxFuture, Console, Error, ErrorKind, access, assets};
 
 impl Console {
     /// The console as a tower service, for a router of your own: `.nest_service("/console", console.http_service())`.
@@ -30,10 +30,11 @@ impl Console {
 
     /// Takes a port, such as `127.0.0.1:7676`. There is no TLS, so beyond loopback put a proxy in front.
     pub async fn bind(self, address: impl ToSocketAddrs) -> Result<HttpListener, Error> {
-        let unusable = |cause| {
-            Error(format!(
+        let unusable = |cause: std::io::Error| {
+            let message = format!(
                 "cannot listen there ({cause}); choose a free address such as 127.0.0.1:7676"
-            ))
+            );
+            Error::new(ErrorKind::Address, message).with_source(cause)
         };
         let socket = TcpListener::bind(address).await.map_err(unusable)?;
         let mut address = socket.local_addr().map_err(unusable)?;
@@ -68,7 +69,13 @@ impl HttpListener {
         let socket = self.socket.tap_io(|stream| drop(stream.set_nodelay(true)));
         axum::serve(socket, self.console.http_service().0)
             .await
-            .map_err(|cause| Error(format!("the console failed: {cause}")))
+            .map_err(|cause| {
+                Error::new(
+                    ErrorKind::Connection,
+                    format!("the console failed: {cause}"),
+                )
+                .with_source(cause)
+            })
     }
 }
 

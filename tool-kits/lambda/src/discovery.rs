@@ -1,13 +1,11 @@
 //! A lambda's purpose and schemas, which its code is loaded in a sandbox to give.
 
 use std::fs;
-use std::io::Write;
-use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tempfile::NamedTempFile;
+
 use tokio::time::timeout;
 
 use crate::execution::{Failure, Printed, execute};
@@ -88,14 +86,6 @@ pub(crate) async fn describe(pool: &Pool, lambda: &Lambda) -> Result<Description
     // Without the cache it is only slower.
     let _ = path
         .filter(|_| lambda.is_saved)
-        .map(|path| keep(&path, &json));
+        .map(|path| toolwright_common::file::write(&path, &json));
     Ok(description)
-}
-
-fn keep(path: &Path, json: &[u8]) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(json)?;
-    Ok(file.persist(path).map(drop)?)
 }

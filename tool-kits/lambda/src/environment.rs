@@ -93,7 +93,7 @@ impl Environment {
                 fs::write(home.join("requirements.txt"), REQUIREMENTS).map_err(unwritable)?;
                 install(&home, &prefix, progress).map_err(|cause| {
                     Error::setup(format!(
-                        "Python could not be set up: {cause}\nMend that, and run `toolwright lambda setup`."
+                        "Python could not be set up: {cause}\nFix that, and run `toolwright lambda setup`."
                     ))
                 })?;
                 fs::write(&ready, "").map_err(unwritable)?;

@@ -10,6 +10,8 @@ pub struct Error {
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<usize>,
     message: String,
+    #[serde(skip)]
+    source: toolwright_common::Source,
 }
 
 /// What kind of thing went wrong.
@@ -33,6 +35,7 @@ impl Error {
             kind,
             line: None,
             message: message.to_string(),
+            source: None,
         }
     }
 
@@ -46,11 +49,12 @@ impl Error {
             kind: ErrorKind::Code,
             line,
             message: format!("{file}{place}: {message}"),
+            source: None,
         }
     }
 
-    pub(crate) fn of_file(path: &Path, cause: impl fmt::Display) -> Self {
-        Self::new(ErrorKind::File, format!("{}: {cause}", path.display()))
+    pub(crate) fn of_file(path: &Path, cause: std::io::Error) -> Self {
+        Self::new(ErrorKind::File, format!("{}: {cause}", path.display())).with_source(cause)
     }
 
     /// What kind of thing went wrong.
@@ -64,4 +68,4 @@ impl Error {
     }
 }
 
-toolwright_common::error_with_message!(Error.message);
+toolwright_common::impl_error!(Error);

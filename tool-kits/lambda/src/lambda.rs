@@ -2,11 +2,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use toolwright::{Registry, Tool};
+use toolwright_common::tool_files::MOST_BYTES;
 
 use crate::header::{Header, entries};
 use crate::{Error, sha256};
-
-const MOST_BYTES: usize = 1 << 20;
 
 /// A name and Python code with a function `process`. Its header has been read, and none of it has run.
 #[derive(Clone, Debug)]

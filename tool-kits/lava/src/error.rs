@@ -3,8 +3,22 @@ use toolwright::nearest;
 /// Why a template cannot be loaded or rendered, with its place.
 #[derive(Clone)]
 pub struct Error {
+    kind: ErrorKind,
     place: Option<(usize, usize)>,
     message: String,
+    source: toolwright_common::Source,
+}
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The template or its header is wrong, or passes a limit.
+    Template,
+    /// The file cannot be read.
+    File,
+    /// The database cannot be used, or refused a statement.
+    Database,
 }
 
 /// An error before it has been given its file.
@@ -23,7 +37,9 @@ impl Error {
         file: &str,
         source: &str,
         Fault {
-            offset, message, ..
+            offset,
+            message,
+            cause,
         }: &Fault,
     ) -> Self {
         let before = offset.map(|offset| &source[..source.floor_char_boundary(offset)]);
@@ -38,12 +54,33 @@ impl Error {
             place.map(|(line, column)| format!("{line}:{column}")),
         ];
         Self {
+            kind: if cause.is_some() {
+                ErrorKind::Database
+            } else {
+                ErrorKind::Template
+            },
+            source: cause.clone().map(|cause| std::sync::Arc::new(cause) as _),
             place,
             message: format!(
                 "{}: {message}",
                 parts.into_iter().flatten().collect::<Vec<_>>().join(":")
             ),
         }
+    }
+
+    pub(crate) fn of_file(file: &str, cause: std::io::Error) -> Self {
+        let error = Self {
+            kind: ErrorKind::File,
+            place: None,
+            message: format!("{file}: {cause}"),
+            source: None,
+        };
+        error.with_source(cause)
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
     }
 
     /// The line at fault, from 1.
@@ -57,7 +94,7 @@ impl Error {
     }
 }
 
-toolwright_common::error_with_message!(Error.message);
+toolwright_common::impl_error!(Error);
 
 impl Fault {
     pub(crate) fn new(offset: usize, message: impl Into<String>) -> Self {

@@ -3,7 +3,7 @@
 //! The `harsh` crate overflows on some texts, which here come from a model.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -88,14 +88,8 @@ impl<'a> Run<'a> {
 /// Of two processes that make one at once, both use the first that is written.
 fn kept_salt(path: &Path) -> io::Result<String> {
     if !path.exists() {
-        let folder = path.parent().unwrap_or(path);
-        let mut random = [0; 20];
-        getrandom::fill(&mut random).map_err(|cause| io::Error::other(cause.to_string()))?;
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(file, "{FORMAT}\n{}", toolwright_common::hex(&random))?;
-        file.as_file().sync_all()?;
-        let _ = file.persist_noclobber(path);
+        let salt = toolwright_common::random_hex(20);
+        toolwright_common::file::create_private(path, format!("{FORMAT}\n{salt}\n"))?;
     }
     match fs::read_to_string(path)?.lines().collect::<Vec<_>>()[..] {
         [FORMAT, salt] if !salt.is_empty() => Ok(salt.to_owned()),

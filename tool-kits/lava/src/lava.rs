@@ -101,8 +101,8 @@ impl Lava {
         let path = path.as_ref();
         let file = path.display().to_string();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let text = read_file(path, MOST_FILE_BYTES)
-            .map_err(|cause| Error::new(&file, "", &cause.to_string().into()))?;
+        let text =
+            read_file(path, MOST_FILE_BYTES).map_err(|cause| Error::of_file(&file, cause))?;
         self.load(&file, &name, &with_plain_lines(&text)).await
     }
 

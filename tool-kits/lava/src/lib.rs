@@ -29,6 +29,6 @@ mod syntax;
 mod template;
 mod value;
 
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use lava::Lava;
 pub use template::{Fields, Template};

@@ -20,12 +20,12 @@ mod uploads;
 use toolwright_common::lock;
 
 pub use documents::{Documents, Passage};
-#[cfg(feature = "service")]
+#[cfg(feature = "service-no-provider")]
 pub use embed::EmbeddingService;
 #[cfg(feature = "minilm")]
 pub use embed::MiniLm;
 pub use embed::{EmbedFuture, Embedder, Ranking};
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use index::{Editor, Entry, Hit, Index, Search};
 pub use tables::Tables;
 pub use tool_search::ToolSearch;
@@ -36,5 +36,5 @@ async fn blocking<T: Send + 'static>(
 ) -> Result<T, Error> {
     tokio::task::spawn_blocking(work)
         .await
-        .map_err(|_| Error::new("its reader failed; the file may be damaged"))?
+        .map_err(|_| Error::document("its reader failed; the file may be damaged"))?
 }

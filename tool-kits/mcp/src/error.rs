@@ -1,5 +1,42 @@
-/// Why a server could not be started or reached. It names the cause and the mend, and holds no secret.
-#[derive(Clone)]
-pub struct Error(pub(crate) String);
+use std::fmt;
 
-toolwright_common::error_with_message!(Error.0);
+use toolwright_common::Source;
+
+/// Why a server could not be started or reached. It names the cause and the fix, and holds no secret.
+#[derive(Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    source: Source,
+}
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Our server cannot listen at the address, or would be open to anyone there.
+    Address,
+    /// The other side cannot be reached, or the connection failed.
+    Connection,
+    /// The other side does not speak MCP as it should, or passes a limit.
+    Protocol,
+    /// A mounted server did not answer in time.
+    Timeout,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self {
+            kind,
+            message: message.to_string(),
+            source: None,
+        }
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+toolwright_common::impl_error!(Error);

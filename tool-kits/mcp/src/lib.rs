@@ -22,7 +22,7 @@
 //!
 //! The default features are `http`, for serving over HTTP, and `client`.
 
-#[cfg(feature = "client")]
+#[cfg(feature = "client-no-provider")]
 mod client;
 mod embed;
 mod error;
@@ -31,10 +31,10 @@ mod server;
 
 use toolwright_common::lock;
 
-#[cfg(feature = "client")]
+#[cfg(feature = "client-no-provider")]
 pub use client::{Mount, Remote};
 pub use embed::{call_tool, list_tools};
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use server::Server;
 #[cfg(feature = "http")]
 pub use server::{HttpBody, HttpListener, HttpService};

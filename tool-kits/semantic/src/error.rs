@@ -12,8 +12,7 @@ const MOST_LISTED: usize = 60;
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    /// It is for the host alone, since it may name a server.
-    unavailable: Option<toolwright_sql::Error>,
+    source: toolwright_common::Source,
 }
 
 impl Error {
@@ -21,7 +20,7 @@ impl Error {
         Self {
             kind,
             message: message.to_string(),
-            unavailable: None,
+            source: None,
         }
     }
 
@@ -34,17 +33,15 @@ impl Error {
     }
 
     pub(crate) fn of_database(cause: toolwright_sql::Error) -> Self {
-        match cause.kind() {
-            toolwright_sql::ErrorKind::Connection => Self {
-                unavailable: Some(cause.clone()),
-                ..Self::failed(cause)
-            },
+        let error = match cause.kind() {
+            toolwright_sql::ErrorKind::Connection => Self::failed(&cause),
             toolwright_sql::ErrorKind::Timeout => Self::new(
                 ErrorKind::Timeout,
                 "the query took too long; filter it, or ask for fewer dimensions",
             ),
             _ => Self::failed(format!("the database refused the query: {cause}")),
-        }
+        };
+        error.with_source(cause)
     }
 
     /// `InvalidArguments` if it is the query that needs mending, `Timeout`, or else `Failed`.
@@ -54,14 +51,21 @@ impl Error {
 
     /// The error as a tool should give it.
     pub fn into_tool_error(self) -> ToolError {
-        self.unavailable.map_or_else(
-            || ToolError::new(self.kind, self.message),
-            toolwright_sql::Error::into_tool_error,
-        )
+        let cause = self
+            .source
+            .as_deref()
+            .and_then(|source| source.downcast_ref::<toolwright_sql::Error>());
+        match cause {
+            // Its message may name a server, which is for the application alone.
+            Some(cause) if cause.kind() == toolwright_sql::ErrorKind::Connection => {
+                cause.clone().into_tool_error()
+            }
+            _ => ToolError::new(self.kind, self.message),
+        }
     }
 }
 
-toolwright_common::error_with_message!(Error.message);
+toolwright_common::impl_error!(Error);
 
 /// Where something is defined, in YAML or in Rust.
 #[derive(Clone, Debug, PartialEq)]

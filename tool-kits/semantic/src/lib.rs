@@ -26,7 +26,7 @@ mod catalogue;
 mod define;
 mod error;
 mod expression;
-#[cfg(feature = "hosted")]
+#[cfg(feature = "hosted-no-provider")]
 mod hosted;
 mod layer;
 mod local;
@@ -42,7 +42,7 @@ pub use define::{
     Aggregation, Dimension, Entity, Input, Measure, Metric, Model, PeriodValue, Window,
 };
 pub use error::Error;
-#[cfg(feature = "hosted")]
+#[cfg(feature = "hosted-no-provider")]
 pub use hosted::DbtService;
 pub use layer::{Layer, LayerBuilder};
 pub use metrics::Metrics;

@@ -24,7 +24,7 @@ pub struct Metrics {
 
 enum BackEnd {
     Local(Local),
-    #[cfg(feature = "hosted")]
+    #[cfg(feature = "hosted-no-provider")]
     Hosted(crate::hosted::Hosted),
 }
 
@@ -35,7 +35,7 @@ impl Metrics {
     }
 
     /// The metrics of an environment in dbt's own service.
-    #[cfg(feature = "hosted")]
+    #[cfg(feature = "hosted-no-provider")]
     pub fn hosted(service: crate::DbtService) -> Self {
         Self::over(BackEnd::Hosted(crate::hosted::Hosted::new(service)))
     }
@@ -82,7 +82,7 @@ impl Metrics {
         let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
         let (rows, sql) = match &*self.back_end {
             BackEnd::Local(local) => local.run(&request, timeout).await?,
-            #[cfg(feature = "hosted")]
+            #[cfg(feature = "hosted-no-provider")]
             BackEnd::Hosted(hosted) => hosted.run(&request, timeout).await?,
         };
         Ok(Answer::new(request, rows, self.shows_sql.then_some(sql)))
@@ -93,7 +93,7 @@ impl Metrics {
         let request = Request::new(query, &*self.catalogue().await?)?;
         match &*self.back_end {
             BackEnd::Local(local) => local.sql(&request).await,
-            #[cfg(feature = "hosted")]
+            #[cfg(feature = "hosted-no-provider")]
             BackEnd::Hosted(hosted) => hosted.sql(&request).await,
         }
     }
@@ -105,7 +105,7 @@ impl Metrics {
             let refused: Vec<_> = self.catalogue().await?.refused.values().cloned().collect();
             match &*self.back_end {
                 BackEnd::Local(local) => Ok([local.check().await?, refused].concat()),
-                #[cfg(feature = "hosted")]
+                #[cfg(feature = "hosted-no-provider")]
                 BackEnd::Hosted(_) => Ok(refused),
             }
         };
@@ -118,7 +118,7 @@ impl Metrics {
     pub(crate) async fn catalogue(&self) -> Result<Arc<Catalogue>, Error> {
         match &*self.back_end {
             BackEnd::Local(local) => Ok(local.layer.0.catalogue.clone()),
-            #[cfg(feature = "hosted")]
+            #[cfg(feature = "hosted-no-provider")]
             BackEnd::Hosted(hosted) => hosted.catalogue().await,
         }
     }

@@ -1,6 +1,10 @@
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use toolwright_common::location::Location;
+use toolwright_common::lock;
 
 use crate::engine::{Mode, Pool, Source, sqlite};
 use crate::{Engine, Error, Rows, Statement, Table, TableFile, Transaction, files};
@@ -12,32 +16,25 @@ use crate::{Engine, Error, Rows, Statement, Table, TableFile, Transaction, files
 pub struct Database {
     pool: Arc<Pool>,
     descriptions: Arc<Mutex<HashMap<String, String>>>,
+    /// The tables that each file gave. It is held while they change.
+    loaded: Arc<tokio::sync::Mutex<HashMap<PathBuf, Vec<String>>>>,
 }
 
 impl Database {
     /// The key under which a registry shares it: `#[tool(requires(database))] fn f(database: &Database)`.
     pub const KEY: &str = "database";
 
-    /// Opens `sqlite:PATH`, a path alone, or `postgres://..`. An SQLite file must exist, though it may be empty.
+    /// Opens `sqlite:PATH`, a path alone, `postgres://..`, or a libpq string such as `host=db user=app`.
+    /// An SQLite file must exist, though it may be empty.
     pub async fn open(location: &str) -> Result<Self, Error> {
-        let source = match location.trim().split_once("://") {
-            #[cfg(feature = "postgres")]
-            Some(("postgres" | "postgresql", _)) => {
-                Source::Postgres(crate::engine::postgres::Server::new(location.trim())?)
+        let source = match Location::parse(location).map_err(Error::connection)? {
+            Location::Sqlite(path) => Source::Sqlite(sqlite::Files::existing(path)?),
+            #[cfg(feature = "postgres-no-provider")]
+            Location::Postgres(text) => {
+                Source::Postgres(crate::engine::postgres::Server::new(text)?)
             }
-            #[cfg(not(feature = "postgres"))]
-            Some(("postgres" | "postgresql", _)) => {
-                return Err(Error::connection("PostgreSQL needs the feature `postgres`"));
-            }
-            Some(("sqlite", path)) => Source::Sqlite(sqlite::Files::existing(path)?),
-            None if !location.contains("password=") => Source::Sqlite(sqlite::Files::existing(
-                location.trim_start_matches("sqlite:"),
-            )?),
-            _ => {
-                return Err(Error::connection(
-                    "its location must be `sqlite:PATH` or `postgres://..`",
-                ));
-            }
+            #[cfg(not(feature = "postgres-no-provider"))]
+            Location::Postgres(_) => return Err(crate::engine::postgres_is_missing()),
         };
         let database = Self::over(source);
         database.query("SELECT 1").await?;
@@ -53,6 +50,7 @@ impl Database {
         Self {
             pool: Arc::new(Pool::new(source)),
             descriptions: Arc::default(),
+            loaded: Arc::default(),
         }
     }
 
@@ -63,7 +61,7 @@ impl Database {
     pub fn for_uploads(&self) -> Result<Self, Error> {
         let files = match &self.pool.source {
             Source::Sqlite(files) => files.with_uploads(),
-            #[cfg(feature = "postgres")]
+            #[cfg(feature = "postgres-no-provider")]
             Source::Postgres(_) => sqlite::Files::temporary()?.with_uploads(),
         };
         Ok(Self {
@@ -107,10 +105,7 @@ impl Database {
     /// The tables and views that can be read, by name.
     pub async fn tables(&self) -> Result<Vec<Table>, Error> {
         let mut tables = crate::catalogue::assemble(self.pool.catalogue().await?);
-        let descriptions = self
-            .descriptions
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let descriptions = lock(&self.descriptions);
         for table in &mut tables {
             let name = table
                 .schema()
@@ -120,6 +115,7 @@ impl Database {
                 .join(".");
             table.description = descriptions
                 .get(&name.to_lowercase())
+                .filter(|text| !text.is_empty())
                 .cloned()
                 .or(table.description.take());
         }
@@ -127,11 +123,9 @@ impl Database {
     }
 
     /// Says what a table holds, for [`tables`](Self::tables). Nothing is written to the database.
+    /// An empty description takes an earlier one back.
     pub fn describe(&self, table: &str, description: impl Into<String>) {
-        self.descriptions
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(table.to_lowercase(), description.into());
+        lock(&self.descriptions).insert(table.to_lowercase(), description.into());
     }
 
     /// Loads a file, and gives the names of its tables: one, or one for each sheet of a workbook.
@@ -139,31 +133,68 @@ impl Database {
     /// They live apart from the database's own, until the last clone is dropped. A name that is taken is an error.
     pub async fn load(&self, file: impl Into<TableFile>) -> Result<Vec<String>, Error> {
         let file = file.into();
-        let plans = tokio::task::spawn_blocking({
+        let mut loaded = self.loaded.lock().await;
+        let names = self.replace_tables(&file, Vec::new()).await?;
+        loaded
+            .entry(file.path)
+            .or_default()
+            .extend_from_slice(&names);
+        Ok(names)
+    }
+
+    /// Like [`load`](Self::load), in place of the tables that were loaded from the same path.
+    ///
+    /// A query sees the old tables or the new, and after an error the old ones stay.
+    pub async fn reload(&self, file: impl Into<TableFile>) -> Result<Vec<String>, Error> {
+        let file = file.into();
+        let mut loaded = self.loaded.lock().await;
+        let old = loaded.get(&file.path).cloned().unwrap_or_default();
+        let names = self.replace_tables(&file, old).await?;
+        loaded.insert(file.path, names.clone());
+        Ok(names)
+    }
+
+    /// Drops the tables that were loaded from this path, if there are any.
+    pub async fn unload(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        let mut loaded = self.loaded.lock().await;
+        if let Some(old) = loaded.get(path) {
+            self.pool.source.replace(old.clone(), Vec::new()).await?;
+            loaded.remove(path);
+        }
+        Ok(())
+    }
+
+    async fn replace_tables(
+        &self,
+        file: &TableFile,
+        old: Vec<String>,
+    ) -> Result<Vec<String>, Error> {
+        let planning = tokio::task::spawn_blocking({
             let file = file.clone();
             move || files::plan(&file)
         });
-        let plans = plans
-            .await
-            .unwrap_or_else(|_| Err(file.error(None, "it is damaged, and cannot be read")))?;
-        let tables = self.tables().await?;
-        let is_private = self.pool.source.has_uploads();
-        let rivals = || {
-            tables
+        let damaged = |_| file.error(None, "it is damaged, and cannot be read");
+        let plans = planning.await.map_err(damaged)??;
+        let schema = self.pool.source.has_uploads().then_some(sqlite::UPLOADS);
+        let mut others = self.tables().await?;
+        others.retain(|table| {
+            let is_replaced = table.is_from_file() && old.iter().any(|name| name == table.name());
+            table.schema() == schema && !is_replaced
+        });
+        let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();
+        for name in &names {
+            if others
                 .iter()
-                .filter(|table| table.schema() == is_private.then_some(sqlite::UPLOADS))
-        };
-        if let Some(plan) = plans
-            .iter()
-            .find(|plan| rivals().any(|table| table.name().eq_ignore_ascii_case(&plan.name)))
-        {
-            let message = format!("there is a table `{}` already; rename the file", plan.name);
-            return Err(file.error(None, message));
+                .any(|table| table.name().eq_ignore_ascii_case(name))
+            {
+                return Err(file.error(
+                    None,
+                    format!("there is a table `{name}` already; rename the file"),
+                ));
+            }
         }
-        let names = plans.iter().map(|plan| plan.name.clone()).collect();
-        for plan in plans {
-            self.pool.source.load(plan).await?;
-        }
+        self.pool.source.replace(old, plans).await?;
         Ok(names)
     }
 }

@@ -1,6 +1,7 @@
 use std::fmt;
 
 use toolwright::ToolError;
+use toolwright_common::{BoxError, Source, with_causes};
 
 const QUOTED_BYTES: usize = 2000;
 
@@ -9,6 +10,7 @@ const QUOTED_BYTES: usize = 2000;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    source: Source,
 }
 
 /// What kind of thing went wrong.
@@ -31,7 +33,11 @@ impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let mut message = message.to_string();
         message.truncate(message.floor_char_boundary(QUOTED_BYTES));
-        Self { kind, message }
+        Self {
+            kind,
+            message,
+            source: None,
+        }
     }
 
     pub(crate) fn connection(cause: impl fmt::Display) -> Self {
@@ -39,6 +45,11 @@ impl Error {
             ErrorKind::Connection,
             format!("the database cannot be used: {cause}"),
         )
+    }
+
+    pub(crate) fn of_connection(cause: impl Into<BoxError>) -> Self {
+        let cause = cause.into();
+        Self::connection(with_causes(&*cause)).with_source(cause)
     }
 
     pub(crate) fn read_only() -> Self {
@@ -68,17 +79,4 @@ impl Error {
     }
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-/// This is what `unwrap` and a failing `main` print, so it is readable.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {self}", self.kind)
-    }
-}
-
-impl std::error::Error for Error {}
+toolwright_common::impl_error!(Error);

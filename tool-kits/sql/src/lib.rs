@@ -12,6 +12,7 @@
 //! ```
 
 mod catalogue;
+mod connection;
 mod database;
 mod engine;
 mod error;
@@ -21,6 +22,7 @@ mod transaction;
 mod value;
 
 pub use catalogue::{Column, Table};
+pub use connection::Connection;
 pub use database::Database;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind};

@@ -14,6 +14,7 @@ pub struct Statement {
     pub(crate) sql: String,
     pub(crate) parameters: Vec<Value>,
     pub(crate) row_limit: usize,
+    pub(crate) byte_limit: usize,
     pub(crate) timeout: Duration,
 }
 
@@ -24,6 +25,7 @@ impl Statement {
             sql: sql.into(),
             parameters: Vec::new(),
             row_limit: 10_000,
+            byte_limit: MOST_RESULT_BYTES,
             timeout: Duration::from_secs(30),
         }
     }
@@ -98,10 +100,10 @@ impl Rows {
     /// Keeps the row if there is room, and otherwise marks the result as cut.
     pub(crate) fn offer(
         &mut self,
-        limit: usize,
+        statement: &Statement,
         row: impl FnOnce() -> Result<Vec<Value>, Error>,
     ) -> Result<(), Error> {
-        self.is_cut = self.rows.len() >= limit || self.bytes > MOST_RESULT_BYTES;
+        self.is_cut = self.rows.len() >= statement.row_limit || self.bytes > statement.byte_limit;
         if !self.is_cut {
             let row = row()?;
             self.bytes += row.iter().map(Value::weight).sum::<usize>();

@@ -1,18 +1,18 @@
 use std::time::SystemTime;
 
 use toolwright::{Approval, ApprovalStore, Decision, StoreFuture};
+use toolwright_sql::Value;
 
-use crate::database::Value;
-use crate::{Error, Store};
+use crate::{Error, Store, column};
 
 fn now() -> Value {
-    Value::time(SystemTime::now())
+    column::time(SystemTime::now())
 }
 
 /// From a row of `body` and `decision`.
 fn approval(row: &[Value]) -> Result<Approval, Error> {
-    let approval: Approval = row[0].parse()?;
-    Ok(match row[1].parse()? {
+    let approval: Approval = column::parse(&row[0])?;
+    Ok(match column::parse(&row[1])? {
         Some(decision) => approval.with_decision(decision),
         None => approval,
     })
@@ -27,9 +27,9 @@ impl ApprovalStore for Store {
             )
             .await?;
             let [id, fingerprint, caller_id] =
-                [approval.id(), approval.fingerprint(), approval.caller_id()].map(Value::key);
+                [approval.id(), approval.fingerprint(), approval.caller_id()].map(column::key);
             let [created_at, expires_at] =
-                [approval.created_at(), approval.expires_at()].map(Value::time);
+                [approval.created_at(), approval.expires_at()].map(column::time);
             let sql = "INSERT INTO toolwright_approvals (id, fingerprint, caller_id, created_at, expires_at, body)
                        VALUES ($1, $2, $3, $4, $5, $6)";
             self.change(
@@ -40,7 +40,7 @@ impl ApprovalStore for Store {
                     caller_id,
                     created_at,
                     expires_at,
-                    Value::json(&approval)?,
+                    column::json(&approval)?,
                 ],
             )
             .await?;
@@ -53,7 +53,7 @@ impl ApprovalStore for Store {
             "SELECT body, decision FROM toolwright_approvals WHERE id = $1 AND expires_at > $2";
         Box::pin(async move {
             Ok(self
-                .select(sql, [Value::key(id), now()])
+                .select(sql, [column::key(id), now()])
                 .await?
                 .first()
                 .map(|row| approval(row))
@@ -68,7 +68,7 @@ impl ApprovalStore for Store {
                          WHERE decision IS NULL AND expires_at > $1 AND caller_id = $2 ORDER BY created_at, id";
         Box::pin(async move {
             let rows = match caller_id {
-                Some(id) => self.select(of_caller, [now(), Value::key(id)]).await?,
+                Some(id) => self.select(of_caller, [now(), column::key(id)]).await?,
                 None => self.select(all, [now()]).await?,
             };
             rows.iter().map(|row| Ok(approval(row)?)).collect()
@@ -80,7 +80,7 @@ impl ApprovalStore for Store {
                    WHERE id = $2 AND decision IS NULL AND expires_at > $3 RETURNING id";
         Box::pin(async move {
             Ok(!self
-                .change(sql, [Value::json(&decision)?, Value::key(id), now()])
+                .change(sql, [column::json(&decision)?, column::key(id), now()])
                 .await?
                 .is_empty())
         })
@@ -94,10 +94,10 @@ impl ApprovalStore for Store {
                    ) RETURNING decision";
         Box::pin(async move {
             Ok(self
-                .change(sql, [Value::key(fingerprint), now()])
+                .change(sql, [column::key(fingerprint), now()])
                 .await?
                 .first()
-                .map(|row| row[0].parse())
+                .map(|row| column::parse(&row[0]))
                 .transpose()?)
         })
     }

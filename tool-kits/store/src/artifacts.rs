@@ -1,9 +1,9 @@
 use std::time::SystemTime;
 
 use toolwright::{Artifact, ArtifactStore, StoreFuture};
+use toolwright_sql::Value;
 
-use crate::database::{Value, damaged};
-use crate::{Error, Store};
+use crate::{Error, Store, column};
 
 /// An artifact may be large, so pruning takes few at a time.
 const ARTIFACTS_A_STEP: usize = 16;
@@ -24,13 +24,13 @@ impl Store {
 impl ArtifactStore for Store {
     fn insert(&self, artifact: Artifact, bytes: Vec<u8>) -> StoreFuture<'_, ()> {
         Box::pin(async move {
-            let id = Value::key(artifact.id());
-            let caller_id = Value::key(artifact.caller_id());
+            let id = column::key(artifact.id());
+            let caller_id = column::key(artifact.caller_id());
             let row = [
                 id,
                 caller_id,
-                Value::time(artifact.created_at()),
-                Value::json(&artifact)?,
+                column::time(artifact.created_at()),
+                column::json(&artifact)?,
                 Value::Bytes(bytes),
             ];
             self.change("INSERT INTO toolwright_artifacts (id, caller_id, created_at, body, content) VALUES ($1, $2, $3, $4, $5)", row).await?;
@@ -47,26 +47,26 @@ impl ArtifactStore for Store {
             let sql =
                 "SELECT body, content FROM toolwright_artifacts WHERE caller_id = $1 AND id = $2";
             let Some(mut row) = self
-                .select(sql, [caller_id, id].map(Value::key))
+                .select(sql, [caller_id, id].map(column::key))
                 .await?
                 .pop()
             else {
                 return Ok(None);
             };
             let Some(Value::Bytes(bytes)) = row.pop() else {
-                return Err(damaged("an artifact has no bytes").into());
+                return Err(Error::damaged("an artifact has no bytes").into());
             };
-            Ok(Some((row[0].parse()?, bytes)))
+            Ok(Some((column::parse(&row[0])?, bytes)))
         })
     }
 
     fn list<'a>(&'a self, caller_id: &'a str) -> StoreFuture<'a, Vec<Artifact>> {
         Box::pin(async move {
             let sql = "SELECT body FROM toolwright_artifacts WHERE caller_id = $1 ORDER BY created_at, id";
-            self.select(sql, [Value::key(caller_id)])
+            self.select(sql, [column::key(caller_id)])
                 .await?
                 .iter()
-                .map(|row| Ok(row[0].parse()?))
+                .map(|row| Ok(column::parse(&row[0])?))
                 .collect()
         })
     }
@@ -75,7 +75,7 @@ impl ArtifactStore for Store {
         let sql = "DELETE FROM toolwright_artifacts WHERE caller_id = $1 AND id = $2 RETURNING id";
         Box::pin(async move {
             Ok(!self
-                .change(sql, [caller_id, id].map(Value::key))
+                .change(sql, [caller_id, id].map(column::key))
                 .await?
                 .is_empty())
         })

@@ -3,49 +3,100 @@
 
 use std::time::Duration;
 
-use crate::Error;
-use crate::database::{Connection, Dialect, damaged};
+use crate::connection::Connection;
+use crate::{Error, ErrorKind, column};
 
 const VERSION: i64 = 1;
 
-pub(crate) fn ensure(connection: &mut dyn Connection) -> Result<(), Error> {
-    let is_new = version(connection)?.is_none();
-    settle(connection)?;
+/// Where the databases differ.
+struct Dialect {
+    /// Gives a row if the table `toolwright_format` exists.
+    find_format: &'static str,
+    /// Settings that change the database, and so wait until its format is known.
+    settings: &'static str,
+    /// Begins a transaction that no other process is in at the same time.
+    begin_alone: &'static str,
+    serial_key: &'static str,
+    bytes: &'static str,
+}
+
+const SQLITE: Dialect = Dialect {
+    find_format: "SELECT 1 FROM sqlite_schema WHERE name = 'toolwright_format'",
+    // FULL syncs the log at every commit, so that a record outlives a power cut too.
+    // A statement of many rows keeps a journal of its own, which is quicker in memory.
+    settings: "PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+               PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192;",
+    begin_alone: "BEGIN IMMEDIATE",
+    serial_key: "INTEGER PRIMARY KEY",
+    bytes: "BLOB",
+};
+
+const POSTGRES: Dialect = Dialect {
+    // Unlike `to_regclass`, this sees a table that was made while we waited for the lock.
+    find_format: "SELECT 1 FROM pg_tables WHERE tablename = 'toolwright_format' AND schemaname = current_schema()",
+    // A server that does not sync its commits would make the durable mode a false promise.
+    settings: "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+               SET lock_timeout = '5s'",
+    begin_alone: "BEGIN; SELECT pg_advisory_xact_lock(hashtext('toolwright_format'))",
+    serial_key: "BIGINT GENERATED ALWAYS AS IDENTITY",
+    bytes: "BYTEA",
+};
+
+fn dialect(connection: &Connection) -> &'static Dialect {
+    if connection.is_sqlite() {
+        &SQLITE
+    } else {
+        &POSTGRES
+    }
+}
+
+/// Sets a new store up, and refuses one of a newer format.
+pub(crate) async fn ensure(connection: &mut Connection) -> Result<(), Error> {
+    let dialect = dialect(connection);
+    let is_new = version(connection).await?.is_none();
+    apply_settings(connection).await?;
     if is_new {
-        connection.script(connection.dialect().begin_alone)?;
+        connection.script(dialect.begin_alone).await?;
         // Another process may have come first.
-        if version(connection)?.is_none() {
-            connection.script(&tables(connection.dialect()))?;
+        if version(connection).await?.is_none() {
+            connection.script(&tables(dialect)).await?;
         }
-        connection.script("COMMIT")?;
+        connection.script("COMMIT").await?;
     }
     Ok(())
 }
 
 /// When two processes turn a new SQLite file to WAL at once, one fails without waiting.
-fn settle(connection: &mut dyn Connection) -> Result<(), Error> {
+async fn apply_settings(connection: &mut Connection) -> Result<(), Error> {
+    let settings = dialect(connection).settings;
     for _ in 0..20 {
-        if connection.script(connection.dialect().settle).is_ok() {
+        if connection.script(settings).await.is_ok() {
             return Ok(());
         }
-        std::thread::sleep(Duration::from_millis(10));
+        tokio::time::sleep(Duration::from_millis(10)).await;
     }
-    connection.script(connection.dialect().settle)
+    connection.script(settings).await
 }
 
-fn version(connection: &mut dyn Connection) -> Result<Option<i64>, Error> {
-    if connection
-        .query(connection.dialect().find_format, &[])?
-        .is_empty()
-    {
+async fn version(connection: &mut Connection) -> Result<Option<i64>, Error> {
+    let find_format = dialect(connection).find_format;
+    if connection.query(find_format, Vec::new()).await?.is_empty() {
         return Ok(None);
     }
-    let rows = connection.query("SELECT version FROM toolwright_format", &[])?;
-    match rows.first().ok_or_else(|| damaged("it states no format"))?[0].integer()? {
+    let rows = connection
+        .query("SELECT version FROM toolwright_format", Vec::new())
+        .await?;
+    let row = rows
+        .first()
+        .ok_or_else(|| Error::damaged("it states no format"))?;
+    match column::integer(&row[0])? {
         VERSION => Ok(Some(VERSION)),
-        other => Err(Error::new(format!(
-            "its format is version {other}, and this program knows version {VERSION}; upgrade the program"
-        ))),
+        other => Err(Error::new(
+            ErrorKind::Format,
+            format!(
+                "its format is version {other}, and this program knows version {VERSION}; upgrade the program"
+            ),
+        )),
     }
 }
 

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::time::SystemTime;
 
 use toolwright::{ErrorKind, Record, Status};
+use toolwright_sql::Value;
 
-use crate::database::Value;
-use crate::{Error, Store};
+use crate::{Error, Store, column};
 
 const DEFAULT_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 1000;
@@ -128,7 +128,7 @@ impl Filter {
 
     /// The `WHERE` clause and its parameters.
     fn conditions(&self) -> Result<(String, Vec<Value>), Error> {
-        let key = |text: &Option<String>| text.as_deref().map(Value::key);
+        let key = |text: &Option<String>| text.as_deref().map(column::key);
         let mut clause = "1 = 1".to_owned();
         let mut parameters = Vec::new();
         for (test, value) in [
@@ -138,14 +138,14 @@ impl Filter {
             ("parent_id =", self.parent_id.as_ref().and_then(key)),
             (
                 "status =",
-                self.status.flatten().map(Status::as_str).map(Value::text),
+                self.status.flatten().map(Status::as_str).map(Value::from),
             ),
             (
                 "error_kind =",
-                self.error_kind.map(ErrorKind::as_str).map(Value::text),
+                self.error_kind.map(ErrorKind::as_str).map(Value::from),
             ),
-            ("started_at >=", self.since.map(Value::time)),
-            ("started_at <", self.before.map(Value::time)),
+            ("started_at >=", self.since.map(column::time)),
+            ("started_at <", self.before.map(column::time)),
         ] {
             let Some(value) = value else { continue };
             parameters.push(value);
@@ -163,7 +163,12 @@ impl Filter {
                 .and_then(|(time, serial)| Some([time.parse().ok()?, serial.parse().ok()?]));
             parameters.extend(
                 place
-                    .ok_or_else(|| Error::new("that is not a cursor; pass the `next` of a page"))?
+                    .ok_or_else(|| {
+                        Error::new(
+                            crate::ErrorKind::Cursor,
+                            "that is not a cursor; pass the `next` of a page",
+                        )
+                    })?
                     .map(Value::Integer),
             );
             clause.push_str(&format!(
@@ -232,14 +237,18 @@ impl Store {
         );
         let rows = self.select(sql, parameters).await?;
         let next = match rows.get(limit - 1..) {
-            Some([last, _]) => Some(format!("{}-{}", last[0].integer()?, last[1].integer()?)),
+            Some([last, _]) => Some(format!(
+                "{}-{}",
+                column::integer(&last[0])?,
+                column::integer(&last[1])?
+            )),
             _ => None,
         };
         Ok(Page {
             records: rows
                 .iter()
                 .take(limit)
-                .map(|row| row[2].parse())
+                .map(|row| column::parse(&row[2]))
                 .collect::<Result<_, _>>()?,
             next,
         })
@@ -258,8 +267,8 @@ impl Store {
             rows.iter()
                 .map(|row| {
                     Ok((
-                        row[0].as_text()?.to_owned(),
-                        row[1].integer()?.unsigned_abs(),
+                        column::text(&row[0])?.to_owned(),
+                        column::integer(&row[1])?.unsigned_abs(),
                     ))
                 })
                 .collect()
@@ -285,10 +294,10 @@ impl Store {
         let rows = self
             .select(
                 "SELECT body FROM toolwright_records WHERE id = $1",
-                [Value::key(id)],
+                [column::key(id)],
             )
             .await?;
-        rows.first().map(|row| row[0].parse()).transpose()
+        rows.first().map(|row| column::parse(&row[0])).transpose()
     }
 
     /// Removes the records of the calls that came in before this time, and says how many.
@@ -309,7 +318,7 @@ impl Store {
         let sql = format!("DELETE FROM {table} WHERE id IN ({oldest}) RETURNING {time}");
         let mut removed = 0;
         loop {
-            match self.change(&sql, [Value::time(before)]).await?.len() {
+            match self.change(&sql, [column::time(before)]).await?.len() {
                 0 => return Ok(removed),
                 count => removed += count,
             }

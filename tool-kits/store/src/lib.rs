@@ -20,10 +20,12 @@
 
 mod approvals;
 mod artifacts;
-mod database;
+mod column;
+mod connection;
 mod error;
 mod format;
 mod history;
+mod record_row;
 mod trail;
 mod worker;
 
@@ -32,11 +34,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolwright::RegistryBuilder;
+use toolwright_sql::Value;
 
-use database::{Location, Rows, Value};
+use connection::{Location, Rows};
 use worker::Worker;
 
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use history::{Filter, Page, Tally};
 
 /// An open store. Clones share its connections, which close when the last is dropped.
@@ -53,7 +56,8 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens the store at a file's path, `sqlite:PATH` or `postgres://..`, and sets up a new one.
+    /// Opens the store at a file's path, `sqlite:PATH`, `postgres://..` or a libpq string such as
+    /// `host=db user=app`, and sets up a new one.
     ///
     /// A store of a newer format is refused, and left as it is.
     pub async fn open(location: &str) -> Result<Self, Error> {

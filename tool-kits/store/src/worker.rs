@@ -1,16 +1,18 @@
-//! A thread with one connection. It owes nothing to the caller's runtime, so it can finish its
-//! queue while that shuts down.
+//! A thread with one connection and a runtime of its own, so that it can finish its queue while the
+//! application's runtime shuts down.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+
 use std::time::Duration;
 
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
+use toolwright_sql::Value;
 
-use crate::Error;
-use crate::database::{Connection, Location, Rows, Value};
-use crate::trail::{self, Row};
+use crate::connection::{Connection, Location, Rows};
+use crate::record_row::{self, Row};
+use crate::{Error, ErrorKind, column, format};
 
 /// What may wait for a slow or absent database.
 const MOST_QUEUED_BYTES: usize = 64 << 20;
@@ -20,7 +22,7 @@ const MOST_JOBS_A_COMMIT: usize = 4096;
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Worker {
-    jobs: mpsc::Sender<(Job, Space)>,
+    jobs: mpsc::UnboundedSender<(Job, Reservation)>,
     queued_bytes: Arc<AtomicUsize>,
 }
 
@@ -37,9 +39,9 @@ struct Query {
 }
 
 /// A job's share of the queue, given back when the job is dropped.
-struct Space(usize, Arc<AtomicUsize>);
+struct Reservation(usize, Arc<AtomicUsize>);
 
-impl Drop for Space {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.1.fetch_sub(self.0, Relaxed);
     }
@@ -56,33 +58,34 @@ impl<T> Answer<T> {
     pub(crate) async fn within(self, timeout: Duration) -> Result<T, Error> {
         match tokio::time::timeout(timeout, self.0?).await {
             Ok(answer) => answer.unwrap_or_else(|_| Err(stopped())),
-            Err(_) => Err(Error::new(format!(
-                "the store did not answer within {timeout:?}"
-            ))),
+            Err(_) => Err(Error::new(
+                ErrorKind::Timeout,
+                format!("the store did not answer within {timeout:?}"),
+            )),
         }
     }
 }
 
 fn stopped() -> Error {
-    Error::new("the store's thread has stopped")
+    Error::new(ErrorKind::Database, "the store's thread has stopped")
 }
 
 impl Worker {
     pub(crate) fn start(location: Location) -> Result<Self, Error> {
-        let (jobs, inbox) = mpsc::channel();
-        let serve = move || {
-            serve(
-                &inbox,
-                Link {
-                    location,
-                    connection: None,
-                },
-            )
+        let (jobs, inbox) = mpsc::unbounded_channel();
+        let database = Database {
+            location,
+            connection: None,
         };
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(Error::of_database)?;
+        let serve = move || runtime.block_on(serve(inbox, database));
         std::thread::Builder::new()
             .name("toolwright-store".into())
             .spawn(serve)
-            .map_err(Error::of)?;
+            .map_err(Error::of_database)?;
         Ok(Self {
             jobs,
             queued_bytes: Arc::default(),
@@ -102,7 +105,7 @@ impl Worker {
 
     pub(crate) fn query(&self, sql: String, parameters: Vec<Value>) -> Answer<Rows> {
         let (reply, answer) = oneshot::channel();
-        let bytes = parameters.iter().map(Value::size).sum();
+        let bytes = parameters.iter().map(column::size).sum();
         Answer(
             self.queue(
                 Some(bytes),
@@ -118,103 +121,117 @@ impl Worker {
 
     /// A job without a size is let into a full queue, so that it can be flushed.
     fn queue(&self, bytes: Option<usize>, job: Job) -> Result<(), Error> {
-        let space = Space(
+        let reservation = Reservation(
             bytes.map_or(0, |bytes| bytes + JOB_BYTES),
             self.queued_bytes.clone(),
         );
-        if self.queued_bytes.fetch_add(space.0, Relaxed) >= MOST_QUEUED_BYTES && bytes.is_some() {
+        if self.queued_bytes.fetch_add(reservation.0, Relaxed) >= MOST_QUEUED_BYTES
+            && bytes.is_some()
+        {
             return Err(Error::new(
+                ErrorKind::QueueFull,
                 "the store's queue is full, because its database is slow or down",
             ));
         }
-        self.jobs.send((job, space)).map_err(|_| stopped())
+        self.jobs.send((job, reservation)).map_err(|_| stopped())
     }
 }
 
-struct Link {
+/// The connection, which is made again after any error. Dropping it ends any transaction.
+struct Database {
     location: Location,
-    connection: Option<Box<dyn Connection>>,
+    connection: Option<Connection>,
 }
 
-impl Link {
-    /// An error drops the connection, which ends any transaction. The next use makes a new one.
-    fn with<T>(
-        &mut self,
-        work: impl FnOnce(&mut dyn Connection) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let mut connection = self
-            .connection
-            .take()
-            .map_or_else(|| self.location.connect(), Ok)?;
-        work(&mut *connection).inspect(|_| self.connection = Some(connection))
+impl Database {
+    /// Put it back only after it has worked.
+    async fn take_connection(&mut self) -> Result<Connection, Error> {
+        if let Some(connection) = self.connection.take() {
+            return Ok(connection);
+        }
+        let connect = async {
+            let mut connection = self.location.connect().await?;
+            format::ensure(&mut connection).await.map(|()| connection)
+        };
+        connect.await.map_err(|error| {
+            error.during(format!(
+                "cannot open the store {}",
+                self.location.describe()
+            ))
+        })
     }
 
-    fn answer(
-        &mut self,
-        Query {
-            sql,
-            parameters,
-            reply,
-        }: Query,
-    ) {
-        // What nobody waits for any more was reported as failed, so it must not happen after all.
-        if reply.is_closed() {
-            return;
-        }
+    async fn query(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Rows, Error> {
         // A statement may not be safe to send twice, so a stale connection is found out first.
-        if self.connection.is_some() {
-            let _ = self.with(|connection| connection.script("SELECT 1"));
+        if let Some(connection) = &mut self.connection
+            && !connection.is_sqlite()
+            && connection.script("SELECT 1").await.is_err()
+        {
+            self.connection = None;
         }
-        let _ = reply.send(
-            self.with(|connection| connection.query(&sql, &parameters.iter().collect::<Vec<_>>())),
-        );
+        let mut connection = self.take_connection().await?;
+        let rows = connection.query(sql, parameters).await?;
+        self.connection = Some(connection);
+        Ok(rows)
     }
 
     /// Writing rows again is harmless, so a connection that went stale while idle gets a second try.
-    fn commit(&mut self, rows: &[&Row]) -> Result<(), Error> {
-        let was_connected = self.connection.is_some();
-        let mut commit = || self.with(|connection| trail::commit(connection, rows));
-        commit().or_else(|error| if was_connected { commit() } else { Err(error) })
+    async fn commit(&mut self, rows: &[&Row]) -> Result<(), Error> {
+        if self.connection.is_some() && self.commit_once(rows).await.is_ok() {
+            return Ok(());
+        }
+        self.commit_once(rows).await
+    }
+
+    async fn commit_once(&mut self, rows: &[&Row]) -> Result<(), Error> {
+        let mut connection = self.take_connection().await?;
+        record_row::commit(&mut connection, rows).await?;
+        self.connection = Some(connection);
+        Ok(())
     }
 }
 
-fn serve(inbox: &Receiver<(Job, Space)>, mut link: Link) {
+async fn serve(mut inbox: mpsc::UnboundedReceiver<(Job, Reservation)>, mut database: Database) {
     // Rows to commit. Those of ended calls stay here while the database refuses them.
-    let mut rows: Vec<(Box<Row>, Space)> = Vec::new();
+    let mut rows: Vec<(Box<Row>, Reservation)> = Vec::new();
     loop {
-        let first = if rows.is_empty() {
-            inbox.recv().map_err(RecvTimeoutError::from)
+        let mut jobs = Vec::new();
+        let receiving = inbox.recv_many(&mut jobs, MOST_JOBS_A_COMMIT);
+        let is_last = if rows.is_empty() {
+            receiving.await == 0
         } else {
-            inbox.recv_timeout(RETRY_EVERY)
+            timeout(RETRY_EVERY, receiving).await == Ok(0)
         };
-        let is_last = matches!(first, Err(RecvTimeoutError::Disconnected));
         let mut replies = Vec::new();
         let mut queries = Vec::new();
-        for (job, space) in first
-            .into_iter()
-            .chain(inbox.try_iter().take(MOST_JOBS_A_COMMIT))
-        {
+        for (job, reservation) in jobs {
             match job {
-                Job::Query(query) => queries.push((query, space)),
+                Job::Query(query) => queries.push((query, reservation)),
                 Job::Record(row, reply) => {
-                    rows.extend(row.map(|row| (row, space)));
+                    rows.extend(row.map(|row| (row, reservation)));
                     replies.push(reply);
                 }
             }
         }
-        let committed = if rows.is_empty() {
+        let waiting: Vec<_> = rows.iter().map(|(row, _)| &**row).collect();
+        let committed = if waiting.is_empty() {
             Ok(())
         } else {
-            link.commit(&rows.iter().map(|(row, _)| &**row).collect::<Vec<_>>())
+            database.commit(&waiting).await
         };
         // A call whose beginning was not recorded is refused, so only ended ones are worth keeping.
         rows.retain(|(row, _)| committed.is_err() && row.has_ended());
         for reply in replies {
             let _ = reply.send(committed.clone());
         }
-        queries
-            .into_iter()
-            .for_each(|(query, _space)| link.answer(query));
+        for (query, _reservation) in queries {
+            // What nobody waits for any more was reported as failed, so it must not happen after all.
+            if !query.reply.is_closed() {
+                let _ = query
+                    .reply
+                    .send(database.query(&query.sql, query.parameters).await);
+            }
+        }
         if is_last {
             return;
         }

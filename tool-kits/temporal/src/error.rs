@@ -1,14 +1,46 @@
 use std::fmt;
 
+use toolwright_common::{BoxError, Source, with_causes};
+
 /// Why the settings cannot be used, or a worker cannot go on. A call's own trouble comes back in its outcome.
 #[derive(Clone)]
-pub struct Error(pub(crate) String);
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    source: Source,
+}
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Temporal's settings cannot be read or used.
+    Settings,
+    /// The server cannot be reached.
+    Connection,
+    /// The worker cannot start, or has failed.
+    Worker,
+}
 
 impl Error {
-    /// With every cause, since the outermost often says only "transport error".
-    pub(crate) fn of(what: impl fmt::Display, cause: &dyn std::error::Error) -> Self {
-        Self(format!("{what}: {}", toolwright_common::with_causes(cause)))
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self {
+            kind,
+            message: message.to_string(),
+            source: None,
+        }
+    }
+
+    /// Its message has every cause, since the outermost often says only "transport error".
+    pub(crate) fn of(kind: ErrorKind, what: impl fmt::Display, cause: impl Into<BoxError>) -> Self {
+        let cause = cause.into();
+        Self::new(kind, format!("{what}: {}", with_causes(&*cause))).with_source(cause)
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
     }
 }
 
-toolwright_common::error_with_message!(Error.0);
+toolwright_common::impl_error!(Error);

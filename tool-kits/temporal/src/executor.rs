@@ -298,7 +298,7 @@ fn execution(task_id: &str) -> Option<WorkflowExecution> {
 
 /// By this the server knows a request that is sent again.
 fn request_id() -> String {
-    format!("{:032x}", fastrand::u128(..))
+    toolwright_common::random_hex(16)
 }
 
 /// A namespace that does not exist has the same code.

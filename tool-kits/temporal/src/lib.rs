@@ -30,6 +30,6 @@ mod workflow;
 
 use toolwright_common::lock;
 
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use temporal::{Temporal, Tls};
 pub use worker::Worker;

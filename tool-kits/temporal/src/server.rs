@@ -12,7 +12,7 @@ use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQ
 use tokio::time::{Instant, sleep, timeout};
 use toolwright::ToolError;
 
-use crate::{Error, Temporal, lock};
+use crate::{Error, ErrorKind, Temporal, lock};
 
 /// How long a server or a worker is waited for before a task has been accepted.
 pub(crate) const BRIEFLY: Duration = Duration::from_secs(5);
@@ -33,13 +33,23 @@ impl Temporal {
     pub(crate) async fn connect(&self, retries: RetryOptions) -> Result<Connection, Error> {
         let unreachable = format!("Temporal at {} cannot be reached", self.address());
         let options = ConnectionOptions::try_from(self.profile.clone());
-        let mut options =
-            options.map_err(|cause| Error::of("Temporal's settings cannot be used", &cause))?;
+        let mut options = options.map_err(|cause| {
+            Error::of(
+                ErrorKind::Settings,
+                "Temporal's settings cannot be used",
+                toolwright_common::with_causes(&cause),
+            )
+        })?;
         options.retry_options = retries;
         let connected = timeout(BRIEFLY, Connection::connect(options)).await;
         connected
-            .map_err(|_| Error(format!("{unreachable}: it does not answer")))?
-            .map_err(|cause| Error::of(unreachable, &cause))
+            .map_err(|_| {
+                Error::new(
+                    ErrorKind::Connection,
+                    format!("{unreachable}: it does not answer"),
+                )
+            })?
+            .map_err(|cause| Error::of(ErrorKind::Connection, unreachable, cause))
     }
 
     /// Sends a request that is safe to send again, until the server answers it or the wait is over.
@@ -66,7 +76,7 @@ impl Temporal {
                 Ok(mut connection) => timeout(each, send(&mut connection))
                     .await
                     .unwrap_or_else(|_| Err(Status::deadline_exceeded("it does not answer"))),
-                Err(error) => Err(Status::unavailable(error.0)),
+                Err(error) => Err(Status::unavailable(error.to_string())),
             };
             match answer {
                 Err(status)

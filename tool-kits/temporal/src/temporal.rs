@@ -12,7 +12,7 @@ use temporalio_common::envconfig::{ClientConfigTLS, load_client_config_profile};
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use crate::Error;
+use crate::{Error, ErrorKind};
 
 /// An [`Executor`](toolwright::Executor), and the start of a [`Worker`](crate::Worker). It connects when it is
 /// first used, so a server that is down stops no other tool.
@@ -46,10 +46,10 @@ impl Temporal {
                 .to_owned()
         };
         profile.map(Self::of).map_err(|cause| {
-            Error(format!(
-                "Temporal's settings cannot be read: {}",
-                first_line(&cause)
-            ))
+            Error::new(
+                ErrorKind::Settings,
+                format!("Temporal's settings cannot be read: {}", first_line(&cause)),
+            )
         })
     }
 

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use toolwright::Registry;
 
 use crate::workflow::{HEARTBEAT_EVERY, TaskWorkflow, Tools};
-use crate::{Error, Temporal, lock};
+use crate::{Error, ErrorKind, Temporal, lock};
 
 /// A workflow whose worker has died waits this long before another takes it.
 const STICKY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -88,11 +88,13 @@ impl Worker {
                 serving.await
             }
         };
-        ended.map_err(|cause| Error::of("the worker crashed", &cause))?
+        ended.map_err(|cause| Error::of(ErrorKind::Worker, "the worker crashed", cause))?
     }
 
     async fn run(self, stopped: oneshot::Receiver<()>) -> Result<(), Error> {
-        let unusable = |cause: &dyn std::error::Error| Error::of("the worker cannot start", cause);
+        let unusable = |cause: toolwright_common::BoxError| {
+            Error::of(ErrorKind::Worker, "the worker cannot start", cause)
+        };
         let retries = RetryOptions::builder()
             .max_elapsed_time(Some(REPORT_PATIENCE))
             .max_retries(0)
@@ -102,7 +104,7 @@ impl Worker {
             connection,
             ClientOptions::new(self.temporal.namespace()).build(),
         )
-        .map_err(|cause| unusable(&cause))?;
+        .map_err(|cause| unusable(cause.into()))?;
         let slots = TunerHolder::builder()
             .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(WORKFLOW_SLOTS))
             .activity_task_slot_supplier(FixedSizeSlotSupplier::new(self.concurrency))
@@ -120,11 +122,11 @@ impl Worker {
             .graceful_shutdown_period(self.grace)
             .register_activities(Tools(self.registry.clone()))
             .register_workflow::<TaskWorkflow>()
-            .map_err(|cause| unusable(&cause))?;
-        let runtime =
-            Runtime::from_current_tokio(Default::default()).map_err(|cause| unusable(&cause))?;
+            .map_err(|cause| unusable(cause.into()))?;
+        let runtime = Runtime::from_current_tokio(Default::default())
+            .map_err(|cause| unusable(cause.into()))?;
         let mut worker = temporalio_sdk::Worker::new(&runtime, client, options.build())
-            .map_err(|cause| unusable(&cause))?;
+            .map_err(|cause| unusable(cause.into()))?;
         let stop = worker.shutdown_handle();
         let mut running = std::pin::pin!(worker.run());
         let ended = tokio::select! {
@@ -134,6 +136,6 @@ impl Worker {
                 running.await
             }
         };
-        ended.map_err(|cause| Error::of("the worker has failed", &cause))
+        ended.map_err(|cause| Error::of(ErrorKind::Worker, "the worker has failed", cause))
     }
 }

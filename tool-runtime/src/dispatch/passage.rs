@@ -5,14 +5,14 @@ use std::time::SystemTime;
 
 use tokio::runtime::Handle;
 use tokio::time::Instant;
-use toolwright_core::__private::{Canonical, Decoded, Secrets, clip, head};
+use toolwright_core::__private::{Canonical, Decoded, clip, head};
 
 use crate::context::ContextValue;
 use crate::id::{self, Digest};
 use crate::registry::{Entry, Settings};
 use crate::request::Options;
 use crate::task::{ExistingTask, Task};
-use crate::{Arguments, Cancellation, Origin, Outcome, Record, Repair, Session, lock};
+use crate::{Arguments, Cancellation, Origin, Outcome, Record, Repair, Secrets, Session, lock};
 
 /// What the steps and attempts of one call share.
 pub(crate) struct Passage {
@@ -145,8 +145,8 @@ impl Passage {
         arguments.collect_secrets(false, &mut all);
         self.decoded.get_or_init(|| Known {
             arguments,
-            pinned_secrets: pinned.settled(),
-            all_secrets: all.settled(),
+            pinned_secrets: pinned,
+            all_secrets: all,
         });
     }
 
@@ -194,7 +194,7 @@ impl Passage {
 
     /// Every secret of this call and of the calls around it, which may have passed theirs on.
     pub(crate) fn secrets(&self) -> &Secrets {
-        static NONE: Secrets = Secrets::NONE;
+        static NONE: Secrets = Secrets::new();
         let inherited = || {
             self.options
                 .parent

@@ -84,7 +84,9 @@ fn values(messages: Vec<Raw>) -> Result<Vec<Value>, Error> {
         .iter()
         .map(|message| serde_json::from_str(message.get()))
         .collect();
-    values.map_err(|cause| Error::bad_reply(format!("the reply cannot be read: {cause}")))
+    values.map_err(|cause| {
+        Error::bad_reply(format!("the reply cannot be read: {cause}")).with_source(cause)
+    })
 }
 
 impl Exchange {

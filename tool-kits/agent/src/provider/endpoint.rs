@@ -2,14 +2,14 @@
 
 use http::header::{CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use toolwright::Secrets;
+use toolwright_common::credentials;
 
 use super::Provider;
 use crate::{Error, Protocol};
 
 pub(super) const VERSION_HEADER: &str = "anthropic-version";
 const ANTHROPIC_VERSION: &str = "2026-10-21";
-/// A shorter value is a stand-in, such as `x`, and masking it would spoil the message.
-const SHORTEST_SECRET: usize = 8;
 
 pub(super) struct Endpoint {
     uri: Uri,
@@ -138,33 +138,24 @@ impl Provider {
     }
 
     pub(super) fn without_secrets(&self, mut error: Error) -> Error {
-        error.0.message = self.masked(error.0.message);
+        let secrets = self.secrets();
+        error.0.message = secrets.mask(error.0.message);
+        error.0.source = error.0.source.map(|source| secrets.mask_error(source));
         error
     }
 
     /// Servers quote a wrong key back.
-    pub(super) fn masked(&self, mut text: String) -> String {
-        let in_headers = self
+    pub(super) fn secrets(&self) -> Secrets {
+        let headers = self
             .headers
             .iter()
             .filter(|(name, _)| !name.to_ascii_lowercase().starts_with("anthropic-"));
-        let in_headers = in_headers.filter_map(|(_, value)| value.split_whitespace().next_back());
-        let query = self.base_url.split_once('?').map_or("", |(_, query)| query);
-        let in_query = query
-            .split('&')
-            .filter_map(|pair| Some(pair.split_once('=')?.1));
-        for secret in self
-            .key
-            .as_deref()
-            .into_iter()
+        let in_headers = headers.map(|(_, value)| credentials::in_header(value));
+        let key = self.key.as_deref();
+        credentials::in_url(&self.base_url)
             .chain(in_headers)
-            .chain(in_query)
-        {
-            if secret.len() >= SHORTEST_SECRET {
-                text = text.replace(secret, "****");
-            }
-        }
-        text
+            .chain(key)
+            .collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! A [`Model`] behind one of the four protocols, over HTTP.
 
 mod body;
-#[cfg(feature = "client")]
+#[cfg(feature = "client-no-provider")]
 mod client;
 mod endpoint;
 mod retry;
@@ -67,9 +67,9 @@ impl Provider {
             takes_media: true,
             retries: 2,
             timeout: Duration::from_secs(600),
-            #[cfg(feature = "client")]
+            #[cfg(feature = "client-no-provider")]
             transport: Some(Arc::new(client::Client::default())),
-            #[cfg(not(feature = "client"))]
+            #[cfg(not(feature = "client-no-provider"))]
             transport: None,
         }
     }

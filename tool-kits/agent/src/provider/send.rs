@@ -96,7 +96,7 @@ impl Provider {
             .send(endpoint.request(body.into()))
             .await;
         let (head, mut body) = sent
-            .map_err(|cause| lost("the request failed", &cause))?
+            .map_err(|cause| lost("the request failed", cause))?
             .into_parts();
         if !head.status.is_success() {
             let mut said = Vec::new();
@@ -109,7 +109,7 @@ impl Provider {
             return Err(retry::rejection(
                 self.protocol,
                 &head,
-                &self.masked(String::from_utf8_lossy(&said).into_owned()),
+                &self.secrets().mask(String::from_utf8_lossy(&said)),
             ));
         }
         if head.headers.get(CONTENT_TYPE).is_some_and(|kind| {
@@ -141,7 +141,7 @@ async fn read(
     while let Some(chunk) = body
         .next_chunk()
         .await
-        .map_err(|cause| lost("the reply broke off", &cause))?
+        .map_err(|cause| lost("the reply broke off", cause))?
     {
         bytes += chunk.len();
         if bytes > most_bytes {
@@ -159,11 +159,9 @@ async fn read(
     Ok(())
 }
 
-fn lost(what: &str, cause: &Failure) -> Error {
-    Error::new(
-        ErrorKind::Connection,
-        format!("{what}: {}", toolwright_common::with_causes(&**cause)),
-    )
+fn lost(what: &str, cause: Failure) -> Error {
+    let message = format!("{what}: {}", toolwright_common::with_causes(&*cause));
+    Error::new(ErrorKind::Connection, message).with_source(cause)
 }
 
 fn given_up(mut error: Error, retries: u32) -> Error {

@@ -379,13 +379,9 @@ impl<'a> Driver<'a> {
             .as_mut()
             .filter(|_| !positions.is_empty())
         {
-            let unsaved = |cause| {
-                format!(
-                    "no call of this turn was made, because the conversation cannot be saved: {cause}"
-                )
-            };
             let saved = save(self.conversation.transcript.clone()).await;
-            saved.map_err(|cause| Error::new(ErrorKind::Checkpoint, unsaved(cause)))?;
+            saved.map_err(|cause| { let message = format!("no call of this turn was made, because the conversation cannot be saved: {cause}");
+Error::new(ErrorKind::Checkpoint, message).with_source(cause) })?;
         }
         for &position in &positions {
             self.options.events.emit(|| Event::CallStarted {
@@ -457,7 +453,7 @@ impl<'a> Driver<'a> {
             .policy_of(call.tool().trim().rsplit('.').next()?)?;
         let key = policy
             .is_remote()
-            .then(|| earlier.unwrap_or_else(|| format!("{:032x}", fastrand::u128(..))))?;
+            .then(|| earlier.unwrap_or_else(|| toolwright_common::random_hex(16)))?;
         self.conversation.transcript.open_turn()?.1[position].task_key = Some(key.clone());
         Some(key)
     }

@@ -76,6 +76,7 @@ impl<T> Wanted<T> {
             .or_else(|_| build(wrapped, true))
             .map_err(|cause| {
                 Error::setup(format!("the answer's type cannot be asked for: {cause}"))
+                    .with_source(cause)
             })
     }
 

@@ -336,3 +336,26 @@ async fn gemini_hands_over_a_long_turn_in_pieces_and_anthropic_pauses_one() {
     assert_eq!((answer.text(), answer.calls().len()), ("Found.", 0));
     assert_eq!(mock.last_body()["messages"][1]["content"], json!([search]));
 }
+
+#[tokio::test]
+async fn a_short_key_is_masked_and_a_lost_connection_has_its_source() {
+    let quote = async |_: String| (http::StatusCode::UNAUTHORIZED, "the key k-51 is wrong");
+    let url = test_support::http::serve(axum::Router::new().fallback(quote)).await;
+    let run = async |url: &str| {
+        let provider = toolwright_agent::Provider::new(Protocol::Chat, url, "m")
+            .with_api_key("k-51")
+            .with_retries(0);
+        Agent::new(provider)
+            .run("Hello.", [add_tool()])
+            .await
+            .unwrap_err()
+    };
+    assert_says(run(&url).await, &["the key **** is wrong"]);
+
+    let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", socket.local_addr().unwrap());
+    tokio::spawn(async move { drop(socket.accept().await) });
+    let lost = run(&url).await;
+    assert_eq!(lost.kind(), ErrorKind::Connection);
+    assert!(std::error::Error::source(&lost).is_some());
+}

@@ -2,16 +2,16 @@
 
 use std::fmt;
 use std::fs;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use toolwright_common::text::{decode, read_bytes, with_plain_lines};
+use toolwright_common::text::with_plain_lines;
+use toolwright_common::tool_files::{self, WriteError};
 
 use super::{Editing, Language};
-use crate::hex;
 
-pub(crate) const MOST_FILE_BYTES: usize = 1 << 20;
+pub(crate) const MOST_FILE_BYTES: usize = tool_files::MOST_BYTES;
 const LONGEST_NAME: usize = 64;
 
 /// A file that the console may change. It need not exist.
@@ -97,16 +97,15 @@ impl Editing {
     }
 
     pub(crate) fn files(&self) -> Result<Vec<File>, FileError> {
-        let entries = match fs::read_dir(Path::new(".").join(&self.folder)) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.map_err(|cause| FileError::Io(self.folder.clone(), cause))?,
-        };
-        let mut files: Vec<_> = entries
-            .flatten()
-            .filter_map(|entry| self.file(entry.file_name().to_str()?).ok())
+        let endings: Vec<_> = self
+            .languages
+            .iter()
+            .map(|language| language.ending())
             .collect();
-        files.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(files)
+        let paths = tool_files::list(&self.folder, &endings)
+            .map_err(|cause| FileError::Io(self.folder.clone(), cause))?;
+        let names = paths.iter().filter_map(|path| path.file_name()?.to_str());
+        Ok(names.filter_map(|name| self.file(name).ok()).collect())
     }
 }
 
@@ -116,92 +115,41 @@ impl File {
     }
 
     pub(crate) fn read(&self) -> Result<Option<Stored>, FileError> {
-        match fs::symlink_metadata(&self.path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-            Ok(facts) if !facts.is_file() => return Err(FileError::NotPlain(self.name.clone())),
-            Err(cause) => return Err(self.error(cause)),
-            Ok(_) => {}
+        if fs::symlink_metadata(&self.path).is_ok_and(|facts| !facts.is_file()) {
+            return Err(FileError::NotPlain(self.name.clone()));
         }
-        let read = fs::File::open(&self.path).and_then(|file| read_bytes(file, MOST_FILE_BYTES));
-        let bytes = read.map_err(|cause| match cause.kind() {
-            io::ErrorKind::FileTooLarge => FileError::TooLarge(self.name.clone()),
-            _ => self.error(cause),
-        })?;
-        let text = decode(&bytes).map_err(|_| FileError::NotText(self.name.clone()))?;
-        Ok(Some(Stored {
-            code: with_plain_lines(&text),
-            version: version(&bytes),
-            has_crlf: text.contains("\r\n"),
+        let stored = tool_files::read(&self.path).map_err(|cause| self.error(cause.into()))?;
+        Ok(stored.map(|stored| Stored {
+            code: with_plain_lines(&stored.code),
+            has_crlf: stored.code.contains("\r\n"),
+            version: stored.version,
         }))
     }
 
     /// Replaces the file whole, if it is at this version, or makes it if that is `None`. It gives the new version.
     pub(crate) fn write(&self, code: &str, from: Option<&str>) -> Result<String, FileError> {
-        fs::create_dir_all(self.folder()).map_err(|cause| self.error(cause))?;
-        let (_lock, old) = self.lock_at(from)?;
-        let has_crlf = old.as_ref().is_some_and(|old| old.has_crlf);
-        let code = if has_crlf {
-            code.replace("\r\n", "\n").replace('\n', "\r\n")
-        } else {
-            code.to_owned()
+        let code = match self.read()? {
+            Some(old) if old.has_crlf => code.replace("\r\n", "\n").replace('\n', "\r\n"),
+            _ => code.to_owned(),
         };
-        let written = || {
-            // Made as any file is, and not for its owner alone as a temporary one would be.
-            let mut new = tempfile::Builder::new()
-                .make_in(self.folder(), |path| fs::File::create_new(path))?;
-            new.write_all(code.as_bytes())?;
-            if old.is_some() {
-                new.as_file()
-                    .set_permissions(fs::metadata(&self.path)?.permissions())?;
-            }
-            new.as_file().sync_all().map(|()| new)
-        };
-        let new = written().map_err(|cause| self.error(cause))?;
-        // Other editors take no lock, and syncing took time.
-        self.read_at(from)?;
-        new.persist(&self.path)
-            .map_err(|failure| self.error(failure.error))?;
-        Ok(version(code.as_bytes()))
+        tool_files::write(&self.path, &code, from).map_err(|cause| self.error(cause))
     }
 
     pub(crate) fn delete(&self, from: &str) -> Result<(), FileError> {
-        let _lock = self.lock_at(Some(from))?;
-        fs::remove_file(&self.path).map_err(|cause| self.error(cause))
+        // This refuses a link.
+        self.read()?;
+        tool_files::delete(&self.path, Some(from)).map_err(|cause| self.error(cause))
     }
 
-    /// The lock on the folder keeps other consoles out, and the lambda kit's `Folder`.
-    fn lock_at(&self, from: Option<&str>) -> Result<(Option<fs::File>, Option<Stored>), FileError> {
-        let lock = cfg!(unix).then(|| {
-            fs::File::open(self.folder()).and_then(|folder| folder.lock().map(|()| folder))
-        });
-        Ok((
-            lock.transpose().map_err(|cause| self.error(cause))?,
-            self.read_at(from)?,
-        ))
-    }
-
-    fn read_at(&self, version: Option<&str>) -> Result<Option<Stored>, FileError> {
-        let stored = self.read()?;
-        let is_there = stored.as_ref().map(|stored| stored.version.as_str()) == version;
-        if is_there {
-            Ok(stored)
-        } else {
-            Err(FileError::Changed(self.name.clone()))
+    fn error(&self, cause: WriteError) -> FileError {
+        let name = self.name.clone();
+        match cause {
+            WriteError::Changed => FileError::Changed(name),
+            WriteError::Io(cause) => match cause.kind() {
+                io::ErrorKind::FileTooLarge => FileError::TooLarge(name),
+                io::ErrorKind::InvalidData => FileError::NotText(name),
+                _ => FileError::Io(self.path.clone(), cause),
+            },
         }
     }
-
-    fn folder(&self) -> &Path {
-        self.path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."))
-    }
-
-    fn error(&self, cause: io::Error) -> FileError {
-        FileError::Io(self.path.clone(), cause)
-    }
-}
-
-fn version(bytes: &[u8]) -> String {
-    hex(&hmac_sha256::Hash::hash(bytes))
 }

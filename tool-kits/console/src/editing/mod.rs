@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use toolwright::{Registry, Tool};
+use toolwright_common::tool_files::{self, Loaded, ToolFiles};
 
 pub(crate) use folder::{File, FileError, MOST_FILE_BYTES};
 pub(crate) use language::Mistake;
@@ -41,27 +42,31 @@ impl Editing {
 
     /// The registry with the tools that were saved earlier, and why each file that is left out cannot be one.
     pub async fn load(&self, registry: &Registry) -> (Registry, Vec<String>) {
-        let mut registry = registry.clone();
-        let mut problems = Vec::new();
-        for file in self
-            .files()
-            .map_err(|cause| problems.push(cause.to_string()))
-            .unwrap_or_default()
-        {
+        let mut files = match self.load_files().await {
+            Ok(files) => files,
+            Err(cause) => return (registry.clone(), vec![cause.to_string()]),
+        };
+        let problem = |path: &Path, message| format!("{}: {message}", path.display());
+        let registry = files.apply(&ToolFiles::default(), registry, Ok, problem);
+        (registry, files.problems().cloned().collect())
+    }
+
+    async fn load_files(&self) -> Result<ToolFiles<String>, FileError> {
+        let paths = self.files()?.into_iter().map(|file| file.path).collect();
+        let load = |path: PathBuf| async move {
+            let file = self.file(&path.file_name().unwrap_or_default().to_string_lossy())?;
             let draft = match file.read() {
                 Ok(Some(stored)) => file.load(&stored.code).await,
-                Ok(None) => continue,
+                Ok(None) => return Ok(Loaded::tool(None)),
                 Err(cause) => Draft::refused(cause, None),
             };
-            match draft
-                .live_tool()
-                .and_then(|tool| file.registry_with(&registry, tool))
-            {
-                Ok(next) => registry = next,
-                Err(mistake) => problems.push(mistake.message),
-            }
-        }
-        (registry, problems)
+            Ok(match draft.live_tool() {
+                Ok(tool) => Loaded::tool(tool),
+                Err(mistake) => Loaded::problem(mistake.message),
+            })
+        };
+        let unreadable = |path: &Path, cause| FileError::Io(path.to_owned(), cause);
+        ToolFiles::default().reload(paths, load, unreadable).await
     }
 }
 
@@ -76,12 +81,8 @@ impl File {
             .and_then(|tool| Ok(tool.with_source(self.path.to_string_lossy())))
     }
 
-    /// Whether the registry's tool of this name comes from this file.
     pub(crate) fn is_live_in(&self, registry: &Registry) -> bool {
-        let absolute = |path: &Path| std::path::absolute(path).ok();
-        registry
-            .get(self.tool_name())
-            .is_some_and(|tool| absolute(tool.spec().source().as_ref()) == absolute(&self.path))
+        tool_files::is_live(registry, &self.path)
     }
 
     /// With this file's tool replaced or removed. A tool from elsewhere is never touched.
@@ -90,21 +91,8 @@ impl File {
         registry: &Registry,
         tool: Option<Tool>,
     ) -> Result<Registry, Mistake> {
-        let name = self.tool_name();
-        let rest = if self.is_live_in(registry) {
-            registry.without_tool(name)
-        } else {
-            registry.clone()
-        };
-        match (tool, rest.get(name)) {
-            (None, _) => Ok(rest),
-            (Some(_), Some(other)) => Err(Mistake::new(format!(
-                "{}: there is a tool `{name}` already, from {}; choose another name",
-                self.name,
-                other.spec().source()
-            ))),
-            (Some(tool), None) => rest.with_tool(tool).map_err(Mistake::new),
-        }
+        tool_files::replace_tool(registry, &self.path, tool)
+            .map_err(|message| Mistake::new(format!("{}: {message}", self.name)))
     }
 }
 

@@ -44,7 +44,9 @@ pub(super) async fn bring_up_to_date(
         );
         let shown = name.to_string();
         let path = path.clone();
-        match blocking(move || read::entries(&shown, &fs::read(path).map_err(Error::new)?)).await {
+        match blocking(move || read::entries(&shown, &fs::read(path).map_err(Error::of_file)?))
+            .await
+        {
             Ok(entries) => editor.replace(name, stamp, entries).await?,
             Err(cause) => {
                 editor.remove(name);

@@ -7,7 +7,7 @@ use candle_core::{Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::{BertModel, DTYPE};
 use tokenizers::{Tokenizer, TruncationParams};
-use toolwright_common::reply::{body, described};
+use toolwright_common::{http_client, with_causes};
 
 use super::{EmbedFuture, Embedder};
 use crate::{Error, blocking};
@@ -38,10 +38,12 @@ impl MiniLm {
             .join("toolwright")
             .join(NAME);
         for file in FILES.into_iter().filter(|file| !folder.join(file).exists()) {
-            let failed = |cause| {
-                Error::new(format!(
-                    "{file} of {NAME} cannot be fetched ({cause}); give a folder that has the model"
-                ))
+            let failed = |cause: Failure| {
+                let message = format!(
+                    "{file} of {NAME} cannot be fetched ({}); give a folder that has the model",
+                    with_causes(&*cause)
+                );
+                Error::new(message).with_source(cause)
             };
             download(file, &folder).await.map_err(failed)?;
         }
@@ -51,12 +53,13 @@ impl MiniLm {
     /// Reads `config.json`, `tokenizer.json` and `model.safetensors` from a folder.
     pub async fn from_folder(folder: impl Into<PathBuf>) -> Result<Self, Error> {
         let folder = folder.into();
-        let unreadable = |folder: &Path, cause| {
+        let unreadable = |folder: &Path, cause: Failure| {
             Error::new(format!(
                 "{} does not hold {}: {cause}",
                 folder.display(),
                 FILES.join(", ")
             ))
+            .with_source(cause)
         };
         blocking(move || Self::load(&folder).map_err(|cause| unreadable(&folder, cause))).await
     }
@@ -96,21 +99,8 @@ async fn download(file: &str, folder: &Path) -> Result<(), Failure> {
         "{}/sentence-transformers/{NAME}/resolve/main/{file}",
         hub.trim_end_matches('/')
     );
-    let client = reqwest::Client::builder()
-        .read_timeout(LONGEST_SILENCE)
-        .build()
-        .map_err(described)?;
-    let reply = client
-        .get(url)
-        .send()
-        .await
-        .and_then(reqwest::Response::error_for_status)
-        .map_err(described)?;
-    let bytes = body(reply, MOST_FILE_BYTES).await?;
-    let draft = folder.join(format!("{file}.{}", std::process::id()));
-    fs::create_dir_all(folder)?;
-    fs::write(&draft, bytes)?;
-    Ok(fs::rename(draft, folder.join(file))?)
+    let bytes = http_client::download(&url, MOST_FILE_BYTES, LONGEST_SILENCE).await?;
+    Ok(toolwright_common::file::write(&folder.join(file), bytes)?)
 }
 
 impl Embedder for MiniLm {

@@ -1,6 +1,6 @@
 #[cfg(feature = "minilm")]
 mod minilm;
-#[cfg(feature = "service")]
+#[cfg(feature = "service-no-provider")]
 mod service;
 
 use std::fmt;
@@ -10,7 +10,7 @@ use crate::Error;
 
 #[cfg(feature = "minilm")]
 pub use minilm::MiniLm;
-#[cfg(feature = "service")]
+#[cfg(feature = "service-no-provider")]
 pub use service::EmbeddingService;
 
 const BATCH: usize = 64;

@@ -1,17 +1,18 @@
 use std::fmt;
-use std::sync::OnceLock;
+
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
-use toolwright_common::reply::{body, described};
+use toolwright::Secrets;
+use toolwright_common::http_client::{Client, Post};
+use toolwright_common::{BoxError, credentials, with_causes};
 
 use super::{EmbedFuture, Embedder};
 use crate::Error;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 const MOST_REPLY_BYTES: usize = 32 << 20;
-const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
 const QUOTED_CHARACTERS: usize = 500;
 
 /// A model behind OpenAI's embeddings API, which Ollama, llama.cpp and vLLM speak too.
@@ -20,7 +21,7 @@ pub struct EmbeddingService {
     url: String,
     model: String,
     key: Option<String>,
-    client: OnceLock<Result<reqwest::Client, String>>,
+    client: Client,
 }
 
 #[derive(Deserialize)]
@@ -44,7 +45,7 @@ impl EmbeddingService {
             url,
             model: model.into(),
             key: None,
-            client: OnceLock::new(),
+            client: Client::default(),
         }
     }
 
@@ -56,54 +57,32 @@ impl EmbeddingService {
         }
     }
 
-    async fn fetch(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, String> {
-        let build = || {
-            reqwest::Client::builder()
-                .redirect(reqwest::redirect::Policy::none())
-                .timeout(TIMEOUT)
-                .build()
-                .map_err(described)
+    async fn fetch(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, BoxError> {
+        let post = Post {
+            url: &self.url,
+            token: self.key.as_deref(),
+            body: json!({"model": self.model, "input": texts}).to_string(),
+            timeout: TIMEOUT,
+            most_bytes: MOST_REPLY_BYTES,
+            is_repeatable: true,
         };
-        let client = self.client.get_or_init(build).as_ref()?;
-        let mut waits = RETRY_WAITS.into_iter();
-        loop {
-            let request = client
-                .post(&self.url)
-                .header("content-type", "application/json");
-            let request = self
-                .key
-                .iter()
-                .fold(request, reqwest::RequestBuilder::bearer_auth);
-            let reply = request
-                .body(json!({"model": self.model, "input": texts}).to_string())
-                .send()
-                .await
-                .map_err(described)?;
-            let status = reply.status();
-            let bytes = body(reply, MOST_REPLY_BYTES).await?;
-            if status.is_success() {
-                let Reply { mut data } = serde_json::from_slice(&bytes)
-                    .map_err(|_| "its reply holds no embeddings; check the base URL")?;
-                data.sort_by_key(|item| item.index);
-                return Ok(data.into_iter().map(|item| item.embedding).collect());
-            }
-            let Some(wait) = waits
-                .next()
-                .filter(|_| status == 429 || status.is_server_error())
-            else {
-                let said = self
-                    .key
-                    .iter()
-                    .fold(String::from_utf8_lossy(&bytes).into_owned(), |said, key| {
-                        said.replace(key, "****")
-                    });
-                return Err(format!(
-                    "HTTP {}: {said:.QUOTED_CHARACTERS$}",
-                    status.as_u16()
-                ));
-            };
-            tokio::time::sleep(wait).await;
+        let reply = self.client.post(post).await?;
+        if !(200..300).contains(&reply.status) {
+            let secrets: Secrets = credentials::in_url(&self.url)
+                .chain(self.key.as_deref())
+                .collect();
+            let said = secrets.mask(String::from_utf8_lossy(&reply.body));
+            return Err(format!(
+                "HTTP {}: {said:.QUOTED_CHARACTERS$}{}",
+                reply.status,
+                reply.advice()
+            )
+            .into());
         }
+        let Reply { mut data } = serde_json::from_slice(&reply.body)
+            .map_err(|_| "its reply holds no embeddings; check the base URL")?;
+        data.sort_by_key(|item| item.index);
+        Ok(data.into_iter().map(|item| item.embedding).collect())
     }
 }
 
@@ -114,9 +93,10 @@ impl Embedder for EmbeddingService {
 
     fn embed<'a>(&'a self, texts: &'a [String]) -> EmbedFuture<'a> {
         Box::pin(async {
-            self.fetch(texts)
-                .await
-                .map_err(|cause| Error::new(format!("the embeddings service failed: {cause}")))
+            self.fetch(texts).await.map_err(|cause| {
+                let message = format!("the embeddings service failed: {}", with_causes(&*cause));
+                Error::new(message).with_source(cause)
+            })
         })
     }
 }

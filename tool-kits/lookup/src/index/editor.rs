@@ -63,9 +63,10 @@ impl Editor {
         entries: impl IntoIterator<Item = Entry>,
     ) -> Result<(), Error> {
         if source.len() > MOST_SOURCE_BYTES {
-            return Err(Error::new(format!(
-                "a source's name may have {MOST_SOURCE_BYTES} bytes"
-            )));
+            return Err(Error::of_kind(
+                crate::ErrorKind::Index,
+                format!("a source's name may have {MOST_SOURCE_BYTES} bytes"),
+            ));
         }
         self.remove(source);
         self.manifest

@@ -16,8 +16,9 @@ use tantivy::schema::{
     Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
 };
 use tantivy::{IndexReader, ReloadPolicy};
+use toolwright_common::BoxError;
 
-use crate::{Error, Ranking};
+use crate::{Error, ErrorKind, Ranking};
 
 pub use editor::Editor;
 pub use search::{Hit, Search};
@@ -150,7 +151,7 @@ impl Index {
     /// One of a newer version, or with another embedder's vectors, is refused and left as it is.
     pub fn open(folder: impl AsRef<Path>, ranking: Ranking) -> Result<Self, Error> {
         let folder = folder.as_ref();
-        let open = || -> Result<_, Box<dyn std::error::Error>> {
+        let open = || -> Result<_, BoxError> {
             std::fs::create_dir_all(folder)?;
             let directory = MmapDirectory::open(folder)?;
             // Two processes may start at once.
@@ -162,7 +163,7 @@ impl Index {
             };
             Ok(Self::over(index, ranking)?)
         };
-        open().map_err(|cause| Error::new(format!("{}: {cause}", folder.display())))
+        open().map_err(|cause| in_folder(folder, cause))
     }
 
     fn over(index: tantivy::Index, ranking: Ranking) -> Result<Self, Error> {
@@ -226,6 +227,11 @@ impl Index {
     }
 }
 
+fn in_folder(folder: &Path, cause: BoxError) -> Error {
+    let kind = cause.downcast_ref().map_or(ErrorKind::Index, Error::kind);
+    Error::of_kind(kind, format!("{}: {cause}", folder.display())).with_source(cause)
+}
+
 fn manifest(index: &tantivy::Index, ranking: &Ranking) -> Result<Manifest, Error> {
     let embedder = ranking.embedder_name().map(str::to_owned);
     let Some(text) = index.load_metas().map_err(Error::of_index)?.payload else {
@@ -241,18 +247,22 @@ fn manifest(index: &tantivy::Index, ranking: &Ranking) -> Result<Manifest, Error
     }
     let Versioned { version } = serde_json::from_str(&text).map_err(Error::of_index)?;
     if version != VERSION {
-        return Err(Error::new(format!(
-            "the index is version {version}, and this program knows version {VERSION}; upgrade the program"
-        )));
+        return Err(Error::of_kind(
+            ErrorKind::Incompatible,
+            format!(
+                "the index is version {version}, and this program knows version {VERSION}; upgrade the program"
+            ),
+        ));
     }
     let manifest: Manifest = serde_json::from_str(&text).map_err(Error::of_index)?;
     if manifest.embedder != embedder {
         let made = manifest.embedder.map_or("no embedder".to_owned(), |name| {
             format!("the embedder `{name}`")
         });
-        return Err(Error::new(format!(
-            "the index was made with {made}; use that, or another folder"
-        )));
+        return Err(Error::of_kind(
+            ErrorKind::Incompatible,
+            format!("the index was made with {made}; use that, or another folder"),
+        ));
     }
     Ok(manifest)
 }

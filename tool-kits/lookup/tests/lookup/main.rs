@@ -4,6 +4,7 @@ mod documents;
 mod index;
 mod limits;
 mod samples;
+mod service;
 mod tables;
 mod tool_search;
 

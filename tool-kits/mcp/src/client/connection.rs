@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use toolwright::{Call, Progress, ToolError};
 
 use super::Remote;
-use crate::{Error, lock};
+use crate::{Error, ErrorKind, lock};
 
 const MOST_PAGES: usize = 1_000;
 const MOST_TOOLS: usize = 10_000;
@@ -89,9 +89,8 @@ impl Client {
                     .peer
                     .list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor)))
                     .await;
-                let page = page.map_err(|cause| {
-                    self.error("did not list its tools", &self.remote.describe(&cause))
-                })?;
+                let page =
+                    page.map_err(|cause| self.failed("did not list its tools", cause.into()))?;
                 tools.extend(page.tools);
                 cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
                 match cursor {
@@ -101,6 +100,7 @@ impl Client {
                 }
             }
             Err(self.error(
+                ErrorKind::Protocol,
                 "has too long a list",
                 &format!("the limits are {MOST_TOOLS} tools and {MOST_PAGES} pages"),
             ))
@@ -165,7 +165,7 @@ impl Client {
         let client = self.clone();
         tokio::spawn(async move { client.restore().await })
             .await
-            .map_err(|cause| self.error("cannot be reached", &cause.to_string()))?
+            .map_err(|cause| self.failed("cannot be reached", cause.into()))?
     }
 
     async fn restore(&self) -> Result<Arc<Connection>, Error> {
@@ -184,8 +184,7 @@ impl Client {
         )
         .await;
         let service = service.map_err(|_| self.late("answer"))?;
-        let service = service
-            .map_err(|cause| self.error("cannot be reached", &self.remote.describe(&*cause)))?;
+        let service = service.map_err(|cause| self.failed("cannot be reached", cause))?;
         let peer = service.peer().clone();
         let needs_probe = AtomicBool::new(false);
         Ok(current
@@ -225,7 +224,7 @@ impl Client {
             ServiceError::TransportClosed | ServiceError::Cancelled { .. } => ToolError::failed(
                 "The connection to the tool's server was lost. The call may or may not have had its effect.",
             )
-            .with_source(self.error("was lost", &said)),
+            .with_source(self.error(ErrorKind::Connection, "was lost", &said)),
             ServiceError::ResponseTooLarge { max_line_length } => ToolError::failed(format!(
                 "The tool ran, but its server's reply was over {} MiB, and was dropped. Ask for less.",
                 max_line_length >> 20
@@ -234,15 +233,25 @@ impl Client {
         }
     }
 
-    fn error(&self, what: &str, cause: &str) -> Error {
-        Error(format!(
-            "the MCP server `{}` {what}: {cause}",
-            self.remote.address.label()
-        ))
+    fn failed(&self, what: &str, cause: toolwright_common::BoxError) -> Error {
+        let said = self.remote.describe(&*cause);
+        self.error(ErrorKind::Connection, what, &said)
+            .with_source(self.remote.secrets().mask_error(cause))
+    }
+
+    fn error(&self, kind: ErrorKind, what: &str, cause: &str) -> Error {
+        Error::new(
+            kind,
+            format!(
+                "the MCP server `{}` {what}: {cause}",
+                self.remote.address.label()
+            ),
+        )
     }
 
     fn late(&self, what: &str) -> Error {
         self.error(
+            ErrorKind::Timeout,
             &format!("did not {what} within {:?}", self.remote.timeout),
             "check that it speaks MCP, or raise the timeout",
         )

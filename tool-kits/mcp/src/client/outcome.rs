@@ -45,7 +45,7 @@ pub(super) fn of(result: CallToolResult, remote: &super::Remote) -> Result<Rich<
         let said = Some(text)
             .filter(|text| !text.is_empty())
             .or(result.structured_content.map(|value| value.to_string()));
-        return Err(failure(said.map(|said| remote.masked(said))));
+        return Err(failure(said.map(|said| remote.secrets().mask(said))));
     }
     // The text is what a server means the model to read. Where it only spells the value, the value is more use.
     let is_spelt = |value: &Value| {

@@ -11,14 +11,14 @@ use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, RoleClient};
+use toolwright::Secrets;
+use toolwright_common::{credentials, http_client};
 
 use super::Remote;
 
 /// What a program needs to run at all, on Unix and on Windows.
 const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER APPDATA HOMEDRIVE HOMEPATH \
     LOCALAPPDATA PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE";
-/// A shorter value is no secret, and masking it would spoil the message.
-const SHORTEST_SECRET: usize = 8;
 const QUOTED_BYTES: usize = 2000;
 
 type Failure = Box<dyn StdError + Send + Sync>;
@@ -99,6 +99,7 @@ impl Remote {
                 is_url.then_some(()).ok_or(
                     "its URL is not one; write it in full, such as `http://127.0.0.1:8000/mcp`",
                 )?;
+                http_client::require_crypto_provider()?;
                 let config = StreamableHttpClientTransportConfig::with_uri(&**url)
                     .custom_headers(self.header_map()?);
                 handler
@@ -126,33 +127,27 @@ impl Remote {
 
     /// An error with its causes, and without the URL, a header's value or a variable's.
     pub(super) fn describe(&self, error: &(dyn StdError + 'static)) -> String {
-        let text = self.masked(toolwright_common::with_causes(error));
+        let text = self.secrets().mask(toolwright_common::with_causes(error));
         text[..text.floor_char_boundary(QUOTED_BYTES)].to_owned()
     }
 
     /// Servers quote a wrong key back.
-    pub(super) fn masked(&self, text: String) -> String {
-        let mut secrets: Vec<String> = match &self.address {
+    pub(super) fn secrets(&self) -> Secrets {
+        let mut secrets: Secrets = match &self.address {
             Address::Command(command) => command
                 .get_envs()
-                .filter_map(|(_, value)| Some(value?.to_str()?.to_owned()))
+                .filter_map(|(_, value)| value?.to_str())
                 .collect(),
-            Address::Url(url) => url
-                .splitn(4, '/')
-                .skip(3)
-                .chain(url.split(['?', '&', '=']).skip(1))
-                .map(str::to_owned)
-                .collect(),
+            Address::Url(url) => {
+                // Some services put the key in the path.
+                let path = url.splitn(4, '/').nth(3);
+                credentials::in_url(url).chain(path).collect()
+            }
         };
-        secrets.extend(
-            self.headers
-                .iter()
-                .filter_map(|(_, value)| Some(value.split_whitespace().next_back()?.to_owned())),
-        );
-        let secrets = secrets
-            .iter()
-            .filter(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets.fold(text, |text, secret| text.replace(secret, "****"))
+        for (_, value) in &self.headers {
+            secrets.add(credentials::in_header(value));
+        }
+        secrets
     }
 }
 

@@ -11,18 +11,18 @@ use axum::body::{Body, Bytes};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use hmac_sha256::{HMAC, Hash};
-use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use http::header::WWW_AUTHENTICATE;
 use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
 use rmcp::model::ProtocolVersion;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use toolwright::{BoxFuture, Caller, StoreError, StoreFuture};
+use toolwright_common::http_guard::{Guard, Pages, bearer_token, token_digest};
 
 use super::Server;
 use super::handler::Handler;
 use super::sessions::{MOST_SESSIONS, Sessions};
 
-const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 const LONGEST_IDLE: Duration = Duration::from_secs(60 * 60);
 const SESSION_HEADER: &str = "mcp-session-id";
 
@@ -33,8 +33,7 @@ pub(super) struct Access {
     /// By digest, so that the time of a look-up says nothing about a token.
     tokens: HashMap<[u8; 32], Caller>,
     authenticator: Option<Arc<Authenticator>>,
-    hosts: Vec<String>,
-    origins: Vec<String>,
+    guard: Guard,
 }
 
 impl Access {
@@ -43,22 +42,14 @@ impl Access {
     }
 
     async fn bearer(&self, headers: &HeaderMap) -> Result<Option<Caller>, StoreError> {
-        let Some(token) = token(headers) else {
+        let Some(token) = bearer_token(headers) else {
             return Ok(None);
         };
-        match (
-            self.tokens.get(&Hash::hash(token.as_bytes())),
-            &self.authenticator,
-        ) {
+        match (self.tokens.get(&token_digest(token)), &self.authenticator) {
             (None, Some(authenticator)) => authenticator(token.to_owned()).await,
             (known, _) => Ok(known.cloned()),
         }
     }
-}
-
-fn token(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    Some(token.trim()).filter(|token| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())
 }
 
 impl Server {
@@ -66,7 +57,7 @@ impl Server {
     pub fn with_token(mut self, token: impl AsRef<str>, caller: Caller) -> Self {
         self.access
             .tokens
-            .insert(Hash::hash(token.as_ref().trim().as_bytes()), caller);
+            .insert(token_digest(token.as_ref()), caller);
         self
     }
 
@@ -85,35 +76,14 @@ impl Server {
 
     /// Takes requests for this `Host` too, such as `tools.example.com`. By default only loopback's names pass.
     pub fn with_allowed_host(mut self, host: impl Into<String>) -> Self {
-        let host = host.into();
-        self.access.hosts.push(
-            host.rsplit("://")
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches('/')
-                .to_owned(),
-        );
+        self.access.guard.allow_host(&host.into());
         self
     }
 
     /// Takes requests from web pages of this `Origin` too, such as `https://app.example.com`. By default only
     /// loopback's pages pass, and requests that come from no page.
     pub fn with_allowed_origin(mut self, origin: impl Into<String>) -> Self {
-        let origin = origin.into().trim_end_matches('/').to_owned();
-        // Without a port, rmcp would take any.
-        let has_port = origin
-            .rsplit_once(':')
-            .is_none_or(|(_, port)| port == "*" || port.parse::<u16>().is_ok());
-        let port = if origin.starts_with("https:") {
-            443
-        } else {
-            80
-        };
-        self.access.origins.push(if has_port {
-            origin
-        } else {
-            format!("{origin}:{port}")
-        });
+        self.access.guard.allow_origin(&origin.into());
         self
     }
 
@@ -127,19 +97,10 @@ impl Server {
     }
 
     pub(super) fn service_with(self, config: StreamableHttpServerConfig) -> HttpService {
+        // The guard checks both, before the token is looked at.
         let config = config
-            .with_allowed_hosts(
-                LOOPBACK
-                    .map(str::to_owned)
-                    .into_iter()
-                    .chain(self.access.hosts.clone()),
-            )
-            .with_allowed_origins(
-                LOOPBACK
-                    .map(|host| format!("http://{host}:*"))
-                    .into_iter()
-                    .chain(self.access.origins.clone()),
-            )
+            .disable_allowed_hosts()
+            .disable_allowed_origins()
             .with_max_request_body_bytes(self.most_message_bytes())
             .with_json_response(true);
         let mut connections = LocalSessionManager::default();
@@ -150,12 +111,12 @@ impl Server {
         let stateless = Arc::new(Sessions::new(Some(LONGEST_IDLE)));
         let handler = move || Ok(Handler::new(shared.clone(), Some(stateless.clone())));
         let protocol = StreamableHttpService::new(handler, connections.clone(), config);
-        // An anonymous caller's id is a secret that nobody can guess.
+
         HttpService(Arc::new(Endpoint {
             server,
             protocol,
             connections,
-            key: Caller::anonymous().id().to_owned(),
+            key: toolwright_common::random_hex(32),
         }))
     }
 }
@@ -176,6 +137,19 @@ impl Endpoint {
         &self,
         request: Request<Body>,
     ) -> Result<Response<Body>, (StatusCode, &'static str)> {
+        let guard = &self.server.access.guard;
+        if !guard.allows_host(&request) {
+            return Err((
+                StatusCode::FORBIDDEN,
+                "This server does not answer to this `Host`. Reach it as localhost, or allow the name.",
+            ));
+        }
+        if !guard.allows_origin(&request, Pages::Loopback) {
+            return Err((
+                StatusCode::FORBIDDEN,
+                "This server takes no request from a page of this `Origin`, unless it is allowed.",
+            ));
+        }
         let (mut head, body) = request.into_parts();
         let caller = match head.extensions.get::<Caller>() {
             Some(caller) => Some(caller.clone()),

@@ -1,3 +1,4 @@
+use std::io;
 use std::net::SocketAddr;
 
 use axum::serve::ListenerExt;
@@ -6,7 +7,7 @@ use tokio::net::{TcpListener, ToSocketAddrs, lookup_host};
 use toolwright::Caller;
 
 use super::Server;
-use crate::Error;
+use crate::{Error, ErrorKind};
 
 const PATH: &str = "/mcp";
 
@@ -16,24 +17,26 @@ impl Server {
     /// An address other than loopback is refused, unless the server has [tokens](Self::with_token). There is
     /// no TLS, so put a proxy in front of such a server.
     pub async fn bind(self, address: impl ToSocketAddrs) -> Result<HttpListener, Error> {
-        let unreadable = |cause| {
-            Error(format!(
-                "the address cannot be read ({cause}); write one such as 127.0.0.1:8000"
-            ))
+        let unreadable = |cause: io::Error| {
+            let message =
+                format!("the address cannot be read ({cause}); write one such as 127.0.0.1:8000");
+            Error::new(ErrorKind::Address, message).with_source(cause)
         };
         let addresses: Vec<_> = lookup_host(address).await.map_err(unreadable)?.collect();
         if let Some(open) = addresses
             .iter()
             .find(|address| !address.ip().is_loopback() && !self.access.needs_token())
         {
-            return Err(Error(format!(
-                "anyone who can reach {open} could call the tools; give each caller a token, or listen on 127.0.0.1"
-            )));
+            return Err(Error::new(
+                ErrorKind::Address,
+                format!(
+                    "anyone who can reach {open} could call the tools; give each caller a token, or listen on 127.0.0.1"
+                ),
+            ));
         }
-        let taken = |cause| {
-            Error(format!(
-                "cannot listen there ({cause}); choose another port"
-            ))
+        let taken = |cause: io::Error| {
+            let message = format!("cannot listen there ({cause}); choose another port");
+            Error::new(ErrorKind::Address, message).with_source(cause)
         };
         let socket = TcpListener::bind(&addresses[..]).await.map_err(taken)?;
         Ok(HttpListener {
@@ -72,6 +75,9 @@ impl HttpListener {
         // An event stream's small writes would each wait 40 ms for the last one's acknowledgement.
         let socket = self.socket.tap_io(|stream| drop(stream.set_nodelay(true)));
         let served = axum::serve(socket, axum::Router::new().nest_service(PATH, service)).await;
-        served.map_err(|cause| Error(format!("the server failed: {cause}")))
+        served.map_err(|cause| {
+            Error::new(ErrorKind::Connection, format!("the server failed: {cause}"))
+                .with_source(cause)
+        })
     }
 }

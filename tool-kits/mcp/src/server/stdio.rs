@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Server;
 use super::handler::Handler;
-use crate::Error;
+use crate::{Error, ErrorKind};
 
 const NOTHING: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 
@@ -20,8 +20,13 @@ impl Server {
     /// The protocol has the two to itself for the rest of the process: whatever else is printed goes to
     /// standard error, and whatever else reads finds the input empty.
     pub async fn serve_stdio(self) -> Result<(), Error> {
-        let taken = take_streams()
-            .map_err(|cause| Error(format!("standard input and output cannot be used: {cause}")));
+        let taken = take_streams().map_err(|cause| {
+            Error::new(
+                ErrorKind::Connection,
+                format!("standard input and output cannot be used: {cause}"),
+            )
+            .with_source(cause)
+        });
         let (input, output) = taken?;
         self.serve_streams(reader(input), writer(output)).await
     }
@@ -35,16 +40,15 @@ impl Server {
         let transport = AsyncRwTransport::new_server(input, output)
             .with_max_line_length(self.most_message_bytes());
         match Handler::new(Arc::new(self), None).serve(transport).await {
-            Ok(running) => running
-                .waiting()
-                .await
-                .map(drop)
-                .map_err(|cause| Error(format!("the server failed: {cause}"))),
+            Ok(running) => running.waiting().await.map(drop).map_err(|cause| {
+                Error::new(ErrorKind::Connection, format!("the server failed: {cause}"))
+                    .with_source(cause)
+            }),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             // rmcp's message would quote the request, with any secret in it.
-            Err(_) => Err(Error(
-                "the client did not begin as MCP demands, with `initialize` or with `_meta`"
-                    .to_owned(),
+            Err(_) => Err(Error::new(
+                ErrorKind::Protocol,
+                "the client did not begin as MCP demands, with `initialize` or with `_meta`",
             )),
         }
     }

@@ -243,3 +243,22 @@ async fn a_server_that_quotes_its_token_in_an_error_does_not_leak_it() {
         "Bad key ****."
     );
 }
+
+#[tokio::test]
+async fn a_mounts_error_has_a_kind_and_a_source_without_its_secrets() {
+    let quote = async |_: String| {
+        (
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "t-51 and p-77 are unknown",
+        )
+    };
+    let url = start_app(axum::Router::new().fallback(quote)).await;
+    let remote = Remote::http(url.replace("://", "://me:p-77@")).with_token("t-51");
+    let error = remote.mount("").await.unwrap_err();
+    assert_eq!(error.kind(), toolwright_mcp::ErrorKind::Connection);
+    let shown = format!("{error} {:?}", std::error::Error::source(&error).unwrap());
+    assert!(
+        shown.contains("**** and ****") && !shown.contains("t-51") && !shown.contains("p-77"),
+        "{shown}"
+    );
+}

@@ -1,18 +1,19 @@
 //! GraphQL over HTTP.
 
 use std::fmt;
-use std::sync::OnceLock;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolwright_common::reply::{self, described};
+use toolwright::Secrets;
+use toolwright_common::http_client::{Client, Post};
+use toolwright_common::{credentials, with_causes};
 
 use crate::Error;
 
 const DEFAULT_HOST: &str = "semantic-layer.cloud.getdbt.com";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_REPLY_BYTES: usize = 64 << 20;
-const RETRY_WAITS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 const QUOTED_CHARACTERS: usize = 2_000;
 
 /// An environment of the dbt Semantic Layer, for [`Metrics::hosted`](crate::Metrics::hosted).
@@ -21,7 +22,7 @@ pub struct DbtService {
     url: String,
     environment: u64,
     token: String,
-    client: OnceLock<Result<reqwest::Client, String>>,
+    client: Client,
 }
 
 impl DbtService {
@@ -32,7 +33,7 @@ impl DbtService {
             url: String::new(),
             environment: environment_id,
             token,
-            client: OnceLock::new(),
+            client: Client::default(),
         }
         .with_host(DEFAULT_HOST)
     }
@@ -58,26 +59,22 @@ impl DbtService {
         refusal: fn(String) -> Error,
     ) -> Result<Value, Error> {
         variables["environmentId"] = self.environment.into();
-        let body = json!({"query": operation, "variables": variables}).to_string();
-        // To start a query twice would run it twice.
-        let mut waits = RETRY_WAITS
-            .into_iter()
-            .filter(|_| operation.starts_with("query"));
-        let (status, bytes) = loop {
-            let reply = self.post(body.clone()).await;
-            let is_passing = reply
-                .as_ref()
-                .map_or(true, |(status, _)| *status == 429 || *status >= 500);
-            match waits.next().filter(|_| is_passing) {
-                Some(wait) => tokio::time::sleep(wait).await,
-                None => {
-                    break reply.map_err(|cause| {
-                        Error::failed(format!("dbt cannot be reached: {}", self.quoted(&cause)))
-                    })?;
-                }
-            }
+        let post = Post {
+            url: &self.url,
+            token: Some(&self.token),
+            body: json!({"query": operation, "variables": variables}).to_string(),
+            timeout: REQUEST_TIMEOUT,
+            most_bytes: MOST_REPLY_BYTES,
+            // To start a query twice would run it twice.
+            is_repeatable: operation.starts_with("query"),
         };
-        let mut reply: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let response = self.client.post(post).await.map_err(|cause| {
+            let said = self.quoted(&with_causes(&*cause));
+            Error::failed(format!("dbt cannot be reached: {said}"))
+                .with_source(self.secrets().mask_error(cause))
+        })?;
+        let status = response.status;
+        let mut reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let messages = reply["errors"]
             .as_array()
             .into_iter()
@@ -92,46 +89,22 @@ impl DbtService {
             }
             _ if status < 300 && reply["data"].is_object() => Ok(reply["data"].take()),
             _ => Err(Error::failed(format!(
-                "dbt answered with HTTP {status}: {:.300}",
-                self.quoted(&String::from_utf8_lossy(&bytes))
+                "dbt answered with HTTP {status}: {:.300}{}",
+                self.quoted(&String::from_utf8_lossy(&response.body)),
+                response.advice()
             ))),
         }
     }
 
-    async fn post(&self, body: String) -> Result<(u16, Vec<u8>), String> {
-        let build = || {
-            reqwest::Client::builder()
-                .redirect(reqwest::redirect::Policy::none())
-                .timeout(REQUEST_TIMEOUT)
-                .build()
-                .map_err(described)
-        };
-        let request = self
-            .client
-            .get_or_init(build)
-            .as_ref()?
-            .post(&self.url)
-            .bearer_auth(&self.token);
-        let reply = request
-            .header("content-type", "application/json")
-            .body(body)
-            .send()
-            .await
-            .map_err(described)?;
-        Ok((
-            reply.status().as_u16(),
-            reply::body(reply, MOST_REPLY_BYTES).await?,
-        ))
+    fn secrets(&self) -> Secrets {
+        credentials::in_url(&self.url)
+            .chain([&*self.token])
+            .collect()
     }
 
     /// What the service said, fit for a model to read.
     pub(super) fn quoted(&self, text: &str) -> String {
-        let text = if self.token.is_empty() {
-            text.to_owned()
-        } else {
-            text.replace(&self.token, "****")
-        };
-        format!("{text:.QUOTED_CHARACTERS$}")
+        format!("{:.QUOTED_CHARACTERS$}", self.secrets().mask(text))
     }
 }
 

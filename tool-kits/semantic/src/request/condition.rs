@@ -15,7 +15,7 @@ pub(crate) struct Condition {
     /// A time has the grain at which it is compared.
     pub(crate) key: Key,
     pub(crate) test: Test,
-    #[cfg_attr(not(feature = "hosted"), allow(dead_code))]
+    #[cfg_attr(not(feature = "hosted-no-provider"), allow(dead_code))]
     pub(crate) is_of_entity: bool,
 }
 

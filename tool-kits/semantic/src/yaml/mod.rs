@@ -36,7 +36,7 @@ pub(crate) fn read_file(path: &Path) -> Result<(String, String), Error> {
     let text = toolwright_common::text::read_file(path, MOST_BYTES);
     Ok((
         name.clone(),
-        text.map_err(|cause| Error::failed(format!("{name}: {cause}")))?,
+        text.map_err(|cause| Error::failed(format!("{name}: {cause}")).with_source(cause))?,
     ))
 }
 

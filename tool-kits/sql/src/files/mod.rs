@@ -30,7 +30,7 @@ const MOST_NAME_BYTES: usize = 63;
 #[derive(Clone)]
 #[must_use]
 pub struct TableFile {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     bytes: Option<Arc<[u8]>>,
     day_first: Option<bool>,
     decimal_comma: Option<bool>,
@@ -83,7 +83,8 @@ impl TableFile {
         match &self.bytes {
             Some(bytes) => Ok(Box::new(Cursor::new(bytes.clone()))),
             None => Ok(Box::new(io::BufReader::new(
-                File::open(&self.path).map_err(|cause| self.error(None, cause))?,
+                File::open(&self.path)
+                    .map_err(|cause| self.error(None, &cause).with_source(cause))?,
             ))),
         }
     }

@@ -4,6 +4,7 @@ mod engines;
 mod files;
 mod limits;
 mod postgres;
+mod reloading;
 
 use serde_json::Value;
 use toolwright_sql::{Database, Statement};

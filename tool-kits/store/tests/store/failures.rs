@@ -169,6 +169,7 @@ pub(crate) async fn a_buffered_store_holds_what_it_can_while_the_database_refuse
 #[cfg(unix)]
 #[tokio::test]
 async fn on_a_full_disk_every_run_is_recorded() {
+    child::run_if_child().await;
     let database = Database::sqlite();
     // The kernel refuses to let the child's files grow past a few megabytes.
     let confined = Command::new("sh")
@@ -266,6 +267,7 @@ async fn a_postgres_server_that_goes_away_is_found_again() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs the server that `scripts/test postgres` starts"]
 async fn tls_to_postgres_verifies_the_server() {
+    child::run_if_child().await;
     let location = format!(
         "{}&sslmode=require",
         Database::postgres("over_tls").location
@@ -284,4 +286,49 @@ async fn tls_to_postgres_verifies_the_server() {
             .unwrap()
             .contains("invalid peer certificate")
     );
+}
+
+#[tokio::test]
+async fn a_libpq_string_is_never_a_files_name() {
+    use toolwright_store::ErrorKind;
+    let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = socket.local_addr().unwrap().port();
+    tokio::spawn(async move { drop(socket.accept().await) });
+    for (location, kind) in [
+        (
+            format!("host=127.0.0.1 port={port} password=hunter2"),
+            ErrorKind::Database,
+        ),
+        ("password=my hunter2=x".to_owned(), ErrorKind::Database),
+        ("Host=db;Password=hunter2".to_owned(), ErrorKind::Location),
+    ] {
+        let error = Store::open(&location).await.unwrap_err();
+        let source = std::error::Error::source(&error);
+        assert_eq!(
+            (error.kind(), source.is_some()),
+            (kind, kind == ErrorKind::Database)
+        );
+        assert!(
+            !format!("{error} {source:?}").contains("hunter2"),
+            "{error}"
+        );
+        assert!(!std::path::Path::new(&location).exists());
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the server that `scripts/test postgres` starts"]
+async fn a_libpq_string_means_postgres() {
+    let by_url = Database::postgres("by_keywords").open().await;
+    let port = std::env::var("TOOLWRIGHT_TEST_POSTGRES_PORT").unwrap();
+    let location = format!("host=127.0.0.1 port={port} user=postgres dbname=by_keywords");
+    let store = Store::open(&location).await.unwrap();
+    let tools = store
+        .attach(Registry::builder().tool(echo()))
+        .build()
+        .unwrap();
+    assert!(!tools.call("echo", "{}").await.is_error());
+    assert_eq!(history(&by_url, Filter::new()).await.len(), 1);
+    let database = toolwright_sql::Database::open(&location).await.unwrap();
+    assert_eq!(database.engine(), toolwright_sql::Engine::Postgres);
 }

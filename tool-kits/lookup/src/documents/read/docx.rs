@@ -14,7 +14,7 @@ type Failure = Box<dyn std::error::Error>;
 
 pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
     let unreadable = |cause| {
-        Error::new(format!(
+        Error::document(format!(
             "it cannot be read as a Word document ({cause}); save it as .docx, without a password"
         ))
     };

@@ -36,7 +36,9 @@ pub(super) fn reader(name: &Path) -> Option<Reader> {
 
 pub(super) fn entries(name: &str, bytes: &[u8]) -> Result<Vec<Entry>, Error> {
     let unknown = || {
-        Error::new("this kind of file is not read; save it as Markdown, text, HTML, PDF or DOCX")
+        Error::document(
+            "this kind of file is not read; save it as Markdown, text, HTML, PDF or DOCX",
+        )
     };
     let mut outline = Outline {
         file: name.to_owned(),
@@ -48,9 +50,11 @@ pub(super) fn entries(name: &str, bytes: &[u8]) -> Result<Vec<Entry>, Error> {
 }
 
 fn text(bytes: &[u8]) -> Result<String, Error> {
-    match decode(bytes).map_err(Error::new)? {
+    match decode(bytes).map_err(Error::of_file)? {
         // UTF-16 without a byte-order mark reads as UTF-8 that is full of these.
-        text if text.contains('\0') => Err(Error::new("it is not UTF-8 text; save it as that")),
+        text if text.contains('\0') => {
+            Err(Error::document("it is not UTF-8 text; save it as that"))
+        }
         text => Ok(with_plain_lines(&text)),
     }
 }
@@ -74,7 +78,7 @@ impl Outline {
     fn push(&mut self, text: &str) -> Result<(), Error> {
         self.bytes += text.len();
         if self.bytes > MOST_TEXT_BYTES {
-            return Err(Error::new(format!(
+            return Err(Error::document(format!(
                 "it has over {} MiB of text; split it",
                 MOST_TEXT_BYTES >> 20
             )));
@@ -127,7 +131,7 @@ impl Outline {
         );
         for passage in pieces(&section).flat_map(|piece| splitter.chunks(piece)) {
             if self.entries.len() == MOST_PASSAGES {
-                return Err(Error::new(format!(
+                return Err(Error::document(format!(
                     "it has over {MOST_PASSAGES} passages; split it"
                 )));
             }

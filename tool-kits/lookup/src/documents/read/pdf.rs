@@ -8,7 +8,7 @@ const MOST_PAGES: usize = 10_000;
 
 pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
     let unreadable = |cause| {
-        Error::new(format!(
+        Error::document(format!(
             "it cannot be read as a PDF ({cause}); save it again, without a password"
         ))
     };
@@ -20,7 +20,7 @@ pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
     let pages = document.get_pages();
     let mut has_text = false;
     if pages.len() > MOST_PAGES {
-        return Err(Error::new(format!(
+        return Err(Error::document(format!(
             "it has over {MOST_PAGES} pages; split it"
         )));
     }
@@ -33,7 +33,7 @@ pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Error> {
     if has_text {
         Ok(())
     } else {
-        Err(Error::new(
+        Err(Error::document(
             "it has no text that can be read; run OCR on a scan, and remove any password",
         ))
     }

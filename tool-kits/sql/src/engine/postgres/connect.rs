@@ -1,21 +1,15 @@
 use tokio::sync::OnceCell;
 use tokio_postgres::Client;
-use toolwright_common::postgres::{configure, tls};
 
-use super::{PooledClient, Server, failure};
+use super::config::{configure, tls};
+use super::{Server, Session, failure};
 use crate::Error;
 
 impl Server {
     pub(crate) fn new(url: &str) -> Result<Box<Self>, Error> {
-        let config = configure(url).map_err(failure)?;
-        let tls = tls(&config).map_err(Error::connection)?;
-        let unique = toolwright::Caller::anonymous()
-            .id()
-            .replace(|c: char| !c.is_ascii_hexdigit(), "");
-        let schema = format!(
-            "toolwright_files_{}",
-            &unique[unique.len().saturating_sub(24)..]
-        );
+        let config = configure(url)?;
+        let tls = tls(&config)?;
+        let schema = format!("toolwright_files_{}", toolwright_common::random_hex(12));
         Ok(Box::new(Self {
             config,
             tls,
@@ -24,19 +18,26 @@ impl Server {
         }))
     }
 
-    pub(in crate::engine) async fn connect(&self) -> Result<PooledClient, Error> {
-        let client = self.client().await?;
+    pub(crate) async fn connect(&self) -> Result<Session, Error> {
+        Ok(Session {
+            client: self.client().await?,
+            tls: self.tls.clone(),
+            is_busy: false,
+            prepared: Default::default(),
+        })
+    }
+
+    /// A connection that sees the tables from files too.
+    pub(in crate::engine) async fn connect_with_files(&self) -> Result<Session, Error> {
+        let session = self.connect().await?;
         // Last in the path, so that it hides nothing. It need not exist.
         let path = "SELECT set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), '\"\"'), $1::text), false)";
-        client
+        session
+            .client
             .execute(path, &[&self.schema])
             .await
             .map_err(failure)?;
-        Ok(PooledClient {
-            client,
-            tls: self.tls.clone(),
-            is_busy: false,
-        })
+        Ok(session)
     }
 
     pub(super) async fn client(&self) -> Result<Client, Error> {

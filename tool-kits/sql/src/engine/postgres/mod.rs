@@ -1,17 +1,20 @@
 //! PostgreSQL.
 
+mod config;
 mod connect;
 mod load;
 mod values;
+
+use std::collections::HashMap;
 
 use futures_util::TryStreamExt;
 use tokio::sync::OnceCell;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config};
-use toolwright_common::postgres::Tls;
 
 use super::Mode;
 use crate::{Error, ErrorKind, Rows, Statement};
+use config::Tls;
 
 const CATALOGUE: &str = r"
     SELECT CASE WHEN NOT pg_table_is_visible(c.oid) THEN n.nspname END, c.relname, obj_description(c.oid, 'pg_class'),
@@ -24,6 +27,9 @@ const CATALOGUE: &str = r"
         AND (n.nspname = $1 OR n.nspname !~ '^(pg_|information_schema$|toolwright_files_)')
         AND has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, a.attnum, 'SELECT')
     ORDER BY c.relname, n.nspname, a.attnum";
+
+/// A connection keeps no more statements prepared than this.
+const MOST_PREPARED: usize = 64;
 
 pub(crate) struct Server {
     config: Config,
@@ -42,13 +48,15 @@ impl Server {
     }
 }
 
-pub(super) struct PooledClient {
+pub(crate) struct Session {
     client: Client,
     tls: Tls,
     is_busy: bool,
+    /// By their SQL.
+    prepared: HashMap<String, tokio_postgres::Statement>,
 }
 
-impl PooledClient {
+impl Session {
     pub(super) fn is_closed(&self) -> bool {
         self.client.is_closed()
     }
@@ -93,6 +101,11 @@ impl PooledClient {
         };
         self.is_busy = true;
         self.script(&before).await?;
+        if mode == Mode::Script {
+            let ended = self.script(&statement.sql).await;
+            self.is_busy = false;
+            return ended.map(|()| Rows::default());
+        }
         let may_break_off = mode == Mode::Read && !is_nested;
         let rows = self.fetch(statement, mode, may_break_off).await;
         // The rest of the rows are still on their way, and closing the connection is quicker than reading them.
@@ -118,14 +131,29 @@ impl PooledClient {
         }
     }
 
+    async fn prepare(&mut self, sql: &str, mode: Mode) -> Result<tokio_postgres::Statement, Error> {
+        if let Some(known) = self.prepared.get(sql) {
+            return Ok(known.clone());
+        }
+        // The server prepares only one statement at a time.
+        let prepared = self.client.prepare(sql).await.map_err(failure)?;
+        // A read is planned anew for its values: one plan does not suit both a rare value and a common one.
+        if mode == Mode::Prepared
+            && !sql.starts_with("SELECT")
+            && self.prepared.len() < MOST_PREPARED
+        {
+            self.prepared.insert(sql.to_owned(), prepared.clone());
+        }
+        Ok(prepared)
+    }
+
     async fn fetch(
-        &self,
+        &mut self,
         statement: &Statement,
         mode: Mode,
         may_break_off: bool,
     ) -> Result<Rows, Error> {
-        // The server prepares only one statement at a time.
-        let prepared = self.client.prepare(&statement.sql).await.map_err(failure)?;
+        let prepared = self.prepare(&statement.sql, mode).await?;
         // A read-only transaction would still run SET, DO and COPY, none of which gives rows.
         if mode == Mode::Read && prepared.columns().is_empty() {
             return Err(Error::read_only());
@@ -148,18 +176,18 @@ impl PooledClient {
         while !(rows.is_cut && may_break_off)
             && let Some(row) = stream.try_next().await.map_err(failure)?
         {
-            rows.offer(statement.row_limit, || values::of(&row))?;
+            rows.offer(statement, || values::of(&row))?;
         }
         rows.changed = stream
             .rows_affected()
-            .filter(|_| mode == Mode::Write)
+            .filter(|_| mode != Mode::Read)
             .unwrap_or(0);
         Ok(rows)
     }
 }
 
 /// The server would not notice a closed connection until it had something to send.
-impl Drop for PooledClient {
+impl Drop for Session {
     fn drop(&mut self) {
         if let (true, Ok(runtime)) = (self.is_busy, tokio::runtime::Handle::try_current()) {
             let token = self.client.cancel_token();
@@ -171,14 +199,14 @@ impl Drop for PooledClient {
 
 fn failure(cause: tokio_postgres::Error) -> Error {
     let Some(refusal) = cause.as_db_error() else {
-        return Error::connection(toolwright_common::with_causes(&cause));
+        return Error::of_connection(cause);
     };
     let message = [refusal.message()]
         .into_iter()
         .chain(refusal.hint())
         .collect::<Vec<_>>()
         .join(". ");
-    match refusal.code() {
+    let error = match refusal.code() {
         &SqlState::READ_ONLY_SQL_TRANSACTION => Error::read_only(),
         &SqlState::QUERY_CANCELED => Error::new(ErrorKind::Timeout, message),
         // The classes of connections, passwords, databases, resources and shutdowns.
@@ -189,5 +217,6 @@ fn failure(cause: tokio_postgres::Error) -> Error {
             Error::connection(message)
         }
         _ => Error::new(ErrorKind::Statement, message),
-    }
+    };
+    error.with_source(cause)
 }

@@ -18,10 +18,24 @@ const EPOCH: DateTime = date(2000, 1, 1).at(0, 0, 0, 0);
 #[derive(Debug)]
 pub(super) struct Parameter<'a>(pub(super) &'a Value);
 
+impl Parameter<'_> {
+    /// As text, bytes would be twice their size.
+    fn raw_bytes(&self, kind: &Type) -> Option<&[u8]> {
+        match self.0 {
+            Value::Bytes(bytes) if *kind == Type::BYTEA => Some(bytes),
+            _ => None,
+        }
+    }
+}
+
 impl ToSql for Parameter<'_> {
-    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {
+        if let Some(bytes) = self.raw_bytes(kind) {
+            out.extend_from_slice(bytes);
+            return Ok(IsNull::No);
+        }
         Ok(spelt(self.0)
-            .map(|text| out.extend(text.into_bytes()))
+            .map(|text| out.extend_from_slice(text.as_bytes()))
             .map_or(IsNull::Yes, |()| IsNull::No))
     }
 
@@ -29,8 +43,12 @@ impl ToSql for Parameter<'_> {
         true
     }
 
-    fn encode_format(&self, _: &Type) -> Format {
-        Format::Text
+    fn encode_format(&self, kind: &Type) -> Format {
+        if self.raw_bytes(kind).is_some() {
+            Format::Binary
+        } else {
+            Format::Text
+        }
     }
 
     to_sql_checked!();

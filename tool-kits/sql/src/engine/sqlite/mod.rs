@@ -1,6 +1,7 @@
 //! SQLite. Tables from files are in temporary databases of their own, attached to each connection.
 
 mod functions;
+mod load;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,8 +17,7 @@ use tempfile::TempDir;
 use tokio::task::spawn_blocking;
 
 use super::{Mode, Pool};
-use crate::files::{Datum, Plan};
-use crate::{Engine, Error, ErrorKind, Rows, Statement, Value, quote_name};
+use crate::{Error, ErrorKind, Rows, Statement, Value};
 
 pub(crate) const UPLOADS: &str = "uploads";
 const FILES: &str = "files";
@@ -25,6 +25,7 @@ const MOST_VALUE_BYTES: i32 = 64 << 20;
 /// One row can hold 2,000 values of the largest size, and only this stops it. It holds for the whole process.
 const MOST_HEAP_BYTES: i64 = 2 << 30;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+const MOST_PREPARED: usize = 64;
 const STEPS_BETWEEN_CHECKS: i32 = 5_000;
 /// These only describe the database.
 const READING_PRAGMAS: [&str; 6] = [
@@ -44,20 +45,42 @@ pub(crate) struct Files {
 }
 
 fn scratch(schema: &'static str) -> Result<(&'static str, Arc<TempDir>), Error> {
-    let folder = TempDir::with_prefix("toolwright-").map_err(Error::connection)?;
-    std::fs::write(folder.path().join(schema), "").map_err(Error::connection)?;
+    let folder = TempDir::with_prefix("toolwright-").map_err(Error::of_connection)?;
+    std::fs::write(folder.path().join(schema), "").map_err(Error::of_connection)?;
     Ok((schema, Arc::new(folder)))
 }
 
+fn existing(path: &Path) -> Result<PathBuf, Error> {
+    path.canonicalize().map_err(|cause| {
+        let message = format!(
+            "{}: {cause}; check the path, or make an empty file there",
+            path.display()
+        );
+        Error::connection(message).with_source(cause)
+    })
+}
+
+/// A connection to the file alone, with none of the limits that SQL from a model needs.
+pub(crate) async fn connect(path: &Path) -> Result<Connection, Error> {
+    let path = existing(path)?;
+    spawn_blocking(move || open(&path))
+        .await
+        .map_err(Error::of_connection)?
+        .map_err(Error::of_connection)
+}
+
+fn open(path: &Path) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(MOST_PREPARED);
+    Ok(connection)
+}
+
 impl Files {
-    pub(crate) fn existing(path: &str) -> Result<Self, Error> {
-        let missing = |cause| {
-            Error::connection(format!(
-                "{path}: {cause}; check the path, or make an empty file there"
-            ))
-        };
+    pub(crate) fn existing(path: &Path) -> Result<Self, Error> {
         Ok(Self {
-            main: Path::new(path).canonicalize().map_err(missing)?,
+            main: existing(path)?,
             attached: vec![scratch(FILES)?],
         })
     }
@@ -65,7 +88,7 @@ impl Files {
     pub(crate) fn temporary() -> Result<Self, Error> {
         let files = scratch(FILES)?;
         let main = files.1.path().join("main");
-        std::fs::write(&main, "").map_err(Error::connection)?;
+        std::fs::write(&main, "").map_err(Error::of_connection)?;
         Ok(Self {
             main,
             attached: vec![files],
@@ -87,16 +110,12 @@ impl Files {
         let files = self.clone();
         spawn_blocking(move || files.open())
             .await
-            .map_err(Error::connection)?
-            .map_err(Error::connection)
+            .map_err(Error::of_connection)?
+            .map_err(Error::of_connection)
     }
 
     fn open(&self) -> rusqlite::Result<Connection> {
-        let connection = Connection::open_with_flags(
-            &self.main,
-            OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-        )?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
+        let connection = open(&self.main)?;
         connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MOST_VALUE_BYTES)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
         // Otherwise a misspelt "name" is read as that text.
@@ -112,60 +131,6 @@ impl Files {
         }
         Ok(connection)
     }
-
-    pub(super) async fn load(&self, plan: Plan) -> Result<(), Error> {
-        let (schema, folder) = self.attached[self.attached.len() - 1].clone();
-        let (stop, is_stopped) = Stop::new();
-        let loaded =
-            spawn_blocking(move || fill(&folder.path().join(schema), &plan, &is_stopped)).await;
-        drop(stop);
-        loaded.map_err(Error::connection)?
-    }
-}
-
-fn fill(path: &Path, plan: &Plan, is_stopped: &AtomicBool) -> Result<(), Error> {
-    let mut connection = Connection::open(path).map_err(failure)?;
-    connection.busy_timeout(BUSY_TIMEOUT).map_err(failure)?;
-    connection
-        .execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
-        .map_err(failure)?;
-    let transaction = connection.transaction().map_err(failure)?;
-    let table = quote_name(&plan.name);
-    transaction
-        .execute(
-            &format!(
-                "CREATE TABLE {table} ({})",
-                plan.definitions(Engine::Sqlite)
-            ),
-            [],
-        )
-        .map_err(failure)?;
-    let places = vec!["?"; plan.width()].join(", ");
-    let mut insert = transaction
-        .prepare(&format!("INSERT INTO {table} VALUES ({places})"))
-        .map_err(failure)?;
-    plan.each_datum(&mut |column, datum| {
-        let value = match datum {
-            Datum::Null => ValueRef::Null,
-            Datum::Bool(flag) => ValueRef::Integer(flag.into()),
-            Datum::Integer(number) => ValueRef::Integer(number),
-            Datum::Decimal(digits) => digits.parse().map_or(ValueRef::Null, ValueRef::Real),
-            Datum::Text(text) => ValueRef::Text(text.as_bytes()),
-        };
-        insert
-            .raw_bind_parameter(column + 1, value)
-            .map_err(failure)?;
-        if column + 1 == plan.width() {
-            insert.raw_execute().map_err(failure)?;
-        }
-        if is_stopped.load(Relaxed) {
-            Err(Error::connection("the load was stopped"))
-        } else {
-            Ok(())
-        }
-    })?;
-    drop(insert);
-    transaction.commit().map_err(failure)
 }
 
 /// Dropping it stops the work on the other thread.
@@ -193,15 +158,19 @@ pub(super) async fn run(
     let running = spawn_blocking(move || {
         let guarded = connection
             .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || is_stopped.load(Relaxed)))
-            .and_then(|()| connection.authorizer((mode == Mode::Read).then_some(allow_reading)));
+            .and_then(|()| match mode {
+                // Setting an authorizer has every statement prepared again.
+                Mode::Prepared | Mode::Script => Ok(()),
+                _ => connection.authorizer((mode == Mode::Read).then_some(allow_reading)),
+            });
         let rows = guarded
             .map_err(failure)
-            .and_then(|()| step_through(&connection, &statement, mode));
+            .and_then(|()| execute(&connection, &statement, mode));
         (Some(connection), rows)
     });
     running
         .await
-        .unwrap_or_else(|cause| (None, Err(Error::connection(cause))))
+        .unwrap_or_else(|cause| (None, Err(Error::of_connection(cause))))
 }
 
 /// SQLite asks this about everything that a statement would do.
@@ -220,8 +189,30 @@ fn allow_reading(context: AuthContext<'_>) -> Authorization {
     }
 }
 
-fn step_through(connection: &Connection, statement: &Statement, mode: Mode) -> Result<Rows, Error> {
-    let mut prepared = connection.prepare(&statement.sql).map_err(failure)?;
+fn execute(connection: &Connection, statement: &Statement, mode: Mode) -> Result<Rows, Error> {
+    let sql = &statement.sql;
+    match mode {
+        Mode::Script => connection
+            .execute_batch(sql)
+            .map(|()| Rows::default())
+            .map_err(failure),
+        Mode::Prepared => {
+            let mut prepared = connection.prepare_cached(sql).map_err(failure)?;
+            step_through(connection, &mut prepared, statement, mode)
+        }
+        _ => {
+            let mut prepared = connection.prepare(sql).map_err(failure)?;
+            step_through(connection, &mut prepared, statement, mode)
+        }
+    }
+}
+
+fn step_through(
+    connection: &Connection,
+    prepared: &mut rusqlite::Statement<'_>,
+    statement: &Statement,
+    mode: Mode,
+) -> Result<Rows, Error> {
     if mode == Mode::Read && (!prepared.readonly() || prepared.column_count() == 0) {
         return Err(Error::read_only());
     }
@@ -235,12 +226,13 @@ fn step_through(connection: &Connection, statement: &Statement, mode: Mode) -> R
     let numbers: Vec<usize> = (1..=prepared.parameter_count()).map(number).collect();
     statement.check_parameters(numbers.iter().copied().max().unwrap_or(0))?;
     for (index, number) in numbers.into_iter().enumerate() {
-        prepared
-            .raw_bind_parameter(
-                index + 1,
-                parameter(&statement.parameters[number.max(1) - 1]),
-            )
-            .map_err(failure)?;
+        match &statement.parameters[number.max(1) - 1] {
+            // These may be large, so they are not copied first.
+            Value::Text(text) => prepared.raw_bind_parameter(index + 1, text),
+            Value::Bytes(bytes) => prepared.raw_bind_parameter(index + 1, bytes),
+            other => prepared.raw_bind_parameter(index + 1, parameter(other)),
+        }
+        .map_err(failure)?;
     }
     let is_boolean = |declared: Option<&str>| {
         declared.is_some_and(|name| name.to_lowercase().starts_with("bool"))
@@ -258,7 +250,7 @@ fn step_through(connection: &Connection, statement: &Statement, mode: Mode) -> R
         let cell = |(index, is_boolean): (usize, &bool)| {
             Ok(value(row.get_ref(index).map_err(failure)?, *is_boolean))
         };
-        rows.offer(statement.row_limit, || {
+        rows.offer(statement, || {
             booleans.iter().enumerate().map(cell).collect()
         })?;
     }
@@ -304,26 +296,27 @@ fn value(cell: ValueRef<'_>, is_boolean: bool) -> Value {
 }
 
 fn failure(cause: rusqlite::Error) -> Error {
-    match (cause.sqlite_error_code(), cause) {
-        (Some(ErrorCode::AuthorizationForStatementDenied | ErrorCode::ReadOnly), _) => {
-            Error::read_only()
+    use ErrorCode::{
+        AuthorizationForStatementDenied, CannotOpen, DatabaseBusy, DiskFull, NotADatabase,
+        ReadOnly, SystemIoFailure,
+    };
+    let error = match (cause.sqlite_error_code(), &cause) {
+        (Some(AuthorizationForStatementDenied), _) => Error::read_only(),
+        (Some(ReadOnly), _) => Error::new(
+            ErrorKind::ReadOnly,
+            "the database is read-only; check the permissions of its file and folder",
+        ),
+        (Some(DatabaseBusy | CannotOpen | NotADatabase | DiskFull | SystemIoFailure), _) => {
+            Error::connection(&cause)
         }
-        (
-            Some(
-                ErrorCode::DatabaseBusy
-                | ErrorCode::CannotOpen
-                | ErrorCode::NotADatabase
-                | ErrorCode::DiskFull,
-            ),
-            cause,
-        ) => Error::connection(cause),
         (_, rusqlite::Error::MultipleStatement) => Error::new(
             ErrorKind::Statement,
             "there is more than one statement; send one at a time",
         ),
         (_, rusqlite::Error::SqlInputError { msg, .. }) => Error::new(ErrorKind::Statement, msg),
-        (_, cause) => Error::new(ErrorKind::Statement, cause),
-    }
+        _ => Error::new(ErrorKind::Statement, &cause),
+    };
+    error.with_source(cause)
 }
 
 /// A view that names a table which is gone cannot be described, so each is asked about by itself.

@@ -1,0 +1,103 @@
+//! A record as a row, and writing many in one commit.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use toolwright::Record;
+use toolwright_sql::Value;
+
+use crate::connection::Connection;
+use crate::{Error, column};
+
+const COLUMNS: usize = 9;
+/// Statements take a power of two of rows, up to this, so that only a few need preparing.
+const MOST_ROWS_A_STATEMENT: usize = 64;
+
+pub(crate) struct Row {
+    id: String,
+    has_ended: bool,
+    values: [Value; COLUMNS],
+}
+
+impl Row {
+    pub(crate) fn of(record: &Record) -> Result<Self, Error> {
+        let values = [
+            column::key(record.id()),
+            column::time(record.started_at()),
+            column::key(record.caller_id()),
+            column::key(record.session_id()),
+            column::key(record.tool()),
+            record.parent_id().map_or(Value::Null, column::key),
+            Value::from(record.status().map(|status| status.as_str().to_owned())),
+            Value::from(record.error_kind().map(|kind| kind.as_str().to_owned())),
+            column::json(record)?,
+        ];
+        Ok(Self {
+            id: record.id().to_owned(),
+            has_ended: record.status().is_some(),
+            values,
+        })
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.has_ended
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.values.iter().map(column::size).sum()
+    }
+}
+
+/// Writes the rows in one transaction. Of two for one call, the later stands.
+pub(crate) async fn commit(connection: &mut Connection, rows: &[&Row]) -> Result<(), Error> {
+    let rows = latest(rows);
+    connection.script("BEGIN").await?;
+    let mut rest = &rows[..];
+    while let Some(power) = rest.len().min(MOST_ROWS_A_STATEMENT).checked_ilog2() {
+        let (now, later) = rest.split_at(1 << power);
+        let sql = upsert(connection.is_sqlite(), power);
+        let parameters = now.iter().flat_map(|row| row.values.clone()).collect();
+        connection.query(sql, parameters).await?;
+        rest = later;
+    }
+    connection.script("COMMIT").await
+}
+
+fn latest<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
+    let numbered = || rows.iter().copied().enumerate();
+    let last: HashMap<&str, usize> = numbered().map(|(index, row)| (&*row.id, index)).collect();
+    numbered()
+        .filter(|(index, row)| last[&*row.id] == *index)
+        .map(|(_, row)| row)
+        .collect()
+}
+
+/// The statement for two to the `power` rows.
+fn upsert(is_sqlite: bool, power: u32) -> &'static str {
+    // SQLite would search its list of names for each of the hundreds of `$N`.
+    static SQLITE: LazyLock<Vec<String>> = LazyLock::new(|| upserts(|_| "?".to_owned()));
+    static POSTGRES: LazyLock<Vec<String>> =
+        LazyLock::new(|| upserts(|number| format!("${number}")));
+    let statements = if is_sqlite { &SQLITE } else { &POSTGRES };
+    &statements[power as usize]
+}
+
+fn upserts(placeholder: fn(usize) -> String) -> Vec<String> {
+    let row = |row: usize| {
+        (1..=COLUMNS)
+            .map(|column| placeholder(row * COLUMNS + column))
+            .collect::<Vec<_>>()
+            .join(",")
+    };
+    let statement = |power: u32| {
+        format!(
+            "INSERT INTO toolwright_records
+                 (id, started_at, caller_id, session_id, tool, parent_id, status, error_kind, body)
+             VALUES ({})
+             ON CONFLICT (id) DO UPDATE
+                 SET status = excluded.status, error_kind = excluded.error_kind, body = excluded.body",
+            (0..1 << power).map(row).collect::<Vec<_>>().join("),(")
+        )
+    };
+    (0..=MOST_ROWS_A_STATEMENT.ilog2()).map(statement).collect()
+}
