@@ -249,3 +249,31 @@ fn a_server_follows_its_files() {
             .contains("warning: tools/one.py:1: SyntaxError")
     );
 }
+
+/// The sandbox's program makes the folder read-only, which its mode would not do for root.
+#[test]
+#[ignore = "needs bubblewrap: scripts/test lambda"]
+fn documents_are_searched_in_a_read_only_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name, text| std::fs::write(folder.path().join(name), text).unwrap();
+    write("toolwright.toml", "documents = ['*.md']\nstore = false");
+    write("old.md", "A zebra.");
+    let look_up = ["call", "document_lookup", r#"{"query": "zebra"}"#];
+    let read_only = || {
+        let mut command = Command::new("bwrap");
+        command
+            .args(["--dev-bind", "/", "/", "--ro-bind"])
+            .args([folder.path(); 2]);
+        command
+            .arg(env!("CARGO_BIN_EXE_desk"))
+            .arg("-C")
+            .arg(folder.path())
+            .args(look_up);
+        command
+    };
+    assert_prints(&mut read_only(), 0, &["old.md"]);
+    assert!(!folder.path().join(".toolwright").exists());
+    assert_prints(&mut desk(folder.path(), &look_up), 0, &["old.md"]);
+    write("new.md", "Another zebra.");
+    assert_prints(&mut read_only(), 0, &["old.md", "new.md"]);
+}

@@ -163,3 +163,22 @@ fn each_kit_can_be_built_without_aws_lc() {
         }
     }
 }
+
+#[test]
+fn a_project_knows_no_terminal_no_directory_and_no_exit() {
+    assert_lacks("toolwright-project", 1, |name| {
+        ["clap", "console", "indicatif"].contains(&name)
+    });
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tool-kits/project/src");
+    assert_never_says(
+        &source,
+        &[
+            "print!",
+            "println!",
+            "stdout",
+            "stderr",
+            "process::exit",
+            "set_current_dir",
+        ],
+    );
+}

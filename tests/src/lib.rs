@@ -41,8 +41,8 @@ mod manual {
     mod sessions {}
     #[doc = include_str!("../../docs/store.md")]
     mod store {}
-    #[doc = include_str!("../../docs/tasks.md")]
-    mod tasks {}
+    #[doc = include_str!("../../docs/projects.md")]
+    mod projects {}
     #[doc = include_str!("../../docs/tools.md")]
     mod tools {}
 }

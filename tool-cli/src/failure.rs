@@ -43,6 +43,15 @@ impl Failure {
     }
 }
 
+impl From<toolwright_project::Error> for Failure {
+    fn from(error: toolwright_project::Error) -> Self {
+        match error.kind() {
+            toolwright_project::ErrorKind::Index => Self::trouble(error),
+            _ => Self::usage(error),
+        }
+    }
+}
+
 impl Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

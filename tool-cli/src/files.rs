@@ -58,7 +58,7 @@ pub(crate) async fn deliver(
     session: &Session,
     folder: Option<&Path>,
 ) -> Result<()> {
-    let offer = |name: &str, bytes: &[u8]| {
+    let offer = |name: &str, bytes: &[u8]| -> Result<()> {
         match folder {
             Some(folder) => screen::remark(format!("saved {}", save(folder, name, bytes)?)),
             None => screen::remark(format!(

@@ -16,27 +16,31 @@
 //!
 //! Kits are features, and all but `temporal` are on by default.
 
-// What only a kit uses is still declared, so that its keys give a clear error.
+// Some helpers are used only by the commands that a feature adds.
 #![cfg_attr(
-    not(all(feature = "console", feature = "lookup", feature = "mcp")),
+    not(all(feature = "console", feature = "mcp")),
     allow(dead_code, unused)
 )]
 
 mod arguments;
 mod commands;
-mod config;
+
 mod failure;
 mod files;
-mod project;
+mod opened;
 mod prompt;
 mod screen;
 mod table;
+mod terminal_text;
 
 use std::process::ExitCode;
 
 use toolwright::Registry;
 
 use failure::Failure;
+
+/// For messages.
+const CONFIG_FILE: &str = "toolwright.toml";
 
 /// Runs the command on the process's command line, over these tools and those of the folder's
 /// `toolwright.toml`. Return its result from `main`.

@@ -45,10 +45,10 @@ pub(crate) async fn approve(approval: Approval, approves_all: bool) -> Decision 
     }
 }
 
-/// Ctrl-C or SIGTERM throws the switch, so that calls end and are recorded. A second Ctrl-C ends the process.
+/// Ctrl-C or SIGTERM cancels it, so that calls end and are recorded. A second Ctrl-C ends the process.
 pub(crate) fn cancellation() -> Cancellation {
     let cancellation = Cancellation::new();
-    let switch = cancellation.clone();
+    let cancelled = cancellation.clone();
     // Made before the task, so that the handlers are in place before any call starts.
     #[cfg(unix)]
     let signals = (
@@ -63,8 +63,8 @@ pub(crate) fn cancellation() -> Cancellation {
     if let (Ok(mut interrupt), Ok(mut terminate)) = signals {
         tokio::spawn(async move {
             tokio::select! {
-                _ = interrupt.recv() => switch.cancel(),
-                _ = terminate.recv() => switch.cancel(),
+                _ = interrupt.recv() => cancelled.cancel(),
+                _ = terminate.recv() => cancelled.cancel(),
             }
             interrupt.recv().await;
             std::process::exit(130);

@@ -11,6 +11,7 @@ use toolwright::{Content, Outcome, Progress};
 
 use crate::failure::{Failure, Result};
 use crate::table;
+use crate::terminal_text::harmless;
 
 const TICK: Duration = Duration::from_millis(100);
 /// Where there is no terminal, progress is a line at most this often.
@@ -44,15 +45,6 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
 pub(crate) fn remark(text: impl Display) {
     stop_spinner();
     drop(writeln!(io::stderr(), "{}", harmless(&text.to_string())));
-}
-
-/// Text from a tool or a model must not move the cursor, or turn a line around.
-pub(crate) fn harmless(text: &str) -> String {
-    let is_harmful = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.replace("\r\n", "\n").replace(is_harmful, "\u{fffd}")
 }
 
 /// Shows on a terminal that something is going on, until anything else is printed.

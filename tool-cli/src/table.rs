@@ -1,6 +1,6 @@
 use console::{Alignment, Term, measure_text_width, pad_str, truncate_str};
 
-use crate::screen::harmless;
+use crate::terminal_text::harmless;
 
 const WIDEST_COLUMN: usize = 48;
 const NARROWEST_LAST_COLUMN: usize = 24;

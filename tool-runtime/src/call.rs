@@ -1,5 +1,6 @@
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tokio::time::Instant;
 
@@ -38,6 +39,7 @@ impl Call {
 
     /// The tools that the caller may use.
     pub fn tools(&self) -> impl Iterator<Item = &crate::Tool> {
+        self.passage.used_other_tools.store(true, Relaxed);
         self.passage.session.tools()
     }
 
@@ -210,6 +212,7 @@ impl Call {
         options.approver = own.approver.clone();
         options.origin = Some(self.origin().clone());
         options.parent = Some(self.clone());
+        self.passage.used_other_tools.store(true, Relaxed);
         self.passage.session.send(request)
     }
 

@@ -230,10 +230,10 @@ impl fmt::Debug for Policy {
 }
 
 /// Where the value of a pinned argument comes from. See [`Policy::pin`].
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Pinned(pub(crate) Source);
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Source {
     Literal(Value),
     Secret(String),

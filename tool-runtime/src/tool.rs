@@ -46,6 +46,14 @@ impl<T: Toolset> Toolset for Arc<T> {
 }
 
 impl Tool {
+    /// Whether the two run the same code, and present its result alike.
+    pub(crate) fn has_same_body(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0.handler, &other.0.handler)
+            && self.0.secrets == other.0.secrets
+            && self.0.hides_result == other.0.hides_result
+            && self.0.renders_output == other.0.renders_output
+    }
+
     /// A tool from an async closure. Its schema is that of `A`, which is a struct, or a
     /// [`Value`](serde_json::Value) under [`with_input_schema`](Self::with_input_schema).
     ///

@@ -3,14 +3,12 @@
 
 mod stand_in;
 mod tickets;
-mod tools;
 
 use std::error::Error;
 
-use toolwright::{Caller, Decision, Registry};
-use toolwright_agent::{Agent, Event, Provider, Stop};
-use toolwright_console::Console;
-use toolwright_mcp::Server;
+use toolwright::{Decision, Registry, Session};
+use toolwright_agent::{Agent, Event, Stop};
+use toolwright_project::Project;
 use toolwright_store::{Filter, Store};
 
 const INSTRUCTIONS: &str =
@@ -20,19 +18,23 @@ const COMPLAINT: &str =
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
-    std::env::set_current_dir(env!("CARGO_MANIFEST_DIR"))?;
     let folder = tempfile::tempdir()?;
     let store = Store::open(&folder.path().join("desk.db").to_string_lossy()).await?;
-    let tools = tools::registry(&store).await?;
-    let agent = Provider::from_env()
-        .map(Agent::new)
-        .unwrap_or_else(|cause| {
-            eprintln!("A script stands in for the model, because {cause}.");
-            Agent::new(stand_in::StandIn)
-        });
+    let own = store
+        .attach(Registry::builder().toolset(tickets::Tickets::default()))
+        .build()?;
+    let project = Project::builder(env!("CARGO_MANIFEST_DIR"))
+        .registry(own)
+        .on_event(|event| eprintln!("{event}"))
+        .open()
+        .await?;
+    let agent = project.config().agent(None).unwrap_or_else(|cause| {
+        eprintln!("A script stands in for the model, because {cause}.");
+        Agent::new(stand_in::StandIn)
+    });
     let agent = agent.with_instructions(INSTRUCTIONS);
 
-    settle(&agent, &tools).await?;
+    settle(&agent, &project.session("clerk")?).await?;
 
     println!("\nThe audit trail:");
     for record in store.history(&Filter::new()).await?.records().iter().rev() {
@@ -44,11 +46,13 @@ async fn main() -> Result<(), Box<dyn Error>> {
         );
     }
 
-    let mcp = Server::new(tools.clone())
+    let mcp = project
+        .mcp_server()?
         .with_instructions(INSTRUCTIONS)
         .bind("127.0.0.1:0")
         .await?;
-    let console = Console::new(tools)
+    let console = project
+        .console()
         .with_agent(agent)
         .with_store(store)
         .with_all_callers()
@@ -64,12 +68,14 @@ async fn main() -> Result<(), Box<dyn Error>> {
         ended = console.serve() => ended?,
         ended = tokio::signal::ctrl_c() => ended?,
     }
+    project.close().await;
     Ok(())
 }
 
-async fn settle(agent: &Agent, tools: &Registry) -> Result<(), Box<dyn Error>> {
+async fn settle(agent: &Agent, session: &Session) -> Result<(), Box<dyn Error>> {
     println!("> {COMPLAINT}");
-    let mut conversation = agent.conversation(tools.session_for(Caller::new("clerk")))?;
+    let mut conversation = agent.conversation(session)?;
+    let tools = session.registry();
     let mut answer = conversation.send(COMPLAINT).with_events(show).await?;
     while answer.stop() == Stop::Approval {
         // At a real desk a person decides, in any process that has the store.

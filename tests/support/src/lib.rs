@@ -17,7 +17,7 @@ pub mod sandbox;
 pub mod showroom;
 pub mod workload;
 
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::{Config, RngAlgorithm, RngSeed, TestRunner};
 use toolwright::{ErrorKind, Outcome, Registry, Tool};
 
 /// Runs a property on the same cases every time.
@@ -25,6 +25,8 @@ pub fn runner(cases: u32) -> TestRunner {
     TestRunner::new(Config {
         cases,
         rng_seed: RngSeed::Fixed(1),
+        // Unoptimised, the default generator takes longer than the code under test.
+        rng_algorithm: RngAlgorithm::XorShift,
         failure_persistence: None,
         max_shrink_time: 10_000,
         ..Default::default()

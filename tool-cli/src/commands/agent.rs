@@ -3,26 +3,21 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 use toolwright::{Cancellation, Session};
-use toolwright_agent::{
-    Agent, Answer, Error, ErrorKind, Event, Prompt, Provider, Stop, Transcript,
-};
+use toolwright_agent::{Agent, Answer, Error, ErrorKind, Event, Prompt, Stop, Transcript};
 
 use crate::arguments;
-use crate::config::{Config, Time};
 use crate::failure::{Failure, Result};
 use crate::files::{self, Upload};
-use crate::project::Project;
+use crate::opened::Opened;
 use crate::{prompt, screen};
 
 const MOST_PROMPT_BYTES: usize = 16 << 20;
 const MOST_TRANSCRIPT_BYTES: usize = 256 << 20;
 const SHOWN_ERROR_CHARACTERS: usize = 300;
 
-pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: bool) -> Result {
-    let Project {
-        config, session, ..
-    } = project;
-    let agent = agent(config, options.model.as_deref())?;
+pub(super) async fn run(opened: &Opened, options: arguments::Agent, as_json: bool) -> Result {
+    let session = &opened.session;
+    let agent = agent(opened, options.model.as_deref())?;
     let prompt = options
         .prompt
         .as_deref()
@@ -73,62 +68,15 @@ pub(super) async fn run(project: &Project, options: arguments::Agent, as_json: b
         screen::remark(format!("[stopped: {}]", answer.stop()));
     }
     let outcomes: Vec<_> = answer.calls().iter().map(|(_, outcome)| outcome).collect();
-    super::end(project, answer.stop() == Stop::Done, &outcomes).await
+    super::end(opened, answer.stop() == Stop::Done, &outcomes).await
 }
 
-/// The flag comes first, then `TOOLWRIGHT_MODEL`, then the file, and then whichever key is set.
-pub(super) fn agent(config: &Config, model: Option<&str>) -> Result<Agent> {
-    let is_named_outside =
-        std::env::var("TOOLWRIGHT_MODEL").is_ok_and(|model| !model.trim().is_empty());
-    let settings = &config.agent;
-    let named = config.model.as_ref().filter(|_| !is_named_outside);
-    let mut provider = match (model, named) {
-        (Some(model), _) => model.parse().map_err(failure)?,
-        (None, Some(model)) => model
-            .get_ref()
-            .parse()
-            .map_err(|cause| config.error(model.span(), cause))?,
-        (None, None) => Provider::from_env().map_err(failure)?,
-    };
-    // The file's server and key are for the file's model, and must not meet another provider's.
-    if model.is_none() && named.is_some() {
-        if let Some(url) = &settings.base_url {
-            provider = Provider::new(provider.protocol(), config.value(url)?, provider.model());
-        }
-        provider = settings
-            .api_key
-            .iter()
-            .try_fold(provider, |provider, key| {
-                Ok(provider.with_api_key(config.value(key)?))
-            })?;
-    }
-    let unused = settings
-        .base_url
-        .as_ref()
-        .map(|url| url.span())
-        .or(settings.api_key.as_ref().map(|key| key.span()));
-    if let Some(place) = unused.filter(|_| config.model.is_none()) {
-        return Err(config.error(
-            place,
-            r#"this needs a `model` at the top of the file, such as "openai-chat:qwen3""#,
-        ));
-    }
-    let mut agent = settings.instructions.iter().fold(
-        Agent::new(provider).with_name(arguments::program()),
-        Agent::with_instructions,
-    );
-    agent = settings
-        .turn_limit
-        .into_iter()
-        .fold(agent, Agent::with_turn_limit);
-    agent = settings
-        .token_limit
-        .into_iter()
-        .fold(agent, Agent::with_token_limit);
-    Ok(settings
-        .time_limit
-        .into_iter()
-        .fold(agent, |agent, Time(time)| agent.with_time_limit(time)))
+pub(super) fn agent(opened: &Opened, model: Option<&str>) -> Result<Agent> {
+    Ok(opened
+        .project
+        .config()
+        .agent(model)?
+        .with_name(arguments::program()))
 }
 
 fn compose(text: &str, options: &arguments::Agent, session: &Session) -> Result<Prompt> {
@@ -137,23 +85,22 @@ fn compose(text: &str, options: &arguments::Agent, session: &Session) -> Result<
     } else {
         text.to_owned()
     };
-    options
-        .attach
-        .iter()
-        .try_fold(Prompt::new(text), |mut prompt, path| {
-            let Upload {
-                name,
-                media_type,
-                bytes,
-            } = Upload::read(path, session)?;
-            if media_type.starts_with("image/") || media_type == "application/pdf" {
-                prompt = prompt.with_file(&name, &media_type, &bytes[..]);
-            }
-            Ok(prompt.with_upload(&name, &media_type, bytes))
-        })
+    let mut prompt = Prompt::new(text);
+    for path in &options.attach {
+        let Upload {
+            name,
+            media_type,
+            bytes,
+        } = Upload::read(path, session)?;
+        if media_type.starts_with("image/") || media_type == "application/pdf" {
+            prompt = prompt.with_file(&name, &media_type, &bytes[..]);
+        }
+        prompt = prompt.with_upload(&name, &media_type, bytes);
+    }
+    Ok(prompt)
 }
 
-/// Written beside the file first, so that a failure leaves the old conversation whole.
+/// A failure leaves the old conversation whole.
 fn keep(transcript: &Transcript, path: &Path) -> Result<()> {
     let written = toolwright_common::file::write(path, transcript.to_json());
     written

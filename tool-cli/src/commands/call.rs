@@ -7,11 +7,11 @@ use toolwright::{Outcome, Request, Session};
 use crate::arguments::Call;
 use crate::failure::{Failure, Result};
 use crate::files::{self, Upload};
-use crate::project::Project;
+use crate::opened::Opened;
 use crate::{prompt, screen};
 
-pub(super) async fn run(project: &Project, options: Call, as_json: bool) -> Result {
-    let session = &project.session;
+pub(super) async fn run(opened: &Opened, options: Call, as_json: bool) -> Result {
+    let session = &opened.session;
     let mut arguments = arguments(session, &options)?;
     for path in &options.attach {
         let Upload {
@@ -38,17 +38,16 @@ pub(super) async fn run(project: &Project, options: Call, as_json: bool) -> Resu
         request =
             request.with_approver(move |approval| prompt::approve(approval, options.effects.yes));
     }
-    request = options
-        .idempotency_key
-        .iter()
-        .fold(request, Request::with_idempotency_key);
+    if let Some(key) = &options.idempotency_key {
+        request = request.with_idempotency_key(key);
+    }
     screen::spin(&options.tool);
     #[cfg(feature = "temporal")]
     if options.detach {
-        return super::tasks::start(project, request, as_json).await;
+        return super::tasks::start(opened, request, as_json).await;
     }
     conclude(
-        project,
+        opened,
         &session.send(request).await,
         options.effects.save.as_deref(),
         as_json,
@@ -57,7 +56,7 @@ pub(super) async fn run(project: &Project, options: Call, as_json: bool) -> Resu
 }
 
 pub(super) async fn conclude(
-    project: &Project,
+    opened: &Opened,
     outcome: &Outcome,
     folder: Option<&Path>,
     as_json: bool,
@@ -68,12 +67,12 @@ pub(super) async fn conclude(
         screen::print(outcome.text())
     };
     screen::show_extras(outcome);
-    files::deliver(outcome, &project.session, folder).await?;
+    files::deliver(outcome, &opened.session, folder).await?;
     // The call has run, so its status counts even if nobody reads its text.
     if let Err(failure @ Failure::Trouble(_)) = printed {
         return Err(failure);
     }
-    super::end(project, !outcome.is_error(), &[outcome]).await
+    super::end(opened, !outcome.is_error(), &[outcome]).await
 }
 
 fn arguments(session: &Session, options: &Call) -> Result<String> {

@@ -7,16 +7,16 @@ use toolwright_console::{Console, HttpListener};
 
 use crate::arguments;
 use crate::failure::{Failure, Result};
-use crate::project::{OWN_FOLDER, Project, editing, make_own_folder};
+use crate::opened::Opened;
 use crate::screen;
 
 const USUAL_ADDRESS: &str = "127.0.0.1:7676";
 const ANY_PORT: &str = "127.0.0.1:0";
 
-pub(super) async fn run(project: &Project, options: arguments::Console, as_json: bool) -> Result {
+pub(super) async fn run(opened: &Opened, options: arguments::Console, as_json: bool) -> Result {
     let address = options.http.as_deref().map(super::with_host);
     let console = assemble(
-        project,
+        opened,
         options.model.as_deref(),
         address.as_deref().unwrap_or(USUAL_ADDRESS),
     )
@@ -45,33 +45,19 @@ pub(super) async fn run(project: &Project, options: arguments::Console, as_json:
     }
     if !options.no_open && !as_json && io::stdout().is_terminal() {
         // The link is on the screen, so nothing is lost if this fails.
-        let _ = open_browser(&listener);
+        let _ = open_browser(opened, &listener);
     }
     let serving = async { listener.serve().await.map_err(Failure::trouble) };
-    super::serve_until_stopped(project, serving, |registry| {
-        console.replace_registry(registry)
-    })
-    .await
+    super::serve_until_stopped(opened, serving).await
 }
 
-async fn assemble(project: &Project, model: Option<&str>, address: &str) -> Result<Console> {
-    let config = &project.config;
-    let caller = project.session.caller();
-    let mut console = Console::new(project.session.registry().clone()).with_caller(caller.clone());
-    console = config
-        .serve
-        .allowed_hosts
-        .iter()
-        .fold(console, Console::with_allowed_host);
-    console = project
-        .store
-        .iter()
-        .cloned()
-        .fold(console, Console::with_store);
+async fn assemble(opened: &Opened, model: Option<&str>, address: &str) -> Result<Console> {
+    let caller = opened.session.caller();
+    let mut console = opened.project.console().with_caller(caller.clone());
     if caller.id() == Caller::local().id() {
         console = console.with_all_callers();
     }
-    match super::agent::agent(config, model) {
+    match super::agent::agent(opened, model) {
         Ok(agent) => console = console.with_agent(agent),
         Err(failure) if model.is_some() => return Err(failure),
         Err(failure) => screen::remark(format!("Chat is off: {failure}")),
@@ -82,9 +68,10 @@ async fn assemble(project: &Project, model: Option<&str>, address: &str) -> Resu
         .flatten()
         .all(|address| address.ip().is_loopback())
     {
-        return Ok(editing::of(project)
-            .into_iter()
-            .fold(console, Console::with_editing));
+        return Ok(match opened.project.editing() {
+            Some(editing) => console.with_editing(editing),
+            None => console,
+        });
     }
     screen::remark(
         "Other machines can reach this address, so editing is off. There is no TLS, so the token travels in the clear.",
@@ -93,7 +80,7 @@ async fn assemble(project: &Project, model: Option<&str>, address: &str) -> Resu
 }
 
 /// Every user of the machine can read a command line, so the browser gets the token from a private file.
-fn open_browser(listener: &HttpListener) -> io::Result<()> {
+fn open_browser(opened: &Opened, listener: &HttpListener) -> io::Result<()> {
     // Without a desktop, a text browser would take the terminal over.
     if cfg!(target_os = "linux")
         && ["DISPLAY", "WAYLAND_DISPLAY"]
@@ -102,8 +89,13 @@ fn open_browser(listener: &HttpListener) -> io::Result<()> {
     {
         return Ok(());
     }
-    let page = std::path::absolute(format!("{OWN_FOLDER}/console.html"))?;
-    make_own_folder()?;
+    let page = std::path::absolute(
+        opened
+            .project
+            .config()
+            .private_folder()?
+            .join("console.html"),
+    )?;
     fs::write(
         &page,
         format!(

@@ -5,20 +5,20 @@ use std::process::ExitCode;
 use serde_json::json;
 use toolwright::{ContextKey, Severity, ToolSpec};
 
+use crate::CONFIG_FILE;
 use crate::arguments::{Schema, grammar, program};
-use crate::config::{FILE, suggestion};
 use crate::failure::{Failure, Result};
-use crate::project::Project;
+use crate::opened::Opened;
 use crate::{screen, table};
 
-pub(super) fn list(project: &Project, as_json: bool) -> Result {
-    let specs: Vec<_> = project.session.tools().map(|tool| tool.spec()).collect();
+pub(super) fn list(opened: &Opened, as_json: bool) -> Result {
+    let specs: Vec<_> = opened.session.tools().map(|tool| tool.spec()).collect();
     if as_json {
         screen::print_json(&specs.into_iter().map(summary).collect::<Vec<_>>())?;
     } else if specs.is_empty() {
         screen::remark(format!(
-            "There are no tools here for `{}`. Add some in {FILE}.",
-            project.session.caller().id()
+            "There are no tools here for `{}`. Add some in {CONFIG_FILE}.",
+            opened.session.caller().id()
         ));
     } else {
         let row = |spec: &ToolSpec| {
@@ -73,22 +73,26 @@ fn parameters(spec: &ToolSpec) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn schema(project: &Project, options: &Schema) -> Result {
-    let names = || project.session.tools().map(|tool| tool.spec().name());
+pub(super) fn schema(opened: &Opened, options: &Schema) -> Result {
+    let names = || opened.session.tools().map(|tool| tool.spec().name());
     if let Some(unknown) = options
         .tools
         .iter()
         .find(|wanted| names().all(|name| name != *wanted))
     {
+        let near = toolwright::nearest(unknown, names(), 1);
+        let advice = near
+            .first()
+            .map(|near| format!("; did you mean `{near}`?"))
+            .unwrap_or_default();
         return Err(Failure::usage(format!(
-            "there is no tool `{unknown}`{}",
-            suggestion(unknown, names())
+            "there is no tool `{unknown}`{advice}"
         )));
     }
     let is_wanted =
         |name: &str| options.tools.is_empty() || options.tools.iter().any(|wanted| wanted == name);
     let declarations = options.dialect.declare(
-        project
+        opened
             .session
             .tools()
             .filter(|tool| is_wanted(tool.spec().name())),

@@ -2,12 +2,12 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use toolwright::{Record, Registry, Status};
+use toolwright_project::Config;
 use toolwright_store::{Filter, Store};
 
+use crate::CONFIG_FILE;
 use crate::arguments::History;
-use crate::config::{Config, FILE};
 use crate::failure::{Failure, Result};
-use crate::project::store;
 use crate::{screen, table};
 
 const SHOWN_ARGUMENT_CHARACTERS: usize = 200;
@@ -15,10 +15,11 @@ const SHOWN_ARGUMENT_CHARACTERS: usize = 200;
 pub(super) async fn run(registry: &Registry, options: History, as_json: bool) -> Result {
     let absent = || {
         Failure::usage(format!(
-            "there is no store to read; set `store` in {FILE} to the one that holds the audit trail"
+            "there is no store to read; set `store` in {CONFIG_FILE} to the one that holds the audit trail"
         ))
     };
-    let store = store::open(&Config::load()?, registry)
+    let store = Config::in_folder(".")?
+        .open_store(registry)
         .await?
         .ok_or_else(absent)?;
     match &options.id {
@@ -29,17 +30,19 @@ pub(super) async fn run(registry: &Registry, options: History, as_json: bool) ->
 }
 
 async fn show_page(store: &Store, options: History, as_json: bool) -> Result<()> {
-    let mut filter = options
-        .tool
-        .into_iter()
-        .fold(Filter::new().limit(options.limit.into()), Filter::tool);
-    filter = options.caller.into_iter().fold(filter, Filter::caller);
-    filter = options.cursor.into_iter().fold(filter, Filter::cursor);
-    filter = if options.errors {
-        filter.status(Status::Error)
-    } else {
-        filter
-    };
+    let mut filter = Filter::new().limit(options.limit.into());
+    if let Some(tool) = options.tool {
+        filter = filter.tool(tool);
+    }
+    if let Some(caller) = options.caller {
+        filter = filter.caller(caller);
+    }
+    if let Some(cursor) = options.cursor {
+        filter = filter.cursor(cursor);
+    }
+    if options.errors {
+        filter = filter.status(Status::Error);
+    }
     let page = store.history(&filter).await.map_err(Failure::trouble)?;
     if as_json {
         return screen::print_json(
@@ -115,7 +118,7 @@ async fn show_one(store: &Store, id: &str, as_json: bool) -> Result<()> {
     let notes = notes.map(|(key, text)| {
         format!(
             "\n{key}:\n{}",
-            screen::harmless(text.as_str().unwrap_or_default().trim_end())
+            crate::terminal_text::harmless(text.as_str().unwrap_or_default().trim_end())
         )
     });
     screen::print(

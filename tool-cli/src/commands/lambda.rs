@@ -3,26 +3,25 @@ use std::process::ExitCode;
 
 use bytesize::ByteSize;
 use toolwright_lambda::Trial;
+use toolwright_project::Config;
 
-use crate::config::Config;
 use crate::failure::{Failure, Result, status};
-use crate::project::Project;
-use crate::project::lambdas::Starter;
+use crate::opened::Opened;
 use crate::{files, screen};
 
 /// The kit says what is too long for a lambda.
 const MOST_READ_BYTES: usize = 16 << 20;
 
 pub(super) async fn set_up() -> Result {
-    let starter = Starter::new(false);
-    starter.get(&Config::load()?).await?;
-    starter.close().await;
+    let show = |progress| screen::show_progress("setting up Python", &progress);
+    let builder = Config::in_folder(".")?.lambdas()?.spares(0).progress(show);
+    builder.start().await.map_err(Failure::usage)?.close().await;
     screen::remark("Python and its sandbox are ready.");
     Ok(ExitCode::SUCCESS)
 }
 
 pub(super) async fn test(
-    project: &Project,
+    opened: &Opened,
     file: &Path,
     input: Option<String>,
     as_json: bool,
@@ -36,20 +35,17 @@ pub(super) async fn test(
             file.display()
         )));
     }
-    let session = &project.session;
+    let session = &opened.session;
     let code = files::read_text(Some(file), MOST_READ_BYTES)?;
-    let trial = Trial::new()
+    let mut trial = Trial::new()
         .with_caller(session.caller().clone())
         .with_registry(session.registry().clone());
-    let lambdas = project.tool_files.lambdas.get(&project.config).await?;
+    if let Some(arguments) = input {
+        trial = trial.with_arguments(arguments);
+    }
+    let lambdas = opened.project.lambdas().await?;
     let name = file.file_stem().unwrap_or_default();
-    let report = lambdas
-        .test(
-            &name.to_string_lossy(),
-            &code,
-            input.into_iter().fold(trial, Trial::with_arguments),
-        )
-        .await;
+    let report = lambdas.test(&name.to_string_lossy(), &code, trial).await;
     let passes =
         report.error().is_none() && report.outcome().is_none_or(|outcome| !outcome.is_error());
     if as_json {
@@ -84,7 +80,12 @@ pub(super) async fn test(
     );
     screen::print(
         lines
-            .filter_map(|(label, text)| Some(format!("{label:<9}{}", screen::harmless(&text?))))
+            .filter_map(|(label, text)| {
+                Some(format!(
+                    "{label:<9}{}",
+                    crate::terminal_text::harmless(&text?)
+                ))
+            })
             .collect::<Vec<_>>()
             .join("\n"),
     )?;

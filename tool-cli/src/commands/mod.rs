@@ -19,10 +19,11 @@ use std::time::Duration;
 
 use tokio::sync::OnceCell;
 use toolwright::{ErrorKind, Outcome, Registry};
+use toolwright_project::Mode;
 
 use crate::arguments::{Arguments, Command};
 use crate::failure::{Failure, Result};
-use crate::project::{Project, Purpose};
+use crate::opened::Opened;
 use crate::{prompt, screen};
 
 /// Time for the calls that Ctrl-C has dropped to be recorded.
@@ -47,52 +48,54 @@ pub(crate) async fn run(
         std::env::set_current_dir(&folder).map_err(missing)?;
     }
     let opened = OnceCell::new();
-    let open_quietly = async |purpose| {
+    // A conversation keeps the tools that it began with.
+    #[cfg(feature = "agent")]
+    let watches = !matches!(command, Command::Agent(_));
+    #[cfg(not(feature = "agent"))]
+    let watches = true;
+    let open_quietly = async |mode| {
         opened
-            .get_or_try_init(|| Project::open(&registry, &caller, purpose))
+            .get_or_try_init(|| Opened::new(registry.clone(), &caller, mode, watches))
             .await
     };
-    let open = async |purpose| {
-        let project = open_quietly(purpose).await?;
-        project
-            .problems
-            .iter()
-            .for_each(|problem| screen::remark(format!("warning: {problem}")));
-        Ok(project)
+    let open = async |mode| -> Result<&Opened> {
+        let opened = open_quietly(mode).await?;
+        for problem in opened.project.problems() {
+            screen::remark(format!("warning: {problem}"));
+        }
+        Ok(opened)
     };
     let status = match command {
-        Command::List => describe::list(open(Purpose::Describe).await?, json),
-        Command::Schema(options) => describe::schema(open(Purpose::Describe).await?, &options),
+        Command::List => describe::list(open(Mode::Describe).await?, json),
+        Command::Schema(options) => describe::schema(open(Mode::Describe).await?, &options),
         Command::Check(options) => {
-            review::check(open_quietly(Purpose::Check).await?, &options, json).await
+            review::check(open_quietly(Mode::Check).await?, &options, json).await
         }
-        Command::Diff { saved } => review::diff(open(Purpose::Describe).await?, &saved, json),
-        Command::Call(options) => call::run(open(Purpose::Call).await?, options, json).await,
+        Command::Diff { saved } => review::diff(open(Mode::Describe).await?, &saved, json),
+        Command::Call(options) => call::run(open(Mode::Call).await?, options, json).await,
         #[cfg(feature = "mcp")]
-        Command::Serve { http } => serve::run(open(Purpose::Serve).await?, http).await,
+        Command::Serve { http } => serve::run(open(Mode::Serve).await?, http).await,
         #[cfg(feature = "console")]
-        Command::Console(options) => {
-            console::run(open(Purpose::Console).await?, options, json).await
-        }
+        Command::Console(options) => console::run(open(Mode::Edit).await?, options, json).await,
         #[cfg(feature = "agent")]
-        Command::Agent(options) => agent::run(open(Purpose::Serve).await?, options, json).await,
+        Command::Agent(options) => agent::run(open(Mode::Serve).await?, options, json).await,
         #[cfg(feature = "store")]
         Command::History(options) => history::run(&registry, options, json).await,
         #[cfg(all(feature = "lambda", target_os = "linux"))]
         Command::Lambda(crate::arguments::Lambda::Setup) => lambda::set_up().await,
         #[cfg(all(feature = "lambda", target_os = "linux"))]
         Command::Lambda(crate::arguments::Lambda::Test { file, input }) => {
-            lambda::test(open_quietly(Purpose::Call).await?, &file, input, json).await
+            lambda::test(open_quietly(Mode::Call).await?, &file, input, json).await
         }
         #[cfg(feature = "temporal")]
-        Command::Worker(options) => tasks::work(open(Purpose::Serve).await?, options).await,
+        Command::Worker(options) => tasks::work(open(Mode::Serve).await?, options).await,
         #[cfg(feature = "temporal")]
-        Command::Task(options) => tasks::follow(open(Purpose::Call).await?, options, json).await,
+        Command::Task(options) => tasks::follow(open(Mode::Call).await?, options, json).await,
         Command::Completions { shell } => describe::completions(shell),
     };
     // A sandbox that outlived the process would be left for `init`, which a container may not have.
-    if let Some(project) = opened.get() {
-        project.tool_files.close().await;
+    if let Some(opened) = opened.get() {
+        opened.project.close().await;
     }
     status
 }
@@ -105,32 +108,27 @@ fn with_host(address: &str) -> String {
         .map_or(address.to_owned(), |port| format!("127.0.0.1:{port}"))
 }
 
-/// Follows the tools' files while a server runs, until it ends or Ctrl-C comes.
-async fn serve_until_stopped(
-    project: &Project,
-    serving: impl Future<Output = Result<()>>,
-    hand_over: impl FnMut(Registry),
-) -> Result {
+/// Runs a server until it ends or Ctrl-C comes.
+async fn serve_until_stopped(opened: &Opened, serving: impl Future<Output = Result<()>>) -> Result {
     let cancellation = prompt::cancellation();
     tokio::select! {
         served = serving => return served.map(|()| ExitCode::SUCCESS),
-        () = project.follow(hand_over) => {}
         () = cancellation.cancelled() => {}
     }
     tokio::time::sleep(PARTING_TIME).await;
     // The runtime would wait for a read of standard input, or for a tool's thread.
-    project.exit(0).await
+    opened.exit(0).await
 }
 
 /// A plain `fn` that was given up on may still hold its thread, and the runtime would wait for that.
-async fn end(project: &Project, is_success: bool, outcomes: &[&Outcome]) -> Result {
+async fn end(opened: &Opened, is_success: bool, outcomes: &[&Outcome]) -> Result {
     if outcomes.iter().any(|outcome| {
         matches!(
             outcome.error_kind(),
             Some(ErrorKind::Timeout | ErrorKind::Cancelled)
         )
     }) {
-        project.exit((!is_success).into()).await;
+        opened.exit((!is_success).into()).await;
     }
     Ok(crate::failure::status(is_success))
 }

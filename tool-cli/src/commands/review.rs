@@ -8,24 +8,27 @@ use toolwright::{Dialect, Report, Severity};
 use crate::arguments::Check;
 use crate::failure::{Failure, Result, status};
 use crate::files::read_text;
-use crate::project::Project;
+use crate::opened::Opened;
 use crate::{screen, table};
 
 const MOST_SAVED_BYTES: usize = 64 << 20;
 
-pub(super) async fn check(project: &Project, options: &Check, as_json: bool) -> Result {
+pub(super) async fn check(opened: &Opened, options: &Check, as_json: bool) -> Result {
     let dialects = if options.dialects.is_empty() {
         Dialect::ALL
     } else {
         &options.dialects
     };
-    let tools = || project.session.registry().tools();
+    let tools = || opened.session.registry().tools();
     let report = toolwright::check(tools(), dialects);
-    #[cfg(feature = "lookup")]
-    let cautions = crate::project::data::passing_writes(&project.session).await?;
-    #[cfg(not(feature = "lookup"))]
-    let cautions = Vec::<String>::new();
-    let passes = project.problems.is_empty()
+    let cautions = opened.project.warnings().await?;
+    let problems: Vec<_> = opened
+        .project
+        .problems()
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    let passes = problems.is_empty()
         && if options.deny_warnings {
             report.is_clean() && cautions.is_empty()
         } else {
@@ -42,7 +45,7 @@ pub(super) async fn check(project: &Project, options: &Check, as_json: bool) -> 
             .map(|(dialect, tokens)| (dialect, tokens.into()))
             .collect();
         screen::print_json(
-            &json!({"ok": passes, "problems": project.problems, "cautions": cautions, "findings": report.findings(), "tokens": tokens}),
+            &json!({"ok": passes, "problems": problems, "cautions": cautions, "findings": report.findings(), "tokens": tokens}),
         )?;
         return Ok(status(passes));
     }
@@ -50,8 +53,7 @@ pub(super) async fn check(project: &Project, options: &Check, as_json: bool) -> 
         .findings()
         .iter()
         .filter(|finding| options.notes || finding.severity() > Severity::Note);
-    let mut lines: Vec<_> = project
-        .problems
+    let mut lines: Vec<_> = problems
         .iter()
         .map(|problem| format!("error: {problem}"))
         .collect();
@@ -62,7 +64,7 @@ pub(super) async fn check(project: &Project, options: &Check, as_json: bool) -> 
         &["DIALECT", "TOKENS A REQUEST"],
         tokens.map(|(dialect, tokens)| vec![dialect, format!("about {tokens}")]),
     ));
-    let errors = count(&report, Severity::Error) + project.problems.len();
+    let errors = count(&report, Severity::Error) + problems.len();
     let notes = count(&report, Severity::Note);
     let hint = if notes > 0 && !options.notes {
         " (see --notes)"
@@ -86,10 +88,10 @@ pub(super) async fn check(project: &Project, options: &Check, as_json: bool) -> 
     screen::print(lines.join("\n")).map(|()| status(passes))
 }
 
-pub(super) fn diff(project: &Project, saved: &Path, as_json: bool) -> Result {
+pub(super) fn diff(opened: &Opened, saved: &Path, as_json: bool) -> Result {
     let report = toolwright::diff(
         &read_text(Some(saved), MOST_SAVED_BYTES)?,
-        project.session.tools(),
+        opened.session.tools(),
     );
     let report = report.map_err(|cause| Failure::usage(format!("{}: {cause}", saved.display())))?;
     match (as_json, report.findings()) {

@@ -5,35 +5,22 @@ use std::process::ExitCode;
 use serde_json::json;
 use toolwright::{Request, TaskState};
 
+use crate::CONFIG_FILE;
 use crate::arguments::{self, Task, Worker};
-use crate::config::{FILE, Time};
 use crate::failure::{Failure, Result};
-use crate::project::{Project, temporal};
+use crate::opened::Opened;
 use crate::{prompt, screen};
 
 const TIME_TO_STOP: std::time::Duration = std::time::Duration::from_secs(5);
 
-pub(super) async fn work(project: &Project, options: Worker) -> Result {
-    let config = &project.config;
-    let registry = project.session.registry();
-    let settings = config.temporal.as_ref().map(|table| table.get_ref());
-    let mut temporal = temporal::configured(config)?;
-    let usual_queue = temporal.worker(registry.clone()).queue().to_owned();
-    temporal = options
-        .queue
-        .iter()
-        .fold(temporal, |temporal, queue| temporal.with_queue(queue));
-    let mut worker = temporal.worker(registry.clone());
-    worker = options
-        .concurrency
-        .map(usize::from)
-        .or(settings.and_then(|own| own.concurrency))
-        .into_iter()
-        .fold(worker, |worker, tasks| worker.with_concurrency(tasks));
-    worker = settings
-        .and_then(|own| own.grace)
-        .into_iter()
-        .fold(worker, |worker, Time(grace)| worker.with_grace(grace));
+pub(super) async fn work(opened: &Opened, options: Worker) -> Result {
+    let config = opened.project.config();
+    let registry = opened.session.registry();
+    let usual_queue = config.worker(registry.clone(), None)?.queue().to_owned();
+    let mut worker = config.worker(registry.clone(), options.queue.as_deref())?;
+    if let Some(tasks) = options.concurrency {
+        worker = worker.with_concurrency(tasks.into());
+    }
 
     let names = registry.tools().map(|tool| tool.spec().name());
     let tasks: Vec<_> = names
@@ -46,7 +33,7 @@ pub(super) async fn work(project: &Project, options: Worker) -> Result {
     let served: Vec<_> = served.map(|(name, _)| *name).collect();
     if tasks.is_empty() {
         return Err(Failure::usage(format!(
-            "no tool is a task; write #[tool(task)], or `task = true` under [policies.NAME] in {FILE}"
+            "no tool is a task; write #[tool(task)], or `task = true` under [policies.NAME] in {CONFIG_FILE}"
         )));
     }
     match &served[..] {
@@ -63,28 +50,29 @@ pub(super) async fn work(project: &Project, options: Worker) -> Result {
         cancellation.cancelled().await;
         screen::remark("Stopping once the running tasks have ended. Ctrl-C again stops at once.");
     };
-    tokio::select! {
-        served = worker.clone().serve_until(stop) => served.map_err(Failure::trouble)?,
-        () = project.follow(|registry| worker.replace_registry(registry)) => {}
-    }
+    let follower = worker.clone();
+    opened
+        .project
+        .on_change(move |registry| follower.replace_registry(registry));
+    worker.serve_until(stop).await.map_err(Failure::trouble)?;
     // The runtime would wait for a tool's thread.
-    project.exit(0).await
+    opened.exit(0).await
 }
 
 /// `call --detach`.
-pub(super) async fn start(project: &Project, request: Request, as_json: bool) -> Result {
+pub(super) async fn start(opened: &Opened, request: Request, as_json: bool) -> Result {
     let name = request.tool().to_owned();
-    if project
+    if opened
         .session
         .registry()
         .policy_of(&name)
         .is_some_and(|policy| !policy.is_remote())
     {
         return Err(Failure::usage(format!(
-            "`{name}` would end with this command; make it a task, and put [temporal] in {FILE}"
+            "`{name}` would end with this command; make it a task, and put [temporal] in {CONFIG_FILE}"
         )));
     }
-    match project.session.start(request).await {
+    match opened.session.start(request).await {
         Ok(task) if as_json => screen::print_json(&json!({"task_id": task.id()}))?,
         Ok(task) => {
             screen::print(task.id())?;
@@ -93,13 +81,13 @@ pub(super) async fn start(project: &Project, request: Request, as_json: bool) ->
                 arguments::program()
             ));
         }
-        Err(outcome) => return super::call::conclude(project, &outcome, None, as_json).await,
+        Err(outcome) => return super::call::conclude(opened, &outcome, None, as_json).await,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) async fn follow(project: &Project, options: Task, as_json: bool) -> Result {
-    let task = project.session.task(options.id);
+pub(super) async fn follow(opened: &Opened, options: Task, as_json: bool) -> Result {
+    let task = opened.session.task(options.id);
     let failure = |error: toolwright::ToolError| match error.source() {
         Some(cause) => Failure::trouble(format!("{error} ({cause})")),
         None => Failure::trouble(error),
@@ -108,13 +96,8 @@ pub(super) async fn follow(project: &Project, options: Task, as_json: bool) -> R
         task.cancel().await.map_err(failure)?;
     }
     if options.wait {
-        return super::call::conclude(
-            project,
-            &task.wait().await,
-            options.save.as_deref(),
-            as_json,
-        )
-        .await;
+        return super::call::conclude(opened, &task.wait().await, options.save.as_deref(), as_json)
+            .await;
     }
     if options.cancel {
         // Waiting completes the task's audit record. The server may hold a cancel back until a worker has answered.
@@ -137,7 +120,7 @@ pub(super) async fn follow(project: &Project, options: Task, as_json: bool) -> R
         format!(
             ": {}{total} {}",
             progress.done(),
-            screen::harmless(progress.message().unwrap_or_default())
+            crate::terminal_text::harmless(progress.message().unwrap_or_default())
         )
     });
     screen::print(format!("{state}{}", told.unwrap_or_default().trim_end()))

@@ -19,7 +19,7 @@ pub mod tool_files;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use error::{BoxError, Source, with_causes};
+pub use error::{BoxError, Details, Source, with_causes};
 
 /// What a build without aws-lc says when the application has chosen nothing in its place.
 pub const NO_CRYPTO_PROVIDER: &str = "this build has no TLS provider; install one first, as with \

@@ -1,14 +1,10 @@
 use std::fmt;
 
-use toolwright_common::Source;
+use toolwright_common::Details;
 
 /// Why the console cannot be served.
 #[derive(Clone)]
-pub struct Error {
-    kind: ErrorKind,
-    message: String,
-    source: Source,
-}
+pub struct Error(Details<ErrorKind>);
 
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,17 +18,13 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self {
-            kind,
-            message: message.to_string(),
-            source: None,
-        }
+        Self(Details::new(kind, message))
     }
 
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
     }
 }
 
-toolwright_common::impl_error!(Error);
+toolwright_common::impl_error!(Error.0);

@@ -1,14 +1,10 @@
 use std::fmt;
 
-use toolwright_common::{BoxError, Source};
+use toolwright_common::{BoxError, Details};
 
 /// Why an index, a document or an embedder could not be used.
 #[derive(Clone)]
-pub struct Error {
-    kind: ErrorKind,
-    message: String,
-    source: Source,
-}
+pub struct Error(Details<ErrorKind>);
 
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,11 +22,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn of_kind(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self {
-            kind,
-            message: message.to_string(),
-            source: None,
-        }
+        Self(Details::new(kind, message))
     }
 
     /// An error of an [`Embedder`](crate::Embedder) of your own. A model may read it.
@@ -57,8 +49,8 @@ impl Error {
 
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
     }
 }
 
-toolwright_common::impl_error!(Error);
+toolwright_common::impl_error!(Error.0);

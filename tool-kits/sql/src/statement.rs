@@ -90,6 +90,7 @@ pub struct Rows {
 }
 
 impl Rows {
+    #[cfg(feature = "postgres-no-provider")]
     pub(crate) fn named(columns: Vec<String>) -> Self {
         Self {
             columns,

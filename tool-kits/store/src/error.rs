@@ -1,14 +1,10 @@
 use std::fmt;
 
-use toolwright_common::{BoxError, Source, with_causes};
+use toolwright_common::{BoxError, Details, with_causes};
 
 /// Why the store could not do something. It never holds a password.
 #[derive(Clone)]
-pub struct Error {
-    kind: ErrorKind,
-    message: String,
-    source: Source,
-}
+pub struct Error(Details<ErrorKind>);
 
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,11 +26,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self {
-            kind,
-            message: message.to_string(),
-            source: None,
-        }
+        Self(Details::new(kind, message))
     }
 
     pub(crate) fn of_database(cause: impl Into<BoxError>) -> Self {
@@ -51,22 +43,22 @@ impl Error {
 
     /// Puts what was being done before the message.
     pub(crate) fn during(mut self, what: impl fmt::Display) -> Self {
-        self.message = format!("{what}: {}", self.message);
+        self.0.message = format!("{what}: {}", self.0.message);
         self
     }
 
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
     }
 }
 
-toolwright_common::impl_error!(Error);
+toolwright_common::impl_error!(Error.0);
 
 /// Sources cannot be compared, so they are left out.
 impl PartialEq for Error {
     fn eq(&self, other: &Self) -> bool {
-        self.kind == other.kind && self.message == other.message
+        self.0.kind == other.0.kind && self.0.message == other.0.message
     }
 }
 

@@ -1,14 +1,10 @@
 use std::fmt;
 
-use toolwright_common::{BoxError, Source, with_causes};
+use toolwright_common::{BoxError, Details, with_causes};
 
 /// Why the settings cannot be used, or a worker cannot go on. A call's own trouble comes back in its outcome.
 #[derive(Clone)]
-pub struct Error {
-    kind: ErrorKind,
-    message: String,
-    source: Source,
-}
+pub struct Error(Details<ErrorKind>);
 
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,11 +20,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self {
-            kind,
-            message: message.to_string(),
-            source: None,
-        }
+        Self(Details::new(kind, message))
     }
 
     /// Its message has every cause, since the outermost often says only "transport error".
@@ -39,8 +31,8 @@ impl Error {
 
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
     }
 }
 
-toolwright_common::impl_error!(Error);
+toolwright_common::impl_error!(Error.0);

@@ -179,5 +179,9 @@ pub(super) async fn run(call: &Call, job: Job, timeout: Duration) -> Finished {
             edit::hide_result(&mut outcome, provided.iter().map(|held| held.key.name()));
         }
     }
-    Finished { outcome, provided }
+    Finished {
+        outcome,
+        provided,
+        only_for: None,
+    }
 }

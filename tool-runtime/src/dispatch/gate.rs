@@ -13,6 +13,7 @@ use crate::{Call, ErrorKind, Policy, ToolError, lock};
 
 #[derive(Default)]
 pub(crate) struct Gate {
+    concurrency: Option<usize>,
     slots: Option<Arc<Semaphore>>,
     meters: Vec<Meter>,
 }
@@ -20,7 +21,7 @@ pub(crate) struct Gate {
 struct Meter {
     rate: Rate,
     per_caller: bool,
-    starts: Mutex<Starts>,
+    starts: Arc<Mutex<Starts>>,
 }
 
 /// When the runs of the last period began.
@@ -37,10 +38,11 @@ impl Gate {
             Some(Meter {
                 rate: rate?,
                 per_caller,
-                starts: Mutex::default(),
+                starts: Arc::default(),
             })
         };
         Self {
+            concurrency: policy.concurrency,
             slots: policy
                 .concurrency
                 .map(|calls| Arc::new(Semaphore::new(calls.min(Semaphore::MAX_PERMITS)))),
@@ -48,6 +50,22 @@ impl Gate {
                 .into_iter()
                 .filter_map(meter)
                 .collect(),
+        }
+    }
+
+    /// Counts on from the gate that this one replaces.
+    pub(crate) fn continue_from(&mut self, old: &Self) {
+        if self.concurrency == old.concurrency {
+            self.slots.clone_from(&old.slots);
+        }
+        for meter in &mut self.meters {
+            if let Some(old) = old
+                .meters
+                .iter()
+                .find(|old| old.per_caller == meter.per_caller)
+            {
+                meter.starts = old.starts.clone();
+            }
         }
     }
 
@@ -92,7 +110,12 @@ pub(super) fn count_run(call: &Call) -> Result<(), ToolError> {
             period,
             now,
         );
-        if let Some(oldest) = recent.front().filter(|_| recent.len() >= runs) {
+        // After a reload that lowered the rate, there can be more starts than it allows.
+        if let Some(oldest) = recent
+            .len()
+            .checked_sub(runs)
+            .and_then(|index| recent.get(index))
+        {
             let seconds = period
                 .saturating_sub(now.duration_since(*oldest))
                 .as_secs_f64()

@@ -17,6 +17,8 @@ use crate::{BoxFuture, Limits, Outcome, lock};
 pub(super) struct Finished {
     pub(super) outcome: Outcome,
     pub(super) provided: Vec<ContextValue>,
+    /// The build of the registry that it holds for, if other tools had a part in it.
+    pub(super) only_for: Option<u128>,
 }
 
 impl From<Outcome> for Finished {
@@ -24,6 +26,7 @@ impl From<Outcome> for Finished {
         Self {
             outcome,
             provided: Vec::new(),
+            only_for: None,
         }
     }
 }
@@ -33,6 +36,8 @@ pub(super) struct Terms {
     /// What every call under the key must agree on.
     pub(super) covers: Digest,
     pub(super) lifetime: Duration,
+    /// The build of the registry that asks, where a result must be as fresh as the other tools.
+    pub(super) build_id: Option<u128>,
 }
 
 #[derive(Default)]
@@ -81,7 +86,12 @@ impl Memo {
         if let Some(Remembered { finished, at, tick }) = &*remembered {
             // Calls that waited for a run share even its error. Later ones try again.
             let waited_for_it = *tick > arrived;
-            if waited_for_it || (!finished.outcome.is_error() && at.elapsed() < terms.lifetime) {
+            let is_fresh = !finished.outcome.is_error() && at.elapsed() < terms.lifetime;
+            let is_outdated = finished
+                .only_for
+                .zip(terms.build_id)
+                .is_some_and(|(made_by, asker)| made_by != asker);
+            if !is_outdated && (waited_for_it || is_fresh) {
                 let mut finished = finished.clone();
                 extra(&mut finished.outcome).cached = true;
                 return Some(finished);

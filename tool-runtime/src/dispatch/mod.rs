@@ -330,6 +330,7 @@ impl Onward<'_> {
                     key: call.scoped_key(key),
                     covers: call.passage.arguments_digest(),
                     lifetime: REPLAY_LIFETIME,
+                    build_id: None,
                 };
                 let replay = settings
                     .replays
@@ -371,17 +372,23 @@ impl Onward<'_> {
             &passage.arguments_digest(),
             &passage.context_digest(),
         ]);
+        let run = async {
+            let mut finished = self.attempts(call).await;
+            finished.only_for = passage
+                .used_other_tools
+                .load(Relaxed)
+                .then_some(settings.build_id);
+            finished
+        };
+        let terms = memo::Terms {
+            key,
+            covers: key,
+            lifetime,
+            build_id: Some(settings.build_id),
+        };
         let cached = settings
             .cache
-            .once(
-                memo::Terms {
-                    key,
-                    covers: key,
-                    lifetime,
-                },
-                &settings.limits,
-                Box::pin(self.attempts(call)),
-            )
+            .once(terms, &settings.limits, Box::pin(run))
             .await;
         cached.unwrap_or_else(|| {
             Outcome::from(ToolError::failed(

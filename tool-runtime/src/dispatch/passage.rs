@@ -29,6 +29,7 @@ pub(crate) struct Passage {
     /// Set once an executor may have it.
     pub(crate) task: OnceLock<Arc<Task>>,
     pub(super) awaits_approval: AtomicBool,
+    pub(crate) used_other_tools: AtomicBool,
     started: (SystemTime, Instant),
     /// The text as it came, for the record of a call that is never decoded.
     sent: Option<String>,
@@ -76,6 +77,7 @@ impl Passage {
             runtime: Handle::try_current().ok(),
             task: OnceLock::new(),
             awaits_approval: AtomicBool::new(false),
+            used_other_tools: AtomicBool::new(false),
             started: (SystemTime::now(), Instant::now()),
             sent: None,
             decoded: OnceLock::new(),

@@ -9,7 +9,7 @@ use crate::__private::Registration;
 use crate::approval::Approver;
 
 use crate::context::ContextValue;
-use crate::dispatch::{Gate, Memo};
+use crate::dispatch::Gate;
 
 use crate::{
     Approval, ApprovalStore, ArtifactStore, AuditSink, Decision, Executor, Limits, Policy, Step,
@@ -26,6 +26,7 @@ pub struct RegistryBuilder {
     tools: Vec<Tool>,
     settings: Settings,
     problems: Vec<String>,
+    replaced: Option<Registry>,
 }
 
 impl Registry {
@@ -44,8 +45,8 @@ impl Registry {
             executor: own.executor.clone(),
             started: own.started.clone(),
             gate: Gate::default(),
-            cache: Memo::default(),
-            replays: Memo::default(),
+            cache: Arc::default(),
+            replays: Arc::default(),
             ..*own
         };
         let tools = self.entries().map(|entry| entry.given.clone()).collect();
@@ -53,6 +54,7 @@ impl Registry {
             tools,
             settings,
             problems: Vec::new(),
+            replaced: None,
         }
     }
 }
@@ -72,6 +74,12 @@ impl RegistryBuilder {
     pub fn tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
         self.tools.extend(tools);
         self
+    }
+
+    /// Adds another registry's tools and shared values. Its other settings, its policy among them, stay behind.
+    pub fn include(mut self, other: &Registry) -> Self {
+        self.settings.shared.extend(other.settings().shared.clone());
+        self.tools(other.entries().map(|entry| entry.given.clone()))
     }
 
     /// Adds the tools of a `#[toolset]`. Pass an `Arc` of it to keep a handle yourself.
@@ -228,12 +236,30 @@ impl RegistryBuilder {
         self
     }
 
+    /// Lets the registry's policy pin an argument that no tool has yet, for tools that come later through
+    /// [`Registry::with_tool`]. Otherwise such a pin is taken for a misspelling, and the build fails.
+    pub fn allow_unused_pins(mut self) -> Self {
+        self.settings.allows_unused_pins = true;
+        self
+    }
+
+    /// Goes on where this registry stands, as a reload must.
+    ///
+    /// Idempotency keys stay used, and runs still count against the rates of the registry and of each tool of the
+    /// same name. A concurrency limit that has not changed still counts the running calls. A tool keeps its cached
+    /// results unless it, its pins or a shared value that it requires have changed, or it had called other tools.
+    pub fn replaces(mut self, previous: &Registry) -> Self {
+        self.replaced = Some(previous.clone());
+        self
+    }
+
     /// The registry, or every problem with it.
     pub fn build(self) -> Result<Registry, BuildError> {
         let Self {
             tools,
             mut settings,
             mut problems,
+            replaced,
         } = self;
         problems.extend(
             settings
@@ -242,28 +268,38 @@ impl RegistryBuilder {
                 .map(|flaw| format!("the registry's policy cannot be met: {flaw}")),
         );
         for (name, _) in &settings.policy.pinned {
-            if !tools.iter().any(|tool| {
-                tool.0
-                    .decoder
-                    .as_ref()
-                    .is_ok_and(|decoder| decoder.has_argument(name))
-            }) {
+            if !settings.allows_unused_pins
+                && !tools.iter().any(|tool| {
+                    tool.0
+                        .decoder
+                        .as_ref()
+                        .is_ok_and(|decoder| decoder.has_argument(name))
+                })
+            {
                 problems.push(format!(
                     "the registry pins `{name}`, but no tool has such an argument; check its name"
                 ));
             }
         }
         settings.gate = Gate::new(&settings.policy);
-        let resolve = |tool| {
-            Entry::new(tool, &settings)
-                .map_err(|problem| problems.push(problem))
-                .ok()
-        };
-        let entries = tools
-            .into_iter()
-            .filter_map(resolve)
-            .map(Arc::new)
-            .collect();
+        settings.build_id = crate::id::unique();
+        if let Some(previous) = replaced.as_ref().map(Registry::settings) {
+            settings.gate.continue_from(&previous.gate);
+            settings.cache = previous.cache.clone();
+            settings.replays = previous.replays.clone();
+        }
+        let mut entries = Vec::new();
+        for tool in tools {
+            match Entry::new(tool, &settings) {
+                Ok(mut entry) => {
+                    if let Some(previous) = &replaced {
+                        entry.continue_from(previous, &settings);
+                    }
+                    entries.push(Arc::new(entry));
+                }
+                Err(problem) => problems.push(problem),
+            }
+        }
         Registry::assemble(entries, Arc::new(settings), problems)
     }
 }

@@ -8,7 +8,7 @@ use super::Settings;
 
 use crate::dispatch::Gate;
 use crate::policy::Source;
-use crate::{Caller, ErrorKind, Policy, Tool, ToolError, ToolSpec};
+use crate::{Caller, ContextKey, ErrorKind, Policy, Registry, Tool, ToolError, ToolSpec};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -118,6 +118,27 @@ impl Entry {
                 .map_err(|fault| format!("the value pinned to `{name}` does not fit: {fault}"))?;
         }
         Ok(entry)
+    }
+
+    /// Takes over from the tool of its name in a registry that is being replaced.
+    pub(super) fn continue_from(&mut self, previous: &Registry, settings: &Settings) {
+        let Some(old) = previous.entry(self.name()) else {
+            return;
+        };
+        self.gate.continue_from(&old.gate);
+        let shares_same_value = |key: &ContextKey| match (
+            settings.shared.get(key.name()),
+            previous.settings().shared.get(key.name()),
+        ) {
+            (Some(now), Some(before)) => now.is_same(before),
+            (now, before) => now.is_none() && before.is_none(),
+        };
+        let gives_same_results = self.tool.has_same_body(&old.tool)
+            && self.policy.pinned == old.policy.pinned
+            && self.tool.spec().requires().iter().all(shares_same_value);
+        if gives_same_results {
+            self.identity = old.identity;
+        }
     }
 
     #[inline]

@@ -28,8 +28,11 @@ pub(crate) struct Settings {
     pub(crate) executor: Option<Arc<dyn Executor>>,
     pub(crate) started: Arc<Started>,
     pub(crate) gate: Gate,
-    pub(crate) cache: Memo,
-    pub(crate) replays: Memo,
+    pub(crate) cache: Arc<Memo>,
+    pub(crate) replays: Arc<Memo>,
+    pub(crate) allows_unused_pins: bool,
+    /// New for each build. A cached result that other tools had a part in is tied to it.
+    pub(crate) build_id: u128,
 }
 
 impl Default for Settings {
@@ -49,8 +52,10 @@ impl Default for Settings {
             executor: None,
             started: Arc::default(),
             gate: Gate::default(),
-            cache: Memo::default(),
-            replays: Memo::default(),
+            cache: Arc::default(),
+            replays: Arc::default(),
+            allows_unused_pins: false,
+            build_id: 0,
         }
     }
 }

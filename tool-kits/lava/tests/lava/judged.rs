@@ -269,7 +269,7 @@ async fn output_and_keys_are_those_of_the_judges() {
 
     let mut judge = Command::new(std::env::var("LIQUID_PYTHON").expect("run `scripts/test lava`"));
     let mut judge = judge
-        .arg("../scripts/lava/judge_templates.py")
+        .arg("../../scripts/lava/judge_templates.py")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

@@ -119,23 +119,6 @@ fn a_mistake_has_its_line_its_column_and_a_suggestion() {
 
 #[test]
 fn the_manual_lists_every_filter_and_no_other() {
-    let section = include_str!("../../../../docs/lava-reference.md")
-        .split("## Filters")
-        .nth(1)
-        .unwrap()
-        .split("\n## ")
-        .next()
-        .unwrap();
-    let name = |item: &'static str| {
-        item.split(':').next().filter(|name| {
-            name.starts_with(char::is_uppercase) && name.chars().all(char::is_alphabetic)
-        })
-    };
-    let rows = section.lines().filter(|line| line.starts_with('|'));
-    let listed: std::collections::BTreeSet<_> = rows
-        .flat_map(|row| row.split('`').skip(1).step_by(2))
-        .filter_map(name)
-        .collect();
     let sources = [
         "filters/text",
         "filters/numbers",
@@ -145,10 +128,10 @@ fn the_manual_lists_every_filter_and_no_other() {
         "reply",
     ];
     let sources = sources
-        .map(|file| std::fs::read_to_string(format!("../tool-kits/lava/src/{file}.rs")).unwrap())
+        .map(|file| std::fs::read_to_string(format!("src/{file}.rs")).unwrap())
         .concat();
     assert_eq!(
-        listed,
+        crate::filters_of_the_manual(),
         sources
             .split("Filter::new(")
             .skip(1)

@@ -105,14 +105,7 @@ fn any_text_is_rendered_or_refused_with_a_place() {
 
 #[test]
 fn any_filter_takes_any_values() {
-    let manual = include_str!("../../../../docs/lava-reference.md");
-    let names: Vec<_> = manual
-        .split('`')
-        .skip(1)
-        .step_by(2)
-        .filter_map(|item| item.split(':').next())
-        .filter(|name| name.starts_with(char::is_uppercase))
-        .collect();
+    let names = Vec::from_iter(crate::filters_of_the_manual());
     let values = [
         "null",
         "''",

@@ -38,3 +38,22 @@ async fn call(lava: &Lava, template: &str, arguments: Value) -> Outcome {
 fn lava() -> Lava {
     Lava::new().with_salt("example salt")
 }
+
+fn filters_of_the_manual() -> std::collections::BTreeSet<&'static str> {
+    let section = include_str!("../../../../docs/lava-reference.md")
+        .split("## Filters")
+        .nth(1)
+        .unwrap()
+        .split("\n## ")
+        .next()
+        .unwrap();
+    let name = |item: &'static str| {
+        item.split(':').next().filter(|name| {
+            name.starts_with(char::is_uppercase) && name.chars().all(char::is_alphabetic)
+        })
+    };
+    let rows = section.lines().filter(|line| line.starts_with('|'));
+    rows.flat_map(|row| row.split('`').skip(1).step_by(2))
+        .filter_map(name)
+        .collect()
+}

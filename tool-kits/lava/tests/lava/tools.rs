@@ -256,14 +256,14 @@ fn text_that_is_no_key_gives_null() {
 async fn the_example_lists_gets_and_updates_by_key() {
     let database = toolwright_sql::Database::temporary().unwrap();
     database
-        .load("../examples/choir/data/singer.csv")
+        .load("../../examples/choir/data/singer.csv")
         .await
         .unwrap();
     let lava = lava().with_database(database);
     let mut tools = Vec::new();
     for name in ["list_singers", "get_singer", "update_singer"] {
         tools.push(
-            lava.read(format!("../examples/choir/tools/{name}.lava"))
+            lava.read(format!("../../examples/choir/tools/{name}.lava"))
                 .await
                 .unwrap(),
         );

@@ -6,6 +6,7 @@ use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 use toolwright::Progress;
+use toolwright_common::file::is_system_failure;
 use walkdir::{DirEntry, WalkDir};
 
 use super::read;
@@ -15,13 +16,17 @@ use crate::{Error, Index, blocking};
 const READER_VERSION: u32 = 1;
 const MOST_FILE_BYTES: u64 = 256 << 20;
 
+/// Each file's path and stamp, by its name.
+type Files = BTreeMap<String, (PathBuf, String)>;
+
 /// Gives the problems.
 pub(super) async fn bring_up_to_date(
     index: &Index,
+    folder: PathBuf,
     paths: Vec<PathBuf>,
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Vec<String>, Error> {
-    let (files, mut problems) = blocking(move || Ok(find(&paths))).await?;
+    let (files, mut problems) = blocking(move || find(&folder, &paths)).await?;
     let held = index.stamps()?;
     let gone: Vec<_> = held
         .keys()
@@ -48,6 +53,8 @@ pub(super) async fn bring_up_to_date(
             .await
         {
             Ok(entries) => editor.replace(name, stamp, entries).await?,
+            // The file may be fine, so its passages stay.
+            Err(cause) if is_system_failure(&cause) => return Err(unavailable(name, cause)),
             Err(cause) => {
                 editor.remove(name);
                 problems.push(format!("{name}: {cause}"));
@@ -57,8 +64,8 @@ pub(super) async fn bring_up_to_date(
     editor.commit().await.map(|()| problems)
 }
 
-/// Each file's name with its path and stamp. In a folder, what is hidden or of another kind is passed over.
-fn find(paths: &[PathBuf]) -> (BTreeMap<String, (PathBuf, String)>, Vec<String>) {
+/// Gives the problems too. In a folder, what is hidden or of another kind is passed over.
+fn find(folder: &Path, paths: &[PathBuf]) -> Result<(Files, Vec<String>), Error> {
     let is_shown = |entry: &DirEntry| {
         entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '~'])
     };
@@ -75,21 +82,29 @@ fn find(paths: &[PathBuf]) -> (BTreeMap<String, (PathBuf, String)>, Vec<String>)
                 if entry.path().is_dir()
                     || (entry.depth() > 0 && read::reader(entry.path()).is_none()) => {}
             Ok(entry) => {
-                let name = entry
-                    .path()
+                let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+                let name = path
                     .strip_prefix(".")
-                    .unwrap_or(entry.path())
+                    .unwrap_or(path)
                     .to_string_lossy()
                     .replace(std::path::MAIN_SEPARATOR, "/");
                 match stamp(entry.path()) {
                     Ok(stamp) => drop(files.insert(name, (entry.into_path(), stamp))),
+                    Err(cause) if is_system_failure(&cause) => {
+                        return Err(unavailable(&name, cause));
+                    }
                     Err(cause) => problems.push(format!("{name}: {cause}")),
                 }
             }
+            Err(cause) if is_system_failure(&cause) => return Err(unavailable("a folder", cause)),
             Err(cause) => problems.push(cause.to_string()),
         }
     }
-    (files, problems)
+    Ok((files, problems))
+}
+
+fn unavailable(name: &str, cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::document(format!("{name} cannot be read just now: {cause}")).with_source(cause)
 }
 
 fn stamp(path: &Path) -> io::Result<String> {

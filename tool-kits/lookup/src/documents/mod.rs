@@ -101,11 +101,19 @@ impl Documents {
         paths: impl IntoIterator<Item: AsRef<Path>>,
         on_progress: impl Fn(Progress) + Send + Sync,
     ) -> Result<Self, Error> {
-        let paths = paths
-            .into_iter()
-            .map(|path| path.as_ref().to_owned())
-            .collect();
-        let problems = files::bring_up_to_date(&index, paths, &on_progress).await?;
+        Self::load_under(index, "", paths, on_progress).await
+    }
+
+    /// Like [`load_into`](Self::load_into), with paths that are relative to `folder`. Passages name them so too.
+    pub async fn load_under(
+        index: Index,
+        folder: impl AsRef<Path>,
+        paths: impl IntoIterator<Item: AsRef<Path>>,
+        on_progress: impl Fn(Progress) + Send + Sync,
+    ) -> Result<Self, Error> {
+        let folder = folder.as_ref().to_owned();
+        let paths = paths.into_iter().map(|path| folder.join(path)).collect();
+        let problems = files::bring_up_to_date(&index, folder, paths, &on_progress).await?;
         Ok(Self {
             index,
             problems: problems.into(),

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
-use tantivy::directory::MmapDirectory;
+use tantivy::directory::{Directory, MmapDirectory, RamDirectory};
 use tantivy::index::SegmentId;
 use tantivy::schema::{
     Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
@@ -164,6 +164,29 @@ impl Index {
             Ok(Self::over(index, ranking)?)
         };
         open().map_err(|cause| in_folder(folder, cause))
+    }
+
+    /// A copy in memory of the index in this folder, or an empty index if there is none. Nothing is ever written to
+    /// the folder, so it may be read-only.
+    pub fn copy_of(folder: impl AsRef<Path>, ranking: Ranking) -> Result<Self, Error> {
+        let folder = folder.as_ref();
+        if !folder.join("meta.json").exists() {
+            return Self::new(ranking);
+        }
+        let copy = || -> Result<_, BoxError> {
+            let directory = RamDirectory::create();
+            for entry in folder.read_dir()? {
+                let path = entry?.path();
+                // In memory a lock's file is the lock itself.
+                if let Some(name) = path.file_name()
+                    && path.extension().is_none_or(|ending| ending != "lock")
+                {
+                    directory.atomic_write(name.as_ref(), &std::fs::read(&path)?)?;
+                }
+            }
+            Ok(Self::over(tantivy::Index::open(directory)?, ranking)?)
+        };
+        copy().map_err(|cause| in_folder(folder, cause))
     }
 
     fn over(index: tantivy::Index, ranking: Ranking) -> Result<Self, Error> {

@@ -246,10 +246,12 @@ async fn a_server_that_quotes_its_token_in_an_error_does_not_leak_it() {
 
 #[tokio::test]
 async fn a_mounts_error_has_a_kind_and_a_source_without_its_secrets() {
-    let quote = async |_: String| {
+    let quote = async |body: String| {
+        let id = serde_json::from_str::<Value>(&body).unwrap()["id"].take();
+        let error = json!({"code": -32000, "message": "t-51 and p-77 are unknown"});
         (
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "t-51 and p-77 are unknown",
+            [("content-type", "application/json")],
+            json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string(),
         )
     };
     let url = start_app(axum::Router::new().fallback(quote)).await;

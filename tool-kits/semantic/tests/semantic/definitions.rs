@@ -390,10 +390,9 @@ async fn a_layer_in_rust_gives_the_rows_of_its_yaml() {
     );
     assert!(metrics.query(&Query::new(["count"])).await.is_err());
 
-    let faulty = Layer::builder()
-        .metric(Metric::ratio("aov", "revenue", "orders"))
-        .build();
-    let line = line!();
+    let line = line!() + 1;
+    let aov = Metric::ratio("aov", "revenue", "orders");
+    let faulty = Layer::builder().metric(aov).build();
     assert_refused(
         faulty,
         &format!("{}:{line}: `aov`: there is no metric `revenue`", file!()),

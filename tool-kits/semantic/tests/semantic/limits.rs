@@ -279,9 +279,9 @@ async fn the_time_for_a_reply_of_dbts_service() {
         .await
         .unwrap_err()
         .to_string();
-    // It tries three times, with 2.5 s of waiting between them.
+    // A request that timed out is not sent again.
     assert!(
-        said.contains("timed out") && start.elapsed().as_secs() == 92,
+        said.contains("timed out") && start.elapsed().as_secs() == 30,
         "{said} after {:?}",
         start.elapsed()
     );

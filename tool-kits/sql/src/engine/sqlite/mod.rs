@@ -237,16 +237,22 @@ fn step_through(
     let is_boolean = |declared: Option<&str>| {
         declared.is_some_and(|name| name.to_lowercase().starts_with("bool"))
     };
-    let booleans: Vec<_> = prepared
-        .columns()
-        .map(|column| is_boolean(column.decl_type()))
-        .collect();
-    let mut rows = Rows::named(prepared.column_names().map(str::to_owned).collect());
+    // Another connection may have changed the table. SQLite finds that out at the first step, so only then are
+    // the columns known.
+    let mut booleans = Vec::new();
+    let mut rows = Rows::default();
     let before = connection.total_changes();
     let mut cursor = prepared.raw_query();
     while !(rows.is_cut && mode == Mode::Read)
         && let Some(row) = cursor.next().map_err(failure)?
     {
+        if booleans.is_empty() {
+            booleans.extend(
+                row.as_ref()
+                    .columns()
+                    .map(|column| is_boolean(column.decl_type())),
+            );
+        }
         let cell = |(index, is_boolean): (usize, &bool)| {
             Ok(value(row.get_ref(index).map_err(failure)?, *is_boolean))
         };
@@ -254,6 +260,8 @@ fn step_through(
             booleans.iter().enumerate().map(cell).collect()
         })?;
     }
+    drop(cursor);
+    rows.columns = prepared.column_names().map(str::to_owned).collect();
     rows.changed = if connection.total_changes() == before {
         0
     } else {

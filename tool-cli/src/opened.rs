@@ -1,0 +1,73 @@
+//! The working directory's project, as a command sees it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use toolwright::{Registry, Session};
+use toolwright_project::{ErrorKind, Event, Mode, Project};
+
+use crate::failure::Result;
+use crate::screen;
+
+pub(crate) struct Opened {
+    pub(crate) project: Project,
+    /// For the caller of `--as`, over the tools that there were at the start.
+    pub(crate) session: Session,
+}
+
+impl Opened {
+    /// The problems at the start are left for the command to show. Later ones are printed as they come.
+    pub(crate) async fn new(
+        own: Registry,
+        caller: &str,
+        mode: Mode,
+        watches: bool,
+    ) -> Result<Self> {
+        let is_open = Arc::new(AtomicBool::new(false));
+        let shows_problems = is_open.clone();
+        let show = move |event| show(&event, shows_problems.load(Relaxed));
+        let project = Project::builder(".")
+            .registry(own)
+            .mode(mode)
+            .watch(watches)
+            .on_event(show)
+            .open()
+            .await?;
+        is_open.store(true, Relaxed);
+        let no_sandbox = project
+            .problems()
+            .into_iter()
+            .find(|problem| problem.kind() == ErrorKind::Sandbox);
+        let session = match no_sandbox {
+            Some(problem) => Err(problem),
+            None => project.session(caller),
+        };
+        match session {
+            Ok(session) => Ok(Self { project, session }),
+            Err(error) => {
+                project.close().await;
+                Err(error.into())
+            }
+        }
+    }
+
+    /// Ends the process without waiting for its threads, but not before the servers that it started.
+    pub(crate) async fn exit(&self, status: i32) -> ! {
+        self.project.close().await;
+        std::process::exit(status)
+    }
+}
+
+fn show(event: &Event, shows_problems: bool) {
+    match event {
+        Event::Working {
+            activity,
+            progress: Some(progress),
+            ..
+        } => screen::show_progress(activity, progress),
+        Event::Working { activity, .. } => screen::spin(activity),
+        Event::Idle => screen::stop_spinner(),
+        Event::Problem(_) if !shows_problems => {}
+        _ => screen::remark(event),
+    }
+}

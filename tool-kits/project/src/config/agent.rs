@@ -1,0 +1,61 @@
+//! `model` and `[agent]`.
+
+use toolwright_agent::{Agent, Provider};
+
+use super::values::Time;
+use super::{Config, place};
+use crate::error::{Error, ErrorKind, Result};
+
+impl Config {
+    /// An agent with the settings of `[agent]`.
+    ///
+    /// Its model is the one given here, such as `openai-chat:qwen3`, or else that of `TOOLWRIGHT_MODEL`, or else the
+    /// file's, or else that of whichever provider's key is set.
+    pub fn agent(&self, model: Option<&str>) -> Result<Agent> {
+        let settings = &self.keys.agent;
+        if let Some(place) = place(&settings.base_url).or(place(&settings.api_key))
+            && self.keys.model.is_none()
+        {
+            let message =
+                r#"this needs a `model` at the top of the file, such as "openai-chat:qwen3""#;
+            return Err(self.error(place, message));
+        }
+        let mut agent = Agent::new(self.provider(model)?);
+        if let Some(instructions) = &settings.instructions {
+            agent = agent.with_instructions(instructions);
+        }
+        if let Some(turns) = settings.turn_limit {
+            agent = agent.with_turn_limit(turns);
+        }
+        if let Some(tokens) = settings.token_limit {
+            agent = agent.with_token_limit(tokens);
+        }
+        if let Some(Time(time)) = settings.time_limit {
+            agent = agent.with_time_limit(time);
+        }
+        Ok(agent)
+    }
+
+    fn provider(&self, model: Option<&str>) -> Result<Provider> {
+        let wrong = |cause: toolwright_agent::Error| Error::of(ErrorKind::Config, cause);
+        if let Some(model) = model {
+            return model.parse().map_err(wrong);
+        }
+        let is_named_outside =
+            std::env::var("TOOLWRIGHT_MODEL").is_ok_and(|model| !model.trim().is_empty());
+        let Some(model) = self.keys.model.as_ref().filter(|_| !is_named_outside) else {
+            return Provider::from_env().map_err(wrong);
+        };
+        // The file's server and key are for the file's model, and must not meet another provider's.
+        let parsed = model.get_ref().parse::<Provider>();
+        let mut provider =
+            parsed.map_err(|cause| self.error_of(model.span(), ErrorKind::Config, cause))?;
+        if let Some(url) = &self.keys.agent.base_url {
+            provider = Provider::new(provider.protocol(), self.value(url)?, provider.model());
+        }
+        if let Some(key) = &self.keys.agent.api_key {
+            provider = provider.with_api_key(self.value(key)?);
+        }
+        Ok(provider)
+    }
+}

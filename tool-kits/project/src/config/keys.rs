@@ -1,0 +1,157 @@
+//! The keys of `toolwright.toml`. Two values are equal whatever lines they are on.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::Value;
+use toml::Spanned;
+
+use super::values::{Rate, Secret, Setting, Size, StoreChoice, Time};
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Keys {
+    pub(crate) tools: Vec<Spanned<String>>,
+    pub(crate) lambda: Lambda,
+    pub(crate) lava: Lava,
+    pub(crate) database: Option<Spanned<Setting>>,
+    pub(crate) tables: Option<Spanned<Vec<Spanned<String>>>>,
+    pub(crate) day_first: Option<bool>,
+    pub(crate) decimal_comma: Option<bool>,
+    pub(crate) descriptions: BTreeMap<String, String>,
+    pub(crate) documents: Option<Spanned<Vec<Spanned<String>>>>,
+    pub(crate) lookup: Lookup,
+    pub(crate) metrics: Option<Spanned<Vec<Spanned<String>>>>,
+    pub(crate) semantic: Semantic,
+    pub(crate) store: Option<Spanned<StoreChoice>>,
+    pub(crate) model: Option<Spanned<String>>,
+    pub(crate) agent: Agent,
+    pub(crate) serve: Serve,
+    pub(crate) temporal: Option<Spanned<TemporalSettings>>,
+    pub(crate) mcp: BTreeMap<Spanned<String>, Mounted>,
+    pub(crate) callers: BTreeMap<String, CallerEntry>,
+    pub(crate) defaults: Rules,
+    pub(crate) policies: BTreeMap<Spanned<String>, Rules>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Lambda {
+    pub(crate) sandbox: Option<Spanned<String>>,
+    pub(crate) gvisor_platform: Option<String>,
+    pub(crate) python: Option<PathBuf>,
+    pub(crate) memory: Option<Size>,
+    pub(crate) disk: Option<Size>,
+    pub(crate) output: Option<Size>,
+    pub(crate) processes: Option<u32>,
+    pub(crate) spares: Option<usize>,
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) grants: BTreeMap<Spanned<String>, Vec<Spanned<String>>>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Lava {
+    pub(crate) tables: Option<Vec<String>>,
+    pub(crate) read_only: bool,
+    pub(crate) salt: Option<Spanned<Secret>>,
+    pub(crate) site: Option<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Lookup {
+    pub(crate) run_sql: bool,
+    pub(crate) search_tools: bool,
+    pub(crate) always_declared: Vec<Spanned<String>>,
+    pub(crate) embedder: Option<Spanned<String>>,
+    pub(crate) embedder_url: Option<Spanned<Setting>>,
+    pub(crate) embedder_api_key: Option<Spanned<Secret>>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Semantic {
+    pub(crate) show_sql: bool,
+    pub(crate) environment_id: Option<Spanned<u64>>,
+    pub(crate) token: Option<Spanned<Secret>>,
+    pub(crate) host: Option<Spanned<Setting>>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Agent {
+    pub(crate) instructions: Option<String>,
+    pub(crate) base_url: Option<Spanned<Setting>>,
+    pub(crate) api_key: Option<Spanned<Secret>>,
+    pub(crate) turn_limit: Option<u32>,
+    pub(crate) token_limit: Option<u64>,
+    pub(crate) time_limit: Option<Time>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Serve {
+    pub(crate) instructions: Option<String>,
+    pub(crate) allowed_hosts: Vec<String>,
+    pub(crate) allowed_origins: Vec<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "temporal"), allow(dead_code))]
+pub(crate) struct TemporalSettings {
+    pub(crate) address: Option<Spanned<Setting>>,
+    pub(crate) namespace: Option<Spanned<Setting>>,
+    pub(crate) api_key: Option<Spanned<Secret>>,
+    pub(crate) tls: Option<bool>,
+    pub(crate) server_ca: Option<PathBuf>,
+    pub(crate) server_name: Option<String>,
+    pub(crate) client_cert: Option<PathBuf>,
+    pub(crate) client_key: Option<PathBuf>,
+    pub(crate) queue: Option<String>,
+    pub(crate) wait_limit: Option<Time>,
+    pub(crate) heartbeat_timeout: Option<Time>,
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) grace: Option<Time>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Mounted {
+    pub(crate) command: Option<String>,
+    pub(crate) args: Vec<Spanned<Setting>>,
+    pub(crate) env: BTreeMap<String, Spanned<Setting>>,
+    pub(crate) url: Option<Spanned<Setting>>,
+    pub(crate) token: Option<Spanned<Secret>>,
+    pub(crate) headers: BTreeMap<String, Spanned<Setting>>,
+    pub(crate) prefix: Option<String>,
+    pub(crate) start_timeout: Option<Time>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct CallerEntry {
+    pub(crate) token: Option<Spanned<Secret>>,
+    pub(crate) roles: Vec<String>,
+    pub(crate) metadata: BTreeMap<String, Value>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Rules {
+    pub(crate) timeout: Option<Time>,
+    pub(crate) retries: Option<u32>,
+    pub(crate) cache: Option<Time>,
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) rate: Option<Rate>,
+    pub(crate) rate_per_caller: Option<Rate>,
+    pub(crate) needs_approval: Option<Spanned<bool>>,
+    pub(crate) keep_oversized: bool,
+    pub(crate) task: bool,
+    pub(crate) queue: Option<String>,
+    pub(crate) roles: Option<Vec<String>>,
+    pub(crate) disabled: Option<Spanned<bool>>,
+    pub(crate) pin: BTreeMap<String, Spanned<Value>>,
+}
