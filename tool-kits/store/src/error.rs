@@ -57,7 +57,7 @@ toolwright_common::impl_error!(Error.0);
 
 /// Sources cannot be compared, so they are left out.
 impl PartialEq for Error {
-    fn eq(&self, other: &Self) -> bool {
+    fn eq(&self, other: &Error) -> bool {
         self.0.kind == other.0.kind && self.0.message == other.0.message
     }
 }
