@@ -1,11 +1,17 @@
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use super::Decoder;
+use super::pin_path::PinPath;
+use super::{Decoder, pinning};
 use crate::json::{Json, Object};
 use crate::outcome::secrets::{MASK, Secrets};
 
 /// The arguments of a call as the tool gets them: repaired, and with the pinned ones.
-pub struct Canonical(Vec<Member>);
+pub struct Canonical {
+    members: Vec<Member>,
+    nested_pins: Arc<[PinPath]>,
+}
 
 struct Member {
     name: String,
@@ -16,8 +22,9 @@ struct Member {
 
 impl Canonical {
     pub(super) fn new(decoder: &Decoder, arguments: Json) -> Self {
-        let Json::Object(arguments) = arguments else {
-            return Self(Vec::new());
+        let arguments = match arguments {
+            Json::Object(arguments) => arguments,
+            _ => Object::default(),
         };
         let member = |(name, value)| Member {
             secret: decoder.secrets.contains(&name),
@@ -25,7 +32,10 @@ impl Canonical {
             name,
             value,
         };
-        Self(arguments.into_iter().map(member).collect())
+        Self {
+            members: arguments.into_iter().map(member).collect(),
+            nested_pins: decoder.nested_pins.clone(),
+        }
     }
 
     /// JSON text with each secret masked.
@@ -40,15 +50,24 @@ impl Canonical {
 
     /// JSON text that makes this same call again, or `None` if it would hold a secret.
     pub fn resendable_text(&self) -> Option<String> {
-        let sent = || self.0.iter().filter(|member| !member.pinned);
-        let object = || {
+        let sent = || self.members.iter().filter(|member| !member.pinned);
+        if sent().any(|member| member.secret) {
+            return None;
+        }
+        let mut arguments = Json::Object(
             sent()
                 .map(|member| (member.name.clone(), member.value.clone()))
-                .collect::<Object>()
-        };
-        sent()
-            .all(|member| !member.secret)
-            .then(|| Json::from(object()).to_string())
+                .collect(),
+        );
+        for path in self.nested_pins.iter() {
+            pinning::take_out(&mut arguments, &path.parents, &path.name);
+        }
+        Some(arguments.to_string())
+    }
+
+    /// Like [`Self::fingerprint`], but every secret counts by its name alone.
+    pub fn masked_fingerprint(&self) -> String {
+        self.masked().fingerprint()
     }
 
     /// Text that is the same for calls that mean the same. A pinned secret counts by its name
@@ -61,7 +80,7 @@ impl Canonical {
     /// Adds the secrets that the host pinned, or else those that the model sent.
     pub fn collect_secrets(&self, pinned: bool, secrets: &mut Secrets) {
         for member in self
-            .0
+            .members
             .iter()
             .filter(|member| member.secret && member.pinned == pinned)
         {
@@ -89,7 +108,7 @@ impl Canonical {
             }
         };
         Json::Object(
-            self.0
+            self.members
                 .iter()
                 .map(|member| (member.name.clone(), shown(member)))
                 .collect(),

@@ -1,6 +1,9 @@
 //! The fast path. The outer object is scanned here, so that each value goes straight to its own
 //! parameter's type and no code is generated for a tool's arguments as a whole.
 
+use std::sync::Arc;
+
+use super::check::Check;
 use super::findings::Findings;
 use super::guard::Vetted;
 use super::parameter::{Slots, Source};
@@ -20,15 +23,17 @@ pub(super) struct Plan {
     required: u64,
     /// The deepest that text can nest and still be accepted without the walk.
     depth: usize,
-    vetted: Vetted,
+    vetted: Arc<Vetted>,
+    /// For the one parameter that reads the whole text, if serde alone cannot enforce its schema.
+    whole_check: Option<Check>,
 }
 
 struct Member {
     name: &'static str,
     rule: RuleId,
     null_means_absent: bool,
-    /// serde alone cannot enforce its schema.
-    walked: bool,
+    /// Set if serde alone cannot enforce its schema.
+    check: Option<Box<Check>>,
 }
 
 impl Plan {
@@ -37,10 +42,21 @@ impl Plan {
             members: None,
             required: 0,
             depth: 1,
-            vetted: Vetted::new(rules),
+            vetted: Arc::new(Vetted::new(rules)),
+            whole_check: None,
         };
         if let [Target::Everything] = targets {
-            plan.depth = plain_depth(rules, Rules::ROOT, &mut Vec::new())?;
+            let check = Check::new(rules, Rules::ROOT, &plan.vetted);
+            // Only the slow path can tell a map from an envelope around the arguments.
+            if check
+                .object
+                .as_ref()
+                .is_some_and(|object| object.others.is_some())
+            {
+                return None;
+            }
+            plan.depth = SERDE_DEPTH.min(check.depth);
+            plan.whole_check = check.plain.is_none().then_some(check);
             return Some(plan);
         }
         let mut members = Vec::new();
@@ -53,8 +69,8 @@ impl Plan {
                 return None;
             }
             let property = rules[Rules::ROOT].properties.get(name)?;
-            let depth = plain_depth(rules, property.rule, &mut Vec::new());
-            plan.depth = plan.depth.max(SERDE_DEPTH.min(1 + depth.unwrap_or(0)));
+            let check = Check::new(rules, property.rule, &plan.vetted);
+            plan.depth = plan.depth.max(SERDE_DEPTH.min(1 + check.depth));
             plan.required |= u64::from(property.required) << index;
             let null_means_absent =
                 !property.required && !rules[property.rule].admits.meets(Types::NULL);
@@ -62,7 +78,7 @@ impl Plan {
                 name,
                 rule: property.rule,
                 null_means_absent,
-                walked: depth.is_none(),
+                check: check.plain.is_none().then(|| Box::new(check)),
             });
         }
         Some(Self {
@@ -73,7 +89,7 @@ impl Plan {
 }
 
 /// How deep a value of this rule can be, or `None` if serde alone cannot enforce the rule.
-fn plain_depth(rules: &Rules, id: RuleId, entered: &mut Vec<RuleId>) -> Option<usize> {
+pub(super) fn plain_depth(rules: &Rules, id: RuleId, entered: &mut Vec<RuleId>) -> Option<usize> {
     let rule = &rules[id];
     if entered.contains(&id) {
         return Some(SERDE_DEPTH);
@@ -112,7 +128,13 @@ impl Decoder {
         };
         match &plan.members {
             Some(members) => self.read_members(plan, members, &mut scanner, reading, slots)?,
-            None => scanner.offset = slots.fill(0, Source::Text(text, &plan.vetted)).ok()?,
+            None => {
+                let source = match &plan.whole_check {
+                    Some(check) => Source::CheckedText(text, check),
+                    None => Source::Text(text, &plan.vetted),
+                };
+                scanner.offset = slots.fill(0, source).ok()?;
+            }
         }
         scanner.peek().is_none().then_some(())
     }
@@ -154,8 +176,9 @@ impl Decoder {
             scanner.offset +=
                 if first == b'n' && member.null_means_absent && rest.starts_with("null") {
                     "null".len()
-                } else if member.walked {
-                    self.read_walked(index, member, rest, reading, slots)?
+                } else if let Some(check) = &member.check {
+                    let checked = slots.fill(index, Source::CheckedText(rest, check)).ok();
+                    checked.or_else(|| self.read_walked(index, member, rest, reading, slots))?
                 } else {
                     slots.fill(index, Source::Text(rest, &plan.vetted)).ok()?
                 };
@@ -163,7 +186,7 @@ impl Decoder {
         (seen & plan.required == plan.required).then_some(())
     }
 
-    /// Walks one member, so that a bound on a small parameter does not slow a large one beside it.
+    /// Walks one member that its check gave up on, so that it does not slow a large one beside it.
     #[inline(never)]
     fn read_walked(
         &self,

@@ -56,7 +56,7 @@ impl Vetted {
 pub(super) struct Guard<'a, T>(pub(super) T, pub(super) &'a Vetted);
 
 #[cold]
-fn give_up<T, E: Error>() -> Result<T, E> {
+pub(super) fn give_up<T, E: Error>() -> Result<T, E> {
     Err(E::custom(""))
 }
 

@@ -1,10 +1,13 @@
 //! From a call's text to typed arguments.
 //!
-//! The fast path (`direct`) reads well-formed text straight into the parameters, and gives up at
-//! anything else. The slow path then parses leniently (`envelope`), walks the value beside the
+//! The fast path (`direct`) reads well-formed text straight into the parameters, through
+//! `guard` or `checked`, and gives up at anything else.
+//! The slow path then parses leniently (`envelope`), walks the value beside the
 //! schema (`walk`), and hands the result to the Rust types (`typed`).
 
 mod canonical;
+mod check;
+mod checked;
 mod direct;
 mod envelope;
 mod findings;
@@ -14,6 +17,7 @@ pub(crate) mod literal;
 #[doc(hidden)]
 pub(crate) mod parameter;
 mod path;
+mod pin_path;
 mod pinning;
 mod typed;
 mod walk;
@@ -28,6 +32,7 @@ use direct::Plan;
 use findings::Findings;
 use parameter::Slots;
 use path::Path;
+use pin_path::PinPath;
 use walk::Walk;
 
 pub use canonical::Canonical;
@@ -48,6 +53,8 @@ pub struct Decoder {
     secrets: Vec<String>,
     /// The members that the host sets, and the model cannot.
     pinned: Vec<String>,
+    /// Those of them that are inside an argument.
+    nested_pins: Arc<[PinPath]>,
     /// Absent when every call needs the walk.
     plan: Option<Arc<Plan>>,
 }
@@ -110,6 +117,7 @@ impl Decoder {
             targets,
             secrets,
             pinned: Vec::new(),
+            nested_pins: Arc::default(),
             plan,
         };
         parameters
@@ -131,6 +139,7 @@ impl Decoder {
             targets: vec![Target::Everything],
             secrets: Vec::new(),
             pinned: Vec::new(),
+            nested_pins: Arc::default(),
             plan: None,
         })
     }

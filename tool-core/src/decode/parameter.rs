@@ -5,6 +5,8 @@ use std::any::type_name;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::{DeserializeOwned, Deserializer, Error as _, IgnoredAny, Visitor};
 
+use super::check::Check;
+use super::checked::Checked;
 use super::guard::{Guard, Vetted};
 use crate::json::de::{Refusal, Tree};
 use crate::json::{Json, Object};
@@ -97,6 +99,8 @@ impl<T> Parameter<T> {
 pub enum Source<'a> {
     /// The start of this text.
     Text(&'a str, &'a Vetted),
+    /// The same, for a value that serde alone would not hold to its schema.
+    CheckedText(&'a str, &'a Check),
     Tree(&'a Json),
 }
 
@@ -111,11 +115,23 @@ fn read<T: DeserializeOwned>(
             *slot = Some(T::deserialize(Guard(&mut json, vetted)).map_err(|_| Box::default())?);
             Ok(json.into_iter::<IgnoredAny>().byte_offset())
         }
+        Source::CheckedText(text, check) => read_checked(text, check, slot),
         Source::Tree(value) => {
             *slot = Some(T::deserialize(Tree(value))?);
             Ok(0)
         }
     }
+}
+
+#[inline(never)]
+fn read_checked<T: DeserializeOwned>(
+    text: &str,
+    check: &Check,
+    slot: &mut Option<T>,
+) -> Result<usize, Box<Refusal>> {
+    let mut json = serde_json::Deserializer::from_str(text);
+    *slot = Some(T::deserialize(Checked(&mut json, check)).map_err(|_| Box::default())?);
+    Ok(json.into_iter::<IgnoredAny>().byte_offset())
 }
 
 /// Asks the type itself whether it may be left out, so that an alias of `Option` is optional too.

@@ -295,7 +295,7 @@ impl<'a> Compiler<'a> {
 }
 
 /// What a reference points to, if that is in the same schema.
-pub(super) fn resolve<'a>(root: &'a Json, reference: &str) -> Option<&'a Json> {
+pub(crate) fn resolve<'a>(root: &'a Json, reference: &str) -> Option<&'a Json> {
     if reference == "#" {
         return Some(root);
     }

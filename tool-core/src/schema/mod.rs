@@ -1,7 +1,7 @@
 //! JSON Schemas: deriving portable ones from types, and compiling any into the rules of the walk.
 
 mod advertise;
-mod compile;
+pub(crate) mod compile;
 pub(crate) mod describe;
 pub(crate) mod merge;
 pub(crate) mod normal;

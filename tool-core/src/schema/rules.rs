@@ -8,7 +8,7 @@ use regex_lite::Regex;
 use crate::json::{Json, Number};
 use crate::words::{fold, is_plain_name, plain_name};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct RuleId(pub(super) usize);
 
 /// Every rule of one schema. References become ids, so a recursive schema is a cycle here.
@@ -91,6 +91,11 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
+    /// Whether it allows values of these types and, apart from `null`, no others.
+    pub(crate) fn is_only(&self, types: Types) -> bool {
+        self.types.meets(types) && self.types | types | Types::NULL == types | Types::NULL
+    }
+
     /// The rules that apply to the same value as this one.
     pub(crate) fn in_place(&self) -> impl Iterator<Item = RuleId> {
         let branches = self.unions.iter().flat_map(|union| &union.branches);
@@ -201,7 +206,7 @@ pub(crate) struct Names {
 }
 
 impl Names {
-    pub(super) fn add(&mut self, name: &str) {
+    pub(crate) fn add(&mut self, name: &str) {
         if self.exact.insert(name.to_owned()) {
             self.folded
                 .entry(fold(name))

@@ -288,6 +288,63 @@ fn arguments_valid_as_sent_arrive_unchanged_on_both_paths() {
     }
 }
 
+/// A `Value` may sort its keys, and holds neither a repeated key nor a number's spelling.
+#[test]
+fn both_paths_agree_on_text_that_no_value_gives() {
+    let subject = Subject::all()
+        .find(|subject| subject.schema.to_string().contains("commands"))
+        .unwrap();
+    for (value, is_valid) in [
+        (r#"{"amount": 5.0}"#, true),
+        (r#"{"amount": 0.0}"#, true),
+        (r#"{"amount": 5.00000000000000000001}"#, false),
+        (r#"{"amount": -1e-999}"#, false),
+        (r#"{"amount": 1, "amount": 2}"#, false),
+        (r#"{"whole": 1}"#, false),
+        (r#"{"whole": 2}"#, true),
+        (r#"{"whole": 7.0}"#, true),
+        (r#"{"whole": 8}"#, false),
+        (r#"{"words": ["\u00e9\u00e9"]}"#, true),
+        (r#"{"counts": {"a": 1, "b": 2}}"#, true),
+        (r#"{"counts": {"a": 1, "b": 2, "a": 3}}"#, false),
+        (r#"{"counts": {"a": 1, "\u0061": 3}}"#, false),
+        (
+            r#"{"shapes": [{"kind": "rect", "width": 1, "height": 2}, {"kind": "point"}]}"#,
+            true,
+        ),
+        (
+            r#"{"shapes": [{"width": 1, "height": 2, "kind": "rect"}]}"#,
+            true,
+        ),
+        (
+            r#"{"shapes": [{"kind": "rect", "width": 1, "height": 2, "radius": 3}]}"#,
+            false,
+        ),
+        (r#"{"shapes": [{"kind": "point", "width": 1}]}"#, false),
+        (
+            r#"{"shapes": [{"kind": "point", "kind": "circle"}]}"#,
+            false,
+        ),
+        (r#"{"shapes": [["rect", 1, 2]]}"#, false),
+        (
+            r#"{"commands": ["Stop", {"Move": {"x": 1}}, {"Say": "a"}]}"#,
+            true,
+        ),
+        (r#"{"commands": [{"Move": {"x": 1}, "Say": "a"}]}"#, false),
+        (r#"{"commands": [{"Move": {"x": 1, "y": 2}}]}"#, false),
+        (r#"{"commands": [{"Stop": null}]}"#, false),
+    ] {
+        let arguments = format!(r#"{{"value": {value}}}"#);
+        let direct = subject.call(&subject.lenient, &arguments);
+        let walked = subject.call(&subject.lenient, &format!("```\n{arguments}\n```"));
+        assert_eq!(
+            (direct.text(), !direct.is_error()),
+            (walked.text(), is_valid),
+            "{value}"
+        );
+    }
+}
+
 #[test]
 fn text_cut_off_after_its_first_brace_is_never_run() {
     for subject in Subject::all() {

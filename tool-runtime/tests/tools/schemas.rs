@@ -201,6 +201,7 @@ pub(crate) fn every_shape() -> Vec<Tool> {
         echo::<Drawing>(),
         echo::<Tagged>(),
         echo::<Bag>(),
+        echo::<Bounded>(),
         echo::<Lenient>(),
         echo::<(Unit, f64, Page)>(),
         echo::<Option<BTreeMap<String, Option<Page>>>>(),

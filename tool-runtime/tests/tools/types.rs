@@ -153,3 +153,19 @@ impl<T: DeserializeOwned + Serialize + JsonSchema + Send + 'static> Echo<T> {
 pub(crate) fn echo<T: DeserializeOwned + Serialize + JsonSchema + Send + 'static>() -> Tool {
     toolwright::Toolset::tools(std::sync::Arc::new(Echo::<T>(std::marker::PhantomData))).remove(0)
 }
+
+/// A bound at every kind of place.
+#[data]
+pub(crate) struct Bounded {
+    #[schemars(range(min = 0, max = 5))]
+    amount: Option<f64>,
+    #[schemars(range(min = 1.5, max = 7.5))]
+    whole: Option<i32>,
+    #[schemars(length(min = 1, max = 2), inner(length(max = 2)))]
+    words: Option<Vec<String>>,
+    #[schemars(length(max = 1))]
+    pages: Option<Vec<Page>>,
+    counts: Option<BTreeMap<String, u8>>,
+    shapes: Option<Vec<Shape>>,
+    commands: Option<Vec<Command>>,
+}
