@@ -17,6 +17,8 @@ pub struct ArtifactFields {
     pub size: u64,
     pub sha256: String,
     pub caller_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
     pub session_id: String,
     pub created_at: SystemTime,
 }
@@ -56,6 +58,11 @@ impl Artifact {
     /// The only caller that can read it.
     pub fn caller_id(&self) -> &str {
         &self.0.caller_id
+    }
+
+    /// That caller's tenant.
+    pub fn tenant(&self) -> Option<&str> {
+        self.0.tenant.as_deref()
     }
 
     /// The session that saved it.

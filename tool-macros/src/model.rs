@@ -42,6 +42,7 @@ pub(crate) struct ToolOptions {
     pub(crate) inline: Option<Ident>,
     pub(crate) manual: Option<Ident>,
     pub(crate) needs_approval: bool,
+    pub(crate) question: Option<syn::LitStr>,
     pub(crate) task: bool,
     pub(crate) queue: Option<syn::LitStr>,
     pub(crate) read_only: bool,

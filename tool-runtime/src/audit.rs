@@ -3,7 +3,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, Fault, Origin, Repair, Status, StoreFuture};
+use crate::{Decision, ErrorKind, Fault, Origin, Repair, Status, StoreFuture};
 
 /// Hears of every call, refused and nested ones too. The `toolwright-store` crate keeps them in a
 /// database.
@@ -14,6 +14,12 @@ pub trait AuditSink: Send + Sync + 'static {
     /// A tool is about to run; the record has no outcome yet. The tool waits for the future, and
     /// does not run if it fails.
     fn begin(&self, record: &Record) -> StoreFuture<'static, ()> {
+        let _ = record;
+        Box::pin(async { Ok(()) })
+    }
+
+    /// A call is about to wait for an approver. `begin` or `end` follows, and replaces this record.
+    fn waiting(&self, record: &Record) -> StoreFuture<'static, ()> {
         let _ = record;
         Box::pin(async { Ok(()) })
     }
@@ -32,6 +38,8 @@ pub struct Record {
     pub(crate) parent_id: Option<String>,
     pub(crate) provider_call_id: Option<String>,
     pub(crate) caller_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tenant: Option<String>,
     pub(crate) session_id: String,
     pub(crate) origin: Origin,
     pub(crate) tool: String,
@@ -39,6 +47,10 @@ pub struct Record {
     pub(crate) repairs: Vec<Repair>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) faults: Vec<Fault>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) approval_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) decision: Option<Decision>,
     pub(crate) status: Option<Status>,
     pub(crate) error_kind: Option<ErrorKind>,
     pub(crate) text: Option<String>,
@@ -69,6 +81,11 @@ impl Record {
     /// Whom the call was for.
     pub fn caller_id(&self) -> &str {
         &self.caller_id
+    }
+
+    /// That caller's tenant.
+    pub fn tenant(&self) -> Option<&str> {
+        self.tenant.as_deref()
     }
 
     /// The session that it was made in.
@@ -104,7 +121,22 @@ impl Record {
         &self.faults
     }
 
-    /// How it ended. `None` means that it is running, or that its process died while it ran.
+    /// The approval that it asked for or used.
+    pub fn approval_id(&self) -> Option<&str> {
+        self.approval_id.as_deref()
+    }
+
+    /// The answer to that approval, with [who](Decision::decided_by) gave it, when and why.
+    pub fn decision(&self) -> Option<&Decision> {
+        self.decision.as_ref()
+    }
+
+    /// Whether it has not ended because nobody has decided yet. Its tool has not run.
+    pub fn is_waiting_for_approval(&self) -> bool {
+        self.status.is_none() && self.approval_id.is_some() && self.decision.is_none()
+    }
+
+    /// How it ended. `None` means that it is running or waiting for approval, or that its process died meanwhile.
     pub fn status(&self) -> Option<Status> {
         self.status
     }

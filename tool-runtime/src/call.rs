@@ -1,11 +1,10 @@
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use tokio::time::Instant;
 
 use crate::context::ContextValue;
-use crate::dispatch::{Attempt, Passage};
+use crate::dispatch::{Attempt, CallState};
 use crate::registry::Entry;
 use crate::task::ExistingTask;
 use crate::{
@@ -16,7 +15,7 @@ use crate::{
 /// The running call. A `#[tool]` gets it through a parameter `#[call] call: &Call`.
 #[derive(Clone)]
 pub struct Call {
-    pub(crate) passage: Arc<Passage>,
+    pub(crate) state: Arc<CallState>,
     pub(crate) entry: Arc<Entry>,
     pub(crate) attempt: Arc<Attempt>,
 }
@@ -24,12 +23,12 @@ pub struct Call {
 impl Call {
     /// An id of ours, which no other call has. Retries share it.
     pub fn id(&self) -> &str {
-        &self.passage.id
+        &self.state.id
     }
 
     /// The id that the model's provider gave the call. Providers repeat these, or leave them out.
     pub fn provider_call_id(&self) -> Option<&str> {
-        self.passage.options.provider_call_id.as_deref()
+        self.state.options.provider_call_id.as_deref()
     }
 
     /// The tool that is called.
@@ -39,36 +38,36 @@ impl Call {
 
     /// The tools that the caller may use.
     pub fn tools(&self) -> impl Iterator<Item = &crate::Tool> {
-        self.passage.used_other_tools.store(true, Relaxed);
-        self.passage.session.tools()
+        self.state.note_use_of_other_tools();
+        self.state.session.tools()
     }
 
     /// Whom the call is for.
     pub fn caller(&self) -> &Caller {
-        self.passage.session.caller()
+        self.state.session.caller()
     }
 
     /// The session that it is made in.
     pub fn session_id(&self) -> &str {
-        self.passage.session.id()
+        self.state.session.id()
     }
 
     /// Where it comes from.
     pub fn origin(&self) -> &Origin {
-        &self.passage.origin
+        &self.state.origin
     }
 
     /// A key for a service that must not act twice. Retries share it, as do requests with the same
     /// [key](Request::with_idempotency_key) from the same caller to the same tool.
     pub fn idempotency_key(&self) -> String {
         if let Some(ExistingTask::Run(task, _) | ExistingTask::Join(task)) =
-            &self.passage.options.existing_task
+            &self.state.options.existing_task
         {
             return task.id().to_owned();
         }
         id::hex(
             &self.scoped_key(
-                self.passage
+                self.state
                     .options
                     .idempotency_key
                     .as_deref()
@@ -78,7 +77,7 @@ impl Call {
     }
 
     pub(crate) fn scoped_key(&self, key: &str) -> id::Digest {
-        id::scoped_key(self.caller().id(), self.spec().name(), key)
+        id::scoped_key(self.caller(), self.spec().name(), key)
     }
 
     /// Which try this is, from 1. A [`Step`](crate::Step) comes before them all, and sees 0.
@@ -91,7 +90,7 @@ impl Call {
         self.attempt
             .deadline()
             .into_iter()
-            .chain(self.passage.options.deadline)
+            .chain(self.state.options.deadline)
             .min()
     }
 
@@ -109,7 +108,7 @@ impl Call {
     /// Tells the request's event sink how far the tool has come.
     pub fn report(&self, mut progress: Progress) {
         let Some(sink) = self
-            .passage
+            .state
             .options
             .events
             .as_ref()
@@ -120,11 +119,11 @@ impl Call {
         progress
             .message
             .iter_mut()
-            .for_each(|message| self.passage.secrets().scrub(message));
+            .for_each(|message| self.state.secrets().scrub(message));
         sink(Event::Progress {
             tool: self.spec().name().to_owned(),
             provider_call_id: self.provider_call_id().map(str::to_owned),
-            depth: self.passage.depth,
+            depth: self.state.depth,
             progress,
         });
     }
@@ -133,23 +132,23 @@ impl Call {
     ///
     /// It replaces an earlier one under that key. Secrets are masked in it, and it is cut as a result is.
     pub fn note(&self, key: &str, text: impl Into<String>) {
-        self.passage.note(key, text.into());
+        self.state.note(key, &text.into());
     }
 
     /// How many tool calls this one is inside.
     pub fn depth(&self) -> usize {
-        self.passage.depth
+        self.state.depth
     }
 
     /// The limits of its registry.
     pub fn limits(&self) -> &crate::Limits {
-        &self.passage.settings().limits
+        &self.state.settings().limits
     }
 
     /// A context value that the tool [requires](crate::Tool::requires), as it was when the call came in.
     pub fn get<T: Send + Sync + 'static>(&self, key: &str) -> Result<Arc<T>, ToolError> {
         let held = self
-            .passage
+            .state
             .context()
             .iter()
             .find(|held| held.key.name() == key);
@@ -183,16 +182,16 @@ impl Call {
             );
             return Err(ToolError::failed(message).permanent());
         }
-        self.attempt.stage(held);
+        self.attempt.provide(held);
         Ok(())
     }
 
     /// The caller's files. Those saved through this handle are listed on the call's outcome.
     pub fn artifacts(&self) -> Artifacts {
-        Artifacts::new(self.passage.session.clone(), Some(self.attempt.clone()))
+        Artifacts::new(self.state.session.clone(), Some(self.attempt.clone()))
     }
 
-    /// Calls another tool, on the same road as any call: with the same caller, session and origin,
+    /// Calls another tool, through the same stages as any call: with the same caller, session and origin,
     /// and within this attempt's deadline. Its result is not cut to the size limit.
     pub fn call<'a>(
         &self,
@@ -205,15 +204,15 @@ impl Call {
     /// Like [`call`](Self::call), with a whole request.
     pub fn send(&self, mut request: Request) -> impl Future<Output = Outcome> + Send + use<> {
         let options = &mut *request.options;
-        let own = &self.passage.options;
+        let own = &self.state.options;
         options.deadline = options.deadline.into_iter().chain(self.deadline()).min();
         options.events = options.events.take().or_else(|| own.events.clone());
         // Who approves, and who is asking, are the host's to say.
         options.approver = own.approver.clone();
         options.origin = Some(self.origin().clone());
         options.parent = Some(self.clone());
-        self.passage.used_other_tools.store(true, Relaxed);
-        self.passage.session.send(request)
+        self.state.note_use_of_other_tools();
+        self.state.session.send(request)
     }
 
     /// Waits for a future from a plain `fn`, as in `call.block_on(call.call("other", "{}"))`.
@@ -222,7 +221,7 @@ impl Call {
     ///
     /// In an `async` or `inline` tool, where it would block the runtime. Await the future there.
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        self.passage
+        self.state
             .runtime
             .clone()
             .unwrap_or_else(tokio::runtime::Handle::current)

@@ -6,13 +6,16 @@ use serde_json::Value;
 
 const ANONYMOUS: &str = "anonymous";
 
-/// Whom a session acts for. Artifacts, approvals, history and cache entries belong to its id.
+/// Whom a session acts for. Artifacts, approvals, idempotency keys, tasks, rates and history belong to its id within
+/// its [tenant](Self::with_tenant). Its roles and other metadata may change, as when a token is refreshed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller(Arc<Identity>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 struct Identity {
     id: String,
+    /// It follows from the metadata.
+    tenant: Option<String>,
     roles: BTreeSet<String>,
     metadata: BTreeMap<String, Value>,
 }
@@ -22,6 +25,7 @@ impl Caller {
     pub fn new(id: impl Into<String>) -> Self {
         Self(Arc::new(Identity {
             id: id.into(),
+            tenant: None,
             roles: BTreeSet::new(),
             metadata: BTreeMap::new(),
         }))
@@ -29,8 +33,13 @@ impl Caller {
 
     /// The caller `local`, for whom [`Registry::call`](crate::Registry::call) acts.
     pub fn local() -> Self {
+        Self::local_ref().clone()
+    }
+
+    #[inline]
+    pub(crate) fn local_ref() -> &'static Self {
         static LOCAL: LazyLock<Caller> = LazyLock::new(|| Caller::new("local"));
-        LOCAL.clone()
+        &LOCAL
     }
 
     /// A caller that shares nothing with any other.
@@ -45,13 +54,30 @@ impl Caller {
         self
     }
 
-    /// Adds a fact, such as a tenant, which tools can read and arguments can be pinned to.
+    /// Puts it in a tenant, so that it shares nothing with a caller of the same id in another. This is its metadata `tenant`.
+    #[must_use]
+    pub fn with_tenant(self, tenant: impl Into<Value>) -> Self {
+        self.with_metadata("tenant", tenant)
+    }
+
+    /// Adds a fact, which tools can read and arguments can be pinned to. The key `tenant`, or else `tenant_id`, in any letter
+    /// case or style, is its [tenant](Self::with_tenant).
     #[must_use]
     pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        Arc::make_mut(&mut self.0)
-            .metadata
-            .insert(key.into(), value.into());
+        let identity = Arc::make_mut(&mut self.0);
+        identity.metadata.insert(key.into(), value.into());
+        identity.tenant = tenant_of(&identity.metadata);
         self
+    }
+
+    /// Its tenant, as text: `42` and `"42"` are the same one.
+    pub fn tenant(&self) -> Option<&str> {
+        self.0.tenant.as_deref()
+    }
+
+    /// Whether what was stored with this id and tenant is its own.
+    pub fn owns(&self, caller_id: &str, tenant: Option<&str>) -> bool {
+        self.id() == caller_id && self.tenant() == tenant
     }
 
     /// Who it is.
@@ -91,6 +117,25 @@ impl Caller {
     pub(crate) fn fingerprint(&self) -> Vec<u8> {
         serde_json::to_vec(&*self.0).unwrap_or_else(|_| self.0.id.clone().into_bytes())
     }
+}
+
+fn tenant_of(metadata: &BTreeMap<String, Value>) -> Option<String> {
+    let spelt = |wanted: &str| {
+        let is_wanted = |key: &str| {
+            key.replace(['_', '-', ' '], "")
+                .eq_ignore_ascii_case(wanted)
+        };
+        metadata
+            .iter()
+            .rev()
+            .find(|(key, value)| is_wanted(key) && !value.is_null())
+    };
+    let (_, value) = spelt("tenant").or_else(|| spelt("tenantid"))?;
+    Some(
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned),
+    )
 }
 
 /// Where a call comes from. Calls from one tool to another inherit it.

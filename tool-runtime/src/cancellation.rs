@@ -37,10 +37,9 @@ impl Cancellation {
     }
 
     /// Whether it has been cancelled.
+    #[inline]
     pub fn is_cancelled(&self) -> bool {
-        self.ancestors()
-            .iter()
-            .any(|state| state.is_cancelled.load(SeqCst))
+        self.0.is_cancelled.load(SeqCst) || self.0.parents.iter().any(Self::is_cancelled)
     }
 
     /// Waits until it is cancelled.

@@ -35,6 +35,40 @@ impl ContextValue {
         }
     }
 
+    /// The memory that it takes, for the types whose size can be told.
+    pub(crate) fn known_bytes(&self) -> Option<usize> {
+        fn of_list<T: 'static>(value: &dyn Any) -> Option<usize> {
+            value
+                .downcast_ref::<Vec<T>>()
+                .map(|items| size_of_val(&items[..]))
+        }
+        let value: &dyn Any = &*self.value;
+        if let Some(text) = value.downcast_ref::<String>() {
+            return Some(text.len());
+        }
+        if let Some(texts) = value.downcast_ref::<Vec<String>>() {
+            return Some(
+                texts
+                    .iter()
+                    .map(|text| size_of::<String>() + text.len())
+                    .sum(),
+            );
+        }
+        if let Some(json) = value.downcast_ref::<serde_json::Value>() {
+            return Some(json.to_string().len());
+        }
+        let lists = [
+            of_list::<u8>,
+            of_list::<u32>,
+            of_list::<u64>,
+            of_list::<i32>,
+            of_list::<i64>,
+            of_list::<f32>,
+            of_list::<f64>,
+        ];
+        lists.into_iter().find_map(|bytes| bytes(value))
+    }
+
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.value, &other.value)
     }

@@ -1,5 +1,6 @@
 //! The code of a tool, behind one interface.
 
+use tokio::task::{JoinError, JoinHandle};
 use toolwright_core::__private::{Decoded, Decoder, Filling, Parameters, Reading};
 
 use crate::{BoxFuture, Call, ErrorKind, Outcome, ToolError};
@@ -71,14 +72,18 @@ impl Running {
         let permits = self.0.as_ref().and_then(|call| call.attempt.permits());
         #[cfg(feature = "tracing")]
         let span = tracing::Span::current();
+        let call = self.0.clone();
         let task = tokio::task::spawn_blocking(move || {
             #[cfg(feature = "tracing")]
             let _entered = span.enter();
             let _permits = permits;
             body(self)
         });
-        let _unless_started = AbortOnDrop(task.abort_handle());
-        match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+        let mut thread = Thread {
+            task: Some(task),
+            call,
+        };
+        match thread.join().await.map_err(JoinError::try_into_panic) {
             Ok(result) => result,
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
             Err(Err(_)) => Err(ToolError::new(
@@ -89,11 +94,31 @@ impl Running {
     }
 }
 
-/// A job that still waits for a thread when its call ends must not run later.
-struct AbortOnDrop(tokio::task::AbortHandle);
+/// A plain function on the blocking pool.
+struct Thread {
+    /// `None` once it has ended.
+    task: Option<JoinHandle<Result<Outcome, ToolError>>>,
+    call: Option<Call>,
+}
 
-impl Drop for AbortOnDrop {
+impl Thread {
+    async fn join(&mut self) -> Result<Result<Outcome, ToolError>, JoinError> {
+        let Some(task) = &mut self.task else {
+            return std::future::pending().await;
+        };
+        let ended = task.await;
+        self.task = None;
+        ended
+    }
+}
+
+impl Drop for Thread {
     fn drop(&mut self) {
-        self.0.abort();
+        let Some(task) = self.task.take() else { return };
+        // A job that still waits for a thread when its call ends must not run later.
+        task.abort();
+        if let Some(call) = &self.call {
+            call.state.note_outliving(call.clone(), task);
+        }
     }
 }

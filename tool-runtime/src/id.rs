@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use crate::Caller;
+
 /// A number that no other call gives, in this process or another.
 pub(crate) fn unique() -> u128 {
     // SipHash under the random key that std draws for the process.
@@ -44,9 +46,19 @@ pub(crate) fn digest(parts: &[&[u8]]) -> Digest {
     hash.finalize()
 }
 
+/// A digest of something that belongs to one caller of one tenant. Without a tenant it is as earlier releases stored it.
+pub(crate) fn digest_for(caller: &Caller, parts: &[&[u8]]) -> Digest {
+    let of_caller = digest(&[&[caller.id().as_bytes()], parts].concat());
+    match caller.tenant() {
+        // No id has the byte 0xFF, so this is never a digest of the other form.
+        Some(tenant) => digest(&[b"\xff", tenant.as_bytes(), &of_caller]),
+        None => of_caller,
+    }
+}
+
 /// An idempotency key belongs to a caller and a tool.
-pub(crate) fn scoped_key(caller_id: &str, tool: &str, key: &str) -> Digest {
-    digest(&[caller_id, tool, key].map(str::as_bytes))
+pub(crate) fn scoped_key(caller: &Caller, tool: &str, key: &str) -> Digest {
+    digest_for(caller, &[tool.as_bytes(), key.as_bytes()])
 }
 
 pub(crate) fn hex(digest: &Digest) -> String {

@@ -15,7 +15,7 @@ use crate::Caller;
 /// | retries, cache | is the default for the tools where it is safe |
 /// | concurrency, rate | counts the calls of all tools together, beside each tool's own limit |
 /// | roles, `allow_if`, approval, keeping oversized results, being a task | holds for every tool |
-/// | a pinned argument | holds for each tool that has an argument of that name |
+/// | a pinned argument | holds for every member of that name, at any depth and in any spelling |
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Policy {
@@ -27,6 +27,7 @@ pub struct Policy {
     pub(crate) rate: Option<Rate>,
     pub(crate) rate_per_caller: Option<Rate>,
     pub(crate) needs_approval: bool,
+    pub(crate) question: Option<String>,
     pub(crate) keep_oversized: bool,
     pub(crate) is_task: bool,
     pub(crate) queue: Option<String>,
@@ -94,7 +95,8 @@ impl Policy {
     }
 
     /// Lets this many runs start in any one `period`, and denies the rest with the time to wait.
-    /// A retry counts as a run, and an answer from the cache does not.
+    /// A retry counts as a run, and an answer from the cache does not. With a [`RateStore`](crate::RateStore), the runs of
+    /// all processes that share it count together.
     pub fn rate(self, runs: usize, period: Duration) -> Self {
         Self {
             rate: Some(Rate { runs, period }),
@@ -115,6 +117,16 @@ impl Policy {
         Self {
             needs_approval: true,
             ..self
+        }
+    }
+
+    /// [Needs approval](Self::needs_approval), and asks for it in these words, such as `Refund {cents} cents of order {order}?`.
+    ///
+    /// Each `{name}` is that argument as JSON, with secrets masked. The person may see nothing else, so name all that matters.
+    pub fn question(self, template: impl Into<String>) -> Self {
+        Self {
+            question: Some(template.into()),
+            ..self.needs_approval()
         }
     }
 
@@ -158,6 +170,8 @@ impl Policy {
     }
 
     /// Has the host set this argument. It leaves the schema, and a model that sends it is refused.
+    ///
+    /// A path names a nested member: `body.tenant_id`, or `rows[].tenant_id` for each item of a list.
     pub fn pin(mut self, argument: impl Into<String>, value: Pinned) -> Self {
         let argument = argument.into();
         self.pinned.retain(|(other, _)| *other != argument);
@@ -167,7 +181,7 @@ impl Policy {
 
     /// `later` replaces each setting that it makes, and adds its conditions.
     pub(crate) fn then(self, later: Self) -> Self {
-        let merged = Self {
+        let mut merged = Self {
             timeout: later.timeout.or(self.timeout),
             retries: later.retries.or(self.retries),
             backoff: later.backoff.or(self.backoff),
@@ -176,6 +190,7 @@ impl Policy {
             rate: later.rate.or(self.rate),
             rate_per_caller: later.rate_per_caller.or(self.rate_per_caller),
             needs_approval: self.needs_approval || later.needs_approval,
+            question: later.question.or(self.question),
             keep_oversized: self.keep_oversized || later.keep_oversized,
             is_task: self.is_task || later.is_task,
             queue: later.queue.or(self.queue),
@@ -183,12 +198,10 @@ impl Policy {
             roles: [self.roles, later.roles].concat(),
             pinned: self.pinned,
         };
-        later
-            .pinned
-            .into_iter()
-            .fold(merged, |policy, (argument, value)| {
-                policy.pin(argument, value)
-            })
+        for (argument, value) in later.pinned {
+            merged = merged.pin(argument, value);
+        }
+        merged
     }
 
     /// What makes the policy impossible to meet, if anything does.

@@ -90,6 +90,8 @@ pub struct Request {
 pub(crate) struct Options {
     pub(crate) provider_call_id: Option<String>,
     pub(crate) idempotency_key: Option<String>,
+    /// The key only names a started call, and nobody can send it again.
+    pub(crate) is_key_minted: bool,
     pub(crate) deadline: Option<Instant>,
     pub(crate) cancellation: Option<Cancellation>,
     pub(crate) events: Option<Arc<dyn Fn(Event) + Send + Sync>>,
@@ -100,18 +102,15 @@ pub(crate) struct Options {
     /// The context that all calls of a batch start from.
     pub(crate) values: Option<Values>,
     pub(crate) existing_task: Option<ExistingTask>,
-    /// Thrown once nothing can refuse the call any more.
+    /// Set once nothing can refuse the call any more.
     pub(crate) accepted: Option<Arc<tokio::sync::SetOnce<()>>>,
 }
 
 impl Options {
-    /// The others are seen only by a step, a record or a tool that takes its `Call`.
-    pub(crate) fn bear_on_any_tool(&self) -> bool {
-        self.idempotency_key.is_some()
-            || self.deadline.is_some()
-            || self.cancellation.is_some()
-            || self.parent.is_some()
-            || self.existing_task.is_some()
+    /// Whether the call is tied to no other: it has no key, no call around it and no task.
+    #[inline]
+    pub(crate) fn stands_alone(&self) -> bool {
+        self.idempotency_key.is_none() && self.parent.is_none() && self.existing_task.is_none()
     }
 }
 
@@ -142,10 +141,10 @@ impl Request {
 
     /// Makes the request safe to send again.
     ///
-    /// For 24 hours, this process answers a repeat with the first success and does not run the
-    /// tool. The key belongs to the caller and the tool, and using it with other arguments is an
-    /// error. The tool can pass [`Call::idempotency_key`] on to a service that remembers for longer.
-    /// A [task](crate::Policy::task)'s key holds across processes, for as long as its executor remembers it.
+    /// Once the tool has started, a repeat within 24 hours gets that run's outcome, an error too, and does not run it.
+    /// The key belongs to the caller, their tenant and the tool, and using it with other arguments is an error. It holds in
+    /// this process or, with a [`KeyStore`](crate::KeyStore), in all that share the store. A [task](crate::Policy::task)'s key holds
+    /// for as long as its executor remembers it. The tool can pass [`Call::idempotency_key`] on to a service.
     pub fn with_idempotency_key(mut self, key: impl Into<String>) -> Self {
         self.options.idempotency_key = Some(key.into());
         self
@@ -157,7 +156,7 @@ impl Request {
         self
     }
 
-    /// Ends the call with `cancelled` when the switch is thrown.
+    /// Ends the call with `cancelled` when this is cancelled.
     pub fn with_cancellation(mut self, cancellation: Cancellation) -> Self {
         self.options.cancellation = Some(cancellation);
         self

@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use crate::context::{ContextValue, Values};
-use crate::dispatch::{bare_entry, dispatch, travel};
+use crate::dispatch;
 use crate::{
     Arguments, Artifacts, Batch, Caller, ContextKey, Outcome, Registry, Request, Tool, id, lock,
 };
@@ -146,23 +146,12 @@ impl Session {
         tool: &'a str,
         arguments: impl Into<Arguments<'a>>,
     ) -> impl Future<Output = Outcome> + Send + 'a {
-        dispatch(self.registry(), Some(self), tool, arguments.into())
+        dispatch::call(self.registry(), Some(self), tool, arguments.into())
     }
 
     /// Like [`call`](Self::call), with a deadline, cancellation, events and all else that a request has.
     pub fn send(&self, request: Request) -> impl Future<Output = Outcome> + Send + use<> {
-        let session = self.clone();
-        async move {
-            let Request {
-                tool,
-                arguments,
-                options,
-            } = request;
-            if options.bear_on_any_tool() || bare_entry(session.registry(), &tool).is_none() {
-                return travel(session, &tool, &arguments, options).await;
-            }
-            dispatch(session.registry(), Some(&session), &tool, arguments).await
-        }
+        dispatch::send(self.clone(), request)
     }
 
     /// Runs one turn's calls at once, up to 256 at a time, and gives one outcome for each, in order.
@@ -184,7 +173,8 @@ impl Session {
         Batch::new(self.clone(), requests.into_iter().collect())
     }
 
-    /// Makes again the call that an [`Approval`](crate::Approval) of this caller is about.
+    /// Makes again the call that an [`Approval`](crate::Approval) of this caller is about, with its origin and its
+    /// idempotency key.
     ///
     /// It runs if it was approved, and is `denied` if it was not. While nobody has decided, or once
     /// the context that it requires has changed, it is `approval_required`.

@@ -1,7 +1,4 @@
-use std::sync::Arc;
-
-use crate::dispatch::Onward;
-use crate::{BoxFuture, Call, Outcome};
+use crate::{BoxFuture, Call, Next, Outcome};
 
 /// A step of your own around every call, added with [`RegistryBuilder::step`](crate::RegistryBuilder::step).
 ///
@@ -35,38 +32,5 @@ pub(crate) trait ErasedStep: Send + Sync {
 impl<S: Step> ErasedStep for S {
     fn around<'a>(&'a self, call: &'a Call, next: Next<'a>) -> BoxFuture<'a, Outcome> {
         Box::pin(Step::around(self, call, next))
-    }
-}
-
-/// The rest of the road, from a [`Step`] to the tool.
-pub struct Next<'a> {
-    pub(crate) call: &'a Call,
-    pub(crate) steps: &'a [Arc<dyn ErasedStep>],
-    pub(crate) onward: Onward<'a>,
-}
-
-impl Next<'_> {
-    /// The arguments as the tool will get them: repaired, with the pinned ones, and with secrets
-    /// masked. Those left to their defaults are absent.
-    pub fn arguments(&self) -> serde_json::Value {
-        self.call
-            .passage
-            .arguments()
-            .map(|arguments| arguments.masked_value())
-            .unwrap_or_default()
-    }
-
-    /// Goes on with the call. The outcome is not yet cut to the size limit.
-    pub async fn run(self) -> Outcome {
-        match self.steps.split_first() {
-            Some((step, steps)) => step.around(self.call, Next { steps, ..self }).await,
-            None => self.onward.run(self.call).await,
-        }
-    }
-}
-
-impl std::fmt::Debug for Next<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Next").finish_non_exhaustive()
     }
 }

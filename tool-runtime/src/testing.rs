@@ -25,7 +25,7 @@ use crate::{
     RegistryBuilder, Request, Session, StoreFuture, Tool, lock,
 };
 
-/// One call of one tool, on the real road, with a given caller and context.
+/// One call of one tool, through the real stages, with a given caller and context.
 #[must_use]
 pub struct Fixture {
     name: String,

@@ -78,13 +78,9 @@ fn check_names(load: &mut Load<'_>, registry: &Registry, absent: &[String]) -> R
         }
     }
     let may_come_later = !absent.is_empty() || load.context.mode == Mode::Edit;
+    let unused = registry.unused_pins();
     for (argument, pin) in &config.keys.defaults.pin {
-        let takes_it = |name: &&str| {
-            registry
-                .policy_of(name)
-                .is_some_and(|policy| policy.pinned().contains(argument))
-        };
-        if !names.iter().any(takes_it) {
+        if unused.contains(&argument.as_str()) {
             let was_there = previous.is_some_and(|keys| keys.defaults.pin.contains_key(argument));
             let message = format!("no tool has an argument `{argument}` to pin; check its name");
             report(

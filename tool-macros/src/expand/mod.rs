@@ -137,6 +137,10 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
             .map(|retries| retries.value)
             .map(|retries| quote!(.retries(#retries))),
         options.needs_approval.then(|| quote!(.needs_approval())),
+        options
+            .question
+            .as_ref()
+            .map(|question| quote!(.question(#question))),
         options.task.then(|| quote!(.task())),
         options.queue.as_ref().map(|queue| quote!(.queue(#queue))),
     ]

@@ -59,6 +59,10 @@ impl ApprovalStore for MemoryApprovals {
         })
     }
 
+    fn decide_signed<'a>(&'a self, id: &'a str, decision: Decision) -> StoreFuture<'a, bool> {
+        self.decide(id, decision)
+    }
+
     fn take<'a>(&'a self, fingerprint: &'a str) -> StoreFuture<'a, Option<Decision>> {
         self.with(|approvals| {
             let decided = approvals.iter().position(|approval| {

@@ -1,8 +1,8 @@
 //! Calls that wait for someone's decision.
 
+mod decision;
 mod error;
 mod memory;
-mod obtain;
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,38 +10,35 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BoxFuture, Caller, ErrorKind, Request, StoreError, StoreFuture, ToolError};
+use crate::{BoxFuture, Caller, ErrorKind, Origin, Request, StoreError, StoreFuture, ToolError};
 
+pub use decision::Signature;
 pub use error::ApprovalError;
 pub(crate) use memory::MemoryApprovals;
-pub(crate) use obtain::obtain;
-
-/// Someone's answer to an [`Approval`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Decision {
-    /// The call may run, once.
-    Approve,
-    /// The call may not run. The model reads the reason.
-    Deny(String),
-}
 
 /// The question whether one call may run. It covers exactly that caller, that tool, those
 /// arguments and that context. It holds no secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Approval {
-    id: String,
-    fingerprint: String,
-    caller_id: String,
-    session_id: String,
-    tool: String,
-    arguments: String,
+    pub(crate) id: String,
+    pub(crate) fingerprint: String,
+    pub(crate) caller_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tenant: Option<String>,
+    pub(crate) session_id: String,
+    pub(crate) tool: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) question: Option<String>,
+    pub(crate) arguments: String,
     /// The arguments without the pinned ones, which make the same call again.
-    resend: String,
-    created_at: SystemTime,
-    expires_at: SystemTime,
-    decision: Option<Decision>,
+    pub(crate) resend: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) origin: Option<Origin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) idempotency_key: Option<String>,
+    pub(crate) created_at: SystemTime,
+    pub(crate) expires_at: SystemTime,
+    pub(crate) decision: Option<Decision>,
 }
 
 impl Approval {
@@ -58,6 +55,26 @@ impl Approval {
     /// Whom the call is for.
     pub fn caller_id(&self) -> &str {
         &self.caller_id
+    }
+
+    /// That caller's tenant.
+    pub fn tenant(&self) -> Option<&str> {
+        self.tenant.as_deref()
+    }
+
+    /// Whether the call is this caller's, in their tenant.
+    pub fn is_for(&self, caller: &Caller) -> bool {
+        caller.owns(&self.caller_id, self.tenant())
+    }
+
+    /// The tool's own [wording](crate::Policy::question), to show in place of its name and arguments.
+    pub fn question(&self) -> Option<&str> {
+        self.question.as_deref()
+    }
+
+    /// A call with a secret argument cannot be stored, and has no fingerprint.
+    pub(crate) fn can_be_kept(&self) -> bool {
+        !self.fingerprint.is_empty()
     }
 
     /// The session that asked.
@@ -87,7 +104,7 @@ impl Approval {
 
     /// The answer, once there is one.
     pub fn decision(&self) -> Option<&Decision> {
-        self.decision.as_ref()
+        self.decision.as_ref().map(Decision::unsigned)
     }
 
     /// The same with its answer, for a store that keeps the two apart.
@@ -98,6 +115,26 @@ impl Approval {
             ..self
         }
     }
+}
+
+/// Someone's answer to an [`Approval`].
+///
+/// ```
+/// # use toolwright::Decision;
+/// let decision = Decision::Approve.by("supervisor-3").because("the photos show the damage");
+/// assert!(decision.is_approval());
+/// assert_eq!(decision.decided_by(), Some("supervisor-3"));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Decision {
+    /// The call may run, once.
+    Approve,
+    /// The call may not run. The model reads the reason.
+    Deny(String),
+    /// One of those, with what the audit record says about it. Read it through the methods.
+    Signed(Box<Signature>),
 }
 
 /// Keeps approvals between the question and the use of its answer. Every method treats one that
@@ -114,6 +151,12 @@ pub trait ApprovalStore: Send + Sync + 'static {
 
     /// Sets the decision unless there is one, and says whether it did.
     fn decide<'a>(&'a self, id: &'a str, decision: Decision) -> StoreFuture<'a, bool>;
+
+    /// Like `decide`, for a decision that may be [`Signed`](Decision::Signed). By default who made it is not kept. A store that
+    /// keeps a decision as serde writes it can pass it to `decide` as it is.
+    fn decide_signed<'a>(&'a self, id: &'a str, decision: Decision) -> StoreFuture<'a, bool> {
+        self.decide(id, decision.unsigned().clone())
+    }
 
     /// Removes one decided approval with this fingerprint, and gives its decision. Of two that ask
     /// at once, only one may get it.
@@ -145,9 +188,13 @@ impl Approvals {
 
     /// Answers one. The first answer stands, so this fails if it is decided already, or has expired.
     pub async fn decide(&self, id: &str, decision: Decision) -> Result<(), ApprovalError> {
+        let approval = self
+            .get(id)
+            .await?
+            .ok_or_else(|| ApprovalError::not_pending(id))?;
         let was_pending = self
             .0
-            .decide(id, decision)
+            .decide_signed(id, decision.dated(&approval))
             .await
             .map_err(ApprovalError::of_store)?;
         if was_pending {
@@ -163,8 +210,11 @@ impl Approvals {
         id: &str,
     ) -> Result<Request, ToolError> {
         match self.0.get(id).await.map_err(unavailable)? {
-            Some(approval) if approval.caller_id == caller.id() => {
-                Ok(Request::new(approval.tool, approval.resend))
+            Some(approval) if approval.is_for(caller) => {
+                let mut request = Request::new(approval.tool, approval.resend);
+                request.options.origin = approval.origin;
+                request.options.idempotency_key = approval.idempotency_key;
+                Ok(request)
             }
             _ => Err(ToolError::new(
                 ErrorKind::Denied,
@@ -180,7 +230,7 @@ impl fmt::Debug for Approvals {
     }
 }
 
-fn unavailable(cause: StoreError) -> ToolError {
+pub(crate) fn unavailable(cause: StoreError) -> ToolError {
     ToolError::new(
         ErrorKind::Denied,
         "The call was not run, because approvals cannot be kept just now. Try again later.",
@@ -194,6 +244,10 @@ pub(crate) struct Approver(
 );
 
 impl Approver {
+    pub(crate) fn ask(&self, approval: Approval) -> BoxFuture<'static, Option<Decision>> {
+        self.0(approval)
+    }
+
     pub(crate) fn new<F>(ask: impl Fn(Approval) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output: Into<Option<Decision>>> + Send + 'static,

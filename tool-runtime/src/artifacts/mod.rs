@@ -18,7 +18,8 @@ pub use reader::read_artifact_tool;
 /// The longest name or media type, as on most file systems.
 const LONGEST_LABEL: usize = 255;
 
-/// Keeps artifacts. No method may give or touch one that belongs to another caller.
+/// Keeps artifacts. No method may give or touch one that belongs to another caller id. Keep the whole [`Artifact`], as serde
+/// writes it: the runtime tells tenants apart by it.
 pub trait ArtifactStore: Send + Sync + 'static {
     /// Adds an artifact with its bytes.
     fn insert(&self, artifact: Artifact, bytes: Vec<u8>) -> StoreFuture<'_, ()>;
@@ -92,6 +93,7 @@ impl Artifacts {
             size: bytes.len() as u64,
             sha256: id::hex(&hmac_sha256::Hash::hash(&bytes)),
             caller_id: self.caller_id().to_owned(),
+            tenant: self.session.caller().tenant().map(str::to_owned),
             session_id: self.session.id().to_owned(),
             created_at: SystemTime::now(),
         };
@@ -113,28 +115,48 @@ impl Artifacts {
             .get(self.caller_id(), id)
             .await
             .map_err(unavailable)?;
-        found.ok_or_else(|| {
-            ToolError::invalid_arguments(format!(
-                "There is no artifact `{}`. Use an id that you were given.",
-                clip(id)
-            ))
-        })
+        found
+            .filter(|(artifact, _)| self.is_own(artifact))
+            .ok_or_else(|| {
+                ToolError::invalid_arguments(format!(
+                    "There is no artifact `{}`. Use an id that you were given.",
+                    clip(id)
+                ))
+            })
     }
 
     /// The caller's files, from all their sessions, oldest first.
     pub async fn list(&self) -> Result<Vec<Artifact>, ToolError> {
-        self.store()
+        let mut artifacts = self
+            .store()
             .list(self.caller_id())
             .await
-            .map_err(unavailable)
+            .map_err(unavailable)?;
+        artifacts.retain(|artifact| self.is_own(artifact));
+        Ok(artifacts)
     }
 
     /// Removes a file, and says whether there was one.
     pub async fn remove(&self, id: &str) -> Result<bool, ToolError> {
+        if self
+            .list()
+            .await?
+            .iter()
+            .all(|artifact| artifact.id() != id)
+        {
+            return Ok(false);
+        }
         self.store()
             .remove(self.caller_id(), id)
             .await
             .map_err(unavailable)
+    }
+
+    /// A store knows only the id, so tenants are kept apart here, whichever store it is.
+    fn is_own(&self, artifact: &Artifact) -> bool {
+        self.session
+            .caller()
+            .owns(artifact.caller_id(), artifact.tenant())
     }
 
     fn caller_id(&self) -> &str {

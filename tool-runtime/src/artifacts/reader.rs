@@ -42,7 +42,7 @@ async fn read(Page { id, offset }: Page, call: Call) -> Result<String, ToolError
         )));
     }
     let page = call
-        .passage
+        .state
         .settings()
         .limits
         .result_bytes()

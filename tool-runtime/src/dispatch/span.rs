@@ -3,7 +3,7 @@
 use tracing::field::Empty;
 use tracing::{Instrument, Level, Span};
 
-use super::Passage;
+use super::CallState;
 use crate::Outcome;
 use crate::registry::Entry;
 
@@ -12,7 +12,7 @@ pub(super) fn is_wanted() -> bool {
     tracing::span_enabled!(target: "toolwright", Level::INFO)
 }
 
-pub(super) fn open(passage: &Passage, entry: Option<&Entry>) -> Span {
+pub(super) fn open(state: &CallState, entry: Option<&Entry>) -> Span {
     // A name that a model made up must not become the name of a span.
     let name = entry.map_or_else(
         || "execute_tool".to_owned(),
@@ -26,11 +26,11 @@ pub(super) fn open(passage: &Passage, entry: Option<&Entry>) -> Span {
         otel.status_code = Empty,
         gen_ai.operation.name = "execute_tool",
         "gen_ai.tool.type" = "function",
-        gen_ai.tool.name = passage.tool,
+        gen_ai.tool.name = state.tool,
         gen_ai.tool.description = entry.map(|entry| entry.tool.spec().purpose()),
-        gen_ai.tool.call.id = passage.options.provider_call_id.as_deref().unwrap_or(&passage.id),
-        gen_ai.agent.name = passage.origin.agent(),
-        gen_ai.conversation.id = passage.session.id(),
+        gen_ai.tool.call.id = state.options.provider_call_id.as_deref().unwrap_or(&state.id),
+        gen_ai.agent.name = state.origin.agent(),
+        gen_ai.conversation.id = state.session.id(),
         "error.type" = Empty,
     )
 }

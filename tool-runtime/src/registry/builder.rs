@@ -9,11 +9,11 @@ use crate::__private::Registration;
 use crate::approval::Approver;
 
 use crate::context::ContextValue;
-use crate::dispatch::Gate;
+use crate::dispatch::Limiter;
 
 use crate::{
-    Approval, ApprovalStore, ArtifactStore, AuditSink, Decision, Executor, Limits, Policy, Step,
-    Tool, ToolSpec, Toolset,
+    Approval, ApprovalStore, ArtifactStore, AuditSink, Decision, Executor, KeyStore, Limits,
+    Policy, RateStore, Step, Tool, ToolSpec, Toolset,
 };
 
 /// Collects tools and settings for a [`Registry`].
@@ -30,6 +30,12 @@ pub struct RegistryBuilder {
 }
 
 impl Registry {
+    /// The pins of the registry's policy that no tool has an argument for. See [`RegistryBuilder::allow_unused_pins`].
+    pub fn unused_pins(&self) -> Vec<&str> {
+        let tools: Vec<_> = self.entries().map(|entry| entry.given.clone()).collect();
+        unused_pins(&self.settings().policy, &tools)
+    }
+
     /// A builder with these tools and settings, to add to or change. The registry that it builds shares
     /// this one's stores, and has a cache and rates of its own.
     pub fn to_builder(&self) -> RegistryBuilder {
@@ -44,9 +50,11 @@ impl Registry {
             artifacts: own.artifacts.clone(),
             executor: own.executor.clone(),
             started: own.started.clone(),
-            gate: Gate::default(),
+            limiter: Limiter::default(),
             cache: Arc::default(),
-            replays: Arc::default(),
+            keys: Arc::default(),
+            key_store: own.key_store.clone(),
+            rate_store: own.rate_store.clone(),
             ..*own
         };
         let tools = self.entries().map(|entry| entry.given.clone()).collect();
@@ -230,6 +238,18 @@ impl RegistryBuilder {
         self
     }
 
+    /// Keeps idempotency keys here too, so that they hold across processes and restarts.
+    pub fn key_store(mut self, store: impl KeyStore) -> Self {
+        self.settings.key_store = Some(Arc::new(store));
+        self
+    }
+
+    /// Counts rates here, and not in memory, so that processes share them.
+    pub fn rate_store(mut self, store: impl RateStore) -> Self {
+        self.settings.rate_store = Some(Arc::new(store));
+        self
+    }
+
     /// Has [tasks](Policy::task) run by this executor's workers. Without one they run in place.
     pub fn executor(mut self, executor: impl Executor) -> Self {
         self.settings.executor = Some(Arc::new(executor));
@@ -267,26 +287,19 @@ impl RegistryBuilder {
                 .flaw()
                 .map(|flaw| format!("the registry's policy cannot be met: {flaw}")),
         );
-        for (name, _) in &settings.policy.pinned {
-            if !settings.allows_unused_pins
-                && !tools.iter().any(|tool| {
-                    tool.0
-                        .decoder
-                        .as_ref()
-                        .is_ok_and(|decoder| decoder.has_argument(name))
-                })
-            {
+        if !settings.allows_unused_pins {
+            for name in unused_pins(&settings.policy, &tools) {
                 problems.push(format!(
                     "the registry pins `{name}`, but no tool has such an argument; check its name"
                 ));
             }
         }
-        settings.gate = Gate::new(&settings.policy);
+        settings.limiter = Limiter::new(&settings.policy);
         settings.build_id = crate::id::unique();
         if let Some(previous) = replaced.as_ref().map(Registry::settings) {
-            settings.gate.continue_from(&previous.gate);
+            settings.limiter.continue_from(&previous.limiter);
             settings.cache = previous.cache.clone();
-            settings.replays = previous.replays.clone();
+            settings.keys = previous.keys.clone();
         }
         let mut entries = Vec::new();
         for tool in tools {
@@ -302,6 +315,19 @@ impl RegistryBuilder {
         }
         Registry::assemble(entries, Arc::new(settings), problems)
     }
+}
+
+fn unused_pins<'a>(policy: &'a Policy, tools: &[Tool]) -> Vec<&'a str> {
+    let covers = |tool: &Tool, name| {
+        tool.0
+            .decoder
+            .as_ref()
+            .is_ok_and(|decoder| decoder.members_named(name) != Ok(Vec::new()))
+    };
+    let names = policy.pinned.iter().map(|(name, _)| name.as_str());
+    names
+        .filter(|name| !tools.iter().any(|tool| covers(tool, name)))
+        .collect()
 }
 
 /// Sorted, so that the order of linking never shows.

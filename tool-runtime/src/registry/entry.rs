@@ -6,7 +6,7 @@ use toolwright_core::__private::{Decoder, PinnedValue, name_flaw};
 
 use super::Settings;
 
-use crate::dispatch::Gate;
+use crate::dispatch::{Limiter, Pipelines, question_flaw};
 use crate::policy::Source;
 use crate::{Caller, ContextKey, ErrorKind, Policy, Registry, Tool, ToolError, ToolSpec};
 
@@ -24,13 +24,10 @@ pub(crate) struct Entry {
     /// The registry's policy with the tool's own laid over it.
     pub(crate) policy: Policy,
     pub(crate) timeout: Duration,
-    pub(crate) gate: Gate,
+    pub(crate) limiter: Limiter,
     /// The tool before its pinned arguments left its schema.
     pub(super) given: Tool,
-    /// Some step works on the arguments as JSON.
-    pub(crate) keeps_arguments: bool,
-    /// No step stands between decoding a call and running it.
-    pub(crate) is_bare: bool,
+    pub(crate) pipelines: Pipelines,
     /// It is a task, and there is an executor.
     pub(crate) is_remote: bool,
 }
@@ -48,10 +45,31 @@ impl Entry {
         let mut general = settings.policy.clone();
         general.retries = general.retries.filter(|_| tool.spec().is_idempotent());
         general.cache = general.cache.filter(|_| tool.spec().is_read_only());
-        general
-            .pinned
-            .retain(|(argument, _)| decoder.has_argument(argument));
-        let mut policy = general.then(tool.0.policy.clone());
+        // The registry's pins cover every member of their name. A tool's own name one argument, or one path.
+        for (name, value) in std::mem::take(&mut general.pinned) {
+            for path in decoder.members_named(&name)? {
+                general = general.pin(path, value.clone());
+            }
+        }
+        let mut own = tool.0.policy.clone();
+        for (name, value) in std::mem::take(&mut own.pinned) {
+            own = own.pin(decoder.path_to_pin(&name)?, value);
+        }
+        let mut policy = general.then(own);
+        if let Some(flaw) = policy
+            .question
+            .as_ref()
+            .and_then(|question| question_flaw(question, |name| decoder.has_argument(name)))
+        {
+            return Err(flaw);
+        }
+        for (path, value) in &policy.pinned {
+            if matches!(value.0, Source::Secret(_)) && !decoder.has_argument(path) {
+                return Err(format!(
+                    "the secret `{path}` is inside another argument, where it cannot be kept out of messages; make it an argument of its own"
+                ));
+            }
+        }
         policy.cache = policy.cache.filter(|lifetime| !lifetime.is_zero());
 
         let pinned_secrets = policy
@@ -75,25 +93,9 @@ impl Entry {
         }
 
         let is_remote = policy.is_task && settings.executor.is_some();
-        let keeps_arguments = is_remote
-            || policy.cache.is_some()
-            || policy.needs_approval
-            || whole.is_some()
-            || decoder.takes_secrets()
-            || !settings.steps.is_empty()
-            || settings.audit.is_some();
-        let gate = Gate::new(&tool.0.policy);
-        let is_bare = !(keeps_arguments
-            || tool.0.uses_call
-            || tool.0.hides_result
-            || tool.0.renders_output
-            || policy.keep_oversized)
-            && policy.retries.unwrap_or(0) == 0
-            && policy.conditions.is_empty()
-            && gate.is_open()
-            && settings.gate.is_open();
+        let limiter = Limiter::new(&tool.0.policy);
         let timeout = policy.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let entry = Self {
+        let mut entry = Self {
             tool,
             given,
             identity: crate::id::unique(),
@@ -101,12 +103,12 @@ impl Entry {
             whole,
             policy,
             timeout,
-            gate,
-            keeps_arguments,
-            is_bare,
+            limiter,
+            pipelines: Pipelines::default(),
             is_remote,
         };
-        entry.check_travel()?;
+        entry.pipelines = Pipelines::new(&entry, settings);
+        entry.check_task()?;
         for (name, value) in &entry.policy.pinned {
             let fixed = match &value.0 {
                 Source::Literal(value) => value.clone(),
@@ -125,7 +127,7 @@ impl Entry {
         let Some(old) = previous.entry(self.name()) else {
             return;
         };
-        self.gate.continue_from(&old.gate);
+        self.limiter.continue_from(&old.limiter);
         let shares_same_value = |key: &ContextKey| match (
             settings.shared.get(key.name()),
             previous.settings().shared.get(key.name()),
@@ -157,7 +159,7 @@ impl Entry {
             })
     }
 
-    fn check_travel(&self) -> Result<(), String> {
+    fn check_task(&self) -> Result<(), String> {
         let secret = self
             .decoder
             .sent_secrets()
@@ -177,6 +179,7 @@ impl Entry {
     }
 
     /// A condition that panics lets nobody in.
+    #[inline]
     pub(crate) fn is_for(&self, caller: &Caller) -> bool {
         self.policy
             .conditions
@@ -219,12 +222,12 @@ impl Entry {
 fn check(tool: &Tool, decoder: &Decoder) -> Result<(), String> {
     let spec = tool.spec();
     let policy = &tool.0.policy;
-    let mut named = tool
+    if let Some(name) = tool
         .0
         .secrets
         .iter()
-        .chain(policy.pinned.iter().map(|(name, _)| name));
-    if let Some(name) = named.find(|name| !decoder.has_argument(name)) {
+        .find(|name| !decoder.has_argument(name))
+    {
         return Err(format!(
             "it has no argument `{name}` to pin or to keep secret"
         ));

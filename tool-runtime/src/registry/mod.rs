@@ -9,10 +9,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use toolwright_core::__private::{clip, names, nearest};
 
-use crate::dispatch::dispatch;
-use crate::{Approvals, Arguments, Caller, ErrorKind, Limits, Outcome, Session, Tool, ToolError};
+use crate::dispatch;
+use crate::{Approvals, Arguments, Caller, Limits, Outcome, Session, Tool};
 
 pub use builder::RegistryBuilder;
 pub use checks::BuildError;
@@ -20,9 +19,6 @@ pub(crate) use entry::Entry;
 pub use global::run_tool;
 pub(crate) use settings::Settings;
 pub use summary::PolicySummary;
-
-/// Prefixes that models put before a tool's name. Any other may name another tool altogether.
-const INVENTED_PREFIXES: [&str; 3] = ["functions.", "tools.", "default_api."];
 
 /// A fixed set of tools, with the rules for calling them. Cloning it is cheap.
 #[derive(Clone)]
@@ -128,7 +124,7 @@ impl Registry {
         tool: &'a str,
         arguments: impl Into<Arguments<'a>>,
     ) -> impl Future<Output = Outcome> + Send + 'a {
-        dispatch(self, None, tool, arguments.into())
+        dispatch::call(self, None, tool, arguments.into())
     }
 
     /// A session with an anonymous caller of its own.
@@ -158,38 +154,6 @@ impl Registry {
     #[inline]
     pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
         self.0.by_name.get(name)
-    }
-
-    /// The tool that `name` means for this caller. A near name is only ever suggested.
-    pub(crate) fn find(&self, name: &str, caller: &Caller) -> Result<&Arc<Entry>, ToolError> {
-        let trimmed = name.trim();
-        let bare = INVENTED_PREFIXES
-            .iter()
-            .find_map(|prefix| trimmed.strip_prefix(prefix))
-            .unwrap_or(trimmed);
-        if let Some(entry) = self
-            .entry(if self.settings().strict { name } else { bare })
-            .filter(|entry| entry.is_for(caller))
-        {
-            return Ok(entry);
-        }
-        let visible: Vec<_> = self
-            .entries()
-            .filter(|entry| entry.is_for(caller))
-            .map(|entry| entry.name())
-            .collect();
-        let advice = match (&nearest(bare, visible.iter().copied(), 3)[..], &visible[..]) {
-            (_, []) => "You have no tools.".to_owned(),
-            ([], _) => format!("Your tools are {}.", names(visible, "and")),
-            (near, _) => format!(
-                "Did you mean {}? Call a tool by its exact name.",
-                names(near.iter().copied(), "or")
-            ),
-        };
-        Err(ToolError::new(
-            ErrorKind::UnknownTool,
-            format!("There is no tool named `{}`. {advice}", clip(name)),
-        ))
     }
 }
 

@@ -8,10 +8,12 @@ use foldhash::HashMap;
 use crate::approval::{Approver, MemoryApprovals};
 use crate::artifacts::MemoryArtifacts;
 use crate::context::ContextValue;
-use crate::dispatch::{Gate, Memo};
+use crate::dispatch::{Keys, Limiter, Results};
 use crate::step::ErasedStep;
 use crate::task::Started;
-use crate::{ApprovalStore, ArtifactStore, AuditSink, Executor, Limits, Policy};
+use crate::{
+    ApprovalStore, ArtifactStore, AuditSink, Executor, KeyStore, Limits, Policy, RateStore,
+};
 
 pub(crate) struct Settings {
     pub(crate) limits: Limits,
@@ -27,9 +29,11 @@ pub(crate) struct Settings {
     pub(crate) artifacts: Arc<dyn ArtifactStore>,
     pub(crate) executor: Option<Arc<dyn Executor>>,
     pub(crate) started: Arc<Started>,
-    pub(crate) gate: Gate,
-    pub(crate) cache: Arc<Memo>,
-    pub(crate) replays: Arc<Memo>,
+    pub(crate) limiter: Limiter,
+    pub(crate) cache: Arc<Results>,
+    pub(crate) keys: Arc<Keys>,
+    pub(crate) key_store: Option<Arc<dyn KeyStore>>,
+    pub(crate) rate_store: Option<Arc<dyn RateStore>>,
     pub(crate) allows_unused_pins: bool,
     /// New for each build. A cached result that other tools had a part in is tied to it.
     pub(crate) build_id: u128,
@@ -51,9 +55,11 @@ impl Default for Settings {
             artifacts: Arc::new(MemoryArtifacts::default()),
             executor: None,
             started: Arc::default(),
-            gate: Gate::default(),
+            limiter: Limiter::default(),
             cache: Arc::default(),
-            replays: Arc::default(),
+            keys: Arc::default(),
+            key_store: None,
+            rate_store: None,
             allows_unused_pins: false,
             build_id: 0,
         }

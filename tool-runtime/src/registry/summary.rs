@@ -51,11 +51,6 @@ impl PolicySummary {
         &self.secrets
     }
 
-    /// The arguments that the application sets.
-    pub fn pinned(&self) -> &[String] {
-        &self.pinned
-    }
-
     /// Whether it is a [task](crate::Policy::task).
     pub fn is_task(&self) -> bool {
         self.task

@@ -33,6 +33,7 @@ struct StartedCalls {
 #[derive(Default)]
 struct StartedCall {
     caller_id: String,
+    tenant: Option<String>,
     arguments: id::Digest,
     is_remote: bool,
     cancellation: Cancellation,
@@ -73,20 +74,18 @@ impl Session {
     ///
     /// A task that an executor has accepted outlives this process. Any other call ends with it.
     pub async fn start(&self, mut request: Request) -> Result<TaskHandle, Outcome> {
-        let Ok(entry) = self.registry().find(&request.tool, self.caller()) else {
+        let Ok(entry) = crate::dispatch::find(self.registry(), &request.tool, self.caller()) else {
             return Err(self.send(request).await);
         };
         let options = &mut *request.options;
+        options.is_key_minted = options.idempotency_key.is_none();
         let key = options
             .idempotency_key
             .get_or_insert_with(|| id::mint("start"));
-        let handle = self.task(id::hex(&id::scoped_key(
-            self.caller().id(),
-            entry.name(),
-            key,
-        )));
+        let handle = self.task(id::hex(&id::scoped_key(self.caller(), entry.name(), key)));
         let fresh = Arc::new(StartedCall {
             caller_id: self.caller().id().to_owned(),
+            tenant: self.caller().tenant().map(str::to_owned),
             arguments: id::digest(&[request.arguments.text.as_bytes()]),
             is_remote: entry.is_remote,
             cancellation: Cancellation::child_of(options.cancellation.take()),
@@ -94,7 +93,7 @@ impl Session {
         });
         let own = handle.register(&fresh)?;
         if own.arguments != fresh.arguments {
-            // The road tells other arguments from another spelling of the same.
+            // The stages tell other arguments from another spelling of the same.
             let outcome = self.send(request).await;
             return if outcome.is_error() && !outcome.is_cached() {
                 Err(outcome)
@@ -191,7 +190,11 @@ impl TaskHandle {
         self.started()
             .by_id
             .get(&self.id)
-            .filter(|own| own.caller_id == self.session.caller().id())
+            .filter(|own| {
+                self.session
+                    .caller()
+                    .owns(&own.caller_id, own.tenant.as_deref())
+            })
             .cloned()
     }
 
@@ -209,10 +212,11 @@ impl TaskHandle {
             .executor
             .as_deref()
             .ok_or_else(unknown)?;
-        let task = executor
-            .find(&self.id)
-            .await?
-            .filter(|task| task.caller.id == self.session.caller().id());
+        let task = executor.find(&self.id).await?.filter(|task| {
+            self.session
+                .caller()
+                .owns(&task.caller.id, task.caller().tenant())
+        });
         Ok((executor, task.ok_or_else(unknown)?))
     }
 

@@ -2,7 +2,7 @@
 
 mod handle;
 mod result;
-mod submit;
+pub(crate) mod submit;
 mod work;
 
 use std::collections::BTreeMap;
@@ -13,12 +13,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::registry::Entry;
-use crate::{Caller, Origin, Progress, Record, Repair, ToolError, id};
+use crate::{Caller, Decision, Origin, Progress, Record, Repair, ToolError, id};
 
 pub(crate) use handle::Started;
 pub use handle::TaskHandle;
 pub use result::TaskResult;
-pub(crate) use submit::{cancel, check_context, is_remote, run_remotely, was_approved};
+
 pub use work::TaskAttempt;
 
 const VERSION: u32 = 1;
@@ -69,6 +69,9 @@ pub struct Task {
     parent_id: Option<String>,
     provider_call_id: Option<String>,
     repairs: Vec<Repair>,
+    /// The id of its approval, and the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    approval: Option<(String, Decision)>,
     pub(crate) depth: usize,
     pub(crate) started_at: SystemTime,
     tool: String,
@@ -163,8 +166,10 @@ impl Task {
             origin,
             repairs,
             started_at,
+            approval,
             ..
         } = self.clone();
+        let (approval_id, decision) = approval.unzip();
         Record {
             id,
             parent_id,
@@ -173,22 +178,21 @@ impl Task {
             origin,
             repairs,
             started_at,
+            approval_id,
+            decision,
             ..record
         }
     }
 
     fn caller(&self) -> Caller {
-        let caller = self
-            .caller
-            .roles
-            .iter()
-            .fold(Caller::new(&self.caller.id), Caller::with_role);
-        self.caller
-            .metadata
-            .iter()
-            .fold(caller, |caller, (key, value)| {
-                caller.with_metadata(key, value.clone())
-            })
+        let mut caller = Caller::new(&self.caller.id);
+        for role in &self.caller.roles {
+            caller = caller.with_role(role);
+        }
+        for (key, value) in &self.caller.metadata {
+            caller = caller.with_metadata(key, value.clone());
+        }
+        caller
     }
 }
 

@@ -10,31 +10,14 @@ use toolwright_core::__private::{Canonical, clip, extra, names};
 
 use super::result::Contents;
 use super::{Executor, ExistingTask, Identity, Task, TaskResult, TaskState, VERSION, signature};
-use crate::dispatch::{DEFAULT_BACKOFF, Passage, conflicting_key};
+use crate::dispatch::{CallState, DEFAULT_BACKOFF, Phase, conflicting_key};
 use crate::{Call, ErrorKind, Outcome, ToolError, id};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 
-/// On a worker, a task of the same queue runs in place, or full workers would wait for each other.
-pub(crate) fn is_remote(call: &Call) -> bool {
-    let own_queue = &call.entry.policy.queue;
-    let runs_here = |call: &Call| match &call.passage.options.existing_task {
-        Some(ExistingTask::Run(task, _)) => own_queue.is_none() || *own_queue == task.queue,
-        _ => false,
-    };
-    match &call.passage.options.existing_task {
-        Some(existing_task) => matches!(existing_task, ExistingTask::Join(_)),
-        None => {
-            call.entry.is_remote
-                && !std::iter::successors(Some(call), |call| call.passage.options.parent.as_ref())
-                    .any(runs_here)
-        }
-    }
-}
-
 /// A worker has shared values of its own, and nothing of the session's.
 pub(crate) fn check_context(call: &Call) -> Result<(), ToolError> {
-    let values = call.passage.session.values();
+    let values = call.state.session.values();
     let held: Vec<_> = call
         .spec()
         .requires()
@@ -53,30 +36,16 @@ pub(crate) fn check_context(call: &Call) -> Result<(), ToolError> {
     Err(ToolError::new(ErrorKind::MissingContext, message))
 }
 
-fn executor(passage: &Passage) -> Result<&dyn Executor, ToolError> {
-    passage
+fn executor(state: &CallState) -> Result<&dyn Executor, ToolError> {
+    state
         .settings()
         .executor
         .as_deref()
         .ok_or_else(|| ToolError::failed("This program has no executor of tasks."))
 }
 
-/// Whether this very call has a task already, which only an approved one can have.
-pub(crate) async fn was_approved(call: &Call) -> Result<bool, ToolError> {
-    if call.passage.options.idempotency_key.is_none() || !is_remote(call) {
-        return Ok(call.passage.options.existing_task.is_some());
-    }
-    let earlier = executor(&call.passage)?
-        .find(&call.idempotency_key())
-        .await?;
-    Ok(earlier
-        .map(|task| same_call(call, task))
-        .transpose()?
-        .is_some())
-}
-
 fn same_call(call: &Call, earlier: Task) -> Result<Arc<Task>, ToolError> {
-    let is_same = earlier.fingerprint == id::hex(&call.passage.arguments_digest());
+    let is_same = earlier.fingerprint == id::hex(&call.state.arguments_digest());
     if is_same {
         Ok(Arc::new(earlier))
     } else {
@@ -84,51 +53,84 @@ fn same_call(call: &Call, earlier: Task) -> Result<Arc<Task>, ToolError> {
     }
 }
 
-pub(crate) async fn run_remotely(call: &Call) -> Result<Outcome, ToolError> {
-    let passage = &*call.passage;
-    let executor = executor(&call.passage)?;
-    let (task, is_repeat) = match &passage.options.existing_task {
+/// Whether this very call has a task already.
+pub(crate) async fn has_task(call: &Call) -> Result<bool, ToolError> {
+    if call.state.options.idempotency_key.is_none() {
+        return Ok(false);
+    }
+    let earlier = executor(&call.state)?.find(&call.idempotency_key()).await?;
+    Ok(earlier
+        .map(|task| same_call(call, task))
+        .transpose()?
+        .is_some())
+}
+
+pub(crate) async fn submit_and_wait(call: &Call) -> Result<Outcome, ToolError> {
+    let state = &*call.state;
+    let executor = executor(state)?;
+    let (task, is_repeat) = match &state.options.existing_task {
         Some(ExistingTask::Join(task)) => (task.clone(), false),
         _ => {
             let task = Arc::new(pack(call, executor.payload_limit())?);
             // From here on it may exist, even if the answer never comes.
-            passage.task.get_or_init(|| task.clone());
+            state.note_task(task.clone());
             match executor.submit(&task).await? {
                 Some(earlier) => (same_call(call, earlier)?, true),
                 None => (task, false),
             }
         }
     };
-    passage.task.get_or_init(|| task.clone());
-    if let Some(accepted) = &passage.options.accepted {
+    state.note_task(task.clone());
+    if let Some(accepted) = &state.options.accepted {
         let _ = accepted.set(());
     }
-
-    let mut ending = executor.wait(&task);
+    let mut ending = pin!(wait(state, &task));
     let mut relay = pin!(relay_progress(call, executor, &task));
     let ended = poll_fn(|cx| {
         let _ = relay.as_mut().poll(cx);
         ending.as_mut().poll(cx)
     });
+    let mut outcome = ended.await?;
+    extra(&mut outcome).cached = is_repeat;
+    Ok(outcome)
+}
+
+/// An error means that the waiting failed, and the task may go on.
+pub(crate) async fn wait(state: &CallState, task: &Task) -> Result<Outcome, ToolError> {
     let TaskResult {
         body,
         attempts,
         ended_at,
         ..
-    } = ended.await?;
-    passage.note_task_end(&task, attempts, ended_at);
-    let Contents { outcome, notes } = body.open(&passage.session, &task.tool).await?;
-    notes
-        .into_iter()
-        .for_each(|(key, text)| passage.note(&key, text));
-    let mut outcome = Outcome::from(outcome);
-    extra(&mut outcome).cached = is_repeat;
-    Ok(outcome)
+    } = executor(state)?.wait(task).await?;
+    state.note_task_end(attempts, ended_at);
+    let Contents { outcome, notes } = body.open(&state.session, &task.tool).await?;
+    for (key, text) in notes {
+        state.note(&key, &text);
+    }
+    Ok(outcome.into())
+}
+
+/// Stops the task that this call started. One that it only joined is another call's, and goes on.
+pub(crate) async fn cancel_own_task(state: &CallState) -> Result<(), ToolError> {
+    let Some(task) = state.task().filter(|_| state.phase() != Phase::Joined) else {
+        return Ok(());
+    };
+    let executor = executor(state)?;
+    // The answer to submitting it may not have come, and would have said that its key was in use.
+    if state.options.idempotency_key.is_some()
+        && let Some(found) = executor.find(task.id()).await?
+        && found.call_id != task.call_id
+    {
+        state.note_task(Arc::new(found));
+        return Ok(());
+    }
+    executor.cancel(&task).await
 }
 
 /// It never ends.
 async fn relay_progress(call: &Call, executor: &dyn Executor, task: &Task) {
-    if call.passage.options.events.is_none() {
+    if call.state.options.events.is_none() {
         return std::future::pending().await;
     }
     let mut told = None;
@@ -142,16 +144,8 @@ async fn relay_progress(call: &Call, executor: &dyn Executor, task: &Task) {
     }
 }
 
-/// Stops the call's task, if it has one.
-pub(crate) async fn cancel(passage: &Passage) -> Result<(), ToolError> {
-    let Some(task) = passage.task.get() else {
-        return Ok(());
-    };
-    executor(passage)?.cancel(task).await
-}
-
 fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
-    let passage = &*call.passage;
+    let state = &*call.state;
     let entry = &*call.entry;
     let caller = call.caller();
     let name = call.spec().name();
@@ -162,7 +156,7 @@ fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
         ToolError::new(ErrorKind::Denied, message)
     };
     let is_secret = |key: &str| {
-        passage
+        state
             .session
             .registry()
             .entries()
@@ -173,22 +167,23 @@ fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
         version: VERSION,
         id: call.idempotency_key(),
         call_id: call.id().to_owned(),
-        parent_id: passage
+        parent_id: state
             .options
             .parent
             .as_ref()
             .map(|parent| parent.id().to_owned()),
         provider_call_id: call.provider_call_id().map(|id| clip(id).into_owned()),
-        repairs: passage.repairs(),
-        depth: passage.depth,
-        started_at: passage.started_at(),
+        repairs: state.repairs(),
+        approval: state.approval(),
+        depth: state.depth,
+        started_at: state.started_at(),
         tool: name.to_owned(),
         signature: signature(entry),
-        arguments: passage
+        arguments: state
             .arguments()
             .and_then(Canonical::resendable_text)
             .ok_or_else(holds_secret)?,
-        fingerprint: id::hex(&passage.arguments_digest()),
+        fingerprint: id::hex(&state.arguments_digest()),
         caller: Identity {
             id: caller.id().to_owned(),
             roles: caller.roles().map(str::to_owned).collect(),
@@ -206,7 +201,7 @@ fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
             .deadline()
             .and_then(|deadline| SystemTime::now().checked_add(deadline - Instant::now())),
         idempotent: call.spec().is_idempotent(),
-        result_bytes: (passage.depth == 0 && !entry.policy.keep_oversized)
+        result_bytes: (state.depth == 0 && !entry.policy.keep_oversized)
             .then(|| call.limits().result_bytes()),
         most_bytes,
     };
@@ -217,8 +212,9 @@ fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
         serde_json::to_string(&task.caller)?
     );
     let mut masked = sent.clone();
-    passage.secrets().scrub(&mut masked);
-    if masked != sent {
+    state.secrets().scrub(&mut masked);
+    // A tenant that is kept back as a secret would be no tenant on the worker.
+    if masked != sent || task.caller().tenant() != caller.tenant() {
         return Err(holds_secret());
     }
     match serde_json::to_vec(&task)?.len() {

@@ -8,7 +8,7 @@ use toolwright_core::__private::cut;
 
 use super::result::{Body, Contents};
 use super::{ExistingTask, Task, TaskResult, VERSION, signature};
-use crate::dispatch::{ASK_FOR_LESS, Passage, arrive};
+use crate::dispatch::{ASK_FOR_LESS, CallState, for_worker};
 use crate::registry::Entry;
 use crate::request::Options;
 use crate::{Call, Cancellation, ErrorKind, Event, Outcome, Registry, Session, ToolError, id};
@@ -33,7 +33,7 @@ impl TaskAttempt {
         }
     }
 
-    /// Lets this stop it.
+    /// Stops the attempt when this is cancelled.
     pub fn with_cancellation(mut self, cancellation: Cancellation) -> Self {
         self.options.cancellation = Some(cancellation);
         self
@@ -86,15 +86,14 @@ impl Registry {
             ..options
         };
         let arguments = task.arguments.as_str().into();
-        let passage = Arc::new(Passage::new(
+        let state = Arc::new(CallState::new(
             session,
             Some(&entry),
             &task.tool,
             &arguments,
             Box::new(options),
         ));
-        let outcome = arrive(&passage, entry, &task.tool, &arguments).await;
-        passage.over.cancel();
+        let outcome = for_worker(&state, entry, &arguments).await;
 
         let (first, cap) = task.backoff;
         let wait = first
@@ -105,9 +104,9 @@ impl Registry {
             .error()
             .filter(|error| may_retry && error.is_transient());
         let retry_cause = retry_cause.map(|error| format!("{:.LONGEST_CAUSE$}", error.message()));
-        let attempts = attempt.saturating_sub(1) + passage.attempts();
+        let attempts = attempt.saturating_sub(1) + state.attempts();
         match self
-            .body(&task, outcome, &passage, retry_cause.is_some())
+            .body(&task, outcome, &state, retry_cause.is_some())
             .await
         {
             Ok(body) => TaskResult {
@@ -138,13 +137,13 @@ impl Registry {
         &self,
         task: &Task,
         mut outcome: Outcome,
-        passage: &Passage,
+        state: &CallState,
         is_void: bool,
     ) -> Result<Body, ToolError> {
         let pack = |outcome: &Outcome| {
             let contents = Box::new(Contents {
                 outcome: outcome.clone().into(),
-                notes: passage.notes(),
+                notes: state.notes(),
             });
             serde_json::to_vec(&contents).map(|json| (contents, json))
         };
@@ -175,7 +174,7 @@ impl Registry {
 impl Task {
     /// The worker's own pins have been added by now, and must give the arguments that were approved.
     pub(crate) fn check_arguments(&self, call: &Call) -> Result<(), ToolError> {
-        let is_same = self.fingerprint == id::hex(&call.passage.arguments_digest());
+        let is_same = self.fingerprint == id::hex(&call.state.arguments_digest());
         if is_same {
             Ok(())
         } else {

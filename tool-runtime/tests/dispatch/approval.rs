@@ -3,9 +3,10 @@ use std::time::Duration;
 use serde_json::json;
 use test_support::{assert_error, registry};
 use tokio::time::{Instant, sleep};
-use toolwright::testing::Fixture;
+use toolwright::testing::{AuditLog, Fixture};
 use toolwright::{
-    Approval, Caller, Decision, ErrorKind, Pinned, Policy, Registry, Request, Session, Tool, tool,
+    Approval, Caller, Channel, Decision, ErrorKind, Origin, Pinned, Policy, Registry, Request,
+    Session, Tool, tool,
 };
 
 use crate::support::{Runs, SECOND};
@@ -173,14 +174,14 @@ async fn a_decision_covers_one_run_of_exactly_that_call() {
 async fn a_decision_covers_the_context_and_the_pinned_arguments() {
     /// Pay.
     #[tool(manual, needs_approval, requires(account))]
-    async fn pay(account: &str, tenant: u8) -> String {
-        format!("{account}/{tenant}")
+    async fn pay(account: &str, branch: u8) -> String {
+        format!("{account}/{branch}")
     }
     let tools = registry([
-        pay_tool().with_policy(Policy::new().pin("tenant", Pinned::caller_metadata("tenant")))
+        pay_tool().with_policy(Policy::new().pin("branch", Pinned::caller_metadata("branch")))
     ]);
     let [first, moved] =
-        [1, 2].map(|tenant| tools.session_for(Caller::new("u1").with_metadata("tenant", tenant)));
+        [1, 2].map(|branch| tools.session_for(Caller::new("u1").with_metadata("branch", branch)));
     first.insert("account", String::from("savings"));
     let id = approved(&first, "{}").await;
     first.insert("account", String::from("pension"));
@@ -266,4 +267,114 @@ async fn approvals_expire_and_a_caller_cannot_pile_them_up() {
         &["100 calls wait"],
     );
     ask(&session.registry().session(), "{}").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_record_says_who_decided_and_a_resumed_call_keeps_its_origin_and_key() {
+    let runs = Runs::default();
+    let log = AuditLog::default();
+    let tools = Registry::builder()
+        .tool(guarded(&runs))
+        .audit(log.clone())
+        .build()
+        .unwrap();
+    let session = tools.session();
+    let request = || {
+        Request::new("pay", "{}")
+            .with_origin(Origin::new(Channel::Chat))
+            .with_idempotency_key("k")
+    };
+    let asked = session.send(request()).await;
+    let id = asked.approval_id().unwrap();
+    tools
+        .approvals()
+        .decide(id, Decision::Approve.by("supervisor").because("it is due"))
+        .await
+        .unwrap();
+    assert_eq!(session.resume(id).await.text(), "1");
+
+    let record = log.records().pop().unwrap();
+    let decision = record.decision().unwrap();
+    assert_eq!(
+        (decision.decided_by(), decision.reason()),
+        (Some("supervisor"), Some("it is due"))
+    );
+    assert!(decision.is_approval() && decision.decided_at().is_some());
+    assert_eq!(
+        (record.approval_id(), record.origin().channel()),
+        (Some(id), Channel::Chat)
+    );
+    assert_eq!(
+        (session.send(request()).await.text(), runs.count()),
+        ("1", 1)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rate_does_not_use_an_approval_up() {
+    let limited = guarded(&Runs::default()).with_policy(Policy::new().rate(1, 60 * SECOND));
+    let session = registry([limited]).session();
+    let first = approved(&session, r#"{"cents":1}"#).await;
+    let second = approved(&session, r#"{"cents":2}"#).await;
+    assert_eq!(session.resume(&first).await.text(), "1");
+    assert_error(
+        &session.resume(&second).await,
+        ErrorKind::Denied,
+        &["used up"],
+    );
+    sleep(60 * SECOND).await;
+    assert_eq!(session.resume(&second).await.text(), "2");
+}
+
+#[tokio::test]
+async fn a_tool_words_its_own_question() {
+    /// Refund an order.
+    #[tool(manual, needs_approval = "Refund {cents} cents to {name}?")]
+    async fn give_back(cents: u32, name: &str) -> String {
+        format!("{cents} to {name}")
+    }
+    let tools = registry([give_back_tool()]);
+    let asked = tools
+        .call("give_back", json!({"cents": 5, "name": "a\n{cents}"}))
+        .await;
+    let approval = tools
+        .approvals()
+        .get(asked.approval_id().unwrap())
+        .await
+        .unwrap()
+        .unwrap();
+    assert_eq!(
+        approval.question(),
+        Some(r#"Refund 5 cents to "a\n{cents}"?"#)
+    );
+
+    let misspelt = give_back_tool().with_policy(Policy::new().question("Refund {cent}?"));
+    test_support::assert_says(
+        Registry::builder().tool(misspelt).build().unwrap_err(),
+        &["`cent`"],
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_is_dropped_while_it_waits_leaves_a_record() {
+    let log = AuditLog::default();
+    let never = async |_| std::future::pending::<Decision>().await;
+    let tools = Registry::builder()
+        .tool(guarded(&Runs::default()))
+        .audit(log.clone())
+        .approver(never)
+        .build()
+        .unwrap();
+    assert!(
+        tokio::time::timeout(SECOND, tools.call("pay", "{}"))
+            .await
+            .is_err()
+    );
+    let [record] = &log.records()[..] else {
+        panic!()
+    };
+    assert_eq!(
+        (record.error_kind(), record.attempts()),
+        (Some(ErrorKind::Cancelled), 0)
+    );
 }

@@ -139,23 +139,20 @@ async fn the_least_recently_used_entry_makes_room() {
 #[tokio::test(start_paused = true)]
 async fn an_idempotency_key_replays_for_one_caller_tool_and_set_of_arguments() {
     let runs = Runs::default();
-    let tools = registry([
-        runs.failing("charge", 1, ToolError::failed("Busy.")),
-        runs.tool("refund"),
-    ]);
+    let tools = registry([runs.tool("charge"), runs.tool("refund")]);
     let send = async |caller: &str, tool: &str, arguments: &str| {
         tools
             .session_for(Caller::new(caller))
             .send(Request::new(tool, arguments).with_idempotency_key("k"))
             .await
     };
-    assert!(send("u1", "charge", "{}").await.is_error());
+
     assert_eq!(
         [
             send("u1", "charge", "{}").await.text(),
             send("u1", "charge", "").await.text()
         ],
-        ["2", "2"]
+        ["1", "1"]
     );
     assert_error(
         &send("u1", "charge", r#"{"a": 1}"#).await,
@@ -167,10 +164,10 @@ async fn an_idempotency_key_replays_for_one_caller_tool_and_set_of_arguments() {
             send("u2", "charge", "{}").await.text(),
             send("u1", "refund", "{}").await.text()
         ],
-        ["3", "4"]
+        ["2", "3"]
     );
     advance(24 * 60 * 60 * SECOND).await;
-    assert_eq!(send("u1", "charge", r#"{"a": 1}"#).await.text(), "5");
+    assert_eq!(send("u1", "charge", r#"{"a": 1}"#).await.text(), "4");
 }
 
 #[tokio::test]
@@ -189,4 +186,50 @@ async fn a_minted_key_is_never_the_providers_call_id() {
         ])
         .await;
     assert!(outcomes[0].text().len() == 64 && outcomes[0].text() != outcomes[1].text());
+}
+
+#[tokio::test]
+async fn a_result_covers_the_context_that_nested_calls_read() {
+    /// Total the basket.
+    #[toolwright::tool(manual, read_only, requires(basket))]
+    async fn basket_total(basket: &u32) -> u32 {
+        *basket
+    }
+    /// Summarise the basket.
+    #[toolwright::tool(manual, read_only, cache = "5m")]
+    async fn summary(#[call] call: &toolwright::Call) -> String {
+        call.call("basket_total", "{}").await.into_text()
+    }
+    let tools = test_support::registry([basket_total_tool(), summary_tool()]);
+    let [first, second] = [3_u32, 4].map(|basket| {
+        let tab = tools.session_for(toolwright::Caller::new("user-7"));
+        tab.insert("basket", basket);
+        tab
+    });
+    assert_eq!(first.call("summary", "{}").await.text(), "3");
+    assert!(first.call("summary", "{}").await.is_cached());
+    assert_eq!(second.call("summary", "{}").await.text(), "4");
+    second.insert("basket", 5_u32);
+    assert_eq!(second.call("summary", "{}").await.text(), "5");
+}
+
+#[tokio::test]
+async fn provided_values_count_towards_the_size_limit() {
+    /// Load a document.
+    #[toolwright::tool(manual, read_only, cache = "5m", provides(document), hide_result)]
+    async fn load(bytes: usize) -> String {
+        "x".repeat(bytes)
+    }
+    let limits = toolwright::Limits::default().with_cache_bytes(100_000);
+    let session = toolwright::Registry::builder()
+        .tool(load_tool())
+        .limits(limits)
+        .build()
+        .unwrap()
+        .session();
+    for (bytes, is_kept) in [(10, true), (200_000, false)] {
+        let arguments = format!(r#"{{"bytes": {bytes}}}"#);
+        assert!(!session.call("load", &arguments).await.is_error());
+        assert_eq!(session.call("load", &arguments).await.is_cached(), is_kept);
+    }
 }

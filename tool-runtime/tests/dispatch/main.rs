@@ -1,4 +1,4 @@
-//! The steps of a call: context, callers, policies, approval, composition, artifacts and audit.
+//! The stages of a call: context, callers, policies, approval, composition, artifacts and audit.
 
 mod approval;
 mod artifacts;
@@ -7,8 +7,11 @@ mod cache;
 mod callers;
 mod composition;
 mod context;
+mod keys;
 mod limits;
+mod pins;
 mod policies;
 mod replies;
 mod spans;
 mod support;
+mod tenants;
