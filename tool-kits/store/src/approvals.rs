@@ -1,13 +1,8 @@
-use std::time::SystemTime;
-
 use toolwright::{Approval, ApprovalStore, Decision, StoreFuture};
 use toolwright_sql::Value;
 
+use crate::column::now;
 use crate::{Error, Store, column};
-
-fn now() -> Value {
-    column::time(SystemTime::now())
-}
 
 /// From a row of `body` and `decision`.
 fn approval(row: &[Value]) -> Result<Approval, Error> {
@@ -84,6 +79,10 @@ impl ApprovalStore for Store {
                 .await?
                 .is_empty())
         })
+    }
+
+    fn decide_signed<'a>(&'a self, id: &'a str, decision: Decision) -> StoreFuture<'a, bool> {
+        self.decide(id, decision)
     }
 
     fn take<'a>(&'a self, fingerprint: &'a str) -> StoreFuture<'a, Option<Decision>> {

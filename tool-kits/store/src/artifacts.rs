@@ -1,25 +1,7 @@
-use std::time::SystemTime;
-
 use toolwright::{Artifact, ArtifactStore, StoreFuture};
 use toolwright_sql::Value;
 
 use crate::{Error, Store, column};
-
-/// An artifact may be large, so pruning takes few at a time.
-const ARTIFACTS_A_STEP: usize = 16;
-
-impl Store {
-    /// Removes the artifacts that were saved before this time, and says how many.
-    pub async fn prune_artifacts(&self, before: SystemTime) -> Result<usize, Error> {
-        self.prune(
-            "toolwright_artifacts",
-            "created_at",
-            before,
-            ARTIFACTS_A_STEP,
-        )
-        .await
-    }
-}
 
 impl ArtifactStore for Store {
     fn insert(&self, artifact: Artifact, bytes: Vec<u8>) -> StoreFuture<'_, ()> {

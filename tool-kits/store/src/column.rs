@@ -18,6 +18,10 @@ pub(crate) fn key(text: &str) -> Value {
     if text.len() <= LONGEST_KEY && !text.contains('\0') && !text.starts_with(DIGEST_MARK) {
         return text.into();
     }
+    digest(text)
+}
+
+pub(crate) fn digest(text: &str) -> Value {
     let digest = toolwright_common::hex(&hmac_sha256::Hash::hash(text.as_bytes()));
     format!("{DIGEST_MARK}{digest}").into()
 }
@@ -26,6 +30,10 @@ pub(crate) fn key(text: &str) -> Value {
 pub(crate) fn time(time: SystemTime) -> Value {
     let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
     Value::Integer(since.as_micros().try_into().unwrap_or(i64::MAX))
+}
+
+pub(crate) fn now() -> Value {
+    time(SystemTime::now())
 }
 
 pub(crate) fn json(value: &impl Serialize) -> Result<Value, Error> {

@@ -46,6 +46,19 @@ impl Location {
         connection.map(Connection).map_err(Error::of_database)
     }
 
+    /// Tells an SQLite file from another that has taken its place. It is `None` if there is no file.
+    pub(crate) fn file_identity(&self) -> Option<u64> {
+        let Self::Sqlite(path) = self else {
+            return None;
+        };
+        let metadata = path.metadata().ok()?;
+        #[cfg(unix)]
+        return Some(std::os::unix::fs::MetadataExt::ino(&metadata));
+        // Elsewhere, a file that is open cannot be replaced.
+        #[cfg(not(unix))]
+        Some(metadata.is_file().into())
+    }
+
     /// For a message.
     pub(crate) fn describe(&self) -> String {
         match self {

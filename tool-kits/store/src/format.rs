@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::connection::Connection;
 use crate::{Error, ErrorKind, column};
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 
 /// Where the databases differ.
 struct Dialect {
@@ -50,16 +50,20 @@ fn dialect(connection: &Connection) -> &'static Dialect {
     }
 }
 
-/// Sets a new store up, and refuses one of a newer format.
+/// Sets a new store up, migrates an older one, and refuses one of a newer format.
 pub(crate) async fn ensure(connection: &mut Connection) -> Result<(), Error> {
     let dialect = dialect(connection);
-    let is_new = version(connection).await?.is_none();
+    let is_current = version(connection).await? == Some(VERSION);
     apply_settings(connection).await?;
-    if is_new {
+    if !is_current {
         connection.script(dialect.begin_alone).await?;
         // Another process may have come first.
-        if version(connection).await?.is_none() {
-            connection.script(&tables(dialect)).await?;
+        let found = version(connection).await?;
+        if found.is_none() {
+            connection.script(&version_1(dialect)).await?;
+        }
+        if found != Some(VERSION) {
+            connection.script(&version_1_to_2(dialect)).await?;
         }
         connection.script("COMMIT").await?;
     }
@@ -90,7 +94,7 @@ async fn version(connection: &mut Connection) -> Result<Option<i64>, Error> {
         .first()
         .ok_or_else(|| Error::damaged("it states no format"))?;
     match column::integer(&row[0])? {
-        VERSION => Ok(Some(VERSION)),
+        known @ 1..=VERSION => Ok(Some(known)),
         other => Err(Error::new(
             ErrorKind::Format,
             format!(
@@ -100,14 +104,14 @@ async fn version(connection: &mut Connection) -> Result<Option<i64>, Error> {
     }
 }
 
-fn tables(
+fn version_1(
     Dialect {
         serial_key, bytes, ..
     }: &Dialect,
 ) -> String {
     format!(
         "CREATE TABLE toolwright_format (version BIGINT NOT NULL);
-         INSERT INTO toolwright_format VALUES ({VERSION});
+         INSERT INTO toolwright_format VALUES (1);
 
          CREATE TABLE toolwright_records (
              serial {serial_key},
@@ -153,5 +157,29 @@ fn tables(
          CREATE INDEX toolwright_approvals_by_fingerprint ON toolwright_approvals (fingerprint);
          CREATE INDEX toolwright_approvals_by_caller ON toolwright_approvals (caller_id);
          CREATE INDEX toolwright_approvals_by_expiry ON toolwright_approvals (expires_at);"
+    )
+}
+
+fn version_1_to_2(Dialect { bytes, .. }: &Dialect) -> String {
+    format!(
+        "UPDATE toolwright_format SET version = 2;
+        ALTER TABLE toolwright_records ADD COLUMN tenant TEXT;
+
+        CREATE TABLE toolwright_keys (
+            id TEXT PRIMARY KEY,
+            holder TEXT NOT NULL,
+            expires_at BIGINT NOT NULL,
+            content {bytes} NOT NULL
+        );
+        CREATE INDEX toolwright_keys_by_expiry ON toolwright_keys (expires_at);
+
+        CREATE TABLE toolwright_rates (
+            id TEXT NOT NULL,
+            serial BIGINT NOT NULL,
+            started_at BIGINT NOT NULL,
+            expires_at BIGINT NOT NULL,
+            PRIMARY KEY (id, serial)
+        );
+        CREATE INDEX toolwright_rates_by_expiry ON toolwright_rates (expires_at);"
     )
 }

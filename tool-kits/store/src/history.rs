@@ -1,9 +1,9 @@
-//! Reading and pruning the audit trail.
+//! Reading the audit trail.
 
 use std::collections::HashMap;
 use std::time::SystemTime;
 
-use toolwright::{ErrorKind, Record, Status};
+use toolwright::{Caller, ErrorKind, Record, Status};
 use toolwright_sql::Value;
 
 use crate::{Error, Store, column};
@@ -11,14 +11,14 @@ use crate::{Error, Store, column};
 const DEFAULT_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 1000;
 const MOST_TALLIES: usize = 10_000;
-/// Pruning goes in steps, so that calls are recorded in between.
-const RECORDS_A_STEP: usize = 2000;
 
 /// Which records to list. Every condition that is set must hold.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Filter {
     caller_id: Option<String>,
+    tenant: Option<String>,
+    is_of_any_tenant: bool,
     session_id: Option<String>,
     tool: Option<String>,
     /// `Some(None)` asks for calls that no tool made.
@@ -38,7 +38,34 @@ impl Filter {
         Self::default()
     }
 
-    /// Only this caller's. Set it whenever the list is shown to a caller.
+    /// Only this caller's, in their tenant. Set it whenever the list is shown to a caller.
+    pub fn of(self, caller: &Caller) -> Self {
+        Self {
+            caller_id: Some(caller.id().to_owned()),
+            tenant: caller.tenant().map(str::to_owned),
+            is_of_any_tenant: false,
+            ..self
+        }
+    }
+
+    /// Only this tenant's.
+    pub fn tenant(self, tenant: impl Into<String>) -> Self {
+        Self {
+            tenant: Some(tenant.into()),
+            ..self
+        }
+    }
+
+    /// Makes [`caller`](Self::caller) match that id in every tenant, for an operator.
+    pub fn any_tenant(self) -> Self {
+        Self {
+            tenant: None,
+            is_of_any_tenant: true,
+            ..self
+        }
+    }
+
+    /// Only those of the caller with this id and no tenant, unless [`tenant`](Self::tenant) names one.
     pub fn caller(self, id: impl Into<String>) -> Self {
         Self {
             caller_id: Some(id.into()),
@@ -78,7 +105,7 @@ impl Filter {
         }
     }
 
-    /// Only those that ended so. `None` gives those that are running, or whose process died.
+    /// Only those that ended so. `None` gives those that are running or waiting for approval, or whose process died.
     pub fn status(self, status: impl Into<Option<Status>>) -> Self {
         Self {
             status: Some(status.into()),
@@ -133,6 +160,7 @@ impl Filter {
         let mut parameters = Vec::new();
         for (test, value) in [
             ("caller_id =", key(&self.caller_id)),
+            ("tenant =", key(&self.tenant)),
             ("session_id =", key(&self.session_id)),
             ("tool =", key(&self.tool)),
             ("parent_id =", self.parent_id.as_ref().and_then(key)),
@@ -150,6 +178,9 @@ impl Filter {
             let Some(value) = value else { continue };
             parameters.push(value);
             clause.push_str(&format!(" AND {test} ${}", parameters.len()));
+        }
+        if self.caller_id.is_some() && self.tenant.is_none() && !self.is_of_any_tenant {
+            clause.push_str(" AND tenant IS NULL");
         }
         if self.parent_id == Some(None) {
             clause.push_str(" AND parent_id IS NULL");
@@ -298,30 +329,5 @@ impl Store {
             )
             .await?;
         rows.first().map(|row| column::parse(&row[0])).transpose()
-    }
-
-    /// Removes the records of the calls that came in before this time, and says how many.
-    pub async fn prune_history(&self, before: SystemTime) -> Result<usize, Error> {
-        self.prune("toolwright_records", "started_at", before, RECORDS_A_STEP)
-            .await
-    }
-
-    pub(crate) async fn prune(
-        &self,
-        table: &str,
-        time: &str,
-        before: SystemTime,
-        step: usize,
-    ) -> Result<usize, Error> {
-        let oldest =
-            format!("SELECT id FROM {table} WHERE {time} < $1 ORDER BY {time} LIMIT {step}");
-        let sql = format!("DELETE FROM {table} WHERE id IN ({oldest}) RETURNING {time}");
-        let mut removed = 0;
-        loop {
-            match self.change(&sql, [column::time(before)]).await?.len() {
-                0 => return Ok(removed),
-                count => removed += count,
-            }
-        }
     }
 }

@@ -1,5 +1,5 @@
-//! Keeps a registry's audit trail, artifacts and pending approvals in a database: an SQLite file,
-//! or PostgreSQL (the feature `postgres`) for several processes.
+//! Keeps a registry's audit trail, artifacts, pending approvals, idempotency keys and rates in a
+//! database: an SQLite file, or PostgreSQL (the feature `postgres`) for several processes.
 //!
 //! ```
 //! use toolwright::Registry;
@@ -22,21 +22,27 @@ mod approvals;
 mod artifacts;
 mod column;
 mod connection;
+mod database;
 mod error;
 mod format;
 mod history;
+mod keys;
+mod prune;
+mod rates;
 mod record_row;
 mod trail;
 mod worker;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use toolwright::RegistryBuilder;
 use toolwright_sql::Value;
 
 use connection::{Location, Rows};
+use database::{Database, Work};
 use worker::Worker;
 
 pub use error::{Error, ErrorKind};
@@ -51,6 +57,8 @@ pub struct Store {
     /// All writes take turns on one connection, so that concurrent calls share a commit.
     writer: Arc<Worker>,
     reader: Arc<Worker>,
+    /// How many keys and runs it has written.
+    expiring_writes: Arc<AtomicUsize>,
     is_durable: bool,
     timeout: Duration,
 }
@@ -59,14 +67,15 @@ impl Store {
     /// Opens the store at a file's path, `sqlite:PATH`, `postgres://..` or a libpq string such as
     /// `host=db user=app`, and sets up a new one.
     ///
-    /// A store of a newer format is refused, and left as it is.
+    /// A store of an older format is migrated. One of a newer format is refused, and left as it is.
     pub async fn open(location: &str) -> Result<Self, Error> {
-        let location = Location::parse(location)?;
-        let writer = Worker::start(location.clone())?;
-        let reader = Worker::start(location)?;
+        let database = Database::new(Location::parse(location)?);
+        let writer = Worker::start(database.another())?;
+        let reader = Worker::start(database)?;
         let store = Self {
             writer: Arc::new(writer),
             reader: Arc::new(reader),
+            expiring_writes: Arc::default(),
             is_durable: true,
             timeout: Duration::from_secs(10),
         };
@@ -93,12 +102,14 @@ impl Store {
         Self { timeout, ..self }
     }
 
-    /// Makes this the registry's audit sink, artifact store and approval store.
+    /// Makes this the registry's audit sink, and its store for artifacts, approvals, idempotency keys and rates.
     pub fn attach(&self, builder: RegistryBuilder) -> RegistryBuilder {
         builder
             .audit(self.clone())
             .artifact_store(self.clone())
             .approval_store(self.clone())
+            .key_store(self.clone())
+            .rate_store(self.clone())
     }
 
     /// Runs one statement that writes, and gives the rows that it returns.
@@ -108,8 +119,7 @@ impl Store {
         parameters: impl Into<Vec<Value>>,
     ) -> Result<Rows, Error> {
         self.writer
-            .query(sql.into(), parameters.into())
-            .within(self.timeout)
+            .run(Work::Statement(sql.into(), parameters.into()), self.timeout)
             .await
     }
 
@@ -119,8 +129,7 @@ impl Store {
         parameters: impl Into<Vec<Value>>,
     ) -> Result<Rows, Error> {
         self.reader
-            .query(sql.into(), parameters.into())
-            .within(self.timeout)
+            .run(Work::Statement(sql.into(), parameters.into()), self.timeout)
             .await
     }
 }

@@ -9,10 +9,11 @@ use toolwright_sql::Value;
 use crate::connection::Connection;
 use crate::{Error, column};
 
-const COLUMNS: usize = 9;
+const COLUMNS: usize = 10;
 /// Statements take a power of two of rows, up to this, so that only a few need preparing.
 const MOST_ROWS_A_STATEMENT: usize = 64;
 
+#[derive(Clone)]
 pub(crate) struct Row {
     id: String,
     has_ended: bool,
@@ -30,6 +31,7 @@ impl Row {
             record.parent_id().map_or(Value::Null, column::key),
             Value::from(record.status().map(|status| status.as_str().to_owned())),
             Value::from(record.error_kind().map(|kind| kind.as_str().to_owned())),
+            record.tenant().map_or(Value::Null, column::key),
             column::json(record)?,
         ];
         Ok(Self {
@@ -37,6 +39,33 @@ impl Row {
             has_ended: record.status().is_some(),
             values,
         })
+    }
+
+    /// The same record with its JSON in ASCII, for a database whose encoding lacks one of its characters.
+    pub(crate) fn with_ascii_body(mut self) -> Self {
+        if let [.., Value::Text(json)] = &mut self.values {
+            let mut ascii = String::with_capacity(json.len());
+            for unit in json.encode_utf16() {
+                match u8::try_from(unit) {
+                    Ok(byte) if byte.is_ascii() => ascii.push(byte.into()),
+                    _ => ascii += &format!("\\u{unit:04x}"),
+                }
+            }
+            *json = ascii;
+        }
+        self
+    }
+
+    /// The same with a digest in each column that is not ASCII. A filter on that column will not find it.
+    pub(crate) fn with_ascii_columns(mut self) -> Self {
+        for value in &mut self.values[..COLUMNS - 1] {
+            if let Value::Text(text) = value
+                && !text.is_ascii()
+            {
+                *value = column::digest(text);
+            }
+        }
+        self
     }
 
     pub(crate) fn has_ended(&self) -> bool {
@@ -61,6 +90,15 @@ pub(crate) async fn commit(connection: &mut Connection, rows: &[&Row]) -> Result
         rest = later;
     }
     connection.script("COMMIT").await
+}
+
+/// Writes a small row and takes it back, to learn whether the database takes any record at all.
+pub(crate) async fn probe(connection: &mut Connection) -> Result<(), Error> {
+    let sql = "BEGIN;
+        INSERT INTO toolwright_records (id, started_at, caller_id, session_id, tool, body) VALUES ('', 0, '', '', '', '');
+        DELETE FROM toolwright_records WHERE id = '';
+        COMMIT";
+    connection.script(sql).await
 }
 
 fn latest<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
@@ -92,7 +130,7 @@ fn upserts(placeholder: fn(usize) -> String) -> Vec<String> {
     let statement = |power: u32| {
         format!(
             "INSERT INTO toolwright_records
-                 (id, started_at, caller_id, session_id, tool, parent_id, status, error_kind, body)
+                 (id, started_at, caller_id, session_id, tool, parent_id, status, error_kind, tenant, body)
              VALUES ({})
              ON CONFLICT (id) DO UPDATE
                  SET status = excluded.status, error_kind = excluded.error_kind, body = excluded.body",

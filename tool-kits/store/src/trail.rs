@@ -11,11 +11,11 @@ use crate::{Error, Store};
 impl Store {
     /// Waits until the record of every call that has ended is committed.
     pub async fn flush(&self) -> Result<(), Error> {
-        self.writer.record(None).within(self.timeout).await
+        self.writer.flush().within(self.timeout).await
     }
 
     fn hand_over(&self, record: &Record) -> StoreFuture<'static, ()> {
-        let answer = Row::of(record).map(|row| self.writer.record(Some(row)));
+        let answer = Row::of(record).map(|row| self.writer.record(row));
         let timeout = self.timeout;
         if self.is_durable {
             Box::pin(async move { Ok(answer?.within(timeout).await?) })
@@ -34,6 +34,10 @@ impl AuditSink for Store {
         } else {
             Box::pin(ready(Ok(())))
         }
+    }
+
+    fn waiting(&self, record: &Record) -> StoreFuture<'static, ()> {
+        self.hand_over(record)
     }
 
     fn end(&self, record: Record) -> StoreFuture<'static, ()> {

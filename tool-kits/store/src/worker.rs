@@ -1,49 +1,57 @@
 //! A thread with one connection and a runtime of its own, so that it can finish its queue while the
 //! application's runtime shuts down.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
-use std::time::Duration;
-
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::timeout;
-use toolwright_sql::Value;
 
-use crate::connection::{Connection, Location, Rows};
-use crate::record_row::{self, Row};
-use crate::{Error, ErrorKind, column, format};
+use crate::connection::Rows;
+use crate::database::{Database, Work};
+use crate::record_row::Row;
+use crate::{Error, ErrorKind, column};
 
-/// What may wait for a slow or absent database.
+/// What may wait for a slow or absent database. Large statements have as much again.
 const MOST_QUEUED_BYTES: usize = 64 << 20;
+/// From this size a statement, such as an upload, waits for room of its own.
+const LARGE_BYTES: usize = 64 << 10;
 /// About what a job costs beside its values.
 const JOB_BYTES: usize = 512;
 const MOST_JOBS_A_COMMIT: usize = 4096;
 const RETRY_EVERY: Duration = Duration::from_secs(1);
+/// Past this, the oldest of the records that the database refuses are given up.
+const MOST_REFUSED_BYTES: usize = 8 << 20;
+const RETRY_REFUSED_EVERY: Duration = Duration::from_secs(30);
+
+type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
 pub(crate) struct Worker {
     jobs: mpsc::UnboundedSender<(Job, Reservation)>,
     queued_bytes: Arc<AtomicUsize>,
+    room_for_large: Arc<Semaphore>,
 }
 
 enum Job {
-    /// Joins the next commit. Without a row, it only asks how that commit went.
-    Record(Option<Box<Row>>, oneshot::Sender<Result<(), Error>>),
-    Query(Query),
-}
-
-struct Query {
-    sql: String,
-    parameters: Vec<Value>,
-    reply: oneshot::Sender<Result<Rows, Error>>,
+    /// Joins the next commit.
+    Record(Box<Row>, Reply<()>),
+    /// Asks whether every record before it is committed.
+    Flush(Reply<()>),
+    Work(Work, Reply<Rows>),
 }
 
 /// A job's share of the queue, given back when the job is dropped.
-struct Reservation(usize, Arc<AtomicUsize>);
+struct Reservation {
+    bytes: usize,
+    queued_bytes: Arc<AtomicUsize>,
+    _room: Option<OwnedSemaphorePermit>,
+}
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.1.fetch_sub(self.0, Relaxed);
+        self.queued_bytes.fetch_sub(self.bytes, Relaxed);
     }
 }
 
@@ -55,15 +63,19 @@ impl<T> Answer<T> {
         self.0.map(drop)
     }
 
-    pub(crate) async fn within(self, timeout: Duration) -> Result<T, Error> {
-        match tokio::time::timeout(timeout, self.0?).await {
-            Ok(answer) => answer.unwrap_or_else(|_| Err(stopped())),
-            Err(_) => Err(Error::new(
-                ErrorKind::Timeout,
-                format!("the store did not answer within {timeout:?}"),
-            )),
-        }
+    pub(crate) async fn within(self, limit: Duration) -> Result<T, Error> {
+        let answer = timeout(limit, self.0?)
+            .await
+            .map_err(|_| timed_out(limit))?;
+        answer.unwrap_or_else(|_| Err(stopped()))
     }
+}
+
+fn timed_out(limit: Duration) -> Error {
+    Error::new(
+        ErrorKind::Timeout,
+        format!("the store did not answer within {limit:?}"),
+    )
 }
 
 fn stopped() -> Error {
@@ -71,12 +83,8 @@ fn stopped() -> Error {
 }
 
 impl Worker {
-    pub(crate) fn start(location: Location) -> Result<Self, Error> {
+    pub(crate) fn start(database: Database) -> Result<Self, Error> {
         let (jobs, inbox) = mpsc::unbounded_channel();
-        let database = Database {
-            location,
-            connection: None,
-        };
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
@@ -89,151 +97,190 @@ impl Worker {
         Ok(Self {
             jobs,
             queued_bytes: Arc::default(),
+            room_for_large: Arc::new(Semaphore::new(MOST_QUEUED_BYTES)),
         })
     }
 
-    pub(crate) fn record(&self, row: Option<Row>) -> Answer<()> {
-        let (reply, answer) = oneshot::channel();
-        Answer(
-            self.queue(
-                row.as_ref().map(Row::size),
-                Job::Record(row.map(Box::new), reply),
-            )
-            .map(|()| answer),
-        )
+    pub(crate) fn record(&self, row: Row) -> Answer<()> {
+        self.queue(row.size() + JOB_BYTES, None, |reply| {
+            Job::Record(Box::new(row), reply)
+        })
     }
 
-    pub(crate) fn query(&self, sql: String, parameters: Vec<Value>) -> Answer<Rows> {
-        let (reply, answer) = oneshot::channel();
-        let bytes = parameters.iter().map(column::size).sum();
-        Answer(
-            self.queue(
-                Some(bytes),
-                Job::Query(Query {
-                    sql,
-                    parameters,
-                    reply,
-                }),
-            )
-            .map(|()| answer),
-        )
+    pub(crate) fn flush(&self) -> Answer<()> {
+        self.queue(0, None, Job::Flush)
     }
 
-    /// A job without a size is let into a full queue, so that it can be flushed.
-    fn queue(&self, bytes: Option<usize>, job: Job) -> Result<(), Error> {
-        let reservation = Reservation(
-            bytes.map_or(0, |bytes| bytes + JOB_BYTES),
-            self.queued_bytes.clone(),
-        );
-        if self.queued_bytes.fetch_add(reservation.0, Relaxed) >= MOST_QUEUED_BYTES
-            && bytes.is_some()
-        {
-            return Err(Error::new(
-                ErrorKind::QueueFull,
-                "the store's queue is full, because its database is slow or down",
-            ));
-        }
-        self.jobs.send((job, reservation)).map_err(|_| stopped())
-    }
-}
-
-/// The connection, which is made again after any error. Dropping it ends any transaction.
-struct Database {
-    location: Location,
-    connection: Option<Connection>,
-}
-
-impl Database {
-    /// Put it back only after it has worked.
-    async fn take_connection(&mut self) -> Result<Connection, Error> {
-        if let Some(connection) = self.connection.take() {
-            return Ok(connection);
-        }
-        let connect = async {
-            let mut connection = self.location.connect().await?;
-            format::ensure(&mut connection).await.map(|()| connection)
+    pub(crate) async fn run(&self, work: Work, limit: Duration) -> Result<Rows, Error> {
+        let bytes = match &work {
+            Work::Statement(_, parameters) => parameters.iter().map(column::size).sum(),
+            Work::CountRun(_) => 0,
         };
-        connect.await.map_err(|error| {
-            error.during(format!(
-                "cannot open the store {}",
-                self.location.describe()
-            ))
-        })
-    }
-
-    async fn query(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Rows, Error> {
-        // A statement may not be safe to send twice, so a stale connection is found out first.
-        if let Some(connection) = &mut self.connection
-            && !connection.is_sqlite()
-            && connection.script("SELECT 1").await.is_err()
-        {
-            self.connection = None;
+        let job = |reply| Job::Work(work, reply);
+        if bytes < LARGE_BYTES {
+            return self.queue(bytes + JOB_BYTES, None, job).within(limit).await;
         }
-        let mut connection = self.take_connection().await?;
-        let rows = connection.query(sql, parameters).await?;
-        self.connection = Some(connection);
-        Ok(rows)
+        let room = self
+            .room_for_large
+            .clone()
+            .acquire_many_owned(bytes.min(MOST_QUEUED_BYTES) as u32);
+        let room = timeout(limit, room).await.map_err(|_| timed_out(limit))?;
+        self.queue(0, room.ok(), job).within(limit).await
     }
 
-    /// Writing rows again is harmless, so a connection that went stale while idle gets a second try.
-    async fn commit(&mut self, rows: &[&Row]) -> Result<(), Error> {
-        if self.connection.is_some() && self.commit_once(rows).await.is_ok() {
-            return Ok(());
+    /// A job of no bytes is let into a full queue.
+    fn queue<T>(
+        &self,
+        bytes: usize,
+        room: Option<OwnedSemaphorePermit>,
+        job: impl FnOnce(Reply<T>) -> Job,
+    ) -> Answer<T> {
+        let reservation = Reservation {
+            bytes,
+            queued_bytes: self.queued_bytes.clone(),
+            _room: room,
+        };
+        if self.queued_bytes.fetch_add(bytes, Relaxed) >= MOST_QUEUED_BYTES && bytes > 0 {
+            let message = "the store's queue is full, because its database is slow or down";
+            return Answer(Err(Error::new(ErrorKind::QueueFull, message)));
         }
-        self.commit_once(rows).await
-    }
-
-    async fn commit_once(&mut self, rows: &[&Row]) -> Result<(), Error> {
-        let mut connection = self.take_connection().await?;
-        record_row::commit(&mut connection, rows).await?;
-        self.connection = Some(connection);
-        Ok(())
+        let (reply, answer) = oneshot::channel();
+        let sent = self.jobs.send((job(reply), reservation));
+        Answer(sent.map(|()| answer).map_err(|_| stopped()))
     }
 }
 
 async fn serve(mut inbox: mpsc::UnboundedReceiver<(Job, Reservation)>, mut database: Database) {
-    // Rows to commit. Those of ended calls stay here while the database refuses them.
-    let mut rows: Vec<(Box<Row>, Reservation)> = Vec::new();
+    let mut records = Records {
+        waiting: Vec::new(),
+        refused: VecDeque::new(),
+        refused_tried_at: Instant::now(),
+    };
     loop {
         let mut jobs = Vec::new();
         let receiving = inbox.recv_many(&mut jobs, MOST_JOBS_A_COMMIT);
-        let is_last = if rows.is_empty() {
+        let is_last = if records.waiting.is_empty() && records.refused.is_empty() {
             receiving.await == 0
         } else {
             timeout(RETRY_EVERY, receiving).await == Ok(0)
         };
-        let mut replies = Vec::new();
-        let mut queries = Vec::new();
+
+        let mut flushes = Vec::new();
+        let mut others = Vec::new();
         for (job, reservation) in jobs {
             match job {
-                Job::Query(query) => queries.push((query, reservation)),
-                Job::Record(row, reply) => {
-                    rows.extend(row.map(|row| (row, reservation)));
-                    replies.push(reply);
-                }
+                Job::Record(row, reply) => records.waiting.push(Waiting {
+                    row,
+                    reply: Some(reply),
+                    _reservation: reservation,
+                }),
+                Job::Flush(reply) => flushes.push(reply),
+                Job::Work(work, reply) => others.push((work, reply, reservation)),
             }
         }
-        let waiting: Vec<_> = rows.iter().map(|(row, _)| &**row).collect();
-        let committed = if waiting.is_empty() {
-            Ok(())
-        } else {
-            database.commit(&waiting).await
-        };
-        // A call whose beginning was not recorded is refused, so only ended ones are worth keeping.
-        rows.retain(|(row, _)| committed.is_err() && row.has_ended());
-        for reply in replies {
+
+        let mut committed = records.commit(&mut database).await;
+        if committed.is_ok()
+            && (!flushes.is_empty() || records.refused_tried_at.elapsed() > RETRY_REFUSED_EVERY)
+        {
+            committed = records.retry_refused(&mut database).await;
+        }
+        for reply in flushes {
             let _ = reply.send(committed.clone());
         }
-        for (query, _reservation) in queries {
+        for (work, reply, _reservation) in others {
             // What nobody waits for any more was reported as failed, so it must not happen after all.
-            if !query.reply.is_closed() {
-                let _ = query
-                    .reply
-                    .send(database.query(&query.sql, query.parameters).await);
+            if !reply.is_closed() {
+                let _ = reply.send(database.run(work).await);
             }
         }
         if is_last {
             return;
         }
+    }
+}
+
+/// The records that are not committed yet. A call whose beginning was not recorded is denied, so after a failure
+/// only the records of ended calls are worth keeping.
+struct Records {
+    waiting: Vec<Waiting>,
+    /// The database refused these while it took others, so they are kept from holding the rest up.
+    refused: VecDeque<Box<Row>>,
+    refused_tried_at: Instant,
+}
+
+struct Waiting {
+    row: Box<Row>,
+    reply: Option<Reply<()>>,
+    _reservation: Reservation,
+}
+
+impl Waiting {
+    fn answer(&mut self, result: Result<(), Error>) {
+        if let Some(reply) = self.reply.take() {
+            let _ = reply.send(result);
+        }
+    }
+}
+
+impl Records {
+    /// An error means that the database takes no records just now.
+    async fn commit(&mut self, database: &mut Database) -> Result<(), Error> {
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
+        let rows: Vec<_> = self.waiting.iter().map(|waiting| &*waiting.row).collect();
+        let committed = database.commit(&rows).await;
+        if committed.is_err() && database.takes_records().await {
+            return self.commit_each(database).await;
+        }
+        self.answer_all(committed)
+    }
+
+    async fn commit_each(&mut self, database: &mut Database) -> Result<(), Error> {
+        let mut rest = std::mem::take(&mut self.waiting).into_iter();
+        while let Some(mut waiting) = rest.next() {
+            let committed = database.commit_alone(&waiting.row).await;
+            if committed.is_err() && !database.takes_records().await {
+                self.waiting = std::iter::once(waiting).chain(rest).collect();
+                return self.answer_all(committed);
+            }
+            let is_kept = committed.is_err() && waiting.row.has_ended();
+            waiting.answer(committed);
+            if is_kept {
+                self.refused.push_back(waiting.row);
+                while self
+                    .refused
+                    .iter()
+                    .map(|row| row.size() + JOB_BYTES)
+                    .sum::<usize>()
+                    > MOST_REFUSED_BYTES
+                {
+                    self.refused.pop_front();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn answer_all(&mut self, committed: Result<(), Error>) -> Result<(), Error> {
+        for waiting in &mut self.waiting {
+            waiting.answer(committed.clone());
+        }
+        self.waiting
+            .retain(|waiting| committed.is_err() && waiting.row.has_ended());
+        committed
+    }
+
+    /// It stops at the first that is refused again, which goes to the back, so that calls do not wait long.
+    async fn retry_refused(&mut self, database: &mut Database) -> Result<(), Error> {
+        self.refused_tried_at = Instant::now();
+        while let Some(row) = self.refused.pop_front() {
+            if let Err(refusal) = database.commit_alone(&row).await {
+                self.refused.push_back(row);
+                return Err(refusal);
+            }
+        }
+        Ok(())
     }
 }

@@ -9,7 +9,7 @@ use test_support::workload::{self, Workload};
 use toolwright::{ErrorKind, Registry, Tool};
 use toolwright_store::Store;
 
-/// The variable that tells a child what to do: `open`, `fill` or `work`.
+/// The variable that tells a child what to do: `open`, `fill`, `hang`, `keyed` or `work`.
 pub(crate) const MODE: &str = "STORE_CHILD_MODE";
 pub(crate) const LOCATION: &str = "STORE_CHILD_LOCATION";
 
@@ -47,6 +47,8 @@ async fn run(mode: &str, location: &str) -> Result<(), toolwright_store::Error> 
     match mode {
         "open" => {}
         "fill" => fill(&store).await,
+        "hang" => crate::sharing::hang(&store).await,
+        "keyed" => crate::keyed_load::make_calls(&store).await,
         _ => {
             let workload = Workload::new(&store.attach(workload::builder()).build().unwrap()).await;
             workload

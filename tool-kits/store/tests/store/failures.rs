@@ -21,7 +21,7 @@ pub(crate) async fn a_newer_format_is_refused_untouched(database: Database) {
             .unwrap()
             .success()
     );
-    database.run("UPDATE toolwright_format SET version = 2; DROP TABLE toolwright_approvals");
+    database.run("UPDATE toolwright_format SET version = 3; DROP TABLE toolwright_approvals");
     if database.is_sqlite() {
         database.run("PRAGMA journal_mode = DELETE");
     }
@@ -31,7 +31,7 @@ pub(crate) async fn a_newer_format_is_refused_untouched(database: Database) {
         .unwrap_err()
         .to_string();
     assert!(
-        error.contains("version 2") && error.contains("upgrade"),
+        error.contains("version 3") && error.contains("upgrade"),
         "{error}"
     );
     assert!(
@@ -331,4 +331,133 @@ async fn a_libpq_string_means_postgres() {
     assert_eq!(history(&by_url, Filter::new()).await.len(), 1);
     let database = toolwright_sql::Database::open(&location).await.unwrap();
     assert_eq!(database.engine(), toolwright_sql::Engine::Postgres);
+}
+
+pub(crate) async fn a_record_that_is_refused_holds_no_other_up(database: Database) {
+    let store = database.open().await;
+    database.run(if database.is_sqlite() {
+        "CREATE TRIGGER picky BEFORE INSERT ON toolwright_records WHEN NEW.body LIKE '%poison%' BEGIN SELECT RAISE(ABORT, 'no'); END"
+    } else {
+        "ALTER TABLE toolwright_records ADD CONSTRAINT picky CHECK (body NOT LIKE '%poison%')"
+    });
+    let tools = store
+        .attach(Registry::builder().tool(echo()))
+        .build()
+        .unwrap();
+    let (refused, beside) = tokio::join!(
+        tools.call("echo", json!({"word": "poison"})),
+        tools.call("echo", "{}")
+    );
+    assert_error(&refused, ErrorKind::Denied, &["could not be recorded"]);
+    for outcome in [beside, tools.call("echo", "{}").await] {
+        assert!(
+            !outcome.is_error() && outcome.audit_error().is_none(),
+            "{outcome:?}"
+        );
+    }
+    assert!(store.flush().await.is_err());
+
+    database.run(if database.is_sqlite() {
+        "DROP TRIGGER picky"
+    } else {
+        "ALTER TABLE toolwright_records DROP CONSTRAINT picky"
+    });
+    store.flush().await.unwrap();
+    assert_eq!(history(&store, Filter::new()).await.len(), 3);
+}
+
+pub(crate) async fn large_uploads_cost_no_call_its_record(database: Database) {
+    let store = database.open().await;
+    let session = store
+        .attach(Registry::builder().tool(echo()))
+        .build()
+        .unwrap()
+        .session();
+    let files = session.artifacts();
+    let upload = async || {
+        files
+            .save("f.bin", "application/octet-stream", vec![7; 64 << 20])
+            .await
+            .unwrap()
+    };
+    let calls = async {
+        for _ in 0..20 {
+            let outcome = session.call("echo", "{}").await;
+            assert!(
+                !outcome.is_error() && outcome.audit_error().is_none(),
+                "{outcome:?}"
+            );
+        }
+    };
+    tokio::join!(upload(), upload(), calls);
+    assert_eq!(
+        history(&store, Filter::new().status(Status::Success))
+            .await
+            .len(),
+        20
+    );
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn no_tool_runs_once_the_file_is_deleted_or_replaced() {
+    let database = Database::sqlite();
+    let tools = database
+        .open()
+        .await
+        .attach(Registry::builder().tool(echo()))
+        .build()
+        .unwrap();
+    std::fs::remove_file(&database.location).unwrap();
+    for _ in 0..2 {
+        let outcome = tools.call("echo", "{}").await;
+        assert_error(&outcome, ErrorKind::Denied, &["could not be recorded"]);
+        assert!(
+            outcome
+                .error()
+                .unwrap()
+                .source()
+                .unwrap()
+                .to_string()
+                .contains("was deleted or replaced")
+        );
+        std::fs::write(&database.location, "").unwrap();
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the server that `scripts/test postgres` starts"]
+async fn a_latin1_database_keeps_any_record_whole() {
+    Database::server().run("CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0");
+    let store = Store::open(&Database::server().location.replace("/postgres?", "/latin?"))
+        .await
+        .unwrap();
+    let tools = store
+        .attach(Registry::builder().tool(echo()))
+        .build()
+        .unwrap();
+    for caller in ["caf\u{e9}", "\u{20ac}"] {
+        let request = toolwright::Request::new("echo", json!({"price": "5 \u{20ac} \u{1f600}"}))
+            .with_idempotency_key("k");
+        let outcome = tools
+            .session_for(toolwright::Caller::new(caller))
+            .send(request)
+            .await;
+        assert!(!outcome.is_error(), "{outcome:?}");
+        let record = store
+            .record(outcome.record_id().unwrap())
+            .await
+            .unwrap()
+            .unwrap();
+        assert_eq!(
+            (record.caller_id(), record.text()),
+            (caller, Some(outcome.text()))
+        );
+    }
+    assert_eq!(
+        history(&store, Filter::new().caller("caf\u{e9}"))
+            .await
+            .len(),
+        1
+    );
 }

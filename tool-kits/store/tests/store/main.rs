@@ -7,7 +7,9 @@ mod database;
 mod failures;
 mod frozen;
 mod keeping;
+mod keyed_load;
 mod load;
+mod sharing;
 
 use database::Database;
 
@@ -39,6 +41,14 @@ on_both! {
     keeping::artifacts_outlive_the_store_and_stay_their_callers,
     keeping::an_approval_is_used_once_among_several_stores,
     frozen::version_1_opens_whole_and_its_approval_still_holds,
+    frozen::version_2_opens_whole_with_its_tenants_keys_and_rates,
+    sharing::a_key_holds_in_another_registry,
+    sharing::after_a_kill_only_an_idempotent_tool_runs_again,
+    sharing::a_rate_is_shared_exactly,
+    sharing::history_goes_by_tenant_and_tells_waiting_from_running,
+    keyed_load::no_effect_happens_twice_in_10000_keyed_calls,
+    failures::a_record_that_is_refused_holds_no_other_up,
+    failures::large_uploads_cost_no_call_its_record,
     failures::a_newer_format_is_refused_untouched,
     failures::many_can_set_up_one_store_at_once,
     failures::no_tool_runs_while_the_store_refuses_and_nothing_is_lost_after,
