@@ -1,6 +1,6 @@
 //! Reaching the server, and bearing with it while it is away.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::{self, Code, IntoRequest, Status};
@@ -19,8 +19,7 @@ pub(crate) const BRIEFLY: Duration = Duration::from_secs(5);
 /// Longer than the server holds a long poll.
 const LONG_POLL: Duration = Duration::from_secs(75);
 const PAUSE: Duration = Duration::from_millis(250);
-/// An idle worker asks again every minute.
-const FRESH_POLL: Duration = Duration::from_secs(90);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const WORKER_TRUSTED_FOR: Duration = Duration::from_secs(10);
 
 pub(crate) enum Wait {
@@ -66,6 +65,7 @@ impl Temporal {
             Wait::Long(outage) => (LONG_POLL, outage),
         };
         let mut first_failure = None;
+        let mut pause = PAUSE;
         loop {
             let connection = self
                 .client
@@ -83,7 +83,13 @@ impl Temporal {
                     if is_passing(&status)
                         && first_failure.get_or_insert_with(Instant::now).elapsed() < outage =>
                 {
-                    sleep(PAUSE.mul_f64(1.0 + fastrand::f64())).await;
+                    sleep(pause.mul_f64(1.0 + fastrand::f64())).await;
+                    // A server that is over its limits needs fewer requests. One that is away should be found again soon.
+                    pause = if status.code() == Code::ResourceExhausted {
+                        LONGEST_PAUSE.min(pause * 2)
+                    } else {
+                        PAUSE
+                    };
                 }
                 answer => return answer.map(tonic::Response::into_inner),
             }
@@ -140,16 +146,15 @@ impl Temporal {
                 server.describe_task_queue(request.clone().into_request())
             })
             .await?;
-        let mut polls = described
-            .pollers
-            .iter()
-            .filter_map(|poller| SystemTime::try_from(poller.last_access_time?).ok());
-        Ok(polls.any(|time| time.elapsed().unwrap_or_default() < FRESH_POLL))
+        // The server forgets a worker after five minutes. Its times are of its own clock, so ours cannot judge them.
+        Ok(!described.pollers.is_empty())
     }
 
     /// The model is told what follows for its call, and the host the cause too.
     pub(crate) fn failure(&self, consequence: &str, status: &Status) -> ToolError {
-        let trouble = if is_passing(status) {
+        let trouble = if status.code() == Code::ResourceExhausted {
+            "is over its limits"
+        } else if is_passing(status) {
             "cannot be reached"
         } else {
             "refuses the request"

@@ -103,6 +103,8 @@ impl Temporal {
     }
 
     /// Sets how long a worker may be silent before it counts as dead. The default is 15 seconds, and the least is 2.
+    ///
+    /// A long task sends a heartbeat every four fifths of this, so its progress and its cancellation can take as long.
     pub fn with_heartbeat_timeout(self, timeout: Duration) -> Self {
         Self {
             heartbeat_timeout: timeout.max(Duration::from_secs(2)),

@@ -10,7 +10,7 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use toolwright::Registry;
 
-use crate::workflow::{HEARTBEAT_EVERY, TaskWorkflow, Tools};
+use crate::workflow::{FIRST_HEARTBEAT, TaskWorkflow, Tools};
 use crate::{Error, ErrorKind, Temporal, lock};
 
 /// A workflow whose worker has died waits this long before another takes it.
@@ -118,7 +118,7 @@ impl Worker {
             )))
             .tuner(slots.build())
             .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
-            .max_heartbeat_throttle_interval(HEARTBEAT_EVERY)
+            .max_heartbeat_throttle_interval(FIRST_HEARTBEAT)
             .graceful_shutdown_period(self.grace)
             .register_activities(Tools(self.registry.clone()))
             .register_workflow::<TaskWorkflow>()

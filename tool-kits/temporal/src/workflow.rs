@@ -19,7 +19,10 @@ use toolwright::{
 use crate::{Temporal, ending, lock};
 
 pub(crate) const WORKFLOW: &str = "toolwright.task";
-pub(crate) const HEARTBEAT_EVERY: Duration = Duration::from_millis(500);
+/// The pause doubles from here, so a short task stays responsive and a long one costs few heartbeats.
+pub(crate) const FIRST_HEARTBEAT: Duration = Duration::from_millis(500);
+/// The longest pause, as a share of the heartbeat timeout. It is what Temporal's SDKs use.
+const LONGEST_HEARTBEAT_SHARE: f64 = 0.8;
 /// The worker ends an attempt at its timeout. Temporal's own is for a worker that fails to.
 const TIME_TO_REPORT: Duration = Duration::from_secs(10);
 /// How many deaths of its worker an idempotent task gets over, beside its retries.
@@ -181,12 +184,14 @@ impl Tools {
             .with_cancellation(cancellation.clone())
             .with_events(hear);
         work.spawn(async move { registry.run_task(given).await });
+        let mut pauses = heartbeat_pauses(ctx.info().heartbeat_timeout.unwrap_or(LONGEST));
         loop {
+            let pause = pauses.next().unwrap_or(FIRST_HEARTBEAT);
             tokio::select! {
                 biased;
                 Some(result) = work.join_next() => return Ok(result?),
                 () = ctx.cancelled() => break,
-                () = tokio::time::sleep(HEARTBEAT_EVERY) => {
+                () = tokio::time::sleep(pause) => {
                     let latest = lock(&progress).clone();
                     ctx.record_heartbeat(latest).await?;
                 }
@@ -199,5 +204,29 @@ impl Tools {
             true => Err(ApplicationFailure::new("its worker stopped").into()),
             false => Ok(ending::lost(&task, attempt)),
         }
+    }
+}
+
+fn heartbeat_pauses(timeout: Duration) -> impl Iterator<Item = Duration> {
+    let longest = timeout.mul_f64(LONGEST_HEARTBEAT_SHARE);
+    std::iter::successors(Some(FIRST_HEARTBEAT), move |pause| {
+        Some(longest.min(*pause * 2))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_hour_costs_about_as_many_heartbeats_as_the_sdk_would_send() {
+        let timeout = Duration::from_secs(15);
+        let mut elapsed = Duration::ZERO;
+        let within_the_hour = heartbeat_pauses(timeout).take_while(|&pause| {
+            assert!(pause < timeout);
+            elapsed += pause;
+            elapsed <= Duration::from_secs(3600)
+        });
+        assert_eq!(within_the_hour.count(), 303);
     }
 }
