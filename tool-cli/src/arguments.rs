@@ -61,6 +61,9 @@ pub(crate) enum Command {
     /// Show the audit trail, newest first
     #[cfg(feature = "store")]
     History(History),
+    /// Remove old records from the audit trail, even while a server runs
+    #[cfg(feature = "store")]
+    Prune(Prune),
     /// Run the tasks that callers hand to Temporal
     #[cfg(feature = "temporal")]
     Worker(Worker),
@@ -214,6 +217,9 @@ pub(crate) struct History {
     /// Only calls for this caller
     #[arg(long = "caller", id = "of_caller", value_name = "ID")]
     pub(crate) caller: Option<String>,
+    /// Only calls for this tenant
+    #[arg(long)]
+    pub(crate) tenant: Option<String>,
     /// Only calls that ended in an error
     #[arg(long)]
     pub(crate) errors: bool,
@@ -223,6 +229,17 @@ pub(crate) struct History {
     /// Go on from where an earlier page ended
     #[arg(long)]
     pub(crate) cursor: Option<String>,
+}
+
+#[cfg(feature = "store")]
+#[derive(Args)]
+pub(crate) struct Prune {
+    /// How old a record must be, such as 90d [default: `keep_history`]
+    #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
+    pub(crate) older_than: Option<std::time::Duration>,
+    /// Remove the artifacts of that age too
+    #[arg(long)]
+    pub(crate) artifacts: bool,
 }
 
 fn dialects() -> impl TypedValueParser<Value = Dialect> {

@@ -51,8 +51,14 @@ impl Opened {
         }
     }
 
-    /// Ends the process without waiting for its threads, but not before the servers that it started.
+    /// Ends the process without waiting for its threads, but not before its records and the servers that it started.
     pub(crate) async fn exit(&self, status: i32) -> ! {
+        #[cfg(feature = "store")]
+        if let Some(store) = self.project.store()
+            && let Err(error) = store.flush().await
+        {
+            screen::remark(format!("warning: some calls are not recorded: {error}"));
+        }
         self.project.close().await;
         std::process::exit(status)
     }

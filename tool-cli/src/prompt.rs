@@ -16,7 +16,7 @@ const KEYBOARD: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
 pub(crate) async fn approve(approval: Approval, approves_all: bool) -> Decision {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
     if approves_all {
-        return Decision::Approve;
+        return Decision::Approve.by(user()).because("`--yes` was given");
     }
     let Some(keyboard) = io::stderr()
         .is_terminal()
@@ -28,21 +28,31 @@ pub(crate) async fn approve(approval: Approval, approves_all: bool) -> Decision 
         );
     };
     let _turn = ONE_AT_A_TIME.lock().await;
-    screen::remark(format!(
-        "`{}` needs approval to run with {}",
-        approval.tool(),
-        approval.arguments()
-    ));
+    match approval.question() {
+        Some(question) => screen::remark(question),
+        None => screen::remark(format!(
+            "`{}` needs approval to run with {}",
+            approval.tool(),
+            approval.arguments()
+        )),
+    }
     drop(write!(io::stderr(), "Allow it? [y/N] "));
     // Not on the blocking pool, which the runtime would wait for after Ctrl-C.
     let (typed, answer) = oneshot::channel();
     std::thread::spawn(move || typed.send(BufReader::new(keyboard).lines().next()));
-    match answer.await {
+    let decision = match answer.await {
         Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes") => {
             Decision::Approve
         }
         _ => Decision::Deny("the user declined.".to_owned()),
-    }
+    };
+    decision.by(user())
+}
+
+/// Who is at the terminal, which need not be the caller that `--caller` names.
+fn user() -> String {
+    let variable = if cfg!(windows) { "USERNAME" } else { "USER" };
+    std::env::var(variable).unwrap_or_else(|_| "local".to_owned())
 }
 
 /// Ctrl-C or SIGTERM cancels it, so that calls end and are recorded. A second Ctrl-C ends the process.

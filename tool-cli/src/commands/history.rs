@@ -13,15 +13,7 @@ use crate::{screen, table};
 const SHOWN_ARGUMENT_CHARACTERS: usize = 200;
 
 pub(super) async fn run(registry: &Registry, options: History, as_json: bool) -> Result {
-    let absent = || {
-        Failure::usage(format!(
-            "there is no store to read; set `store` in {CONFIG_FILE} to the one that holds the audit trail"
-        ))
-    };
-    let store = Config::in_folder(".")?
-        .open_store(registry)
-        .await?
-        .ok_or_else(absent)?;
+    let store = open_store(&Config::in_folder(".")?, registry).await?;
     match &options.id {
         Some(id) => show_one(&store, id, as_json).await,
         None => show_page(&store, options, as_json).await,
@@ -29,8 +21,20 @@ pub(super) async fn run(registry: &Registry, options: History, as_json: bool) ->
     .map(|()| ExitCode::SUCCESS)
 }
 
+pub(super) async fn open_store(config: &Config, registry: &Registry) -> Result<Store> {
+    let absent = || {
+        Failure::usage(format!(
+            "there is no store to read; set `store` in {CONFIG_FILE} to the one that holds the audit trail"
+        ))
+    };
+    config.open_store(registry).await?.ok_or_else(absent)
+}
+
 async fn show_page(store: &Store, options: History, as_json: bool) -> Result<()> {
-    let mut filter = Filter::new().limit(options.limit.into());
+    let mut filter = Filter::new().any_tenant().limit(options.limit.into());
+    if let Some(tenant) = options.tenant {
+        filter = filter.tenant(tenant);
+    }
     if let Some(tool) = options.tool {
         filter = filter.tool(tool);
     }
@@ -132,6 +136,9 @@ async fn show_one(store: &Store, id: &str, as_json: bool) -> Result<()> {
 }
 
 fn ending(record: &Record) -> &'static str {
+    if record.is_waiting_for_approval() {
+        return "waiting";
+    }
     record
         .error_kind()
         .map(|kind| kind.as_str())
@@ -148,6 +155,15 @@ fn summary(record: &Record) -> Value {
         "started_at": humantime::format_rfc3339_millis(record.started_at()).to_string(),
         "seconds": record.duration().map(|time| time.as_secs_f64()),
     });
+    if let Some(tenant) = record.tenant() {
+        summary["tenant"] = tenant.into();
+    }
+    if let Some(decision) = record.decision() {
+        let at = decision
+            .decided_at()
+            .map(|time| humantime::format_rfc3339_millis(time).to_string());
+        summary["decision"] = json!({"approved": decision.is_approval(), "by": decision.decided_by(), "at": at, "reason": decision.reason()});
+    }
     if record.notes().next().is_some() {
         summary["notes"] = record.notes().collect();
     }

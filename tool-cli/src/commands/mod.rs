@@ -8,6 +8,8 @@ mod describe;
 mod history;
 #[cfg(all(feature = "lambda", target_os = "linux"))]
 mod lambda;
+#[cfg(feature = "store")]
+mod prune;
 mod review;
 #[cfg(feature = "mcp")]
 mod serve;
@@ -81,6 +83,8 @@ pub(crate) async fn run(
         Command::Agent(options) => agent::run(open(Mode::Serve).await?, options, json).await,
         #[cfg(feature = "store")]
         Command::History(options) => history::run(&registry, options, json).await,
+        #[cfg(feature = "store")]
+        Command::Prune(options) => prune::run(&registry, options, json).await,
         #[cfg(all(feature = "lambda", target_os = "linux"))]
         Command::Lambda(crate::arguments::Lambda::Setup) => lambda::set_up().await,
         #[cfg(all(feature = "lambda", target_os = "linux"))]

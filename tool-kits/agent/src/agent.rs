@@ -104,7 +104,7 @@ impl Agent {
     /// Starts a conversation. This fails only for a list of tools that makes no valid registry.
     pub fn conversation(&self, tools: impl Into<Tools>) -> Result<Conversation, Error> {
         let session = tools.into().session_for(Caller::anonymous())?;
-        let transcript = Transcript::new(session.caller().id());
+        let transcript = Transcript::new(session.caller());
         Ok(Conversation {
             agent: self.clone(),
             session,
@@ -122,16 +122,16 @@ impl Agent {
         let tools = tools.into();
         let saved = Caller::new(transcript.caller_id());
         let is_theirs =
-            matches!(&tools.0, Source::Session(session) if session.caller().id() == saved.id());
+            matches!(&tools.0, Source::Session(session) if transcript.is_of(session.caller()));
         if !is_theirs && !saved.is_anonymous() {
             let message = format!(
-                "the transcript is the caller `{}`'s; load it with `registry.session_for` that caller",
+                "the transcript is the caller `{}`'s; load it with `registry.session_for` that caller, in their tenant",
                 saved.id()
             );
             return Err(Error::new(ErrorKind::Transcript, message));
         }
         let session = tools.session_for(saved)?;
-        let transcript = transcript.for_caller(session.caller().id());
+        let transcript = transcript.for_caller(session.caller());
         Ok(Conversation {
             agent: self.clone(),
             session,

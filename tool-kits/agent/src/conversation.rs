@@ -44,11 +44,11 @@ impl Conversation {
             ));
         }
         let files = self.session.artifacts();
-        let caller_id = self.session.caller().id();
+        let caller = self.session.caller();
         if let Some(other) = prompt
             .artifacts
             .iter()
-            .find(|artifact| artifact.caller_id() != caller_id)
+            .find(|artifact| !caller.owns(artifact.caller_id(), artifact.tenant()))
         {
             return Err(Error::setup(format!(
                 "the artifact {} is another caller's, so no tool could read it",

@@ -3,6 +3,7 @@ use std::collections::{BTreeSet, HashSet};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use toolwright::Caller;
 
 use crate::{CallResult, Error, ErrorKind, Message, Turn, Usage};
 
@@ -21,6 +22,8 @@ pub struct Transcript(pub(crate) Contents);
 pub(crate) struct Contents {
     version: u64,
     caller_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tenant: Option<String>,
     pub(crate) messages: Vec<Message>,
     pub(crate) usage: Usage,
     /// The ids of the artifacts that the model has been told of.
@@ -28,12 +31,12 @@ pub(crate) struct Contents {
 }
 
 impl Transcript {
-    pub(crate) fn new(caller_id: &str) -> Self {
-        let caller_id = caller_id.to_owned();
+    pub(crate) fn new(caller: &Caller) -> Self {
         let usage = Usage::default();
         Self(Contents {
             version: VERSION,
-            caller_id,
+            caller_id: caller.id().to_owned(),
+            tenant: caller.tenant().map(str::to_owned),
             messages: Vec::new(),
             usage,
             announced: BTreeSet::new(),
@@ -71,9 +74,18 @@ impl Transcript {
         })
     }
 
-    pub(crate) fn for_caller(self, id: &str) -> Self {
+    /// One that names no tenant goes by the id alone, and takes the tenant of whoever loads it.
+    pub(crate) fn is_of(&self, caller: &Caller) -> bool {
+        caller.owns(
+            self.caller_id(),
+            self.0.tenant.as_deref().or(caller.tenant()),
+        )
+    }
+
+    pub(crate) fn for_caller(self, caller: &Caller) -> Self {
         Self(Contents {
-            caller_id: id.to_owned(),
+            caller_id: caller.id().to_owned(),
+            tenant: caller.tenant().map(str::to_owned),
             ..self.0
         })
     }

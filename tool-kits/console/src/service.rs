@@ -20,12 +20,7 @@ impl Console {
     ///
     /// Take its [`token`](Self::token) first, and send the person to `/console/#token=TOKEN`.
     pub fn http_service(self) -> HttpService {
-        let app = App::new(self);
-        let api = api::router(&app).layer(from_fn_with_state(app.clone(), access::guard_api));
-        let all = assets::router()
-            .nest(api::PREFIX, api)
-            .layer(from_fn_with_state(app.clone(), access::guard_host));
-        HttpService(all.with_state(app))
+        HttpService(router(App::new(self)))
     }
 
     /// Takes a port, such as `127.0.0.1:7676`. There is no TLS, so beyond loopback put a proxy in front.
@@ -49,6 +44,14 @@ impl Console {
     }
 }
 
+fn router(app: App) -> Router {
+    let api = api::router(&app).layer(from_fn_with_state(app.clone(), access::guard_api));
+    let all = assets::router()
+        .nest(api::PREFIX, api)
+        .layer(from_fn_with_state(app.clone(), access::guard_host));
+    all.with_state(app)
+}
+
 /// A [`Console`] that has its port, and answers once [`serve`](Self::serve) is awaited.
 #[derive(Debug)]
 pub struct HttpListener {
@@ -63,19 +66,19 @@ impl HttpListener {
         format!("http://{}/#token={}", self.address, self.console.token())
     }
 
-    /// Serves until the future is dropped.
+    /// Serves until the future is dropped, which cancels the calls that are running.
     pub async fn serve(self) -> Result<(), Error> {
         // A stream's small writes would each wait 40 ms for the last one's acknowledgement.
         let socket = self.socket.tap_io(|stream| drop(stream.set_nodelay(true)));
-        axum::serve(socket, self.console.http_service().0)
-            .await
-            .map_err(|cause| {
-                Error::new(
-                    ErrorKind::Connection,
-                    format!("the console failed: {cause}"),
-                )
-                .with_source(cause)
-            })
+        let app = App::new(self.console);
+        let _cancels_runs = app.cancel_runs_on_drop();
+        axum::serve(socket, router(app)).await.map_err(|cause| {
+            Error::new(
+                ErrorKind::Connection,
+                format!("the console failed: {cause}"),
+            )
+            .with_source(cause)
+        })
     }
 }
 

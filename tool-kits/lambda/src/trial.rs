@@ -61,7 +61,7 @@ impl Trial {
 }
 
 impl Lambdas {
-    /// Checks the code and calls it, on the same road as any call. The name decides its grants.
+    /// Checks the code and calls it, through the same stages as any call. The name decides its grants.
     pub async fn test(&self, name: &str, code: &str, trial: Trial) -> Report {
         let mut report = Report::default();
         report.error = self.try_out(name, code, trial, &mut report).await.err();

@@ -14,7 +14,10 @@ const MOST_UPLOADS: usize = 50;
 
 type CallerCache<T> = Arc<tokio::sync::Mutex<Option<T>>>;
 
-pub(crate) struct PerCaller<T>(Mutex<LruCache<String, CallerCache<T>>>);
+/// A caller's id and tenant.
+type Owner = (String, Option<String>);
+
+pub(crate) struct PerCaller<T>(Mutex<LruCache<Owner, CallerCache<T>>>);
 
 impl<T> PerCaller<T> {
     pub(crate) fn new() -> Self {
@@ -44,16 +47,16 @@ impl<T> PerCaller<T> {
                 latest.insert(0, artifact);
             }
         }
+        let caller = call.caller();
+        let owner = (caller.id().to_owned(), caller.tenant().map(str::to_owned));
         let mut callers = lock(&self.0);
         if latest.is_empty() {
-            callers.pop(call.caller().id());
+            callers.pop(&owner);
             return Ok(None);
         }
         Ok(Some((
             latest,
-            callers
-                .get_or_insert(call.caller().id().to_owned(), CallerCache::default)
-                .clone(),
+            callers.get_or_insert(owner, CallerCache::default).clone(),
         )))
     }
 }

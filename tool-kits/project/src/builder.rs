@@ -122,7 +122,10 @@ impl ProjectBuilder {
             store,
         };
         let version = Version::load(&context, config, None).await?;
-        Ok(Project::new(context, version))
+        let project = Project::new(context, version);
+        #[cfg(feature = "store")]
+        crate::pruning::start(&project);
+        Ok(project)
     }
 }
 

@@ -60,6 +60,8 @@ mod own_folder;
 mod parts;
 mod patterns;
 mod project;
+#[cfg(feature = "store")]
+mod pruning;
 mod reload;
 mod scan;
 mod watch;

@@ -22,8 +22,8 @@ pub(crate) struct Shared {
     /// Held through a reload. It has a configuration that was read and could not be loaded.
     pub(crate) reloading: tokio::sync::Mutex<Option<Config>>,
     followers: Mutex<Vec<Follower>>,
-    /// The task that watches the files, which ends when this is dropped.
-    pub(crate) watcher: Mutex<JoinSet<()>>,
+    /// The tasks that watch the files and prune the store, which end when this is dropped.
+    pub(crate) background: Mutex<JoinSet<()>>,
 }
 
 struct State {
@@ -49,7 +49,7 @@ impl Project {
             }),
             reloading: tokio::sync::Mutex::default(),
             followers: Mutex::default(),
-            watcher: Mutex::default(),
+            background: Mutex::default(),
         }))
     }
 
@@ -145,7 +145,7 @@ impl Project {
 
     /// Stops following the files, and ends the mounted servers and the sandboxes.
     pub async fn close(&self) {
-        lock(&self.0.watcher).abort_all();
+        lock(&self.0.background).abort_all();
         lock(&self.0.followers).clear();
         self.version().parts.close().await;
     }

@@ -186,6 +186,7 @@ pub(crate) fn needing_restart(opened: &Config, current: &Config) -> Vec<Error> {
     let new: &Keys = &current.keys;
     let keys = [
         ("`store`", old.store != new.store),
+        ("`keep_history`", old.keep_history != new.keep_history),
         ("`model`", old.model != new.model),
         ("[agent]", old.agent != new.agent),
         ("[serve]", old.serve != new.serve),

@@ -27,7 +27,7 @@ const MOST_WAITS: usize = 20;
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 
 pub(crate) fn start(project: &Project) {
-    lock(&project.0.watcher).spawn(follow(Arc::downgrade(&project.0)));
+    lock(&project.0.background).spawn(follow(Arc::downgrade(&project.0)));
 }
 
 async fn follow(project: Weak<Shared>) {

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use serde_json::json;
 use test_support::assert_error;
+use test_support::mcp::{HANDSHAKE, Wire};
 use toolwright::{Caller, Cancellation, ErrorKind, Event, Progress, Registry, Request, TaskState};
 use toolwright_agent::Protocol;
 use toolwright_store::Filter;
@@ -176,4 +178,54 @@ async fn a_conversation_whose_process_was_killed_picks_its_tasks_up() {
         ["charged held", "refunded 7"]
     );
     assert_eq!(site.runs("held"), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs Temporal: scripts/test temporal"]
+async fn one_who_joins_a_task_and_gives_up_does_not_cancel_it() {
+    let site = Site::new();
+    let _worker = site.worker(&[]).await;
+    let clerk = async || site.caller().await.session_for(Caller::new("clerk"));
+    let request = || Request::new("charge", labelled("held")).with_idempotency_key("k");
+    let first = clerk().await;
+    let join = async {
+        site.until_noted("began", "held").await;
+        let deadline = tokio::time::Instant::now() + Duration::from_secs(3);
+        assert_error(
+            &clerk().await.send(request().with_deadline(deadline)).await,
+            ErrorKind::Timeout,
+            &["goes on"],
+        );
+        // Past the heartbeat that would bring a cancellation.
+        tokio::time::sleep(Duration::from_secs(6)).await;
+        site.release("held");
+    };
+    assert_eq!(
+        tokio::join!(first.send(request()), join).0.text(),
+        "charged held"
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs Temporal: scripts/test temporal"]
+async fn cancelling_over_mcp_stops_the_task_and_closes_its_record() {
+    let site = Site::new();
+    let _worker = site.worker(&[]).await;
+    let mut wire = Wire::to(toolwright_mcp::Server::new(site.caller().await), HANDSHAKE).await;
+    let id = wire
+        .send(
+            "tools/call",
+            json!({"name": "charge", "arguments": {"label": "held"}}),
+        )
+        .await;
+    site.until_noted("began", "held").await;
+    wire.notify("notifications/cancelled", json!({"requestId": id}))
+        .await;
+    site.until_noted("left", "held").await;
+    let store = site.store().await;
+    let cancelled = Filter::new().error_kind(ErrorKind::Cancelled);
+    until("its record is closed", async || {
+        store.history(&cancelled).await.unwrap().records().len() == 1
+    })
+    .await;
 }

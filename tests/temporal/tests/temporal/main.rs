@@ -6,5 +6,5 @@ mod listing;
 mod long_work;
 mod reaching;
 mod refusals;
-mod road;
 mod site;
+mod stages;

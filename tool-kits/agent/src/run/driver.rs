@@ -190,9 +190,7 @@ impl<'a> Driver<'a> {
                 .await
                 .map_err(unreadable)?
             {
-                Some(approval) if approval.caller_id() == session.caller().id() => {
-                    open.push(position)
-                }
+                Some(approval) if approval.is_for(session.caller()) => open.push(position),
                 Some(_) => {
                     let message = "a call waits for an approval of the transcript's own caller; load it with the registry, and not with a new session";
                     return Err(Error::new(ErrorKind::Transcript, message));

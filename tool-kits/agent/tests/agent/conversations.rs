@@ -324,3 +324,21 @@ async fn no_call_is_made_when_its_checkpoint_cannot_be_saved() {
         &["no call of this turn was made", "the disk is full"],
     );
 }
+
+#[tokio::test]
+async fn a_transcript_stays_in_its_tenant() {
+    let agent = Agent::new(Mock::new(Protocol::Chat).say("Hello.").in_memory());
+    let tools = registry([add_tool()]);
+    let session = |tenant: &str| tools.session_for(Caller::new("user-7").with_tenant(tenant));
+    let saved = agent
+        .run("Hello?", session("north"))
+        .await
+        .unwrap()
+        .transcript()
+        .to_json();
+    let load = |session| agent.load(Transcript::from_json(&saved).unwrap(), session);
+    assert!(load(session("north")).is_ok());
+    assert!(
+        load(session("south")).is_err() && load(tools.session_for(Caller::new("user-7"))).is_err()
+    );
+}

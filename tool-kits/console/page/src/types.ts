@@ -122,6 +122,7 @@ export interface Question {
   approval_id: string;
   tool: string;
   arguments: string;
+  question: string | null;
 }
 
 export type RunEvent =
@@ -157,6 +158,8 @@ export interface CallRecord extends Ending {
   draft: boolean;
   tool: string;
   caller: string;
+  tenant: string | null;
+  waiting_for_approval: boolean;
   channel: string;
   preview: string;
   repaired: boolean;
@@ -179,6 +182,7 @@ export interface RecordDetail extends CallRecord {
   repairs: Remark[];
   notes: Record<string, string>;
   attempts: number;
+  decision: { approved: boolean; by: string | null; at: string | null; reason: string | null } | null;
 }
 
 export interface Pattern extends Remark {

@@ -30,6 +30,8 @@ pub(super) enum Event {
         approval_id: String,
         tool: String,
         arguments: String,
+        /// The tool's own wording, to show in place of those two.
+        question: Option<String>,
     },
     /// It has one.
     Decided { approval_id: String, approved: bool },

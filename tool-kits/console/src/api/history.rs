@@ -57,11 +57,13 @@ struct RecordFacts {
     draft: bool,
     tool: String,
     caller: String,
+    tenant: Option<String>,
     /// `direct`, `chat` or `mcp`.
     #[schemars(with = "String")]
     channel: Channel,
-    /// Null while it runs, or if its process died.
+    /// Null while it runs or waits for approval, or if its process died.
     status: Option<&'static str>,
+    waiting_for_approval: bool,
     kind: Option<&'static str>,
     /// The start of its arguments.
     preview: String,
@@ -85,6 +87,16 @@ pub(super) struct RecordDetail {
     repairs: Vec<Remark>,
     notes: BTreeMap<String, String>,
     attempts: u32,
+    /// The answer to its approval.
+    decision: Option<DecisionFacts>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DecisionFacts {
+    approved: bool,
+    by: Option<String>,
+    at: Option<String>,
+    reason: Option<String>,
 }
 
 impl App {
@@ -93,19 +105,19 @@ impl App {
         let absent = || {
             Refusal::switched_off("There is no history. The host must give the console a store.")
         };
-        let own = Filter::new().caller(self.console.caller.id());
+        let own = Filter::new().of(&self.console.caller);
         Ok((
             self.console.store.as_ref().ok_or_else(absent)?,
             if self.console.shows_all_callers {
-                Filter::new()
+                Filter::new().any_tenant()
             } else {
                 own
             },
         ))
     }
 
-    fn may_show(&self, caller_id: &str) -> bool {
-        self.console.shows_all_callers || caller_id == self.console.caller.id()
+    fn may_show(&self, caller_id: &str, tenant: Option<&str>) -> bool {
+        self.console.shows_all_callers || self.console.caller.owns(caller_id, tenant)
     }
 }
 
@@ -167,6 +179,8 @@ async fn facts(store: &Store, record: &Record) -> Result<RecordFacts> {
         draft: is_of_draft(record),
         tool: record.tool().to_owned(),
         caller: record.caller_id().to_owned(),
+        tenant: record.tenant().map(str::to_owned),
+        waiting_for_approval: record.is_waiting_for_approval(),
         channel: record.origin().channel(),
         status: record.status().map(Status::as_str),
         kind: record.error_kind().map(ErrorKind::as_str),
@@ -190,7 +204,7 @@ pub(super) async fn list(
     if search
         .caller
         .as_ref()
-        .is_some_and(|caller| !app.may_show(caller))
+        .is_some_and(|caller| !app.may_show(caller, app.console.caller.tenant()))
     {
         return Ok(Json(RecordPage {
             records,
@@ -219,7 +233,7 @@ pub(super) async fn show(
         .record(&id)
         .await
         .map_err(Refusal::trouble)?
-        .filter(|record| app.may_show(record.caller_id()));
+        .filter(|record| app.may_show(record.caller_id(), record.tenant()));
     let record =
         record.ok_or_else(|| Refusal::not_found(format!("There is no call `{id:.80}`.")))?;
     Ok(Json(RecordDetail {
@@ -232,5 +246,11 @@ pub(super) async fn show(
         repairs: record.repairs().iter().map(Remark::from).collect(),
         notes: owned(record.notes()),
         attempts: record.attempts(),
+        decision: record.decision().map(|decision| DecisionFacts {
+            approved: decision.is_approval(),
+            by: decision.decided_by().map(str::to_owned),
+            at: decision.decided_at().map(timestamp),
+            reason: decision.reason().map(str::to_owned),
+        }),
     }))
 }

@@ -73,11 +73,12 @@ impl Run {
             approval_id: approval_id.clone(),
             tool,
             arguments,
+            question: approval.question().map(str::to_owned),
         });
         let decision = answer.await.ok()?;
         self.emit(Event::Decided {
             approval_id,
-            approved: decision == Decision::Approve,
+            approved: decision.is_approval(),
         });
         Some(decision)
     }
@@ -137,6 +138,15 @@ impl App {
         Ok(events::respond(Body::from_stream(stream)))
     }
 
+    pub(crate) fn cancel_runs_on_drop(&self) -> impl Send + use<> {
+        let app = self.clone();
+        OnDrop(move || {
+            for control in lock(&app.runs.0).values() {
+                control.cancellation.cancel();
+            }
+        })
+    }
+
     fn control(&self, id: &str) -> Result<Arc<Control>> {
         lock(&self.runs.0)
             .get(id)
@@ -150,7 +160,7 @@ impl App {
 pub(super) struct Verdict {
     approval_id: String,
     approve: bool,
-    /// What the model reads with a refusal.
+    /// For the record. The model reads it with a refusal.
     #[serde(default)]
     reason: String,
 }
@@ -166,11 +176,12 @@ pub(super) async fn decide(
     Json(verdict): Json<Verdict>,
 ) -> Result<StatusCode> {
     let reply = lock(&app.control(&id)?.questions).remove(&verdict.approval_id);
-    let decision = if verdict.approve {
-        Decision::Approve
-    } else {
-        Decision::Deny(verdict.reason)
+    let decision = match (verdict.approve, verdict.reason) {
+        (true, reason) if reason.is_empty() => Decision::Approve,
+        (true, reason) => Decision::Approve.because(reason),
+        (false, reason) => Decision::Deny(reason),
     };
+    let decision = decision.by(app.console.caller.id());
     match reply.map(|reply| reply.send(decision)) {
         Some(Ok(())) => Ok(StatusCode::NO_CONTENT),
         _ => Err(Refusal::not_found(

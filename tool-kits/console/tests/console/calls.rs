@@ -239,3 +239,20 @@ async fn a_chat_shows_no_secret_and_takes_one_message_at_a_time() {
     site.ok(Method::DELETE, "/SESSION/chat", Value::Null).await;
     assert_eq!(replay().await, "");
 }
+
+#[tokio::test]
+async fn a_call_that_waits_for_approval_is_ended_when_the_console_stops() {
+    let console = showroom();
+    let mut site = Site::new(console.clone()).await;
+    let listener = console.bind("127.0.0.1:0").await.unwrap();
+    site.url = listener.url().split_once("/#").unwrap().0.to_owned();
+    let serving = tokio::spawn(listener.serve());
+    let session = site.ok(Method::POST, "/sessions", json!({})).await;
+    let route = format!("/sessions/{}/calls", session["id"].as_str().unwrap());
+    let mut run = site
+        .start(&route, json!({"tool": "refund", "arguments": {"order": 7}}))
+        .await;
+    run.until("approval").await;
+    serving.abort();
+    assert_eq!(run.until("outcome").await["outcome"]["kind"], "cancelled");
+}

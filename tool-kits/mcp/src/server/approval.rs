@@ -35,7 +35,7 @@ pub(super) async fn ask(context: Context, approval: Approval) -> Option<Decision
         .await;
     Some(answer.map_or_else(
         |_| Decision::Deny("the user was asked, and no answer came.".to_owned()),
-        decision,
+        |answer| decision(answer, &approval),
     ))
 }
 
@@ -53,12 +53,12 @@ pub(super) async fn take_answer(session: &Session, id: &str, responses: &InputRe
     let answer = responses
         .get(QUESTION_KEY)
         .and_then(|answer| ElicitResult::deserialize(answer).ok());
-    if let (Some(answer), Some(_)) = (answer, own_approval(session, id).await) {
+    if let (Some(answer), Some(approval)) = (answer, own_approval(session, id).await) {
         drop(
             session
                 .registry()
                 .approvals()
-                .decide(id, decision(answer))
+                .decide(id, decision(answer, &approval))
                 .await,
         );
     }
@@ -66,15 +66,18 @@ pub(super) async fn take_answer(session: &Session, id: &str, responses: &InputRe
 
 async fn own_approval(session: &Session, id: &str) -> Option<Approval> {
     let approval = session.registry().approvals().get(id).await.ok()??;
-    (approval.caller_id() == session.caller().id()).then_some(approval)
+    approval.is_for(session.caller()).then_some(approval)
 }
 
 fn form(approval: &Approval) -> ElicitRequestParams {
-    let message = format!(
-        "Allow `{}` to run with these arguments?\n\n{}",
-        approval.tool(),
-        approval.arguments()
-    );
+    let message = match approval.question() {
+        Some(question) => question.to_owned(),
+        None => format!(
+            "Allow `{}` to run with these arguments?\n\n{}",
+            approval.tool(),
+            approval.arguments()
+        ),
+    };
     let requested_schema = ElicitationSchema::new(Default::default());
     ElicitRequestParams::FormElicitationParams {
         meta: None,
@@ -83,9 +86,11 @@ fn form(approval: &Approval) -> ElicitRequestParams {
     }
 }
 
-fn decision(answer: ElicitResult) -> Decision {
-    match answer.action {
+/// The client's user is the caller.
+fn decision(answer: ElicitResult, approval: &Approval) -> Decision {
+    let decision = match answer.action {
         ElicitationAction::Accept => Decision::Approve,
         _ => Decision::Deny("the user declined.".to_owned()),
-    }
+    };
+    decision.by(approval.caller_id())
 }

@@ -10,7 +10,9 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use serde_json::Value;
 use tokio::sync::mpsc;
-use toolwright::{Channel, ErrorKind, Event, Origin, Outcome, Progress, Request, Session};
+use toolwright::{
+    Cancellation, Channel, ErrorKind, Event, Origin, Outcome, Progress, Request, Session,
+};
 
 use super::approval;
 use crate::present;
@@ -42,16 +44,22 @@ pub(super) async fn answer(
         let context = context.clone();
         request = request.with_approver(move |approval| approval::ask(context.clone(), approval));
     }
+    let cancellation = Cancellation::new();
+    let request = request.with_cancellation(cancellation.clone());
     let running = async {
         match context.meta.get_progress_token() {
             Some(token) => Box::pin(send_reporting(&session, request, token, &context)).await,
             None => session.send(request).await,
         }
     };
-    // Dropping a call cancels and records it, and rmcp sends no reply to a cancelled request.
-    let outcome = context.ct.run_until_cancelled(running).await;
-    let outcome =
-        outcome.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
+    let mut running = std::pin::pin!(running);
+    let Some(outcome) = context.ct.run_until_cancelled(&mut running).await else {
+        // A call that is only dropped would leave its task running.
+        cancellation.cancel();
+        drop(running.await);
+        // rmcp sends no reply to a cancelled request.
+        return Err(ErrorData::internal_error("the call was cancelled", None));
+    };
 
     if let Some(error) = outcome
         .error()

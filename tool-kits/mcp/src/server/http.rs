@@ -210,10 +210,9 @@ impl Endpoint {
 
     /// A session's id is good only for the caller who opened it, or another could read its streams.
     fn signed(&self, id: &str, caller: &Caller) -> String {
-        format!(
-            "{id}.{}",
-            BASE64_URL_SAFE_NO_PAD.encode(HMAC::mac(format!("{id} {}", caller.id()), &self.key))
-        )
+        let signed = serde_json::json!([id, caller.id(), caller.tenant()]).to_string();
+        let signature = BASE64_URL_SAFE_NO_PAD.encode(HMAC::mac(signed, &self.key));
+        format!("{id}.{signature}")
     }
 
     fn verified(&self, signed: &HeaderValue, caller: &Caller) -> Option<HeaderValue> {

@@ -12,9 +12,12 @@ use crate::lock;
 
 pub(super) const MOST_SESSIONS: usize = 10_000;
 
+/// A caller's id and tenant.
+type Owner = (String, Option<String>);
+
 /// One session for each caller: of one connection, or of all requests that have none.
 pub(super) struct Sessions {
-    by_caller: Mutex<LruCache<String, (Session, Instant)>>,
+    by_caller: Mutex<LruCache<Owner, (Session, Instant)>>,
     longest_idle: Option<Duration>,
 }
 
@@ -40,7 +43,8 @@ impl Sessions {
         {
             sessions.pop_lru();
         }
-        match sessions.get_mut(caller.id()) {
+        let owner = (caller.id().to_owned(), caller.tenant().map(str::to_owned));
+        match sessions.get_mut(&owner) {
             // A caller whose roles have changed must not keep the old ones, or what they gave access to.
             Some((session, used)) if session.caller() == caller => {
                 if session.registry() != registry {
@@ -51,7 +55,7 @@ impl Sessions {
             }
             _ => {
                 let session = registry.session_for(caller.clone());
-                sessions.put(caller.id().to_owned(), (session.clone(), now));
+                sessions.put(owner, (session.clone(), now));
                 session
             }
         }

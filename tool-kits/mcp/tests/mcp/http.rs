@@ -228,6 +228,35 @@ async fn a_session_is_of_no_use_to_another_caller() {
 }
 
 #[tokio::test]
+async fn one_id_in_two_tenants_shares_no_session() {
+    let user = |tenant: &str| Caller::new("user-7").with_tenant(tenant);
+    let url = start(
+        Server::new(desk::registry())
+            .with_token("north", user("north"))
+            .with_token("south", user("south")),
+    )
+    .await;
+    let owner = Visitor::new(&url, "north").shake_hands().await;
+    let other = Visitor {
+        token: "south".to_owned(),
+        ..owner
+    };
+    assert_eq!(other.status(|post| post).await, 404);
+
+    for tenant in ["north", "south"] {
+        Visitor::new(&url, tenant)
+            .call("remember", json!({"text": tenant}))
+            .await;
+    }
+    for tenant in ["north", "south"] {
+        assert_eq!(
+            text(&Visitor::new(&url, tenant).call("recall", json!({})).await),
+            tenant
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_role_that_is_taken_away_is_gone_at_once() {
     let is_accountant = Arc::new(AtomicBool::new(true));
     let directory = is_accountant.clone();

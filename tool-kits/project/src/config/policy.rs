@@ -117,6 +117,9 @@ impl Config {
         if rules.needs_approval.is_some() {
             policy = policy.needs_approval();
         }
+        if let Some(question) = &rules.question {
+            policy = policy.question(question);
+        }
         if rules.task {
             policy = policy.task();
         }

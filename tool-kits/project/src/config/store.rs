@@ -1,4 +1,6 @@
-//! `store`.
+//! `store` and `keep_history`.
+
+use std::time::Duration;
 
 use toml::Spanned;
 use toolwright::Registry;
@@ -33,6 +35,11 @@ impl Config {
             }
             None | Some((_, StoreChoice::Usual)) => self.open_usual_store().await.map(Some),
         }
+    }
+
+    /// How long `keep_history` says that records are kept. Without it, they are kept for ever.
+    pub fn keep_history(&self) -> Option<Duration> {
+        self.keys.keep_history.map(|time| time.0)
     }
 
     async fn open_usual_store(&self) -> Result<Store> {

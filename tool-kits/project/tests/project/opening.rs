@@ -123,3 +123,19 @@ async fn a_libpq_string_makes_no_file() {
         assert_eq!(folder.path("").read_dir().unwrap().count(), 1);
     }
 }
+
+#[tokio::test]
+async fn keep_history_prunes_while_the_project_runs() {
+    let folder = Folder::new("keep_history = '1s'");
+    let project = folder.open().await;
+    let outcome = project.registry().call("count", "{}").await;
+    let id = outcome.record_id().unwrap();
+    let pruned = async {
+        while project.store().unwrap().record(id).await.unwrap().is_some() {
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+    };
+    tokio::time::timeout(std::time::Duration::from_secs(60), pruned)
+        .await
+        .unwrap();
+}

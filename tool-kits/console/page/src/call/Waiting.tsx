@@ -32,10 +32,16 @@ export function Approval({ runId, question }: { runId: string; question: Questio
     );
   return (
     <div class="note warn stack" role="group" aria-label="Approval" ref={card}>
-      <b role="alert">
-        <code>{question.tool}</code> needs your approval to run with:
-      </b>
-      <Code text={pretty(question.arguments)} />
+      {question.question ? (
+        <b role="alert">{question.question}</b>
+      ) : (
+        <>
+          <b role="alert">
+            <code>{question.tool}</code> needs your approval to run with:
+          </b>
+          <Code text={pretty(question.arguments)} />
+        </>
+      )}
       <div class="row">
         <button type="button" class="primary" onClick={() => decide(true)}>
           Approve

@@ -78,9 +78,11 @@ export function CallDetail({
                 [
                   "Took",
                   record.seconds === null
-                    ? "It is running, or its process died."
+                    ? `It is ${record.waiting_for_approval ? "waiting for approval" : "running"}, or its process died.`
                     : duration(record.seconds) + (tool?.policy.needs_approval ? ", with the wait for approval" : ""),
                 ],
+                ["Approval", record.decision && describe(record.decision)],
+                ["Tenant", record.tenant],
                 ["Code", record.draft && "unsaved, from Test in the editor"],
                 [
                   "From",
@@ -120,4 +122,9 @@ export function CallDetail({
       </Loaded>
     </aside>
   );
+}
+
+function describe({ approved, by, at, reason }: NonNullable<RecordDetail["decision"]>): string {
+  const parts = [approved ? "approved" : "denied", by && `by ${by}`, at && `on ${new Date(at).toLocaleString()}`];
+  return parts.filter(Boolean).join(" ") + (reason ? `: ${reason}` : "");
 }

@@ -1,4 +1,4 @@
-//! A task takes the road of any other call.
+//! A task goes through the stages of any other call.
 
 use std::collections::HashSet;
 
