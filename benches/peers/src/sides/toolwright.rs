@@ -1,4 +1,4 @@
-//! Toolwright with default settings, by each road that a call can take.
+//! Toolwright with default settings, by each path that a call can take.
 
 use std::hint::black_box;
 
