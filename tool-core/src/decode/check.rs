@@ -6,6 +6,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use regex_lite::Regex;
 
 use super::direct::plain_depth;
@@ -69,7 +70,7 @@ impl Check {
         Compiler {
             rules,
             vetted,
-            entered: Vec::new(),
+            seen: HashSet::default(),
         }
         .check(id)
     }
@@ -152,18 +153,17 @@ impl ObjectCheck {
 struct Compiler<'a> {
     rules: &'a Rules,
     vetted: &'a Arc<Vetted>,
-    entered: Vec<RuleId>,
+    seen: HashSet<RuleId>,
 }
 
 impl Compiler<'_> {
     fn check(&mut self, id: RuleId) -> Check {
-        // The inner levels of a recursive type are left to the walk.
-        if self.entered.contains(&id) {
+        // Each rule is compiled once, so the inner levels of recursive types are left to the walk.
+        if !self.seen.insert(id) {
             return Check::default();
         }
-        self.entered.push(id);
         let mut check = self.parts(self.rules.resolve(id)).unwrap_or_default();
-        self.entered.pop();
+
         if let Some(depth) = plain_depth(self.rules, id, &mut Vec::new()) {
             check.plain = Some(self.vetted.clone());
             check.depth = check.depth.max(depth);

@@ -46,6 +46,9 @@ impl Plan {
             whole_check: None,
         };
         if let [Target::Everything] = targets {
+            if let Some(depth) = plain_depth(rules, Rules::ROOT, &mut Vec::new()) {
+                return Some(Self { depth, ..plan });
+            }
             let check = Check::new(rules, Rules::ROOT, &plan.vetted);
             // Only the slow path can tell a map from an envelope around the arguments.
             if check
@@ -56,7 +59,7 @@ impl Plan {
                 return None;
             }
             plan.depth = SERDE_DEPTH.min(check.depth);
-            plan.whole_check = check.plain.is_none().then_some(check);
+            plan.whole_check = Some(check);
             return Some(plan);
         }
         let mut members = Vec::new();
@@ -69,8 +72,14 @@ impl Plan {
                 return None;
             }
             let property = rules[Rules::ROOT].properties.get(name)?;
-            let check = Check::new(rules, property.rule, &plan.vetted);
-            plan.depth = plan.depth.max(SERDE_DEPTH.min(1 + check.depth));
+            let (depth, check) = match plain_depth(rules, property.rule, &mut Vec::new()) {
+                Some(depth) => (depth, None),
+                None => {
+                    let check = Check::new(rules, property.rule, &plan.vetted);
+                    (check.depth, Some(Box::new(check)))
+                }
+            };
+            plan.depth = plan.depth.max(SERDE_DEPTH.min(1 + depth));
             plan.required |= u64::from(property.required) << index;
             let null_means_absent =
                 !property.required && !rules[property.rule].admits.meets(Types::NULL);
@@ -78,7 +87,7 @@ impl Plan {
                 name,
                 rule: property.rule,
                 null_means_absent,
-                check: check.plain.is_none().then(|| Box::new(check)),
+                check,
             });
         }
         Some(Self {

@@ -1,7 +1,7 @@
 //! Finds the members that a pin covers, and spells their paths: `tenant_id`, `body.tenant_id` or
 //! `rows[].tenant_id`.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::Decoder;
 use crate::schema::rules::{Others, Rule, RuleId, Rules, Types};
@@ -10,6 +10,8 @@ use crate::words::{fold, names};
 /// The most places that a search looks at. A schema's references can multiply them without end.
 const MOST_PLACES: usize = 100_000;
 const MOST_DEPTH: usize = 128;
+/// The most members of one tool that one pin covers.
+const MOST_MEMBERS: usize = 1000;
 
 /// One step from the arguments towards a pinned member.
 #[derive(Clone, PartialEq)]
@@ -32,16 +34,18 @@ impl Decoder {
     /// The paths of all members that have this name, at any depth and in any spelling that a
     /// repair accepts. The error names those that cannot be pinned.
     pub fn members_named(&self, name: &str) -> Result<Vec<String>, String> {
+        let wanted = fold(name);
         let mut search = Search {
             rules: &self.rules,
-            wanted: fold(name),
+            holders: rules_that_hold(&self.rules, &wanted),
+            wanted,
             found: Vec::new(),
             unreachable: Vec::new(),
             entered: Vec::new(),
             visited: 0,
         };
         search.visit(Rules::ROOT, &mut Vec::new());
-        if search.visited > MOST_PLACES {
+        if search.is_over_limit() {
             return Err(format!(
                 "its schema is too large to search for the pinned `{name}`; simplify it"
             ));
@@ -165,6 +169,7 @@ fn spell(steps: &[Step]) -> String {
 struct Search<'a> {
     rules: &'a Rules,
     wanted: String,
+    holders: HashSet<RuleId>,
     found: Vec<Vec<Step>>,
     unreachable: Vec<String>,
     entered: Vec<RuleId>,
@@ -174,7 +179,7 @@ struct Search<'a> {
 impl Search<'_> {
     fn visit(&mut self, id: RuleId, steps: &mut Vec<Step>) {
         self.visited += 1;
-        if self.visited > MOST_PLACES || !self.holds_wanted(id) {
+        if self.is_over_limit() || !self.holders.contains(&id) {
             return;
         }
         if self.entered.contains(&id) || self.entered.len() > MOST_DEPTH {
@@ -194,7 +199,7 @@ impl Search<'_> {
                 self.found.push(steps.clone());
             } else if is_reachable {
                 self.visit(part, steps);
-            } else if self.holds_wanted(part) {
+            } else if self.holders.contains(&part) {
                 self.unreachable.push(spell(steps));
             }
             steps.pop();
@@ -202,21 +207,33 @@ impl Search<'_> {
         self.entered.pop();
     }
 
-    fn holds_wanted(&self, id: RuleId) -> bool {
-        let mut seen = HashSet::default();
-        let mut waiting = vec![id];
-        while let Some(id) = waiting.pop() {
-            let rule = &self.rules[id];
-            if rule.properties.keys().any(|name| fold(name) == self.wanted) {
-                return true;
-            }
-            let inside = rule
-                .in_place()
-                .chain(parts(rule).into_iter().map(|(_, part)| part));
-            waiting.extend(inside.filter(|&part| seen.insert(part)));
-        }
-        false
+    fn is_over_limit(&self) -> bool {
+        self.visited > MOST_PLACES || self.found.len() + self.unreachable.len() > MOST_MEMBERS
     }
+}
+
+/// The rules that have a member of this folded name, at any depth.
+fn rules_that_hold(rules: &Rules, wanted: &str) -> HashSet<RuleId> {
+    let mut outer_rules: HashMap<RuleId, Vec<RuleId>> = HashMap::default();
+    let mut waiting = Vec::new();
+    for id in rules.ids() {
+        let rule = &rules[id];
+        for part in rule
+            .in_place()
+            .chain(parts(rule).into_iter().map(|(_, part)| part))
+        {
+            outer_rules.entry(part).or_default().push(id);
+        }
+        if rule.properties.keys().any(|name| fold(name) == wanted) {
+            waiting.push(id);
+        }
+    }
+    let mut holders = HashSet::default();
+    while let Some(id) = waiting.pop() {
+        holders.insert(id);
+        waiting.extend(outer_rules.remove(&id).unwrap_or_default());
+    }
+    holders
 }
 
 /// The rules for the values inside a value, each with the step to it if a path has such a step.

@@ -29,6 +29,10 @@ impl Rules {
         self.all.iter()
     }
 
+    pub(crate) fn ids(&self) -> impl Iterator<Item = RuleId> {
+        (0..self.all.len()).map(RuleId)
+    }
+
     /// The rule that `id` stands for, past any that only refer to another.
     pub(crate) fn resolve(&self, id: RuleId) -> &Rule {
         let mut rule = &self[id];

@@ -184,3 +184,21 @@ async fn a_call_with_nested_pins_can_be_resumed() {
         "north"
     );
 }
+
+#[test]
+fn a_schema_whose_references_multiply_is_refused() {
+    let mut definitions = json!({"0": {"properties": {"tenant_id": {"type": "string"}}}});
+    for level in 1..=40 {
+        let inner = json!({"$ref": format!("#/$defs/{}", level - 1)});
+        definitions[level.to_string()] = json!({"properties": {"left": inner, "right": inner}});
+    }
+    let schema = json!({"type": "object", "properties": {"tree": {"$ref": "#/$defs/40"}}, "$defs": definitions});
+    let tool = Tool::from_fn("echo", "Echo.", async |_: Value, _| Ok(()))
+        .with_input_schema(Schema::from(schema));
+    let error = Registry::builder()
+        .tool(tool)
+        .policy(pin("tenant_id"))
+        .build()
+        .unwrap_err();
+    assert_says(error, &["too large to search"]);
+}
