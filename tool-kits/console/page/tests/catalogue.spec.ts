@@ -33,7 +33,7 @@ test("a tool's page has its parameters, place, context, policies and declaration
   await site.open({ config: '[policies.ship]\nrate_per_caller = "6/minute"\ntimeout = "5s"' });
   await site.go("tools/ship/about");
   await expect(page.getByRole("row", { name: /^parcels\[\]\.grams/ })).toContainText("at most 30000");
-  await expect(page.getByText(/tests\/src\/showroom\.rs:\d+/)).toBeVisible();
+  await expect(page.getByText(/tests\/support\/src\/showroom\.rs:\d+/)).toBeVisible();
   await expect(page.getByRole("definition")).toContainText(["5 s", "6 in 60 s for each caller"]);
   await expect(page.getByRole("row", { name: /^labels/ })).toContainText("map of keys to strings");
   await site.look("about");
