@@ -248,8 +248,9 @@ async fn output_and_keys_are_those_of_the_judges() {
     });
     let mut runner = runner(1);
     let strategy = template();
+    // Python Liquid drops a template's last line break if its last tag ends in `-%}`, so none ends in one.
     let templates: Vec<_> = (0..2_000)
-        .map(|_| strategy.new_tree(&mut runner).unwrap().current())
+        .map(|_| strategy.new_tree(&mut runner).unwrap().current() + ".")
         .collect();
     let numbers = (0..63)
         .map(|bits| (1_i64 << bits) + bits - 1)
