@@ -22,12 +22,21 @@ pub struct Transcript(pub(crate) Contents);
 pub(crate) struct Contents {
     version: u64,
     caller_id: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    tenant: Option<String>,
+    /// `Some(None)` is a caller without a tenant. `None` is a transcript that does not say.
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "stated"
+    )]
+    tenant: Option<Option<String>>,
     pub(crate) messages: Vec<Message>,
     pub(crate) usage: Usage,
     /// The ids of the artifacts that the model has been told of.
     pub(crate) announced: BTreeSet<String>,
+}
+
+fn stated<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<String>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
 }
 
 impl Transcript {
@@ -36,7 +45,7 @@ impl Transcript {
         Self(Contents {
             version: VERSION,
             caller_id: caller.id().to_owned(),
-            tenant: caller.tenant().map(str::to_owned),
+            tenant: Some(caller.tenant().map(str::to_owned)),
             messages: Vec::new(),
             usage,
             announced: BTreeSet::new(),
@@ -74,18 +83,20 @@ impl Transcript {
         })
     }
 
-    /// One that names no tenant goes by the id alone, and takes the tenant of whoever loads it.
+    /// One that does not state its tenant goes by the id alone, and takes the tenant of whoever loads it.
     pub(crate) fn is_of(&self, caller: &Caller) -> bool {
-        caller.owns(
-            self.caller_id(),
-            self.0.tenant.as_deref().or(caller.tenant()),
-        )
+        let tenant = self
+            .0
+            .tenant
+            .as_ref()
+            .map_or(caller.tenant(), Option::as_deref);
+        caller.owns(self.caller_id(), tenant)
     }
 
     pub(crate) fn for_caller(self, caller: &Caller) -> Self {
         Self(Contents {
             caller_id: caller.id().to_owned(),
-            tenant: caller.tenant().map(str::to_owned),
+            tenant: Some(caller.tenant().map(str::to_owned)),
             ..self.0
         })
     }

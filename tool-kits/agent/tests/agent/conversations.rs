@@ -342,3 +342,23 @@ async fn a_transcript_stays_in_its_tenant() {
         load(session("south")).is_err() && load(tools.session_for(Caller::new("user-7"))).is_err()
     );
 }
+
+#[tokio::test]
+async fn the_transcript_of_a_caller_without_a_tenant_is_of_no_tenant() {
+    let agent = Agent::new(Mock::new(Protocol::Chat).say("Hello.").in_memory());
+    let tools = registry([add_tool()]);
+    let plain = Caller::new("user-7");
+    let saved = agent
+        .run("Hello?", tools.session_for(plain.clone()))
+        .await
+        .unwrap()
+        .transcript()
+        .to_json();
+    let load = |caller| {
+        agent.load(
+            Transcript::from_json(&saved).unwrap(),
+            tools.session_for(caller),
+        )
+    };
+    assert!(load(plain.clone()).is_ok() && load(plain.with_tenant("north")).is_err());
+}
