@@ -56,7 +56,7 @@ impl fmt::Display for ErrorKind {
     }
 }
 
-/// An error written for the model: what is wrong, and how to mend it.
+/// An error written for the model: what is wrong, and how to fix it.
 ///
 /// `?` turns any [`Error`] into one, which is why it is not an `Error` itself. A registry that
 /// masks errors hides the text of those converted ones, and shows only what was written with

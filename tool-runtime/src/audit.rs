@@ -111,7 +111,7 @@ impl Record {
         self.arguments.as_deref()
     }
 
-    /// What was mended in the call.
+    /// What was fixed in the call.
     pub fn repairs(&self) -> &[Repair] {
         &self.repairs
     }

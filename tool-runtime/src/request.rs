@@ -23,7 +23,7 @@ pub struct Arguments<'a> {
 
 impl Arguments<'_> {
     /// The arguments as a plain JSON object, with any code fence, Python literal or other slip of syntax
-    /// mended. `None` if they spell no object. Providers refuse a history that holds anything else.
+    /// fixed. `None` if they spell no object. Providers refuse a history that holds anything else.
     pub fn to_json(&self) -> Option<String> {
         toolwright_core::__private::plain_json(&self.text)
     }

@@ -1,4 +1,4 @@
-//! A model asks a tea shop's semantic layer for numbers, and mends a wrong name by itself. It needs no API key.
+//! A model asks a tea shop's semantic layer for numbers, and fixes a wrong name by itself. It needs no API key.
 
 use std::path::Path;
 
@@ -28,7 +28,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             "query_metrics",
             r#"{"metrics": ["total_revenue"], "dimensions": ["country"]}"#,
         )
-        .then(|query| Ok(mended(query.messages())))
+        .then(|query| Ok(fixed(query.messages())))
         .say("The web brings in the most, and so do the Netherlands.");
     let agent = Agent::new(model);
     let run = agent
@@ -68,7 +68,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 /// Does what a model would: it reads the error, and asks again with the first name that it offers.
-fn mended(messages: &[Message]) -> Turn {
+fn fixed(messages: &[Message]) -> Turn {
     let error = if let Some(Message::Results(results)) = messages.last() {
         results[0].text()
     } else {

@@ -49,7 +49,7 @@ impl Repair {
         &self.path
     }
 
-    /// What was mended.
+    /// What was fixed.
     pub fn kind(&self) -> RepairKind {
         self.kind
     }
@@ -197,7 +197,7 @@ impl Findings {
             }
             return Ok(self.repairs);
         }
-        let mut message = format!("`{tool}` was not run. Mend the following and call it again.");
+        let mut message = format!("`{tool}` was not run. Fix the following and call it again.");
         message.extend(self.faults.iter().map(|fault| format!("\n- {fault}")));
         if let unlisted @ 1.. = self.fault_count - self.faults.len() {
             message.push_str(&format!("\n- and {unlisted} more"));

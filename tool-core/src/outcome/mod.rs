@@ -142,7 +142,7 @@ impl Outcome {
         self.error().map(ToolError::kind)
     }
 
-    /// What was mended in the call before the tool ran.
+    /// What was fixed in the call before the tool ran.
     pub fn repairs(&self) -> &[Repair] {
         self.extra.as_ref().map_or(&[], |extra| &extra.repairs)
     }

@@ -102,13 +102,13 @@ fn undescribed(spec: &ToolSpec) -> Vec<String> {
         .collect();
     if !bare.is_empty() {
         let bare = names(bare.iter().map(|(name, _)| name.as_str()), "or");
-        let mend = if spec.is_in_rust() {
+        let fix = if spec.is_in_rust() {
             "put `///` on"
         } else {
             "describe"
         };
         messages.push(format!(
-            "there is no description of {bare}; {mend} each parameter"
+            "there is no description of {bare}; {fix} each parameter"
         ));
     }
     messages

@@ -18,7 +18,7 @@ pub use diff::diff;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Severity {
-    /// Nothing needs mending.
+    /// Nothing needs fixing.
     Note,
     /// It works, but less well than it could.
     Warning,

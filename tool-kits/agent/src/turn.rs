@@ -182,7 +182,7 @@ impl ToolCall {
     }
 
     /// The arguments as a JSON object that a provider takes back: as they came if that is one, or else
-    /// with their syntax mended. `None` if they cannot be read, and then `{}` stands for them.
+    /// with their syntax fixed. `None` if they cannot be read, and then `{}` stands for them.
     pub fn json_arguments(&self) -> Option<String> {
         // They will sit some levels inside a request, which has a limit on nesting of its own.
         let is_object = |text: &String| {
@@ -190,10 +190,10 @@ impl ToolCall {
                 && text.trim_start().starts_with('{')
                 && serde_json::from_str::<Value>(&format!("[[[[[[[[{text}]]]]]]]]")).is_ok()
         };
-        let mended = || Arguments::from(&self.arguments).to_json().filter(is_object);
+        let fixed = || Arguments::from(&self.arguments).to_json().filter(is_object);
         Some(self.arguments.clone())
             .filter(is_object)
-            .or_else(mended)
+            .or_else(fixed)
     }
 }
 

@@ -171,7 +171,7 @@ impl Header {
         )
     }
 
-    /// An error is the model's to mend.
+    /// An error is the model's to fix.
     pub(crate) fn variables(
         &self,
         arguments: &Map<String, Json>,

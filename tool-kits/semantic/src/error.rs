@@ -44,7 +44,7 @@ impl Error {
         error.with_source(cause)
     }
 
-    /// `InvalidArguments` if it is the query that needs mending, `Timeout`, or else `Failed`.
+    /// `InvalidArguments` if it is the query that needs fixing, `Timeout`, or else `Failed`.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

@@ -64,7 +64,7 @@ impl Error {
         self.kind
     }
 
-    /// The error as a tool that takes SQL from a model should give it: a wrong statement is the model's to mend.
+    /// The error as a tool that takes SQL from a model should give it: a wrong statement is the model's to fix.
     pub fn into_tool_error(self) -> ToolError {
         let kind = match self.kind {
             ErrorKind::Statement | ErrorKind::ReadOnly => toolwright::ErrorKind::InvalidArguments,

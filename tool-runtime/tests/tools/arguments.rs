@@ -469,7 +469,7 @@ async fn an_error_reads_as_a_list_of_mends() {
         r#"{"limit": 101, "filters": [{"fieldName": "a", "atLest": 1}]}"#,
     )
     .await;
-    let want = "`search` was not run. Mend the following and call it again.
+    let want = "`search` was not run. Fix the following and call it again.
 - `limit`: expected an integer from 1 to 100, got 101
 - `filters[0].atLest`: unknown key; did you mean `atLeast`? The keys here are `fieldName`, `atLeast` and `unit`.
 - `filters[0].atLeast`: missing; expected an integer

@@ -124,7 +124,7 @@ impl<'a> Walk<'a> {
         self.frames -= 1;
     }
 
-    /// What is asked of the value as a whole, once its parts are mended.
+    /// What is asked of the value as a whole, once its parts are fixed.
     fn whole(&mut self, rule: &'a Rule, value: &mut Json, path: &Path<'_>) {
         let verdict = match value {
             Json::Faulty => return,

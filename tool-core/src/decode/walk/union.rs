@@ -164,7 +164,7 @@ impl<'a> Walk<'a> {
         if self.wrong_tag(&candidates, value, path) {
             return;
         }
-        // The nearest branch says best what to mend. Inside a trial, nobody reads it.
+        // The nearest branch says best what to fix. Inside a trial, nobody reads it.
         if is_container
             && rivals.next().is_none()
             && self.findings.lists_faults()

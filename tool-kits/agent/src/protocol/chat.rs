@@ -112,7 +112,7 @@ impl Writer for Chat {
             let entries = message
                 .objects("tool_calls")
                 .chain(std::iter::repeat_with(Fields::default));
-            let mend = |(call, mut entry): (&Call<'_>, Fields)| {
+            let fix = |(call, mut entry): (&Call<'_>, Fields)| {
                 let function = entry
                     .object("function")
                     .with("name", &call.name)
@@ -123,7 +123,7 @@ impl Writer for Chat {
                     .with("type", "function")
                     .with("function", &function)
             };
-            let entries: Vec<_> = calls.iter().zip(entries).map(mend).collect();
+            let entries: Vec<_> = calls.iter().zip(entries).map(fix).collect();
             message.set("tool_calls", &entries);
         }
         items.iter().map(raw).collect()

@@ -64,7 +64,7 @@ impl<'a> Run<'a> {
     /// Asks for the answer as a `T`.
     ///
     /// The model gives it through one more tool, `final_answer`, so it is repaired and checked as any
-    /// arguments are, and a wrong one goes back to be mended.
+    /// arguments are, and a wrong one goes back to be fixed.
     pub fn answer_as<T: DeserializeOwned + JsonSchema + Send + 'static>(self) -> Run<'a, T> {
         let Self {
             conversation,

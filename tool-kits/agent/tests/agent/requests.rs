@@ -203,7 +203,7 @@ async fn an_extra_field_is_added_merged_or_removed() {
 async fn a_wrong_setting_is_an_error_before_any_request() {
     let mock = Mock::new(Protocol::Messages);
     let agent = || Agent::new(mock.in_memory());
-    for (run, mend) in [
+    for (run, fix) in [
         (
             Agent::new(mock.in_memory().with_temperature(0.5)).run("Hi.", []),
             "2023-06-01",
@@ -227,7 +227,7 @@ async fn a_wrong_setting_is_an_error_before_any_request() {
     ] {
         let error = run.await.unwrap_err();
         assert_eq!((error.kind(), mock.bodies().len()), (ErrorKind::Setup, 0));
-        assert_says(error, &[mend]);
+        assert_says(error, &[fix]);
     }
 }
 

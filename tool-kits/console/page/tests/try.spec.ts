@@ -2,7 +2,7 @@ import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { button, expect, field, link, modelText, personView, runJson, test } from "./fixture";
 
-test("a bad argument is shown at its field, and mended", async ({ page, site }) => {
+test("a bad argument is shown at its field, and fixed", async ({ page, site }) => {
   await site.open();
   await site.go("tools/ship");
   await field(page, "order").fill("18446744073709551615");

@@ -16,7 +16,7 @@ use crate::editing::{FileError, Mistake};
 pub(crate) struct Refusal {
     #[serde(skip)]
     status: StatusCode,
-    /// The cause, and the mend.
+    /// The cause, and the fix.
     error: String,
     /// The line of the code that is at fault.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -115,7 +115,7 @@ impl Binding {
                     .rows()
                 {
                     let message = format!(
-                        "several rows of {table} have the key {}; mend the data, or make it `foreign`",
+                        "several rows of {table} have the key {}; fix the data, or make it `foreign`",
                         row[0].to_json()
                     );
                     errors.push(entity.expr.place.error(&entity.name, message));
@@ -249,7 +249,7 @@ impl Binder<'_> {
             (Kind::Text | Kind::Time(_), _) if !is_count => Err(expr.place.error(
                 name,
                 format!(
-                    "`{}` is text or a time, and no number; mend the data, or cast it",
+                    "`{}` is text or a time, and no number; fix the data, or cast it",
                     expr.text
                 ),
             )),

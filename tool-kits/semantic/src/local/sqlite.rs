@@ -21,7 +21,7 @@ const DATE_PARTS: [(&str, &str); 7] = [
 pub(super) fn check_operand(Term { sql, kind }: &Term) -> Result<(), String> {
     match kind {
         Kind::Text => Err(format!(
-            "{sql} is text, and no number; mend the data, or cast it"
+            "{sql} is text, and no number; fix the data, or cast it"
         )),
         Kind::Time(_) => Err(format!(
             "SQLite cannot compute with {sql}; use julianday(x), or date(x, '-30 day')"

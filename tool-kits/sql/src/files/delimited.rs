@@ -82,7 +82,7 @@ impl Sheet for Delimited {
                 let cells = record.len();
                 let header_line = self.header_line;
                 let message = format!(
-                    "this row has {cells} cells, and the header on line {header_line} has {named}; mend or remove the row, and put quotes around a value that holds the separator"
+                    "this row has {cells} cells, and the header on line {header_line} has {named}; fix or remove the row, and put quotes around a value that holds the separator"
                 );
                 return Err(self.file.error(Some(line), message));
             }

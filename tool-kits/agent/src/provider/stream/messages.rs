@@ -84,7 +84,7 @@ impl Block {
     }
 
     fn finish(mut self) -> Fields {
-        // A call without arguments streams nothing. Text that is not JSON stays text, for the model to mend.
+        // A call without arguments streams nothing. Text that is not JSON stays text, for the model to fix.
         if let Some(json) = self
             .added
             .remove("partial_json")
