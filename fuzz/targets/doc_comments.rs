@@ -2,6 +2,9 @@
 
 #![no_main]
 #![allow(dead_code, reason = "the other macros are not included")]
+#![allow(unexpected_cfgs, reason = "the features are the macro crate's")]
+
+extern crate proc_macro;
 
 #[path = "../../tool-macros/src/errors.rs"]
 mod errors;
@@ -9,14 +12,20 @@ mod errors;
 mod expand;
 #[path = "../../tool-macros/src/function.rs"]
 mod function;
+#[path = "../../tool-macros/src/host.rs"]
+mod host;
 #[path = "../../tool-macros/src/model.rs"]
 mod model;
 #[path = "../../tool-macros/src/parse/mod.rs"]
 mod parse;
 #[path = "../../tool-macros/src/toolset.rs"]
 mod toolset;
+#[path = "../../tool-macros/src/types.rs"]
+mod types;
 #[path = "../../tool-macros/src/validate.rs"]
 mod validate;
+#[path = "../../tool-macros/src/warnings.rs"]
+mod warnings;
 
 use quote::quote;
 

@@ -8,10 +8,14 @@ use regex_lite::Regex;
 use crate::{hold, published_packages};
 
 /// A tower service cannot take or give a body without `http_body` and `bytes`.
-const ALLOWED: &str =
-    "std core alloc serde serde_core serde_json schemars tokio http http_body bytes tower_service";
-/// The first is outside semver, and the second is listed where it is re-exported.
-const UNLISTED: [&str; 2] = ["toolwright_common", "toolwright_macros"];
+const ALLOWED: &str = "std core alloc anyhow serde serde_core serde_json schemars tokio http http_body bytes tower_service";
+/// The macros are listed where they are re-exported, and the others are outside our promise.
+const UNLISTED: [&str; 4] = [
+    "toolwright_macros",
+    "toolwright_common",
+    "toolwright_rig",
+    "toolwright_genai",
+];
 /// Whether a type has these depends on its private fields, and is not promised.
 const UNPROMISED: [&str; 5] = [
     "Freeze",

@@ -127,7 +127,7 @@ fn the_commands_leave_protocols_and_databases_to_the_kits() {
 }
 
 #[test]
-fn plain_cargo_test_builds_every_crate_that_needs_no_temporal() {
+fn plain_cargo_test_builds_every_crate_but_temporal_and_the_adapters() {
     let tree = cargo("tree --edges normal,build,dev --prefix none");
     assert!(!tree.contains("temporalio"));
     for package in published_packages() {
@@ -135,7 +135,9 @@ fn plain_cargo_test_builds_every_crate_that_needs_no_temporal() {
         let is_built = tree
             .lines()
             .any(|line| line.starts_with(&format!("{name} v")));
-        assert_eq!(is_built, name != "toolwright-temporal", "{name}");
+        let is_heavy =
+            ["toolwright-temporal", "toolwright-rig", "toolwright-genai"].contains(&name);
+        assert_eq!(is_built, !is_heavy, "{name}");
     }
 }
 

@@ -14,6 +14,8 @@ mod manual {
     mod agents {}
     #[doc = include_str!("../../docs/arguments.md")]
     mod arguments {}
+    #[doc = include_str!("../../docs/errors.md")]
+    mod errors {}
     #[doc = include_str!("../../docs/lookups.md")]
     mod lookups {}
     #[doc = include_str!("../../docs/sql.md")]

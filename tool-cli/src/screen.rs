@@ -124,11 +124,7 @@ pub(crate) fn show_extras(outcome: &Outcome) {
             _ => {}
         }
     }
-    if let Some(cause) = outcome.error().and_then(|error| {
-        error
-            .source()
-            .filter(|cause| !error.message().contains(&cause.to_string()))
-    }) {
+    if let Some(cause) = outcome.error().and_then(toolwright::ToolError::cause) {
         remark(format!("cause: {cause}"));
     }
     if let Some(cause) = outcome.audit_error() {

@@ -35,12 +35,16 @@ pub mod __private {
     pub use crate::artifact::ArtifactFields;
     pub use crate::decode::literal::*;
     pub use crate::decode::parameter::{
-        Argument, Declaration, Filling, Parameter, Parameters, Slots, parameter,
+        Argument, Declaration, Filling, Parameter, Parameters, Slots, StandsFor, Validation,
+        parameter, parameter_read_as,
     };
     pub use crate::decode::{Canonical, Decoded, Decoder, PinnedValue, Reading, plain_json};
-    pub use crate::error::foreign;
+    pub use crate::error::convert::{from_boxed, from_local};
+
+    pub use crate::error::source::mapped;
     pub use crate::outcome::edit::*;
     pub use crate::outcome::packed::Packed;
+    pub use crate::schema::inspect::mark_plain_option;
 
     pub use crate::output::Attachments;
     pub use crate::spec::SpecFields;

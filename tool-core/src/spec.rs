@@ -3,6 +3,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use crate::Schema;
+use crate::json::Json;
 
 /// What a model, a client or a person is told about a tool.
 #[derive(Clone, Debug)]
@@ -20,6 +21,12 @@ pub struct SpecFields {
     pub provides: Vec<ContextKey>,
     pub read_only: bool,
     pub idempotent: bool,
+    pub destructive: bool,
+    pub open_world: Option<bool>,
+    pub examples: Vec<String>,
+    /// From its policy, for `diff` to compare.
+    pub needs_approval: bool,
+    pub roles: Vec<Vec<String>>,
     pub tags: Vec<String>,
     pub deferred: bool,
     pub location: &'static Location<'static>,
@@ -93,9 +100,37 @@ impl ToolSpec {
         self.0.idempotent || self.0.read_only
     }
 
-    /// Whether it must be assumed to do damage, because it is neither read-only nor idempotent.
+    /// Whether it may delete or overwrite something. A tool that is not read-only may, unless its author says otherwise.
     pub fn is_destructive(&self) -> bool {
-        !self.is_idempotent()
+        self.0.destructive && !self.0.read_only
+    }
+
+    /// Whether it reaches things outside the application, such as the web or other people, if its author has said.
+    pub fn open_world(&self) -> Option<bool> {
+        self.0.open_world
+    }
+
+    /// The arguments of example calls, as JSON.
+    pub fn examples(&self) -> &[String] {
+        &self.0.examples
+    }
+
+    /// Those that are JSON. A registry refuses a tool that has others.
+    pub(crate) fn parsed_examples(&self) -> Vec<Json> {
+        self.examples()
+            .iter()
+            .filter_map(|text| text.parse().ok())
+            .map(|Schema(example)| example)
+            .collect()
+    }
+
+    pub(crate) fn needs_approval(&self) -> bool {
+        self.0.needs_approval
+    }
+
+    /// A caller needs one role from each list.
+    pub(crate) fn roles(&self) -> &[Vec<String>] {
+        &self.0.roles
     }
 
     /// Labels for choosing among tools. The model does not see them.
@@ -121,6 +156,7 @@ impl ToolSpec {
 pub struct ContextKey {
     name: String,
     type_id: TypeId,
+    arc_type_id: TypeId,
     type_name: &'static str,
     optional: bool,
 }
@@ -131,6 +167,7 @@ impl ContextKey {
         Self {
             name: name.into(),
             type_id: TypeId::of::<T>(),
+            arc_type_id: TypeId::of::<Arc<T>>(),
             type_name: type_name::<T>(),
             optional: false,
         }
@@ -158,6 +195,11 @@ impl ContextKey {
     /// Whether both keys are for values of the same type.
     pub fn has_type_of(&self, other: &Self) -> bool {
         self.type_id == other.type_id
+    }
+
+    /// Whether a value stored under `stored` can be read as this one: it is a `T` too, or an `Arc<T>`.
+    pub fn accepts(&self, stored: &Self) -> bool {
+        self.has_type_of(stored) || self.arc_type_id == stored.type_id
     }
 
     /// Whether the tool runs without it.

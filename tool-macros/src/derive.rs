@@ -96,6 +96,9 @@ pub(crate) fn tool(item: TokenStream) -> TokenStream {
             errors.at(parameter.span, "serde reads this struct, because it has `#[serde]` or `#[schemars]` attributes; drop those, or this field's `#[arg]`, `#[call]` or `requires`");
         }
     }
+    if let (true, Some(case)) = (whole, &tool.options.rename_all) {
+        errors.add(&case.key, "serde reads this struct, because it has `#[serde]` or `#[schemars]` attributes; use `#[serde(rename_all = ..)]`");
+    }
     let krate = expand::crate_path(tool.options.krate.as_ref());
     let make = if errors.is_fatal {
         expand::stub()
@@ -109,17 +112,19 @@ pub(crate) fn tool(item: TokenStream) -> TokenStream {
             /// The tool that takes these arguments and calls `run`.
             #vis fn tool() -> #krate::Tool #make
         }
+        impl #krate::__private::advice::DerivesTool for #ident {}
         #registration
     }
 }
 
-/// The `crate = ".."` that `#[data]` adds changes nothing in the JSON.
+/// The `crate = ".."` and the marks that `#[data]` adds change nothing in the JSON.
 fn shapes_the_json(attribute: &Attribute) -> bool {
     let Meta::List(list) = &attribute.meta else {
         return false;
     };
     let tokens: Vec<_> = list.tokens.clone().into_iter().collect();
-    (list.path.is_ident("serde") || list.path.is_ident("schemars"))
+    !crate::types::mentions(&list.tokens, "mark_plain_option")
+        && (list.path.is_ident("serde") || list.path.is_ident("schemars"))
         && !matches!(&tokens[..], [TokenTree::Ident(key), _, _] if key == "crate")
 }
 

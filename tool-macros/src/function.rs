@@ -8,7 +8,7 @@ use syn::{Attribute, Signature, Visibility};
 
 use crate::errors::Errors;
 use crate::expand::{self, Target};
-use crate::{parse, toolset, validate};
+use crate::{host, parse, toolset, types, validate, warnings};
 
 /// The body stays as tokens, so that a half-typed one does not get in the way.
 struct Function {
@@ -70,6 +70,11 @@ pub(crate) fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
         return quote!(#errors #function);
     }
 
+    if types::mentions(&signature, "Self") || host::is_in_impl_block() {
+        errors.fatal(&signature.ident, "a function of an `impl` can be a tool only in a toolset; put `#[toolwright::toolset]` on the `impl`");
+        return quote!(#errors #function);
+    }
+    let warnings = warnings::logged_secrets(&tool, &attributes, &body);
     let krate = expand::crate_path(tool.options.krate.as_ref());
     let make = if errors.is_fatal {
         expand::stub()
@@ -77,9 +82,14 @@ pub(crate) fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
         expand::make(
             &tool,
             &Target::Function {
-                is_async: signature.asyncness.is_some(),
+                is_async: parse::is_async(&signature),
             },
         )
+    };
+    let make = if warnings.is_empty() {
+        make
+    } else {
+        quote!({ #warnings #make })
     };
     let companion = format_ident!(
         "{}_tool",

@@ -13,10 +13,13 @@ mod derive;
 mod errors;
 mod expand;
 mod function;
+mod host;
 mod model;
 mod parse;
 mod toolset;
+mod types;
 mod validate;
+mod warnings;
 
 use proc_macro::TokenStream;
 
@@ -38,4 +41,10 @@ pub fn derive_tool(item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
     data::data(options.into(), item.into()).into()
+}
+
+#[doc(hidden)]
+#[proc_macro_derive(ArgAttributes, attributes(arg))]
+pub fn arg_attributes(_: TokenStream) -> TokenStream {
+    TokenStream::new()
 }

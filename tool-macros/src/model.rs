@@ -6,6 +6,8 @@ use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::{Attribute, Expr, Ident, LitInt, LitStr, Path, Type};
 
+use crate::parse::case::Case;
+
 pub(crate) struct Tool {
     /// The function or struct.
     pub(crate) ident: Ident,
@@ -13,9 +15,13 @@ pub(crate) struct Tool {
     pub(crate) options: ToolOptions,
     /// From the doc comment, and empty if there is none.
     pub(crate) purpose: String,
+    /// The doc comment as an expression, if it has a piece that only the compiler can work out.
+    pub(crate) computed_purpose: Option<Expr>,
     pub(crate) parameters: Vec<Parameter>,
     /// Where to point when the result is unusable.
     pub(crate) result_span: Span,
+    /// The return type, if it is written.
+    pub(crate) result: Option<Type>,
 }
 
 /// An option's value with its key.
@@ -47,6 +53,10 @@ pub(crate) struct ToolOptions {
     pub(crate) queue: Option<syn::LitStr>,
     pub(crate) read_only: bool,
     pub(crate) idempotent: bool,
+    pub(crate) destructive: Option<Keyed<bool>>,
+    pub(crate) open_world: Option<bool>,
+    pub(crate) examples: Vec<Expr>,
+    pub(crate) rename_all: Option<Keyed<Case>>,
 }
 
 #[derive(Default)]
@@ -83,6 +93,8 @@ pub(crate) enum Role {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Lending {
     Moved,
+    /// An `Arc<dyn Trait>`, which is stored inside another `Arc`.
+    Cloned,
     /// `&T`, or with `optional` an `Option<&T>`. With `deref`, `T` is what the owned type derefs to.
     Lent {
         optional: bool,

@@ -10,7 +10,7 @@ use syn::{
 
 use crate::errors::Errors;
 use crate::expand::{self, Target, local};
-use crate::{parse, validate};
+use crate::{parse, validate, warnings};
 
 /// Replaces the options of a method's `#[tool]`. The attribute itself stays, so that its import is used.
 pub(crate) const HANDLED: &str = "__handled_by_toolset";
@@ -18,42 +18,55 @@ pub(crate) const HANDLED: &str = "__handled_by_toolset";
 pub(crate) fn toolset(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
     let mut krate = None;
-    parse::entries::read([options], "toolset", &["crate"], &mut errors, |_, entry| {
-        entry.path().map(|path| krate = Some(path))
-    });
+    let mut extends = false;
+    parse::entries::read(
+        [options],
+        "toolset",
+        &["extend", "crate"],
+        &mut errors,
+        |name, entry| {
+            match name {
+                "crate" => krate = Some(entry.path()?),
+                _ => extends = entry.flag().map(|_| true)?,
+            }
+            Ok(())
+        },
+    );
     let Some(mut block) = errors.take(syn::parse2::<ItemImpl>(item.clone())) else {
         let item = parse::strip_helpers_from_tokens(item, false);
         return quote!(#errors #item);
     };
     let krate = expand::crate_path(krate.as_ref());
+    let owner = match &block.trait_ {
+        Some((name, _)) => quote!(<Self as #name>),
+        None => quote!(Self),
+    };
     let mut names = Vec::new();
     let mut pushes = Vec::new();
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item {
-            pushes.extend(tool(method, &krate, &mut names));
+            pushes.extend(tool(method, &owner, &krate, &mut names));
         }
     }
-    if let Some((name, _)) = &block.trait_ {
-        errors
-            .add(name, "a toolset is the type's own `impl`, not a trait's; call the trait's methods from tools there");
-        pushes.clear();
-    } else if pushes.is_empty() {
+    if pushes.is_empty() {
         errors.add(
             &block.self_ty,
             "this toolset has no tools; put `#[tool]` on a method",
         );
     }
 
-    let self_type = &block.self_ty;
     let [tools, this] = ["tools", "this"].map(local);
-    let mut generics = block.generics.clone();
-    if !generics.params.is_empty() {
-        generics
-            .make_where_clause()
-            .predicates
-            .push(parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static));
-    }
-    let (parameters, _, conditions) = generics.split_for_impl();
+    let make_tools = quote! {
+        |#this: ::std::sync::Arc<Self>| {
+            let #tools = ::std::vec::Vec::new();
+            #(#pushes)*
+            #tools
+        }
+    };
+    let implementation = match extends {
+        true => extension(&block, &make_tools, &krate, &mut errors),
+        false => main_block(&block, &make_tools, &krate),
+    };
     let cfgs = block
         .attrs
         .iter()
@@ -63,22 +76,71 @@ pub(crate) fn toolset(options: TokenStream, item: TokenStream) -> TokenStream {
         #[allow(unused_imports)]
         use #krate::__private::attribute::*;
         #block
-
         #(#cfgs)*
+        #implementation
+    }
+}
+
+fn main_block(block: &ItemImpl, make_tools: &TokenStream, krate: &Path) -> TokenStream {
+    let self_type = &block.self_ty;
+    let mut generics = block.generics.clone();
+    if !generics.params.is_empty() {
+        generics
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static));
+    }
+    let (parameters, _, conditions) = generics.split_for_impl();
+    quote! {
         #[automatically_derived]
         impl #parameters #krate::Toolset for #self_type #conditions {
             fn tools(self: ::std::sync::Arc<Self>) -> ::std::vec::Vec<#krate::Tool> {
-                let #this = self;
-                let #tools = ::std::vec::Vec::new();
-                #(#pushes)*
-                #tools
+                #krate::__private::with_extensions(self, #make_tools)
             }
         }
     }
 }
 
+/// A trait can be implemented only once, so further blocks are registered under their type.
+fn extension(
+    block: &ItemImpl,
+    make_tools: &TokenStream,
+    krate: &Path,
+    errors: &mut Errors,
+) -> TokenStream {
+    if !block.generics.params.is_empty() {
+        errors.add(&block.generics, "a block with `extend` cannot be generic; write it for a concrete type, or move its tools to the main block");
+        return quote!(
+            const _: () = ();
+        );
+    }
+    let self_type = &block.self_ty;
+    let private = quote!(#krate::__private);
+    let toolset = local("toolset");
+    quote! {
+        const _: () = {
+            trait __Extension {
+                fn tools(#toolset: #private::AnyToolset) -> ::std::vec::Vec<#krate::Tool>;
+            }
+            impl __Extension for #self_type {
+                fn tools(#toolset: #private::AnyToolset) -> ::std::vec::Vec<#krate::Tool> {
+                    #toolset.downcast().map(#make_tools).unwrap_or_default()
+                }
+            }
+            #private::inventory::submit! {
+                #private::Extension::new::<#self_type>(::core::file!(), ::core::line!(), <#self_type as __Extension>::tools)
+            }
+        };
+    }
+}
+
 /// The statement that adds the method's tool, if it has `#[tool]`.
-fn tool(method: &mut ImplItemFn, krate: &Path, names: &mut Vec<String>) -> Option<TokenStream> {
+fn tool(
+    method: &mut ImplItemFn,
+    owner: &TokenStream,
+    krate: &Path,
+    names: &mut Vec<String>,
+) -> Option<TokenStream> {
     let (index, (meta, condition)) = method
         .attrs
         .iter()
@@ -132,14 +194,16 @@ fn tool(method: &mut ImplItemFn, krate: &Path, names: &mut Vec<String>) -> Optio
         .as_ref()
         .map(|_| quote!(let #this = ::core::clone::Clone::clone(&#this);));
     let target = Target::Method {
-        is_async: method.sig.asyncness.is_some(),
+        is_async: parse::is_async(&method.sig),
+        owner: owner.clone(),
         receiver,
     };
+    let warnings = warnings::logged_secrets(&tool, &method.attrs, &method.block.to_token_stream());
     let push = (!errors.is_fatal)
         .then(|| expand::make(&tool, &target))
         .map(|make| quote!(#share #tools.push(#make);));
     Some(
-        quote!(#(#cfgs)* let #tools = { #errors #[allow(unused_mut)] let mut #tools = #tools; #push #tools };),
+        quote!(#(#cfgs)* let #tools = { #errors #warnings #[allow(unused_mut)] let mut #tools = #tools; #push #tools };),
     )
 }
 

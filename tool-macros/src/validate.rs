@@ -84,6 +84,16 @@ fn options(tool: &Tool, errors: &mut Errors) {
             "`cache` would skip this tool's work; add `read_only` if it changes nothing",
         );
     }
+    if let Some(destructive) = options
+        .destructive
+        .as_ref()
+        .filter(|destructive| destructive.value && options.read_only)
+    {
+        errors.add(
+            &destructive.key,
+            "a `read_only` tool cannot be `destructive`; drop one of the two",
+        );
+    }
     if let (Some(timeout), Some(_)) = (&options.timeout, &options.inline) {
         errors.add(
             &timeout.key,

@@ -54,6 +54,8 @@ pub struct Record {
     pub(crate) status: Option<Status>,
     pub(crate) error_kind: Option<ErrorKind>,
     pub(crate) text: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cause: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) notes: BTreeMap<String, String>,
     pub(crate) attempts: u32,
@@ -149,6 +151,11 @@ impl Record {
     /// The text of its outcome.
     pub fn text(&self) -> Option<&str> {
         self.text.as_deref()
+    }
+
+    /// What the model was not shown of its error: the [causes](crate::ToolError::cause), or the text of a panic.
+    pub fn cause(&self) -> Option<&str> {
+        self.cause.as_deref()
     }
 
     /// What the tool [noted](crate::Call::note), by key.

@@ -74,6 +74,10 @@ impl ContextValue {
     }
 
     pub(crate) fn get<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
-        self.value.clone().downcast().ok()
+        self.value
+            .clone()
+            .downcast()
+            .ok()
+            .or_else(|| self.value.downcast_ref::<Arc<T>>().cloned())
     }
 }

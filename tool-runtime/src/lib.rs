@@ -21,6 +21,7 @@
 //! | define a tool | [`macro@tool`], [`macro@toolset`], [`derive@Tool`], [`macro@data`], [`Tool::from_fn`] |
 //! | collect and call tools | [`Registry`], [`RegistryBuilder`], [`Outcome`] |
 //! | act for someone, and share values between tools | [`Session`], [`Caller`], [`Call`] |
+//! | check arguments beyond their schema | [`Validate`], [`ToolError::with_fault`] |
 //! | say more than a value | [`Reply`], [`Rich`], [`ToolError`], [`Artifacts`] |
 //! | limit, approve and record calls | [`Policy`], [`Step`], [`Approvals`], [`AuditSink`] |
 //! | run tools on workers, or without waiting | [`Policy::task`], [`Executor`], [`Session::start`] |
@@ -29,8 +30,8 @@
 //!
 //! Calls need a tokio runtime with its timer on, as `#[tokio::main]` gives.
 //!
-//! The features `uuid`, `chrono`, `jiff`, `url` and `decimal` make those crates' types arguments.
-//! The feature `tracing` gives each call a span.
+//! The features `uuid`, `chrono`, `jiff`, `time`, `url` and `decimal` make those crates' types arguments.
+//! The feature `tracing` gives each call a span, and logs the causes of errors.
 
 #[doc(hidden)]
 #[path = "expansion/mod.rs"]
@@ -46,8 +47,11 @@ mod context;
 mod dispatch;
 mod handler;
 mod id;
+#[cfg(feature = "time")]
+mod iso8601;
 mod keys;
 mod policy;
+mod progress;
 mod rates;
 mod registry;
 mod request;
@@ -56,6 +60,7 @@ mod step;
 mod task;
 pub mod testing;
 mod tool;
+mod validate;
 
 use std::error::Error;
 use std::pin::Pin;
@@ -69,11 +74,14 @@ pub use call::Call;
 pub use caller::{Audience, Caller, Channel, Origin};
 pub use cancellation::Cancellation;
 pub use dispatch::Next;
+#[cfg(feature = "time")]
+pub use iso8601::Iso8601;
 pub use keys::KeyStore;
 pub use policy::{Pinned, Policy};
+pub use progress::Progress;
 pub use rates::{RateStore, RateWindow};
 pub use registry::{BuildError, PolicySummary, Registry, RegistryBuilder, run_tool};
-pub use request::{Arguments, Event, Progress, Request};
+pub use request::{Arguments, Event, Request};
 pub use session::Session;
 pub use step::Step;
 pub use task::{Executor, Task, TaskAttempt, TaskFuture, TaskHandle, TaskResult, TaskState};
@@ -91,6 +99,7 @@ pub use toolwright_macros::data;
 pub use toolwright_macros::tool;
 #[doc = include_str!("macros/toolset.md")]
 pub use toolwright_macros::toolset;
+pub use validate::Validate;
 pub use {schemars, serde, serde_json};
 
 /// Why a store or a sink could not do what it was asked.

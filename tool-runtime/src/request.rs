@@ -2,14 +2,13 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::approval::Approver;
 use crate::context::Values;
 use crate::task::ExistingTask;
-use crate::{Approval, Call, Cancellation, Decision, Origin};
+use crate::{Approval, Call, Cancellation, Decision, Origin, Progress};
 
 /// A call's arguments: the text that a model wrote, or a [`Value`] that a client has parsed.
 ///
@@ -213,55 +212,4 @@ pub enum Event {
         /// What it said.
         progress: Progress,
     },
-}
-
-/// How far a tool has come, for [`Call::report`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[must_use]
-pub struct Progress {
-    done: f64,
-    total: Option<f64>,
-    pub(crate) message: Option<String>,
-}
-
-impl Progress {
-    /// This much is done, in any unit.
-    pub fn new(done: impl Into<f64>) -> Self {
-        Self {
-            done: done.into(),
-            total: None,
-            message: None,
-        }
-    }
-
-    /// Says how much there is in all.
-    pub fn with_total(self, total: impl Into<f64>) -> Self {
-        Self {
-            total: Some(total.into()),
-            ..self
-        }
-    }
-
-    /// Says what is being done.
-    pub fn with_message(self, message: impl Into<String>) -> Self {
-        Self {
-            message: Some(message.into()),
-            ..self
-        }
-    }
-
-    /// How much is done.
-    pub fn done(&self) -> f64 {
-        self.done
-    }
-
-    /// How much there is in all.
-    pub fn total(&self) -> Option<f64> {
-        self.total
-    }
-
-    /// What is being done.
-    pub fn message(&self) -> Option<&str> {
-        self.message.as_deref()
-    }
 }

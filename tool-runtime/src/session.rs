@@ -228,7 +228,7 @@ impl Session {
     ) -> impl Iterator<Item = &'a ContextKey> {
         let lacks = |key: &&ContextKey| {
             self.find(values, key.name())
-                .map_or(!key.is_optional(), |held| !held.key.has_type_of(key))
+                .map_or(!key.is_optional(), |held| !key.accepts(&held.key))
         };
         tool.spec().requires().iter().filter(lacks)
     }

@@ -7,7 +7,9 @@ use serde::de::DeserializeOwned;
 use toolwright_core::__private::{Declaration, Decoder, SpecFields, parameter};
 
 use crate::handler::{Function, Handler, Running};
-use crate::{Call, ContextKey, Outcome, Policy, Schema, ToolError, ToolOutput, ToolSpec};
+use crate::{
+    Arguments, Call, ContextKey, Outcome, Policy, Schema, ToolError, ToolOutput, ToolSpec,
+};
 
 /// A tool, ready for a [`Registry`](crate::Registry). Cloning it is cheap.
 ///
@@ -34,6 +36,10 @@ pub(crate) struct Definition {
 }
 
 /// Tools that share a value. [`macro@crate::toolset`] implements it for an `impl` block.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a toolset",
+    note = "put `#[toolwright::toolset]` on one `impl` block of the type, and `#[toolwright::toolset(extend)]` on any others"
+)]
 pub trait Toolset: Send + Sync + 'static {
     /// The tools, each holding on to `self`.
     fn tools(self: Arc<Self>) -> Vec<Tool>;
@@ -162,6 +168,11 @@ impl Tool {
             provides: Vec::new(),
             read_only: false,
             idempotent: false,
+            destructive: true,
+            open_world: None,
+            examples: Vec::new(),
+            needs_approval: false,
+            roles: Vec::new(),
             tags: Vec::new(),
             deferred: false,
             location: Location::caller(),
@@ -226,6 +237,21 @@ impl Tool {
         self.edit_spec(|spec| spec.idempotent = true)
     }
 
+    /// Says whether it may delete or overwrite something. The default is that it may, unless it is read-only.
+    pub fn with_destructive(self, is_destructive: bool) -> Self {
+        self.edit_spec(|spec| spec.destructive = is_destructive)
+    }
+
+    /// Says whether it reaches things outside the application, such as the web. MCP clients assume that it does.
+    pub fn with_open_world(self, is_open: bool) -> Self {
+        self.edit_spec(|spec| spec.open_world = Some(is_open))
+    }
+
+    /// Shows the model the arguments of a whole call, as JSON. Building the registry fails unless they fit with no repair.
+    pub fn with_example<'a>(self, arguments: impl Into<Arguments<'a>>) -> Self {
+        self.edit_spec(|spec| spec.examples.push(arguments.into().text.into_owned()))
+    }
+
     /// Gives a closure's arguments this schema, which is advertised as given and enforced.
     ///
     /// An object with `properties` is closed unless it says otherwise. Defaults are not filled in.
@@ -276,7 +302,17 @@ impl Tool {
 
     /// Adds rules for running it. A setting replaces an earlier one of its kind.
     pub fn with_policy(self, policy: Policy) -> Self {
-        self.edit(|tool| tool.policy = std::mem::take(&mut tool.policy).then(policy))
+        let policy = self.0.policy.clone().then(policy);
+        self.with_guards_of(&policy)
+            .edit(|tool| tool.policy = policy)
+    }
+
+    /// Copies into the spec what `diff` must know of the policy.
+    pub(crate) fn with_guards_of(self, policy: &Policy) -> Self {
+        self.edit_spec(|spec| {
+            spec.needs_approval = policy.needs_approval;
+            spec.roles.clone_from(&policy.roles);
+        })
     }
 
     pub(crate) fn edit(mut self, change: impl FnOnce(&mut Definition)) -> Self {

@@ -1,5 +1,7 @@
 //! What the tests of several crates share. Parts that need a kit are features.
 
+#[cfg(feature = "agent")]
+pub mod clients;
 pub mod depot;
 pub mod desk;
 pub mod dialect_rules;

@@ -45,7 +45,7 @@ fn summary(spec: &ToolSpec) -> serde_json::Value {
     };
     json!({
         "name": spec.name(), "title": spec.title(), "purpose": spec.purpose(), "tags": spec.tags(),
-        "read_only": spec.is_read_only(), "idempotent": spec.is_idempotent(),
+        "read_only": spec.is_read_only(), "idempotent": spec.is_idempotent(), "destructive": spec.is_destructive(),
         "requires": names(spec.requires()), "provides": names(spec.provides()), "input_schema": spec.input_schema(),
     })
 }

@@ -155,6 +155,9 @@ fn summary(record: &Record) -> Value {
         "started_at": humantime::format_rfc3339_millis(record.started_at()).to_string(),
         "seconds": record.duration().map(|time| time.as_secs_f64()),
     });
+    if let Some(cause) = record.cause() {
+        summary["cause"] = cause.into();
+    }
     if let Some(tenant) = record.tenant() {
         summary["tenant"] = tenant.into();
     }

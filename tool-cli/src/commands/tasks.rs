@@ -88,7 +88,7 @@ pub(super) async fn start(opened: &Opened, request: Request, as_json: bool) -> R
 
 pub(super) async fn follow(opened: &Opened, options: Task, as_json: bool) -> Result {
     let task = opened.session.task(options.id);
-    let failure = |error: toolwright::ToolError| match error.source() {
+    let failure = |error: toolwright::ToolError| match error.cause() {
         Some(cause) => Failure::trouble(format!("{error} ({cause})")),
         None => Failure::trouble(error),
     };

@@ -12,6 +12,7 @@ use regex_lite::Regex;
 use super::direct::plain_depth;
 use super::guard::Vetted;
 use crate::json::Json;
+use crate::schema::format::FormatTest;
 use crate::schema::rules::{Bound, Count, Names, Others, Rule, RuleId, Rules, Types};
 
 /// What a value may be. With no part set, it admits nothing.
@@ -41,6 +42,7 @@ pub(super) struct NumberCheck {
 pub(super) struct TextCheck {
     length: Count,
     pattern: Option<Regex>,
+    format: Option<FormatTest>,
     choices: Option<Names>,
 }
 
@@ -132,6 +134,7 @@ impl TextCheck {
             .as_ref()
             .is_none_or(|choices| choices.contains(text))
             && (!self.length.is_limited() || self.length.admits(text.chars().count()))
+            && self.format.is_none_or(|is_valid| is_valid(text))
             && self
                 .pattern
                 .as_ref()
@@ -184,6 +187,7 @@ impl Compiler<'_> {
             check.text = Some(TextCheck {
                 length: rule.length,
                 pattern: rule.pattern.clone(),
+                format: rule.format_test,
                 choices,
             });
         } else if rule.choices.is_some() {
@@ -250,6 +254,7 @@ impl Compiler<'_> {
             || rule.choices.is_some()
             || rule.items.is_some()
             || rule.pattern.is_some()
+            || rule.format_test.is_some()
             || !rule.bounds.is_empty()
             || [rule.length, rule.item_count, rule.member_count]
                 .iter()
@@ -358,5 +363,4 @@ fn needs_the_walk(rule: &Rule) -> bool {
         || !rule.prefix.is_empty()
         || !rule.patterned.is_empty()
         || !rule.all_of.is_empty()
-        || (rule.beyond_serde && rule.format.is_some() && rule.types.meets(Types::STRING))
 }

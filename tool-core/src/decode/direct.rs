@@ -222,8 +222,7 @@ impl Decoder {
         if !parsed.departures.is_empty() || walk.findings.fault_count > 0 {
             return None;
         }
-        slots
-            .fill(index, Source::Tree(&parsed.value))
+        self.fill_slot(index, &parsed.value, slots)
             .ok()
             .map(|_| length)
     }

@@ -16,6 +16,14 @@ pub struct Fault {
 }
 
 impl Fault {
+    /// A fault at this path, such as `items[0].count`. An empty path means the whole value.
+    pub fn new(path: impl Into<String>, message: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            message: message.into(),
+        }
+    }
+
     /// Where it is, such as `filters[0].value`. It is empty for the arguments as a whole.
     pub fn path(&self) -> &str {
         &self.path
@@ -109,6 +117,8 @@ pub enum RepairKind {
     RepeatedKey,
     /// This many more repairs were made than the thousand that are listed.
     Unlisted(usize),
+    /// A `#[serde(alias)]` of a key or a choice.
+    Alias,
 }
 
 impl fmt::Display for RepairKind {
@@ -129,6 +139,7 @@ impl fmt::Display for RepairKind {
             Self::KeyStyle => "a key in another style",
             Self::ChoiceStyle => "a choice in another style",
             Self::RepeatedKey => "a repeated key",
+            Self::Alias => "an alias for a name",
             Self::Unlisted(count) => return write!(f, "{count} more"),
         })
     }

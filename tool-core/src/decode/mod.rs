@@ -10,16 +10,19 @@ mod check;
 mod checked;
 mod direct;
 mod envelope;
+mod example;
 mod findings;
 mod guard;
 #[doc(hidden)]
 pub(crate) mod literal;
+mod nulls;
 #[doc(hidden)]
 pub(crate) mod parameter;
 mod path;
 mod pin_path;
 mod pinning;
 mod typed;
+mod validation;
 mod walk;
 
 use std::sync::Arc;
@@ -55,6 +58,8 @@ pub struct Decoder {
     pinned: Vec<String>,
     /// Those of them that are inside an argument.
     nested_pins: Arc<[PinPath]>,
+    /// The members that can be both null and left out.
+    nullable_names: Arc<[String]>,
     /// Absent when every call needs the walk.
     plan: Option<Arc<Plan>>,
 }
@@ -111,6 +116,7 @@ impl Decoder {
         let targets: Vec<_> = parameters.iter().zip(claims).map(target).collect();
         let plan = Plan::new(&rules, &targets).map(Arc::new);
         let decoder = Self {
+            nullable_names: nulls::nullable_names(&rules).into(),
             rules,
             schema: enforced,
             derived: true,
@@ -133,6 +139,7 @@ impl Decoder {
             return Err(r#"its schema must describe an object, as `{"type":"object","properties":{}}` does"#.into());
         }
         Ok(Self {
+            nullable_names: nulls::nullable_names(&rules).into(),
             rules: Arc::new(rules),
             schema: Arc::new(schema.0.clone()),
             derived: false,

@@ -1,6 +1,7 @@
 //! A function's parameters as a typed list, `(first, (second, ()))`, which generic code fills.
 
 use std::any::type_name;
+use std::marker::PhantomData;
 
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::{DeserializeOwned, Deserializer, Error as _, IgnoredAny, Visitor};
@@ -8,15 +9,18 @@ use serde::de::{DeserializeOwned, Deserializer, Error as _, IgnoredAny, Visitor}
 use super::check::Check;
 use super::checked::Checked;
 use super::guard::{Guard, Vetted};
+use crate::Fault;
 use crate::json::de::{Refusal, Tree};
-use crate::json::{Json, Object};
+use crate::json::{Json, Object, option_content};
+use crate::schema::probe::{Observed, Step, probe};
 
 /// What a tool can take.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool argument",
     label = "a tool argument must be `Deserialize + JsonSchema`",
     note = "put `#[toolwright::data]` on the type; if it has the derives already, check that they are from schemars 1",
-    note = "for a `Uuid`, date, `Url` or `Decimal`, switch on toolwright's feature `uuid`, `chrono`, `jiff`, `url` or `decimal`"
+    note = "if the application supplies it, and not the model, name the parameter in `#[tool(requires(..))]` instead",
+    note = "for a `Uuid`, date, `Url` or `Decimal`, switch on toolwright's feature `uuid`, `chrono`, `jiff`, `time`, `url` or `decimal`"
 )]
 pub trait Argument: DeserializeOwned + JsonSchema + 'static {}
 
@@ -29,6 +33,7 @@ pub struct Declaration {
     pub(crate) name: &'static str,
     pub(crate) type_name: &'static str,
     pub(crate) schema: fn(&mut SchemaGenerator, bool) -> schemars::Schema,
+    pub(crate) probe: fn(&[Step]) -> Option<Observed>,
     /// The description, default and constraints, as they go into the schema.
     pub(crate) keywords: Object,
     pub(crate) required: bool,
@@ -41,33 +46,54 @@ pub struct Parameter<T> {
     pub(super) declaration: Declaration,
     read: fn(Source<'_>, &mut Option<T>) -> Result<usize, Box<Refusal>>,
     pub(super) absent: Absent<T>,
+    validate: Validation<T>,
 }
+
+pub type Validation<T> = Option<Box<dyn Fn(&T) -> Vec<Fault> + Send + Sync>>;
 
 pub(super) enum Absent<T> {
     Default(fn() -> T),
     OfType(fn() -> Option<T>),
 }
 
+/// The type that is decoded in place of a `T`, which need not be an [`Argument`] itself.
+pub trait StandsFor<T> {
+    fn into_value(self) -> T;
+}
+
+impl<T> StandsFor<T> for T {
+    #[inline]
+    fn into_value(self) -> T {
+        self
+    }
+}
+
 pub fn parameter<T: Argument>(name: &'static str) -> Parameter<T> {
+    parameter_read_as::<T, T>(name)
+}
+
+pub fn parameter_read_as<W: Argument + StandsFor<T>, T>(name: &'static str) -> Parameter<T> {
     let declaration = Declaration {
         name,
         type_name: type_name::<T>(),
         schema: |generator, flatten| {
             if flatten {
-                T::json_schema(generator)
+                W::json_schema(generator)
             } else {
-                generator.subschema_for::<T>()
+                generator.subschema_for::<W>()
             }
         },
+        probe: probe::<W>,
         keywords: Object::default(),
-        required: when_missing::<T>().is_none(),
+        required: when_missing::<W>().is_none(),
         secret: false,
         flatten: false,
     };
     Parameter {
         declaration,
-        read: read::<T>,
-        absent: Absent::OfType(when_missing::<T>),
+        read: read::<W, T>,
+        absent: Absent::OfType(|| when_missing::<W>().map(W::into_value)),
+        validate: None,
     }
 }
 
@@ -86,6 +112,35 @@ impl<T> Parameter<T> {
         self
     }
 
+    /// A three-state type reads a missing value as null, so one that is left out takes the type's own default.
+    pub fn with_type_default(mut self, make: Option<fn() -> T>) -> Self {
+        if let Some(make) = make
+            .filter(|_| !self.declaration.required && option_content(type_name::<T>()).is_none())
+        {
+            self.absent = Absent::Default(make);
+        }
+        self
+    }
+
+    pub fn with_validation(self, validate: Validation<T>) -> Self {
+        Self { validate, ..self }
+    }
+
+    #[inline]
+    fn fill(&self, source: Source<'_>, slot: &mut Option<T>) -> Result<usize, Box<Refusal>> {
+        let Some(validate) = &self.validate else {
+            return (self.read)(source, slot);
+        };
+        let length = (self.read)(source, slot)?;
+        match slot.as_ref().map(validate) {
+            Some(faults) if !faults.is_empty() => Err(Box::new(Refusal {
+                faults,
+                ..Refusal::default()
+            })),
+            _ => Ok(length),
+        }
+    }
+
     pub(super) fn keyword(mut self, keyword: &str, value: Option<Json>) -> Self {
         self.declaration
             .keywords
@@ -101,36 +156,45 @@ pub enum Source<'a> {
     Text(&'a str, &'a Vetted),
     /// The same, for a value that serde alone would not hold to its schema.
     CheckedText(&'a str, &'a Check),
-    Tree(&'a Json),
+    /// A value, under the parameter's name.
+    Tree(&'a str, Tree<'a>),
 }
 
 /// Returns how many bytes of text it read.
-fn read<T: DeserializeOwned>(
+fn read<W: DeserializeOwned + StandsFor<T>, T>(
     source: Source<'_>,
     slot: &mut Option<T>,
 ) -> Result<usize, Box<Refusal>> {
     match source {
         Source::Text(text, vetted) => {
             let mut json = serde_json::Deserializer::from_str(text);
-            *slot = Some(T::deserialize(Guard(&mut json, vetted)).map_err(|_| Box::default())?);
+            *slot = Some(
+                W::deserialize(Guard(&mut json, vetted))
+                    .map_err(|_| Box::default())?
+                    .into_value(),
+            );
             Ok(json.into_iter::<IgnoredAny>().byte_offset())
         }
-        Source::CheckedText(text, check) => read_checked(text, check, slot),
-        Source::Tree(value) => {
-            *slot = Some(T::deserialize(Tree(value))?);
+        Source::CheckedText(text, check) => read_checked::<W, T>(text, check, slot),
+        Source::Tree(name, tree) => {
+            *slot = Some(tree.read_member(name, PhantomData::<W>)?.into_value());
             Ok(0)
         }
     }
 }
 
 #[inline(never)]
-fn read_checked<T: DeserializeOwned>(
+fn read_checked<W: DeserializeOwned + StandsFor<T>, T>(
     text: &str,
     check: &Check,
     slot: &mut Option<T>,
 ) -> Result<usize, Box<Refusal>> {
     let mut json = serde_json::Deserializer::from_str(text);
-    *slot = Some(T::deserialize(Checked(&mut json, check)).map_err(|_| Box::default())?);
+    *slot = Some(
+        W::deserialize(Checked(&mut json, check))
+            .map_err(|_| Box::default())?
+            .into_value(),
+    );
     Ok(json.into_iter::<IgnoredAny>().byte_offset())
 }
 
@@ -205,7 +269,7 @@ impl<T: 'static, Rest: Parameters> Parameters for (Parameter<T>, Rest) {
         source: Source<'_>,
     ) -> Result<usize, Box<Refusal>> {
         match index.checked_sub(1) {
-            None => (self.0.read)(source, &mut options.0),
+            None => self.0.fill(source, &mut options.0),
             Some(index) => self.1.fill(&mut options.1, index, source),
         }
     }

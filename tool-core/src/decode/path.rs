@@ -57,6 +57,11 @@ impl<'a> Path<'a> {
         self.secret || matches!(self.step, Step::Root { secrets: [_, ..] })
     }
 
+    /// Whether the value here is a secret, or a part of one.
+    pub(super) fn is_within_secret(&self) -> bool {
+        self.secret
+    }
+
     /// The value here, in few words and without giving away a secret.
     pub(super) fn show(&self, value: &Json) -> String {
         match value {

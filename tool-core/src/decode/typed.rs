@@ -2,7 +2,7 @@
 //! whether a string is a date.
 
 use super::findings::Findings;
-use super::parameter::{Slots, Source};
+use super::parameter::Slots;
 use super::path::Path;
 use super::{Decoder, Target};
 use crate::json::de::Refusal;
@@ -29,9 +29,16 @@ impl Decoder {
                     {
                         break;
                     }
-                    let Err(refusal) = slots.fill(index, Source::Tree(value)) else {
+                    let Err(refusal) = self.fill_slot(index, value, slots) else {
                         break;
                     };
+                    if !refusal.faults.is_empty() {
+                        // A value that lacks a faulty part may fail its validation for that reason alone.
+                        if !value.any(&mut |part| *part == Json::Faulty) {
+                            self.report_validation(&refusal.faults, rule, path, findings);
+                        }
+                        break;
+                    }
                     self.report(value, rule, path, &refusal.trail, &refusal, findings);
                 }
             };
@@ -117,7 +124,7 @@ impl Decoder {
         }
     }
 
-    fn member_rule(&self, object: &Rule, key: &str) -> Option<&Rule> {
+    pub(super) fn member_rule(&self, object: &Rule, key: &str) -> Option<&Rule> {
         match (object.properties.get(key), object.others) {
             (Some(property), _) => Some(self.rules.resolve(property.rule)),
             (None, Others::Follow(others)) => Some(self.rules.resolve(others)),

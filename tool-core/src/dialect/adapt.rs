@@ -15,6 +15,8 @@ use crate::words::{clip, names, plain_name};
 pub(super) struct Adapted {
     pub(super) description: String,
     pub(super) schema: Object,
+    /// Those that are not in the description.
+    pub(super) examples: Vec<Json>,
     pub(super) is_strict: bool,
     pub(super) findings: Vec<Finding>,
 }
@@ -24,6 +26,7 @@ pub(super) fn adapt(dialect: Dialect, spec: &ToolSpec, budget: &mut Budget) -> A
         dialect,
         spec,
         findings: Vec::new(),
+        has_renamed: false,
     };
     let normal = adapter.normal();
     if !dialect.is_strict() {
@@ -58,6 +61,8 @@ struct Adapter<'a> {
     dialect: Dialect,
     spec: &'a ToolSpec,
     findings: Vec<Finding>,
+    /// A member is not declared under its own name.
+    has_renamed: bool,
 }
 
 impl Adapter<'_> {
@@ -147,6 +152,7 @@ impl Adapter<'_> {
             if takes_name(self.dialect, name) {
                 return true;
             }
+            self.has_renamed = true;
             let plain = plain_name(name);
             let shown = clip(name).into_owned();
             let is_renamed = is_closed && uses[&plain] == 1;
@@ -192,10 +198,19 @@ impl Adapter<'_> {
             .as_ref()
             .and_then(Json::as_str)
             .filter(|own| !purpose.contains(own));
-        let description =
+        let mut description =
             own.map_or_else(|| purpose.to_owned(), |own| format!("{purpose}\n\n{own}"));
+        let mut examples = self.spec.parsed_examples();
+        // Anthropic refuses a request with an example that does not fit the declared schema.
+        let takes_examples = matches!(self.dialect, Dialect::Anthropic | Dialect::AnthropicStrict)
+            && !self.has_renamed;
+        if !takes_examples && !examples.is_empty() {
+            description.push_str("\n\nExample arguments:");
+            description.extend(examples.drain(..).map(|example| format!("\n{example}")));
+        }
         Adapted {
             description,
+            examples,
             schema: polished_object(schema),
             is_strict,
             findings: self.findings,

@@ -3,6 +3,7 @@
 mod adapt;
 mod budget;
 mod keywords;
+pub(crate) mod mcp;
 mod strict;
 
 use std::fmt;
@@ -74,7 +75,7 @@ impl Dialect {
         for tool in tools {
             let spec = tool.as_ref();
             if self == Self::Mcp {
-                list.push(for_mcp(spec).into());
+                list.push(mcp::declare(spec).into());
                 continue;
             }
             let mut adapted = adapt(self, spec, &mut budget);
@@ -103,6 +104,7 @@ impl Dialect {
         Adapted {
             description,
             schema,
+            examples,
             is_strict,
             ..
         }: Adapted,
@@ -121,35 +123,18 @@ impl Dialect {
             }
             Self::OpenAiChat => function.with("function", named.with("parameters", schema)),
             Self::Gemini => named.with("parametersJsonSchema", schema),
-            _ if is_strict => named
-                .with("input_schema", schema)
-                .with("strict", Json::Bool(true)),
-            _ => named.with("input_schema", schema),
+            _ => {
+                named.set("input_schema", schema);
+                if !examples.is_empty() {
+                    named.set("input_examples", Json::Array(examples));
+                }
+                if is_strict {
+                    named.set("strict", Json::Bool(true));
+                }
+                named
+            }
         }
     }
-}
-
-fn for_mcp(spec: &ToolSpec) -> Object {
-    let mut tool = Object::default().with("name", spec.name());
-    tool.extend(spec.title().map(|title| ("title".to_owned(), title.into())));
-    tool.set("description", spec.purpose());
-    tool.set("inputSchema", spec.input_schema().0.clone());
-    tool.extend(
-        spec.output_schema()
-            .map(|schema| ("outputSchema".to_owned(), schema.0.clone())),
-    );
-    let hints = [
-        ("readOnlyHint", spec.is_read_only()),
-        ("destructiveHint", spec.is_destructive()),
-        ("idempotentHint", spec.is_idempotent()),
-    ];
-    tool.with(
-        "annotations",
-        hints
-            .map(|(hint, on)| (hint.to_owned(), Json::Bool(on)))
-            .into_iter()
-            .collect::<Object>(),
-    )
 }
 
 impl fmt::Display for Dialect {

@@ -4,21 +4,24 @@ use super::Dialect;
 use crate::json::{Json, Object};
 use crate::schema::places::each_place;
 
+/// Past this many references in a row, a member counts as nullable.
+const MOST_REFERENCES: usize = 2;
+
 /// Makes the schema strict, or says what stands in the way.
 pub(super) fn tighten(dialect: Dialect, schema: &mut Object) -> Result<(), String> {
     let mut obstacle = None;
+    let definitions = schema.get("$defs").cloned().unwrap_or_default();
     each_place(schema, &mut |schema, place| {
         obstacle = obstacle
             .take()
             .or_else(|| Some(format!("{place} {}", looseness(schema)?)));
         // Anthropic counts nullable members against a small budget, and takes optional ones as they are.
         if dialect == Dialect::OpenAiStrict && schema.text("type") == Some("object") {
-            let ambiguous =
-                "can be null or left out, which strict mode cannot tell apart; allow only one";
+            let ambiguous = "can be null or left out, which strict mode cannot tell apart; allow only one or, if it is a plain `Option`, put `#[toolwright::data]` on its type";
             obstacle = obstacle.take().or_else(|| {
                 Some(format!(
                     "{} {ambiguous}",
-                    place.member(nullable_optional(schema)?)
+                    place.member(nullable_optional(schema, &definitions)?)
                 ))
             });
             require_all(schema);
@@ -56,14 +59,7 @@ fn looseness(schema: &Object) -> Option<&'static str> {
 }
 
 /// Its `null` would reach the tool, which may then clear what the model meant to leave alone.
-fn nullable_optional(schema: &Object) -> Option<&str> {
-    let is_null = |form: &Json| form.get("type").and_then(Json::as_str) == Some("null");
-    let admits_null = |member: &Json| {
-        is_null(member)
-            || member
-                .get("anyOf")
-                .is_some_and(|forms| forms.items().iter().any(is_null))
-    };
+fn nullable_optional<'a>(schema: &'a Object, definitions: &Json) -> Option<&'a str> {
     let required: foldhash::HashSet<_> = schema
         .list("required")
         .iter()
@@ -74,8 +70,24 @@ fn nullable_optional(schema: &Object) -> Option<&str> {
         .iter()
         .filter(|(name, _)| !required.contains(name.as_str()));
     optional
-        .find(|(_, member)| admits_null(member))
+        .find(|(_, member)| admits_null(member, definitions, MOST_REFERENCES))
         .map(|(name, _)| name.as_str())
+}
+
+fn admits_null(schema: &Json, definitions: &Json, references: usize) -> bool {
+    if let Some(reference) = schema.get("$ref").and_then(Json::as_str) {
+        let definition = reference
+            .strip_prefix("#/$defs/")
+            .and_then(|name| definitions.get(name));
+        return references == 0
+            || definition
+                .is_some_and(|definition| admits_null(definition, definitions, references - 1));
+    }
+    let forms = schema.get("anyOf").map_or(&[][..], Json::items);
+    schema.get("type").and_then(Json::as_str) == Some("null")
+        || forms
+            .iter()
+            .any(|form| admits_null(form, definitions, references))
 }
 
 /// Dispatch reads `null` for a member that is not required as "left out".

@@ -6,7 +6,9 @@ use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Error as _, Visitor};
 use serde::forward_to_deserialize_any;
 
+use super::null::{WrappedNull, is_double_option};
 use super::{Json, Number};
+use crate::Fault;
 
 /// A type's refusal of a value.
 #[derive(Debug, Default)]
@@ -14,6 +16,8 @@ pub struct Refusal {
     pub(crate) reason: String,
     /// The positions of the items and members that lead to the value, innermost first.
     pub(crate) trail: Vec<usize>,
+    /// Not empty if the value was read, and its own validation refused it.
+    pub(crate) faults: Vec<Fault>,
 }
 
 impl Refusal {
@@ -35,13 +39,16 @@ impl de::Error for Refusal {
     fn custom<T: fmt::Display>(reason: T) -> Self {
         Self {
             reason: reason.to_string(),
-            trail: Vec::new(),
+            ..Self::default()
         }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Tree<'a>(pub(crate) &'a Json);
+pub(crate) struct Tree<'a>(pub(crate) &'a Json, pub(crate) Wrapping<'a>);
+
+/// The keys whose null is handed over inside `Some`s, and how many.
+pub(crate) type Wrapping<'a> = &'a [(&'a str, usize)];
 
 macro_rules! integers {
     ($($method:ident $visit:ident $type:ty,)*) => {$(
@@ -90,7 +97,21 @@ fn visit_number<'de, V: Visitor<'de>>(number: &Number, visitor: V) -> Result<V::
     }
 }
 
-impl Tree<'_> {
+impl<'de> Tree<'de> {
+    /// Reads the value of a member, where null can differ from absence.
+    pub(crate) fn read_member<S: DeserializeSeed<'de>>(
+        self,
+        key: &str,
+        seed: S,
+    ) -> Result<S::Value, Refusal> {
+        let wrapped = || self.1.iter().find(|(name, _)| *name == key);
+        match self.0 {
+            Json::Null if is_double_option::<S::Value>() => seed.deserialize(WrappedNull(1)),
+            Json::Null if let Some(&(_, depth)) = wrapped() => seed.deserialize(WrappedNull(depth)),
+            _ => seed.deserialize(self),
+        }
+    }
+
     fn digits(&self) -> Option<&str> {
         self.0.as_number().map(Number::as_str)
     }
@@ -105,8 +126,8 @@ impl<'de> Deserializer<'de> for Tree<'de> {
             Json::Bool(value) => visitor.visit_bool(*value),
             Json::Number(number) => visit_number(number, visitor),
             Json::String(text) => visitor.visit_borrowed_str(text),
-            Json::Array(items) => visitor.visit_seq(Items(items.iter().enumerate())),
-            Json::Object(object) => visitor.visit_map(Members::new(object)),
+            Json::Array(items) => visitor.visit_seq(Items(items.iter().enumerate(), self.1)),
+            Json::Object(object) => visitor.visit_map(Members::new(object, self.1)),
         }
     }
 
@@ -158,7 +179,7 @@ impl<'de> Deserializer<'de> for Tree<'de> {
         match self.0 {
             Json::String(variant) => visitor.visit_enum(BorrowedStrDeserializer::new(variant)),
             Json::Object(object) => {
-                visitor.visit_enum(MapAccessDeserializer::new(Members::new(object)))
+                visitor.visit_enum(MapAccessDeserializer::new(Members::new(object, self.1)))
             }
             _ => self.deserialize_any(visitor),
         }
@@ -192,7 +213,10 @@ impl<'de> Deserializer<'de> for Tree<'de> {
     }
 }
 
-struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, Json>>);
+struct Items<'a>(
+    std::iter::Enumerate<std::slice::Iter<'a, Json>>,
+    Wrapping<'a>,
+);
 
 impl<'de> de::SeqAccess<'de> for Items<'de> {
     type Error = Refusal;
@@ -203,7 +227,7 @@ impl<'de> de::SeqAccess<'de> for Items<'de> {
     ) -> Result<Option<S::Value>, Refusal> {
         let next = self.0.find(|(_, item)| !matches!(item, Json::Faulty));
         next.map(|(position, item)| {
-            seed.deserialize(Tree(item))
+            seed.deserialize(Tree(item, self.1))
                 .map_err(|refusal| refusal.inside(position))
         })
         .transpose()
@@ -216,14 +240,16 @@ impl<'de> de::SeqAccess<'de> for Items<'de> {
 
 struct Members<'a> {
     rest: std::iter::Enumerate<std::slice::Iter<'a, (String, Json)>>,
-    current: (usize, &'a Json),
+    current: (usize, &'a str, &'a Json),
+    wrapping: Wrapping<'a>,
 }
 
 impl<'a> Members<'a> {
-    fn new(members: &'a [(String, Json)]) -> Self {
+    fn new(members: &'a [(String, Json)], wrapping: Wrapping<'a>) -> Self {
         Self {
             rest: members.iter().enumerate(),
-            current: (0, &Json::Null),
+            current: (0, "", &Json::Null),
+            wrapping,
         }
     }
 }
@@ -241,15 +267,16 @@ impl<'de> de::MapAccess<'de> for Members<'de> {
         else {
             return Ok(None);
         };
-        self.current = (position, value);
+        self.current = (position, key, value);
         seed.deserialize(Key(key))
             .map(Some)
             .map_err(|refusal| refusal.inside(position))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Refusal> {
-        let (position, value) = self.current;
-        seed.deserialize(Tree(value))
+        let (position, key, value) = self.current;
+        Tree(value, self.wrapping)
+            .read_member(key, seed)
             .map_err(|refusal| refusal.inside(position))
     }
 }

@@ -2,6 +2,7 @@
 //! the spelling of numbers. It behaves the same whichever features of serde_json are switched on.
 
 pub(crate) mod de;
+mod null;
 mod number;
 mod object;
 pub(crate) mod parse;
@@ -12,6 +13,7 @@ use std::fmt::{self, Write};
 use serde::ser::{Serialize, Serializer};
 use serde_json::Value;
 
+pub(crate) use null::option_content;
 pub(crate) use number::Number;
 pub(crate) use object::Object;
 

@@ -3,6 +3,8 @@
 use serde_json::Value;
 
 use super::{Extra, Form, Outcome, Status, error_text};
+use crate::error::credentials::mask_credentials;
+use crate::error::source::Source;
 use crate::json::{Json, parse};
 use crate::notes::Notes;
 use crate::{Content, Limits, Part};
@@ -64,10 +66,52 @@ pub fn cut(outcome: &mut Outcome, limit: usize, advice: &str) {
 /// Hides from the model the text of an error that nobody wrote for it.
 pub fn mask_foreign_error(outcome: &mut Outcome, tool: &str) {
     if let Some(mut error) = outcome.error().filter(|error| error.0.foreign).cloned() {
-        error.0.message = format!(
-            "`{tool}` failed, and the cause is not shown to you. Tell the user, or try another way."
-        );
+        let written = error
+            .0
+            .source
+            .iter()
+            .flat_map(Source::tool_errors)
+            .find(|inner| !inner.foreign);
+        error.0.message = match written {
+            Some(written) => written.message.clone(),
+            None => format!(
+                "`{tool}` failed, and the cause is not shown to you. Tell the user, or try another way."
+            ),
+        };
         outcome.set_error(error);
+    }
+}
+
+/// Masks what looks like a credential in all that the model reads of an error.
+pub fn mask_credentials_in_error(outcome: &mut Outcome) {
+    let Some(mut error) = outcome.error().cloned().filter(|_| !outcome.is_cut()) else {
+        return;
+    };
+    let details = &mut error.0.0;
+    mask_credentials(&mut details.message);
+    details
+        .faults
+        .iter_mut()
+        .for_each(|fault| mask_credentials(&mut fault.message));
+    details
+        .notes
+        .instructions
+        .iter_mut()
+        .for_each(mask_credentials);
+    details
+        .notes
+        .metadata
+        .iter_mut()
+        .for_each(|(_, value)| mask_credentials_in_value(value));
+    outcome.set_error(error);
+}
+
+fn mask_credentials_in_value(value: &mut Value) {
+    match value {
+        Value::String(text) => mask_credentials(text),
+        Value::Array(items) => items.iter_mut().for_each(mask_credentials_in_value),
+        Value::Object(members) => members.values_mut().for_each(mask_credentials_in_value),
+        _ => {}
     }
 }
 

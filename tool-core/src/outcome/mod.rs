@@ -1,5 +1,6 @@
 #[doc(hidden)]
 pub(crate) mod edit;
+mod for_client;
 pub(crate) mod packed;
 pub(crate) mod secrets;
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Form, Outcome, Status};
+use crate::error::source::chain_text;
 use crate::notes::Notes;
 use crate::output::{Attachments, Kept};
 use crate::{Artifact, Content, ErrorKind, Fault, Part, ToolError};
@@ -129,16 +130,10 @@ impl From<Outcome> for Packed {
             content: part.content,
         };
         let error = extra.error.map(|ToolError(details)| {
-            let source = details.source.as_deref().map(|source| {
-                let causes =
-                    std::iter::successors(Some(source as &dyn std::error::Error), |cause| {
-                        cause.source()
-                    });
-                causes
-                    .map(ToString::to_string)
-                    .collect::<Vec<_>>()
-                    .join(": ")
-            });
+            let source = details
+                .source
+                .as_ref()
+                .map(|source| chain_text(source.as_error(), ""));
             let crate::error::Details {
                 kind,
                 message,
@@ -147,7 +142,7 @@ impl From<Outcome> for Packed {
                 foreign,
                 permanent,
                 ..
-            } = *details;
+            } = details.0;
             let Notes {
                 metadata,
                 instructions,

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::Outcome;
 use crate::Content;
+use crate::error::source::chain;
 use crate::output::Kept;
 
 pub(crate) const MASK: &str = "****";
@@ -80,9 +81,8 @@ impl Secrets {
     }
 
     /// `None` if they show no secret.
-    fn masked_causes(&self, error: &dyn Error) -> Option<String> {
-        let causes = std::iter::successors(Some(error), |&cause| cause.source());
-        let text = causes
+    fn masked_causes(&self, error: &(dyn Error + 'static)) -> Option<String> {
+        let text = chain(error)
             .map(ToString::to_string)
             .collect::<Vec<_>>()
             .join(": ");
@@ -119,7 +119,7 @@ impl Secrets {
         match outcome.error().cloned() {
             None => self.scrub(&mut outcome.text),
             Some(mut error) => {
-                let details = &mut *error.0;
+                let details = &mut error.0.0;
                 let faults = details
                     .faults
                     .iter_mut()
@@ -134,7 +134,7 @@ impl Secrets {
                 }
                 // Hosts log the source, so one that holds a secret is replaced by its masked text.
                 if let Some(source) = &details.source
-                    && let Some(text) = self.masked_causes(&**source)
+                    && let Some(text) = self.masked_causes(source.as_error())
                 {
                     error = error.with_source(text);
                 }

@@ -10,7 +10,7 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use crate::error::foreign;
+use crate::error::convert::from_boxed;
 use crate::outcome::Form;
 use crate::{Outcome, Status, ToolError};
 use checked::{Checked, Top};
@@ -66,7 +66,7 @@ fn classify(json: Vec<u8>, top: Top) -> Outcome {
         ),
         Top::Err => {
             let message: String = serde_json::from_str(&json).unwrap_or(json);
-            foreign(message.clone(), message.into()).into()
+            from_boxed(message.into()).into()
         }
     }
 }

@@ -137,6 +137,9 @@ fn collect_unenforced(schema: &mut Json, found: &mut BTreeSet<String>) {
             found.insert(format!("{kind}`{}`", clip(keyword)));
         }
     }
+    if schema.text("format") == Some("regex") {
+        found.insert("the format `regex`".to_owned());
+    }
     let remote = schema
         .text("$ref")
         .filter(|target| *target != "#" && !target.starts_with("#/"));

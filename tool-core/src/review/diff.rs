@@ -2,11 +2,14 @@ use serde::de::Error as _;
 
 use super::compare::{Side, compare};
 use super::{Finding, Report, Severity};
+use crate::dialect::mcp::{NEEDS_APPROVAL, ROLES};
 use crate::json::Json;
+use crate::words::names;
 use crate::{Schema, ToolSpec};
 
 /// Says what has changed since the tools were saved. An error is a change that breaks a caller: a call
-/// that was taken and now is not, or a result that the caller would not expect.
+/// that was taken and now is not, or a result that the caller would not expect. It is an error too if a tool has lost its
+/// need for approval, or is open to more roles.
 ///
 /// `saved` is the text of `Dialect::Mcp.declare(..)`, or of a `tools/list` result. This fails on any
 /// other, because the other dialects do not hold whole schemas.
@@ -81,8 +84,42 @@ fn changes(old: &Json, spec: &ToolSpec) -> Vec<(Severity, String)> {
             changes.push((Severity::Warning, format!("it is no longer {quality}")));
         }
     }
+    let was_harmless = old
+        .get("annotations")
+        .and_then(|hints| hints.get("destructiveHint"))
+        == Some(&Json::Bool(false));
+    let was_read_only = old
+        .get("annotations")
+        .and_then(|hints| hints.get("readOnlyHint"))
+        == Some(&Json::Bool(true));
+    if spec.is_destructive() && was_harmless && !was_read_only {
+        changes.push((Severity::Warning, "it is now destructive".to_owned()));
+    }
+    changes.extend(changed_guards(old, spec));
     if old.get("description").and_then(Json::as_str) != Some(spec.purpose()) {
         changes.push((Severity::Note, "its purpose has changed".to_owned()));
+    }
+    changes
+}
+
+fn changed_guards(old: &Json, spec: &ToolSpec) -> Vec<(Severity, String)> {
+    let guard = |key| old.get("_meta").and_then(|guards| guards.get(key));
+    let mut changes = Vec::new();
+    match (guard(NEEDS_APPROVAL).is_some(), spec.needs_approval()) {
+        (true, false) => changes.push((Severity::Error, "it no longer needs approval".to_owned())),
+        (false, true) => changes.push((Severity::Note, "it now needs approval".to_owned())),
+        _ => {}
+    }
+    for roles in guard(ROLES).map_or(&[][..], Json::items) {
+        let roles: Vec<_> = roles.items().iter().filter_map(Json::as_str).collect();
+        let is_as_narrow =
+            |now: &Vec<String>| now.iter().all(|role| roles.contains(&role.as_str()));
+        if !spec.roles().iter().any(is_as_narrow) {
+            changes.push((
+                Severity::Error,
+                format!("it is no longer only for the role {}", names(roles, "or")),
+            ));
+        }
     }
     changes
 }

@@ -1,7 +1,8 @@
 //! The last step before a model reads a derived schema.
 
+use super::inspect::MARK;
 use super::merge::add_note;
-use super::{SERDE_IGNORES_UNKNOWN, Schema, each_subschema};
+use super::{Schema, each_subschema};
 use crate::json::{Json, Object};
 use crate::words;
 
@@ -78,7 +79,7 @@ fn polish(schema: &mut Json) {
         }
         schema.take("format");
     }
-    schema.take(SERDE_IGNORES_UNKNOWN);
+    schema.retain(|(keyword, _)| !keyword.starts_with(MARK));
     each_subschema(schema, &mut polish);
     schema.sort_by_cached_key(|(keyword, _)| {
         let position = |list: &[&str]| list.iter().position(|listed| listed == keyword);

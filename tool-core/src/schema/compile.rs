@@ -4,9 +4,10 @@
 use foldhash::HashMap;
 use regex_lite::Regex;
 
+use super::inspect::{ALIASES, IGNORES_UNKNOWN, PARSES_FORMAT};
 use super::merge::is_annotation;
 use super::rules::{Bound, Choices, Count, Others, Property, Rule, RuleId, Rules, Types, Union};
-use super::{SERDE_IGNORES_UNKNOWN, integer_range};
+use super::{format, integer_range};
 use crate::json::{Json, Number, Object};
 use crate::words::clip;
 
@@ -114,12 +115,18 @@ impl<'a> Compiler<'a> {
         self.array(schema, &mut rule);
         self.object(schema, &mut rule)?;
         self.combinators(schema, &mut rule)?;
+        if self.derived {
+            add_aliases(schema, &mut rule);
+        }
         rule.beyond_serde = beyond_serde(schema, &rule);
         Ok(rule)
     }
 
     fn scalar(&mut self, schema: &Object, rule: &mut Rule) -> Result<(), String> {
         rule.format = schema.text("format").map(str::to_owned);
+        if !(self.derived && schema.has(PARSES_FORMAT)) {
+            rule.format_test = schema.text("format").and_then(format::test_of);
+        }
         let range = rule
             .format
             .as_deref()
@@ -233,7 +240,7 @@ impl<'a> Compiler<'a> {
         {
             rule.names.add(name);
         }
-        rule.serde_ignores_unknown = self.derived && schema.has(SERDE_IGNORES_UNKNOWN);
+        rule.serde_ignores_unknown = self.derived && schema.has(IGNORES_UNKNOWN);
         rule.keys = schema.get("propertyNames").map(|keys| self.enqueue(keys));
         rule.member_count = count(schema, "minProperties", "maxProperties");
         Ok(())
@@ -346,6 +353,16 @@ fn types(schema: &Object) -> Result<Types, String> {
     })
 }
 
+fn add_aliases(schema: &Object, rule: &mut Rule) {
+    for (alias, name) in schema.members(ALIASES) {
+        let Some(name) = name.as_str() else { continue };
+        rule.names.add_alias(alias, name);
+        if let Some(choices) = &mut rule.choices {
+            choices.strings.add_alias(alias, name);
+        }
+    }
+}
+
 fn count(schema: &Object, least: &str, most: &str) -> Count {
     let read = |keyword| Some(schema.get(keyword)?.as_number()?.to_f64() as usize);
     Count {
@@ -361,6 +378,7 @@ fn beyond_serde(schema: &Object, rule: &Rule) -> bool {
         || (rule.types == Types::OBJECT && rule.others != Others::Forbidden)
         || (rule.item_count.is_limited() && rule.prefix.is_empty())
         || (rule.choices.is_some() && rule.types != Types::STRING)
+        || rule.format_test.is_some()
         || rule.length.is_limited()
         || rule.member_count.is_limited()
         || [

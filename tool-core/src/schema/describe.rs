@@ -167,7 +167,12 @@ pub(crate) fn format(name: &str) -> &str {
         "partial-time" => "a time of day such as 09:30:00",
         "duration" => "a duration such as PT1H30M",
         "uuid" => "a UUID",
-        "uri" => "an absolute URL",
+        "time" => "a time of day with an offset, such as 09:30:00Z",
+        "email" | "idn-email" => "an email address",
+        "hostname" | "idn-hostname" => "a host name",
+        "ipv4" => "an IPv4 address",
+        "ipv6" => "an IPv6 address",
+        "uri" | "iri" => "an absolute URL",
         "ip" => "an IPv4 or IPv6 address",
         other => other,
     }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::inspect::ALIASES;
 use crate::json::{Json, Object};
 
 /// Keywords that describe a value and refuse none.
@@ -67,6 +68,7 @@ pub(super) fn merge(outer: &mut Object, inner: Object) {
                     }
                 }
             }
+            (ALIASES, Json::Object(ours), Json::Object(theirs)) => ours.extend(theirs),
             ("required" | "allOf", Json::Array(ours), Json::Array(mut theirs)) => {
                 theirs.retain(|item| !ours.contains(item));
                 ours.extend(theirs);

@@ -3,10 +3,13 @@
 mod advertise;
 pub(crate) mod compile;
 pub(crate) mod describe;
+pub(crate) mod format;
+pub(crate) mod inspect;
 pub(crate) mod merge;
 pub(crate) mod normal;
 pub(crate) mod places;
 mod portable;
+pub(crate) mod probe;
 pub(crate) mod rules;
 mod signature;
 
@@ -23,9 +26,6 @@ use crate::json::{Json, parse};
 pub(crate) use advertise::advertise;
 use portable::Rewriter;
 pub(crate) use signature::{Claim, Derived, derive};
-
-/// Marks, in a derived schema, an object that we closed and serde does not. It is never advertised.
-const SERDE_IGNORES_UNKNOWN: &str = "x-serde-ignores-unknown";
 
 /// A JSON Schema that keeps its members in order, whichever features serde_json is built with.
 ///

@@ -3,14 +3,15 @@
 
 use schemars::SchemaGenerator;
 
+use super::inspect::{ALIASES, IGNORES_UNKNOWN, NULL_IS_ABSENT};
 use super::merge::{add_note, is_annotation, merge, object_form};
-use super::{SERDE_IGNORES_UNKNOWN, each_subschema, integer_range};
+use super::{each_subschema, integer_range};
 use crate::json::{Json, Number, Object};
 
 const DEFINITIONS: &str = "#/$defs/";
 
 pub(super) struct Rewriter {
-    definitions: Object,
+    pub(super) definitions: Object,
     /// The recursive definitions that the result still refers to.
     kept: Vec<String>,
     /// The recursive definitions being written out in place, which must not be entered again.
@@ -88,15 +89,21 @@ impl Rewriter {
         }
     }
 
-    /// An `optional` member loses `null`: leaving it out says the same.
-    pub(super) fn rewrite(&mut self, schema: Json, optional: bool) -> Object {
-        let unfolded = self.unfolding.len();
-        let mut schema = self.inline(object_form(schema));
-        if optional && schema.get("default") == Some(&Json::Null) {
+    /// A member that may be left out. It keeps its `null` unless that is known to say the same.
+    pub(super) fn rewrite_optional(&mut self, mut schema: Object, null_is_absent: bool) -> Object {
+        schema = self.rewrite(schema.into(), null_is_absent);
+        if schema.get("default") == Some(&Json::Null) {
             schema.take("default");
         }
+        schema
+    }
+
+    pub(super) fn rewrite(&mut self, schema: Json, drops_null: bool) -> Object {
+        let unfolded = self.unfolding.len();
+        let mut schema = self.inline(object_form(schema));
+
         let schema = match split(&mut schema) {
-            Some(branches) => self.union(schema, branches, optional),
+            Some(branches) => self.union(schema, branches, drops_null),
             None => self.single(schema),
         };
         self.unfolding.truncate(unfolded);
@@ -158,15 +165,15 @@ impl Rewriter {
         false
     }
 
-    fn union(&mut self, schema: Object, mut branches: Vec<Object>, optional: bool) -> Object {
+    fn union(&mut self, schema: Object, mut branches: Vec<Object>, drops_null: bool) -> Object {
         let is_null = |branch: &Object| branch.text("type") == Some("null");
-        if optional && !branches.iter().all(is_null) {
+        if drops_null && !branches.iter().all(is_null) {
             branches.retain(|branch| !is_null(branch));
         }
         if let [only] = &mut branches[..] {
             let mut schema = schema;
             merge(&mut schema, std::mem::take(only));
-            return self.rewrite(schema.into(), optional);
+            return self.rewrite(schema.into(), drops_null);
         }
         let (notes, shared): (Vec<_>, Vec<_>) = schema
             .into_iter()
@@ -179,7 +186,7 @@ impl Rewriter {
             }
             let mut whole = shared.clone();
             self.join(&mut whole, branch);
-            let mut whole = self.rewrite(whole.into(), optional);
+            let mut whole = self.rewrite(whole.into(), drops_null);
             match whole.take_list("anyOf") {
                 Some(inner) if whole.is_empty() => flat.extend(inner),
                 Some(inner) => flat.push(whole.with("anyOf", Json::Array(inner)).into()),
@@ -227,12 +234,17 @@ impl Rewriter {
                     .position(|other| other.as_str() == Some(name))
             };
             for (name, member) in properties.iter_mut() {
-                *member = self
-                    .rewrite(
-                        std::mem::take(member),
-                        !self.keeps_null && position(name).is_none(),
-                    )
-                    .into();
+                let mut own = object_form(std::mem::take(member));
+                // With a default of its own, an `Option` that is left out is not `None`.
+                let null_is_absent = own.take(NULL_IS_ABSENT).is_some()
+                    && own
+                        .get("default")
+                        .is_none_or(|default| *default == Json::Null);
+                *member = match self.keeps_null || position(name).is_some() {
+                    true => self.rewrite(own.into(), false),
+                    false => self.rewrite_optional(own, null_is_absent),
+                }
+                .into();
             }
             // `required` is the one trace of the fields' order that every build of serde_json keeps.
             if self.fuel.is_none() {
@@ -241,7 +253,7 @@ impl Rewriter {
             schema.set("properties", properties);
             if !schema.has("additionalProperties") {
                 schema.set("additionalProperties", Json::Bool(false));
-                schema.set(SERDE_IGNORES_UNKNOWN, Json::Bool(true));
+                schema.set(IGNORES_UNKNOWN, Json::Bool(true));
             }
         }
         complete(&mut schema);
@@ -270,7 +282,7 @@ pub(super) fn sorted(schema: serde_json::Value) -> Json {
     schema
 }
 
-fn definition_name(reference: &str) -> Option<String> {
+pub(super) fn definition_name(reference: &str) -> Option<String> {
     reference
         .strip_prefix(DEFINITIONS)
         .map(super::compile::unescape)
@@ -306,6 +318,9 @@ fn one_enum(mut schema: Object, variants: &[Json]) -> Object {
     let mut choices = Vec::new();
     for variant in variants.iter().filter_map(Json::as_object) {
         choices.extend_from_slice(variant.list("enum"));
+        if let Some(aliases) = variant.get(ALIASES) {
+            schema.set(ALIASES, aliases.clone());
+        }
         if let Some(meaning) = variant.text("description") {
             let names =
                 crate::words::names(variant.list("enum").iter().filter_map(Json::as_str), "or");

@@ -5,6 +5,8 @@ use std::ops::{BitAnd, BitOr, Index};
 use foldhash::{HashMap, HashSet};
 use regex_lite::Regex;
 
+use super::format::FormatTest;
+use crate::RepairKind;
 use crate::json::{Json, Number};
 use crate::words::{fold, is_plain_name, plain_name};
 
@@ -69,6 +71,8 @@ pub(crate) struct Rule {
     pub(crate) length: Count,
     pub(crate) pattern: Option<Regex>,
     pub(crate) format: Option<String>,
+    /// Absent if the format is not enforced, or is left to the Rust type.
+    pub(crate) format_test: Option<FormatTest>,
 
     pub(crate) prefix: Vec<RuleId>,
     pub(crate) items: Option<RuleId>,
@@ -207,6 +211,7 @@ pub(crate) struct Names {
     folded: HashMap<String, Option<usize>>,
     /// The same for the plain names that some dialects declare.
     plain: HashMap<String, Option<usize>>,
+    aliases: HashMap<String, String>,
 }
 
 impl Names {
@@ -228,6 +233,20 @@ impl Names {
 
     pub(crate) fn contains(&self, name: &str) -> bool {
         self.exact.contains(name)
+    }
+
+    pub(super) fn add_alias(&mut self, alias: &str, name: &str) {
+        if self.contains(name) {
+            self.aliases.insert(alias.to_owned(), name.to_owned());
+        }
+    }
+
+    /// The name that `given` stands for, with the repair that this takes: for an alias, or else `of_style`.
+    pub(crate) fn repaired(&self, given: &str, of_style: RepairKind) -> Option<(&str, RepairKind)> {
+        match self.aliases.get(given) {
+            Some(name) => Some((name, RepairKind::Alias)),
+            None => Some((self.restyled(given)?, of_style)),
+        }
     }
 
     /// The one name that `given` is another style of.

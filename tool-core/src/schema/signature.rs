@@ -2,8 +2,10 @@
 
 use schemars::generate::SchemaSettings;
 
+use super::inspect::{inspect, with_marks};
 use super::merge::{merge, object_form};
 use super::portable::{Rewriter, sorted};
+use super::probe::Observed;
 use crate::decode::Declaration;
 use crate::json::{Json, Object};
 
@@ -25,16 +27,20 @@ pub(crate) fn derive(parameters: &[Declaration]) -> Result<Derived, String> {
     let mut generator = SchemaSettings::draft2020_12()
         .for_deserialize()
         .into_generator();
-    let types: Vec<_> = parameters
-        .iter()
-        .map(|parameter| (parameter.schema)(&mut generator, parameter.flatten))
-        .collect();
+    let of_type = |parameter: &Declaration| {
+        with_marks(|| (parameter.schema)(&mut generator, parameter.flatten))
+    };
+    let types: Vec<_> = parameters.iter().map(of_type).collect();
     let mut rewriter = Rewriter::new(generator);
 
     let mut forms = vec![closed_object()];
     let mut claims: Vec<Claim> = Vec::new();
     for (parameter, of_type) in parameters.iter().zip(types) {
-        let of_type = object_form(sorted(of_type.to_value()));
+        let mut of_type = sorted(of_type.to_value());
+        if let Json::Object(of_type) = &mut of_type {
+            inspect(of_type, &mut rewriter.definitions, parameter.probe);
+        }
+        let of_type = object_form(of_type);
         let parts = if parameter.flatten {
             flattened(parameter, rewriter.rewrite(of_type.into(), true))?
         } else {
@@ -43,10 +49,11 @@ pub(crate) fn derive(parameters: &[Declaration]) -> Result<Derived, String> {
                 schema.take("default");
             }
             merge(&mut schema, of_type);
-            vec![named(
-                parameter,
-                rewriter.rewrite(schema.into(), !parameter.required),
-            )]
+            let schema = match parameter.required {
+                true => rewriter.rewrite(schema.into(), false),
+                false => rewriter.rewrite_optional(schema, is_plain_option(parameter)),
+            };
+            vec![named(parameter, schema)]
         };
         let claim = claim_of(&parts);
         if let Some(name) = claim
@@ -78,6 +85,17 @@ pub(crate) fn derive(parameters: &[Declaration]) -> Result<Derived, String> {
     };
     rewriter.add_definitions(&mut schema);
     Ok(Derived { schema, claims })
+}
+
+fn is_plain_option(parameter: &Declaration) -> bool {
+    let type_name = parameter.type_name;
+    (parameter.probe)(&[]).is_some_and(|observed| {
+        Observed {
+            type_name,
+            ..observed
+        }
+        .is_plain_option()
+    })
 }
 
 fn closed_object() -> Object {

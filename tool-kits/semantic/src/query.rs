@@ -39,8 +39,7 @@ pub(crate) struct Filter {
     pub(crate) op: Operator,
     /// A list for `in` and `not_in`, and none for the tests for null. A time is such as `2024-05-17`, `2024-05` or `2024`.
     #[schemars(with = "Option<Operand>")]
-    #[serde(default)]
-    pub(crate) value: Value,
+    pub(crate) value: Option<Value>,
 }
 
 #[data]
@@ -134,7 +133,7 @@ impl Query {
         self.filters.get_or_insert_default().push(Filter {
             field: field.into(),
             op,
-            value: value.into(),
+            value: Some(value.into()).filter(|value| !value.is_null()),
         });
         self
     }

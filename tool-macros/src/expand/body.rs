@@ -4,10 +4,11 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Ident, Path};
+use syn::{Ident, Path, Type};
 
-use super::{Target, local, near, numbered, relocated};
+use super::{Target, local, near, numbered, relocated, validation};
 use crate::model::{Lending, Parameter, Role, Tool};
+use crate::types;
 
 pub(super) fn closure(tool: &Tool, target: &Target, krate: &Path) -> TokenStream {
     let private = quote!(#krate::__private);
@@ -37,15 +38,17 @@ pub(super) fn closure(tool: &Tool, target: &Target, krate: &Path) -> TokenStream
         Target::Function { is_async } => (quote!(#ident(#(#arguments),*)), *is_async, None),
         Target::Method {
             is_async,
+            owner,
             receiver: None,
-        } => (quote!(Self::#ident(#(#arguments),*)), *is_async, None),
+        } => (quote!(#owner::#ident(#(#arguments),*)), *is_async, None),
         Target::Method {
             is_async,
+            owner,
             receiver: Some(receiver),
         } => {
             let share = quote!(let #this = ::core::clone::Clone::clone(&#this););
             (
-                quote!(Self::#ident(#receiver, #(#arguments),*)),
+                quote!(#owner::#ident(#receiver, #(#arguments),*)),
                 *is_async,
                 Some(share),
             )
@@ -61,7 +64,11 @@ pub(super) fn closure(tool: &Tool, target: &Target, krate: &Path) -> TokenStream
             };
             // Both calls have one span, so that rustc reports a missing `run` once.
             let run = Ident::new("run", ident.span());
-            let body = body(quote!({ let #this = #made; #timing.resolve(#this.#run()).await }));
+            // A whole struct is validated as it is decoded.
+            let validation = validation::of_type(&syn::parse_quote!(Self), &private);
+            let validate = (!whole).then(|| quote!(#private::refuse_faults(&#this, #validation)?;));
+            let body =
+                body(quote!({ let #this = #made; #validate #timing.resolve(#this.#run()).await }));
             return quote!(move |#values, #running| {
                 let #timing = #private::answer_of(|#this: Self| #private::probe(&#this.#run()).timing());
                 #timing.start(#running, move |#running| async move #body)
@@ -85,6 +92,7 @@ fn input(parameter: &Parameter, held: &Ident, private: &TokenStream) -> TokenStr
             quote_spanned!(span=> #private::FromCall::from_call(#held))
         }
         (_, Lending::Moved) => quote!(#held),
+        (_, Lending::Cloned) => quote!(::std::sync::Arc::unwrap_or_clone(#held)),
         (
             Role::Context,
             Lending::Lent {
@@ -118,19 +126,19 @@ fn conclusion(tool: &Tool, krate: &Path) -> TokenStream {
     let succeed = quote! {
         let #value = match #private::probe(&#returned).fallibility().split(#returned) {
             ::core::result::Result::Ok(#value) => #value,
-            ::core::result::Result::Err(#error) => return ::core::result::Result::Err(#private::probe(&#error).error_kind().#convert),
+            ::core::result::Result::Err(#error) => return ::core::result::Result::Err((&&&&#private::probe(&#error)).conversion().#convert),
         };
     };
     let done =
         |outcome: TokenStream| quote!(::core::result::Result::<_, #krate::ToolError>::Ok(#outcome));
     let is_read = options.hide_result.is_none() || options.render_output.is_some();
     if is_read && options.provides.keys.is_empty() && options.output_schema.is_none() {
-        let done = done(quote!(#krate::Outcome::new(#lent)));
+        let done = done(outcome_of(tool, &lent, krate));
         return quote!(#succeed #done);
     }
 
     let render = if is_read {
-        quote!(#krate::Outcome::new(#lent))
+        outcome_of(tool, &lent, krate)
     } else {
         quote!(#private::unread(#lent))
     };
@@ -161,5 +169,36 @@ fn conclusion(tool: &Tool, krate: &Path) -> TokenStream {
         #observe
         #(#provide)*
         #done
+    }
+}
+
+/// As with parameters, the spelling of the type chooses what the compiler says if it cannot be a result.
+fn outcome_of(tool: &Tool, lent: &TokenStream, krate: &Path) -> TokenStream {
+    let private = quote!(#krate::__private);
+    let Some(written) = &tool.result else {
+        return quote!(#krate::Outcome::new(#lent));
+    };
+    let value = types::content(written, "Result").unwrap_or(written);
+    let is_opaque = matches!(types::bare(value), Type::ImplTrait(_))
+        || ["Pin", "Box"].contains(&types::name(value).as_str());
+    let names = if is_opaque {
+        types::words(value)
+    } else {
+        vec![types::name(value)]
+    };
+    let is_named = |endings: &[&str]| {
+        names
+            .iter()
+            .any(|name| endings.iter().any(|ending| name.ends_with(ending)))
+    };
+    if is_named(&["Stream", "Iterator", "Receiver", "Sse"]) {
+        quote!(#private::advice::stream_outcome(#lent))
+    } else if is_named(&["Json", "IntoResponse", "StatusCode"]) || types::name(value) == "Response"
+    {
+        quote!(#private::advice::response_outcome(#lent))
+    } else if types::may_be_time(value) {
+        quote!(#private::of_value(#lent).outcome(#lent))
+    } else {
+        quote!(#krate::Outcome::new(#lent))
     }
 }

@@ -3,6 +3,7 @@
 
 mod body;
 mod parameters;
+mod validation;
 
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use syn::ext::IdentExt;
 use syn::{Ident, Path, parse_quote};
 
 use crate::model::{Role, Tool};
+use crate::warnings;
 
 pub(crate) enum Target {
     Function {
@@ -20,6 +22,8 @@ pub(crate) enum Target {
     /// A method of a toolset, with the tokens that pass `self` if it takes that.
     Method {
         is_async: bool,
+        /// `Self`, or `<Self as Trait>`.
+        owner: TokenStream,
         receiver: Option<TokenStream>,
     },
     /// The `run` method of a struct. With `whole`, serde decodes the struct, and not we its fields.
@@ -61,19 +65,30 @@ pub(crate) fn make(tool: &Tool, target: &Target) -> TokenStream {
     let name = &tool.name;
     let made = local("tool");
     let list = local("parameters");
-    let purpose = match (&tool.options.purpose, &tool.purpose) {
+    let purpose = match (
+        tool.options
+            .purpose
+            .as_ref()
+            .or(tool.computed_purpose.as_ref()),
+        &tool.purpose,
+    ) {
         (Some(given), _) => quote!(#given),
         (None, comment) if comment.is_empty() => quote!(::core::concat!("Execute ", #name)),
         (None, comment) => quote!(#comment),
     };
-    let warnings = warnings(tool);
+    let warning = warnings::missing_purpose(tool);
+    let validators = validation::libraries(tool, target, &krate);
     let declarations = parameters::declare(tool, target, &private);
     let closure = body::closure(tool, target, &krate);
     let settings = settings(tool, &krate);
     quote!({
         #[allow(unused_imports)]
-        use #private::{BoxableError as _, Misfit as _, NotShown as _, OtherError as _, Otherwise as _};
-        #warnings
+        use #private::{
+            BoxableError as _, DynamicError as _, KnownError as _, Misfit as _, NoValidation as _, NotShown as _,
+            OfAnyType as _, OtherError as _, Otherwise as _, OwnValidation as _,
+        };
+        #warning
+        #validators
         #declarations
         #[allow(deprecated, clippy::significant_drop_tightening)]
         let #made = #private::function(#name, #purpose, #list, #closure);
@@ -91,24 +106,6 @@ pub(crate) fn registration(tool: &Tool, make: &TokenStream) -> Option<TokenStrea
     let krate = crate_path(tool.options.krate.as_ref());
     tool.options.manual.is_none().then(|| {
         quote!(#krate::__private::inventory::submit! { #krate::__private::Registration::new(::core::module_path!(), #make) })
-    })
-}
-
-/// On stable Rust, a macro can warn only by using something deprecated.
-fn warnings(tool: &Tool) -> TokenStream {
-    if tool.options.purpose.is_some() || !tool.purpose.is_empty() {
-        return TokenStream::new();
-    }
-    let note = format!(
-        "a model chooses a tool by its purpose; give `{}` a doc comment or `purpose = \"..\"`",
-        tool.name
-    );
-    let [name, used] =
-        [Span::call_site(), tool.ident.span()].map(|span| Ident::new("TOOL_WITHOUT_PURPOSE", span));
-    quote!({
-        #[deprecated(note = #note)]
-        const #name: () = ();
-        const _: () = #used;
     })
 }
 
@@ -157,6 +154,14 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
         options.read_only.then(|| quote!(#made.read_only())),
         options.idempotent.then(|| quote!(#made.idempotent())),
         options
+            .destructive
+            .as_ref()
+            .map(|destructive| destructive.value)
+            .map(|is_so| quote!(#made.with_destructive(#is_so))),
+        options
+            .open_world
+            .map(|is_open| quote!(#made.with_open_world(#is_open))),
+        options
             .hide_result
             .as_ref()
             .map(|_| quote!(#made.hide_result())),
@@ -180,6 +185,12 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
     .into_iter()
     .flatten()
     .collect();
+    changes.extend(
+        options
+            .examples
+            .iter()
+            .map(|example| quote!(#made.with_example(#example))),
+    );
     changes.extend(options.tags.iter().map(|tag| quote!(#made.with_tag(#tag))));
     for (index, key) in options.provides.keys.iter().enumerate() {
         let provided = numbered("provided", index);

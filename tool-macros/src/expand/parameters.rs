@@ -5,15 +5,19 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Type};
 
-use super::{Target, local, near, numbered, relocated};
+use super::{Target, local, near, numbered, relocated, validation};
 use crate::model::{Parameter, Role, Tool, literal, ungrouped, whole_literal};
+use crate::types;
 
 pub(super) fn declare(tool: &Tool, target: &Target, private: &TokenStream) -> TokenStream {
     let list = local("parameters");
     let mut tokens = quote!(let #list = (););
     if let Target::Run { whole: true } = target {
         let whole = &tool.ident;
-        tokens.extend(quote!(let #list = (#private::parameter::<#whole>("").flatten(), #list);));
+        let validation = validation::of_type(&syn::parse_quote!(#whole), private);
+        let parameter =
+            quote!(#private::parameter::<#whole>("").flatten().with_validation(#validation));
+        tokens.extend(quote!(let #list = (#parameter, #list);));
     }
     // The list is built from its end, one statement each, so that `cfg` can leave any out.
     for (index, parameter) in tool.parameters.iter().enumerate().rev() {
@@ -42,7 +46,14 @@ fn argument(parameter: &Parameter, private: &TokenStream) -> TokenStream {
     let options = &parameter.options;
     let owned = &parameter.owned;
     let name = parameter.wire_name();
-    let mut made = quote!(#private::parameter::<#owned>(#name));
+    let mut made = constructor(owned, &name, private);
+    if validation::may_have_one(owned) {
+        let validation = validation::of_type(owned, private);
+        made.extend(quote!(.with_validation(#validation)));
+    }
+    if options.default.is_none() && !types::is_scalar(owned) && types::element(owned).is_none() {
+        made.extend(quote!(.with_type_default(#private::of::<#owned>().type_default())));
+    }
     made.extend(
         parameter
             .description
@@ -80,6 +91,32 @@ fn argument(parameter: &Parameter, private: &TokenStream) -> TokenStream {
         made.extend(quote!(.constraint(#private::length_keyword::<#owned>(#upper), #length)));
     }
     made
+}
+
+/// They all make the same parameter, and differ in what the compiler says of a type that cannot be one.
+fn constructor(owned: &Type, name: &str, private: &TokenStream) -> TokenStream {
+    let function = match types::name(owned).as_str() {
+        "Call" => quote!(advice::call_parameter),
+        "State" | "Extension" | "Data" if is_generic(owned) => {
+            quote!(advice::state_extractor_parameter)
+        }
+        "Json" | "Query" | "Path" | "Form" if is_generic(owned) => {
+            quote!(advice::extractor_parameter)
+        }
+        own if own == "Arc" || own == "AppState" || own.ends_with("Pool") => {
+            quote!(advice::state_parameter)
+        }
+        _ if types::may_be_time(owned) => {
+            let method = Ident::new("parameter", near(owned.span()));
+            return quote!(#private::of::<#owned>().#method(#name));
+        }
+        _ => quote!(parameter),
+    };
+    quote!(#private::#function::<#owned>(#name))
+}
+
+fn is_generic(owned: &Type) -> bool {
+    types::mentions(owned, "<")
 }
 
 fn is_bare_whole(value: &Expr) -> bool {

@@ -5,7 +5,7 @@ use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::{Attribute, Expr, Meta};
 
-use crate::model::text_literal;
+use super::text::evaluate;
 
 const PARAMETER_HEADINGS: [&str; 6] = [
     "arguments",
@@ -27,7 +27,7 @@ const DOCTEST_WORDS: [&str; 6] = [
 
 pub(super) struct Comment {
     lines: Vec<Line>,
-    /// A piece such as `include_str!(..)`, whose text a macro cannot see.
+    /// The whole comment as an expression, if it has a piece whose text a macro cannot see.
     pub(super) computed: Option<Expr>,
 }
 
@@ -56,7 +56,7 @@ enum Section {
     Omitted,
 }
 
-pub(super) fn value(attribute: &Attribute) -> Option<&Expr> {
+fn value(attribute: &Attribute) -> Option<&Expr> {
     match &attribute.meta {
         Meta::NameValue(pair) if pair.path.is_ident("doc") => Some(&pair.value),
         _ => None,
@@ -70,8 +70,9 @@ impl Comment {
             computed: None,
         };
         for piece in attributes.iter().filter_map(value) {
-            let Some(text) = text_literal(piece).map(syn::LitStr::value) else {
-                comment.computed = Some(piece.clone());
+            let Some(text) = evaluate(piece) else {
+                let pieces = attributes.iter().filter_map(value);
+                comment.computed = Some(syn::parse_quote!(::core::concat!(#(#pieces, "\n"),*)));
                 continue;
             };
             // The stars down the side of a `/** */` comment are not a list.

@@ -1,19 +1,29 @@
 //! References are recognised by their syntax. A decoded value must be owned, because its text may
 //! have escapes and it may move to another thread, so the function is lent it.
 
-use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
 use syn::spanned::Spanned;
-use syn::{GenericArgument, PathArguments, Type, parse_quote_spanned};
+use syn::{Type, parse_quote_spanned};
 
 use crate::errors::Errors;
 use crate::model::{Lending, Role};
+use crate::types::{bare, content, words};
 
 /// The type to decode or look up for a parameter, and how it reaches the function.
 pub(super) fn owned(written: &Type, role: Role, errors: &mut Errors) -> (Type, Lending) {
-    let (reference, optional) = match (bare(written), option_content(written).map(bare)) {
+    let (reference, optional) = match (bare(written), content(written, "Option").map(bare)) {
         (Type::Reference(reference), _) => (reference, false),
         (_, Some(Type::Reference(reference))) => (reference, true),
+        _ if role == Role::Context
+            && matches!(
+                content(written, "Arc").map(bare),
+                Some(Type::TraitObject(_))
+            ) =>
+        {
+            return (
+                parse_quote_spanned!(written.span()=> ::std::sync::Arc<#written>),
+                Lending::Cloned,
+            );
+        }
         _ => {
             check(written, written, role, errors);
             return (written.clone(), Lending::Moved);
@@ -40,7 +50,7 @@ pub(super) fn owned(written: &Type, role: Role, errors: &mut Errors) -> (Type, L
     } else if let (Type::TraitObject(_), Role::Context) = (target, role) {
         errors.fatal(
             written,
-            "a context value needs a size; store an `Arc<dyn Trait>`, and take it as `&Arc<dyn Trait>`",
+            "a context value needs a size; store an `Arc<dyn Trait>`, and take it as one",
         );
     } else {
         check(target, written, role, errors);
@@ -75,7 +85,7 @@ pub(super) fn owned(written: &Type, role: Role, errors: &mut Errors) -> (Type, L
 }
 
 fn check(inner: &Type, written: &Type, role: Role, errors: &mut Errors) {
-    let tokens = flat(inner.to_token_stream());
+    let tokens = words(inner);
     let is_lifetime = |pair: &[String]| pair[0] == "'" && pair[1] != "static";
     if tokens.iter().any(|token| token == "impl") {
         errors.fatal(
@@ -87,39 +97,4 @@ fn check(inner: &Type, written: &Type, role: Role, errors: &mut Errors) {
     {
         errors.fatal(written, "a tool argument can borrow only as a whole, as `&str` and `&[T]` do; use an owned type inside, such as `String`");
     }
-}
-
-fn flat(tokens: TokenStream) -> Vec<String> {
-    let spell = |token| match token {
-        TokenTree::Group(group) => flat(group.stream()),
-        other => vec![other.to_string()],
-    };
-    tokens.into_iter().flat_map(spell).collect()
-}
-
-fn bare(written: &Type) -> &Type {
-    match written {
-        Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => {
-            bare(elem)
-        }
-        _ => written,
-    }
-}
-
-fn option_content(written: &Type) -> Option<&Type> {
-    let Type::Path(path) = bare(written) else {
-        return None;
-    };
-    let last = path
-        .path
-        .segments
-        .last()
-        .filter(|last| last.ident == "Option")?;
-    let PathArguments::AngleBracketed(arguments) = &last.arguments else {
-        return None;
-    };
-    let GenericArgument::Type(content) = arguments.args.first()? else {
-        return None;
-    };
-    Some(content)
 }

@@ -1,9 +1,11 @@
 //! From tokens to the model.
 
+pub(crate) mod case;
 mod docs;
 pub(crate) mod entries;
 mod lending;
 pub(crate) mod options;
+mod text;
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -15,6 +17,19 @@ use syn::{
 
 use crate::errors::{Errors, list, nearest};
 use crate::model::{Lending, Parameter, Role, Tool, ToolOptions};
+use crate::types;
+
+const BOUNDS_ADVICE: &str = "use `#[arg(..)]` with `min`, `max`, `min_len`, `max_len` or `pattern`, or move it to a struct with `#[arg(flatten)]`";
+/// Attributes of fields that people try on parameters, with what to do instead.
+const FIELD_ATTRIBUTES: [(&str, &str); 4] = [
+    (
+        "serde",
+        "use `#[arg(..)]` with `rename`, `default` or `flatten`, or move it to a struct with `#[arg(flatten)]`",
+    ),
+    ("schemars", BOUNDS_ADVICE),
+    ("validate", BOUNDS_ADVICE),
+    ("garde", BOUNDS_ADVICE),
+];
 
 /// A parameter or a field, before its role is known.
 pub(crate) struct Input<'a> {
@@ -43,6 +58,17 @@ pub(crate) fn function(
     if let (Some(inline), Some(_)) = (&options.inline, &signature.asyncness) {
         errors.add(inline, "an `async fn` runs in place already; drop `inline`");
     }
+    for attribute in signature.inputs.iter().flat_map(attributes_of) {
+        if let Some((name, advice)) = FIELD_ATTRIBUTES
+            .iter()
+            .find(|(name, _)| attribute.path().is_ident(name))
+        {
+            errors.add(
+                attribute,
+                format!("`#[{name}]` does not apply to a parameter; {advice}"),
+            );
+        }
+    }
     let inputs = signature.inputs.iter().filter_map(|input| match input {
         FnArg::Receiver(_) => None,
         FnArg::Typed(typed) => {
@@ -69,6 +95,7 @@ pub(crate) fn function(
     );
     if let syn::ReturnType::Type(_, result) = &signature.output {
         tool.result_span = result.span();
+        tool.result = Some(Type::clone(result));
     }
     tool
 }
@@ -106,13 +133,7 @@ pub(crate) fn tool(
         .collect();
 
     let comment = docs::Comment::read(attributes);
-    if let (Some(computed), None) = (&comment.computed, &options.purpose) {
-        errors.add(
-            computed,
-            "`#[tool]` cannot read a doc comment that a macro makes; give the same expression as `purpose = ..`",
-        );
-        options.purpose = Some(computed.clone());
-    }
+
     let docs::Sections { purpose, described } = comment.sections();
     for entry in described {
         let is_meant = |parameter: &&mut Parameter| {
@@ -154,8 +175,10 @@ pub(crate) fn tool(
         name,
         options,
         purpose,
+        computed_purpose: comment.computed,
         parameters,
         result_span: ident.span(),
+        result: None,
     }
 }
 
@@ -184,8 +207,15 @@ fn parameter(input: Input<'_>, tool: &ToolOptions, errors: &mut Errors) -> Param
         Role::Call => (input.written.clone(), Lending::Moved),
         _ => lending::owned(input.written, role, errors),
     };
+    let mut options = options::argument(named("arg"), errors);
+    if let (Some(case), Some(ident), None) = (&tool.rename_all, &input.ident, &options.rename) {
+        options.rename = Some(syn::LitStr::new(
+            &case.value.apply(&ident.unraw().to_string()),
+            ident.span(),
+        ));
+    }
     Parameter {
-        options: options::argument(named("arg"), errors),
+        options,
         description: description(input.attributes),
         cfgs: named("cfg").cloned().collect(),
         written: input.written.clone(),
@@ -200,12 +230,29 @@ fn parameter(input: Input<'_>, tool: &ToolOptions, errors: &mut Errors) -> Param
 fn description(attributes: &[Attribute]) -> Option<Expr> {
     let comment = docs::Comment::read(attributes);
     if comment.computed.is_some() {
-        let pieces = attributes.iter().filter_map(docs::value);
-        return Some(parse_quote!(::core::concat!(#(#pieces, "\n"),*)));
+        return comment.computed;
     }
     Some(comment.prose())
         .filter(|text| !text.is_empty())
         .map(|text| parse_quote!(#text))
+}
+
+fn attributes_of(input: &FnArg) -> &[Attribute] {
+    let (FnArg::Typed(syn::PatType { attrs, .. }) | FnArg::Receiver(syn::Receiver { attrs, .. })) =
+        input;
+    attrs
+}
+
+/// An `async fn`, or a function that is written to return a future, as the methods of traits often are.
+pub(crate) fn is_async(signature: &Signature) -> bool {
+    let syn::ReturnType::Type(_, result) = &signature.output else {
+        return signature.asyncness.is_some();
+    };
+    let is_opaque =
+        matches!(types::bare(result), Type::ImplTrait(_)) || types::name(result) == "Pin";
+    signature.asyncness.is_some()
+        || types::name(result) == "BoxFuture"
+        || (is_opaque && types::mentions(result, "Future"))
 }
 
 /// Takes off what rustc would refuse on a parameter.
@@ -213,11 +260,12 @@ pub(crate) fn strip_helpers(signature: &mut Signature) {
     for input in &mut signature.inputs {
         let (FnArg::Typed(syn::PatType { attrs, .. })
         | FnArg::Receiver(syn::Receiver { attrs, .. })) = input;
-        attrs.retain(|attribute| {
-            !["arg", "call", "doc"]
-                .iter()
-                .any(|helper| attribute.path().is_ident(helper))
-        });
+        let helpers = || {
+            ["arg", "call", "doc"]
+                .into_iter()
+                .chain(FIELD_ATTRIBUTES.map(|(name, _)| name))
+        };
+        attrs.retain(|attribute| !helpers().any(|helper| attribute.path().is_ident(helper)));
     }
 }
 

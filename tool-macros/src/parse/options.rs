@@ -6,11 +6,12 @@ use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
 use syn::{Attribute, Error, Expr, Ident, Meta};
 
+use super::case::{CASES, Case};
 use super::entries::{self, Entry};
-use crate::errors::Errors;
+use crate::errors::{Errors, list};
 use crate::model::{ArgOptions, Keyed, Provides, ToolOptions, literal, text_literal};
 
-const TOOL_OPTIONS: [&str; 20] = [
+const TOOL_OPTIONS: [&str; 24] = [
     "name",
     "title",
     "purpose",
@@ -18,6 +19,10 @@ const TOOL_OPTIONS: [&str; 20] = [
     "tags",
     "read_only",
     "idempotent",
+    "destructive",
+    "open_world",
+    "examples",
+    "rename_all",
     "timeout",
     "retries",
     "cache",
@@ -32,7 +37,7 @@ const TOOL_OPTIONS: [&str; 20] = [
     "manual",
     "crate",
 ];
-const ARG_OPTIONS: [&str; 9] = [
+pub(crate) const ARG_OPTIONS: [&str; 9] = [
     "default", "rename", "min", "max", "min_len", "max_len", "pattern", "secret", "flatten",
 ];
 
@@ -96,6 +101,20 @@ pub(crate) fn tool(tokens: Vec<TokenStream>, errors: &mut Errors) -> ToolOptions
             "needs_approval" => options.question = Some(entry.text("Refund order {order}?")?),
             "read_only" => set(&mut options.read_only, &entry)?,
             "idempotent" => set(&mut options.idempotent, &entry)?,
+            "destructive" => {
+                options.destructive = Some(Keyed {
+                    value: boolean(&entry)?,
+                    key: entry.key,
+                })
+            }
+            "open_world" => options.open_world = Some(boolean(&entry)?),
+            "examples" => options.examples = entry.list(r##"r#"{"query": "tea"}"#"##)?,
+            "rename_all" => {
+                options.rename_all = Some(Keyed {
+                    value: case(&entry)?,
+                    key: entry.key,
+                })
+            }
             _ if entry.flag().is_ok() => options.task = true,
             _ => options.queue = Some(queue(&entry)?),
         }
@@ -137,6 +156,31 @@ pub(crate) fn argument<'a>(
 fn set(flag: &mut bool, entry: &Entry) -> syn::Result<()> {
     *flag = true;
     entry.flag().map(drop)
+}
+
+/// Alone, the key means `true`.
+fn boolean(entry: &Entry) -> syn::Result<bool> {
+    if entry.flag().is_ok() {
+        return Ok(true);
+    }
+    match literal(&entry.expr("false")?) {
+        Some((syn::Lit::Bool(value), _)) => Ok(value.value),
+        _ => Err(entry.misuse(" = false")),
+    }
+}
+
+fn case(entry: &Entry) -> syn::Result<Case> {
+    let name = entry.text("camelCase")?;
+    let found = CASES.into_iter().find(|case| case.name == name.value());
+    found.ok_or_else(|| {
+        Error::new_spanned(
+            &name,
+            format!(
+                "there is no such style; use one of {}",
+                list(CASES.map(|case| case.name))
+            ),
+        )
+    })
 }
 
 fn duration(entry: &Entry) -> syn::Result<Duration> {

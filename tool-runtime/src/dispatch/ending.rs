@@ -127,8 +127,8 @@ pub(super) fn present(
     limit: usize,
     advice: &str,
 ) {
-    if settings.mask_errors {
-        edit::mask_foreign_error(outcome, tool);
+    if outcome.is_error() {
+        present_error(outcome, settings, tool);
     }
     if outcome.text().len() > limit {
         edit::cut(outcome, limit, advice);
@@ -136,6 +136,16 @@ pub(super) fn present(
     if !repairs.is_empty() {
         edit::extra(outcome).repairs = repairs;
     }
+}
+
+#[cold]
+fn present_error(outcome: &mut Outcome, settings: &Settings, tool: &str) {
+    if settings.mask_errors {
+        edit::mask_foreign_error(outcome, tool);
+    }
+    edit::mask_credentials_in_error(outcome);
+    #[cfg(feature = "tracing")]
+    super::span::log_cause(tool, outcome);
 }
 
 /// Ends what the stages have left running, and says how far the call had come.

@@ -60,6 +60,8 @@ impl Stage for Retry {
                 else {
                     break;
                 };
+                #[cfg(feature = "tracing")]
+                super::span::log_cause(call.spec().name(), &finished.outcome);
                 finished = Rest {
                     stages,
                     input,

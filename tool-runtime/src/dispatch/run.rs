@@ -116,6 +116,7 @@ pub(super) fn finish(call: &Call, mut outcome: Outcome) -> Finished {
             edit::mask_foreign_error(&mut outcome, call.spec().name());
         }
         state.secrets().scrub_outcome(&mut outcome);
+        edit::mask_credentials_in_error(&mut outcome);
         return outcome.into();
     }
     // A value of unknown size is mostly the result itself, so it is measured before that is hidden.

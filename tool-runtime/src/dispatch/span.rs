@@ -1,11 +1,12 @@
-//! Spans named by OpenTelemetry's conventions for tool execution. They hold no arguments or results.
+//! Spans named by OpenTelemetry's conventions for tool execution, and events for the causes of errors.
+//! They hold no arguments or results.
 
 use tracing::field::Empty;
 use tracing::{Instrument, Level, Span};
 
 use super::CallState;
-use crate::Outcome;
 use crate::registry::Entry;
+use crate::{ErrorKind, Outcome};
 
 #[inline]
 pub(super) fn is_wanted() -> bool {
@@ -42,4 +43,19 @@ pub(super) async fn within(span: Span, call: impl Future<Output = Outcome>) -> O
             .record("error.type", kind.as_str());
     }
     outcome
+}
+
+/// Logs what the model is not shown of an error.
+pub(super) fn log_cause(tool: &str, outcome: &Outcome) {
+    let Some(error) = outcome.error() else { return };
+    let Some(cause) = error.cause() else { return };
+    let kind = error.kind().as_str();
+    match error.kind() {
+        ErrorKind::Panicked => {
+            tracing::error!(target: "toolwright", tool, kind, cause, "a tool panicked")
+        }
+        _ => {
+            tracing::warn!(target: "toolwright", tool, kind, error = error.message(), cause, "a call failed")
+        }
+    }
 }

@@ -18,7 +18,7 @@ use crate::request::Options;
 use crate::task::{ExistingTask, Task};
 use crate::{
     Arguments, Call, Cancellation, Decision, Origin, Outcome, Record, Repair, Secrets, Session,
-    lock,
+    ToolError, lock,
 };
 
 pub(crate) struct CallState {
@@ -332,6 +332,7 @@ impl CallState {
         let arguments = self
             .arguments()
             .map(|arguments| self.for_record(&arguments.masked_text()));
+        let cause = outcome.and_then(Outcome::error).and_then(ToolError::cause);
         let caller = self.session.caller();
         let facts = lock(&self.facts);
         Record {
@@ -362,6 +363,7 @@ impl CallState {
             status: outcome.map(Outcome::status),
             error_kind: outcome.and_then(Outcome::error_kind),
             text: outcome.map(|outcome| self.text_for_record(outcome)),
+            cause: cause.map(|cause| self.for_record(&cause)),
             notes: facts.notes.clone(),
             attempts: facts.attempts,
             cached: outcome.is_some_and(Outcome::is_cached),

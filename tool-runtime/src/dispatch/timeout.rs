@@ -79,6 +79,14 @@ impl<'a> Timed<'a> {
     }
 
     #[cold]
+    fn failed(&self, error: ToolError) -> Outcome {
+        let mapped = self.entry.error_maps.apply(error);
+        mapped
+            .unwrap_or_else(|panic| panicked(self.entry.name(), panic))
+            .into()
+    }
+
+    #[cold]
     fn poll_timer(&mut self, cx: &mut Context<'_>) -> Poll<Outcome> {
         let Some(deadline) = self.deadline() else {
             return Poll::Pending;
@@ -111,7 +119,7 @@ impl Future for Timed<'_> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Outcome> {
         match Pin::new(&mut self.job).poll(cx) {
             Poll::Ready(Ok(Ok(outcome))) => Poll::Ready(outcome),
-            Poll::Ready(Ok(Err(error))) => Poll::Ready(error.into()),
+            Poll::Ready(Ok(Err(error))) => Poll::Ready(self.failed(error)),
             Poll::Ready(Err(panic)) => Poll::Ready(panicked(self.entry.name(), panic).into()),
             Poll::Pending => self.poll_timer(cx),
         }

@@ -1,17 +1,27 @@
 //! What generated code calls. Nothing here is covered by semver.
 
+pub mod advice;
 mod context;
+mod error;
+mod of;
 mod returned;
+mod toolset;
+mod validation;
 
 use std::sync::Arc;
 
 pub use context::*;
+pub use error::*;
 pub use inventory;
+pub use of::*;
 pub use returned::*;
+pub use toolset::*;
 use toolwright_core::__private::{Declaration, Parameters};
 pub use toolwright_core::__private::{
-    Fit, FromDefault, Misfit, NotShown, Show, bound, length_keyword, parameter, pattern,
+    Fit, FromDefault, Misfit, NotShown, Show, Validation, bound, length_keyword, mark_plain_option,
+    parameter, pattern,
 };
+pub use validation::*;
 
 use crate::handler::Function;
 pub use crate::handler::Running;
@@ -21,6 +31,9 @@ use crate::{Outcome, Tool, ToolError};
 pub mod attribute {
     pub use toolwright_macros::tool;
 }
+
+/// `#[data]` derives this to take `#[arg]` off rustc's hands, and gives its own error.
+pub use toolwright_macros::ArgAttributes;
 
 /// A tool that discovery finds.
 pub struct Registration {

@@ -3,12 +3,10 @@
 //! Each question is a method on [`Probe`]. An inherent method answers for the types that it fits,
 //! and a trait method of the same name answers for the rest.
 
-use std::error::Error;
-use std::fmt::Display;
 use std::marker::PhantomData;
 use std::task::{Context, Poll, Waker};
 
-use toolwright_core::__private::{Attachments, foreign};
+use toolwright_core::__private::Attachments;
 
 use super::Running;
 use crate::{Outcome, Rich, ToolError};
@@ -40,61 +38,6 @@ impl IsValue {
         Ok(value)
     }
 }
-
-pub struct ForModel;
-pub struct WithSource;
-pub struct OnlyText;
-
-impl Probe<ToolError> {
-    pub fn error_kind(self) -> ForModel {
-        ForModel
-    }
-}
-
-pub trait BoxableError: Sized {
-    fn error_kind(self) -> WithSource {
-        WithSource
-    }
-}
-
-impl<E: Display + Into<Box<dyn Error + Send + Sync>>> BoxableError for Probe<E> {}
-
-pub trait OtherError: Sized {
-    fn error_kind(self) -> OnlyText {
-        OnlyText
-    }
-}
-
-impl<E> OtherError for &Probe<E> {}
-
-impl ForModel {
-    pub fn convert(self, error: ToolError) -> ToolError {
-        error
-    }
-}
-
-impl WithSource {
-    pub fn convert(self, error: impl Display + Into<Box<dyn Error + Send + Sync>>) -> ToolError {
-        // With `#`, anyhow prints its causes too.
-        foreign(format!("{error:#}"), error.into())
-    }
-}
-
-impl OnlyText {
-    pub fn convert<E: ShownError>(self, error: E) -> ToolError {
-        WithSource.convert(format!("{error:#}"))
-    }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a tool's error",
-    label = "the model reads the error, so it must be `Display`",
-    note = "implement `Display` for it, or return `toolwright::ToolError`"
-)]
-pub trait ShownError: Display {}
-
-#[diagnostic::do_not_recommend]
-impl<E: Display> ShownError for E {}
 
 pub struct IsRich;
 pub struct IsBare;

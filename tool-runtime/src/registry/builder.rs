@@ -13,7 +13,7 @@ use crate::dispatch::Limiter;
 
 use crate::{
     Approval, ApprovalStore, ArtifactStore, AuditSink, Decision, Executor, KeyStore, Limits,
-    Policy, RateStore, Step, Tool, ToolSpec, Toolset,
+    Policy, RateStore, Step, Tool, ToolError, ToolSpec, Toolset,
 };
 
 /// Collects tools and settings for a [`Registry`].
@@ -42,6 +42,7 @@ impl Registry {
         let own = self.settings();
         let settings = Settings {
             policy: own.policy.clone(),
+            error_maps: own.error_maps.clone(),
             shared: own.shared.clone(),
             steps: own.steps.clone(),
             audit: own.audit.clone(),
@@ -84,9 +85,12 @@ impl RegistryBuilder {
         self
     }
 
-    /// Adds another registry's tools and shared values. Its other settings, its policy among them, stay behind.
+    /// Adds another registry's tools, shared values and [error maps](Self::map_error). Its other settings, its policy among them, stay behind.
     pub fn include(mut self, other: &Registry) -> Self {
         self.settings.shared.extend(other.settings().shared.clone());
+        self.settings
+            .error_maps
+            .extend(&other.settings().error_maps);
         self.tools(other.entries().map(|entry| entry.given.clone()))
     }
 
@@ -175,10 +179,35 @@ impl RegistryBuilder {
         self
     }
 
-    /// Shows the model only the errors that were written for it as a [`ToolError`](crate::ToolError).
-    /// The host still reads the others through [`ToolError::source`](crate::ToolError::source).
+    /// Shows the model only the errors that were written for it as a [`ToolError`], or by [`map_error`](Self::map_error).
+    /// The others still reach the audit record, the log and [`ToolError::source`].
     pub fn mask_errors(mut self) -> Self {
         self.settings.mask_errors = true;
+        self
+    }
+
+    /// Says what an error of your own means: its kind, what the model reads, and whether a retry can help.
+    ///
+    /// It applies wherever a tool fails with an `E`: returned as it is, through `?`, or as a cause inside an `anyhow::Error`
+    /// or another error. Answer `None` to leave an error as it is.
+    ///
+    /// ```
+    /// # use toolwright::{Registry, ToolError};
+    /// use std::io::{Error, ErrorKind};
+    ///
+    /// let builder = Registry::builder().map_error(|error: &Error| match error.kind() {
+    ///     ErrorKind::NotFound => Some(ToolError::failed("There is no such report.").permanent()),
+    ///     _ => None,
+    /// });
+    /// ```
+    pub fn map_error<E, R>(mut self, map: impl Fn(&E) -> R + Send + Sync + 'static) -> Self
+    where
+        E: std::error::Error + Send + Sync + 'static,
+        R: Into<Option<ToolError>>,
+    {
+        self.settings
+            .error_maps
+            .add(move |error: &E| map(error).into());
         self
     }
 
@@ -189,6 +218,8 @@ impl RegistryBuilder {
     }
 
     /// Gives every session a context value, such as a database pool. No tool can replace it.
+    ///
+    /// A tool that requires a `T` can be given an `Arc<T>`, so the rest of the application can keep its own handle.
     pub fn shared<T: Send + Sync + 'static>(mut self, key: &str, value: T) -> Self {
         self.settings
             .shared

@@ -87,7 +87,7 @@ pub(super) fn context_types_agree(
             .get(key.name())
             .into_iter()
             .flatten()
-            .filter(|(other, _)| !other.has_type_of(key))
+            .filter(|(other, _)| !key.accepts(other))
         {
             let tool = identify(spec);
             let name = key.name();

@@ -4,7 +4,8 @@ use std::time::Duration;
 use serde_json::Value;
 use toolwright_core::__private::{Decoder, PinnedValue, name_flaw};
 
-use super::Settings;
+use super::error_maps::ErrorMaps;
+use super::{Settings, examples};
 
 use crate::dispatch::{Limiter, Pipelines, question_flaw};
 use crate::policy::Source;
@@ -25,6 +26,7 @@ pub(crate) struct Entry {
     pub(crate) policy: Policy,
     pub(crate) timeout: Duration,
     pub(crate) limiter: Limiter,
+    pub(crate) error_maps: ErrorMaps,
     /// The tool before its pinned arguments left its schema.
     pub(super) given: Tool,
     pub(crate) pipelines: Pipelines,
@@ -92,6 +94,13 @@ impl Entry {
                 .edit(|tool| tool.policy.pinned = policy.pinned.clone());
         }
 
+        if !tool.spec().examples().is_empty() {
+            let examples = examples::checked(&tool, &decoder, whole.is_some(), &settings.limits)?;
+            tool = tool.edit_spec(|spec| spec.examples = examples);
+        }
+        if settings.policy.needs_approval || !settings.policy.roles.is_empty() {
+            tool = tool.with_guards_of(&policy);
+        }
         let is_remote = policy.is_task && settings.executor.is_some();
         let limiter = Limiter::new(&tool.0.policy);
         let timeout = policy.timeout.unwrap_or(DEFAULT_TIMEOUT);
@@ -104,6 +113,7 @@ impl Entry {
             policy,
             timeout,
             limiter,
+            error_maps: settings.error_maps.clone(),
             pipelines: Pipelines::default(),
             is_remote,
         };

@@ -1,6 +1,8 @@
 mod builder;
 mod checks;
 mod entry;
+mod error_maps;
+mod examples;
 mod global;
 mod settings;
 mod summary;

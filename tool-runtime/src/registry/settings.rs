@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
+use super::error_maps::ErrorMaps;
 use crate::approval::{Approver, MemoryApprovals};
 use crate::artifacts::MemoryArtifacts;
 use crate::context::ContextValue;
@@ -19,6 +20,7 @@ pub(crate) struct Settings {
     pub(crate) limits: Limits,
     pub(crate) strict: bool,
     pub(crate) mask_errors: bool,
+    pub(crate) error_maps: ErrorMaps,
     pub(crate) policy: Policy,
     pub(crate) shared: HashMap<String, ContextValue>,
     pub(crate) steps: Vec<Arc<dyn ErasedStep>>,
@@ -45,6 +47,7 @@ impl Default for Settings {
             limits: Limits::default(),
             strict: false,
             mask_errors: false,
+            error_maps: ErrorMaps::default(),
             policy: Policy::new(),
             shared: HashMap::default(),
             steps: Vec::new(),

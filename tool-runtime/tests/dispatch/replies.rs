@@ -144,3 +144,28 @@ async fn render_output_shows_the_person_the_whole_result() {
         [Part::markdown("    [\n      1\n    ]").for_person()]
     );
 }
+
+#[test]
+fn a_client_gets_the_models_parts_as_words_and_pictures() {
+    use toolwright::{Limits, Outcome, Part, Rich};
+    let parts = [
+        Part::markdown("**hot**"),
+        Part::markdown("private").for_person(),
+        Part::image("image/png", *b"png"),
+        Part::image("image/svg+xml", *b"<svg/>"),
+    ];
+    let outcome = Outcome::new(&parts.into_iter().fold(Rich::new("tea"), Rich::with_part));
+    assert_eq!(
+        outcome.images().collect::<Vec<_>>(),
+        [("image/png", &b"png"[..])]
+    );
+    assert_eq!(
+        outcome.text_with_parts(&Limits::default()),
+        "tea\n\n**hot**\n\n[The tool gave a file of the type image/svg+xml, which cannot be shown to you.]"
+    );
+    assert!(
+        outcome
+            .text_with_parts(&Limits::default().with_result_bytes(9))
+            .starts_with("tea\n\n**hot**\n[cut: ")
+    );
+}

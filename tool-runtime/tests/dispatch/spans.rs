@@ -28,9 +28,9 @@ async fn calls_have_spans_by_the_conventions_and_without_arguments() {
     }
     /// Fail.
     #[tool(manual)]
-    fn span_inner() -> Result<(), &'static str> {
+    fn span_inner() -> anyhow::Result<()> {
         tracing::info!("on the pool");
-        Err("no")
+        Err(anyhow::anyhow!("db://app:hunter2@host is down").context("no"))
     }
     // Global, because the pool's threads must see it. Lines of other tests are passed over below.
     let log = Log::default();
@@ -67,5 +67,10 @@ async fn calls_have_spans_by_the_conventions_and_without_arguments() {
             .count(),
         2
     );
+    assert!(has_line(&[
+        "WARN",
+        r#"tool="span_inner""#,
+        r#"cause="db://app:****@host is down""#
+    ]));
     assert!(!log.contains("hunter2"));
 }

@@ -214,11 +214,12 @@ async fn an_unknown_key_is_refused_wherever_serde_would_drop_it() {
 }
 
 #[tokio::test]
-async fn what_only_serde_would_accept_is_refused() {
-    refused(
+async fn what_only_serde_would_accept_is_repaired_or_refused() {
+    arrives(
         echo::<Lenient>(),
         r#"{"colour": "red"}"#,
-        &["did you mean `color`"],
+        r#"{"color":"red","mode":null}"#,
+        &[RepairKind::Alias],
     )
     .await;
     refused(
@@ -343,12 +344,12 @@ async fn null_means_left_out_at_any_depth() {
     #[data]
     struct Tuning {
         #[serde(default = "three")]
-        level: Option<u8>,
+        level: u8,
         #[serde(default)]
         loud: bool,
     }
-    fn three() -> Option<u8> {
-        Some(3)
+    fn three() -> u8 {
+        3
     }
     arrives(
         echo::<Vec<Tuning>>(),

@@ -50,7 +50,7 @@ fn the_spec_comes_from_the_doc_comment_and_the_options() {
             spec.is_idempotent(),
             spec.is_destructive()
         ),
-        (false, true, false)
+        (false, true, true)
     );
     assert_eq!(spec.tags(), ["orders", "eu-only"]);
     assert_eq!(

@@ -89,19 +89,6 @@ async fn an_err_never_passes_as_a_success() {
 }
 
 #[tokio::test]
-async fn the_causes_of_an_anyhow_error_are_read() {
-    let tool = returning!(
-        anyhow::Result<u8>,
-        Err(anyhow::anyhow!("disk full").context("cannot save"))
-    );
-    assert_error(
-        &call(tool, "{}").await,
-        ErrorKind::Failed,
-        &["cannot save: disk full"],
-    );
-}
-
-#[tokio::test]
 async fn a_tool_error_keeps_its_kind_metadata_and_instructions() {
     let tool = returning!(
         Result<u8, ToolError>,

@@ -8,8 +8,4 @@ use toolwright::tool;
 #[tool]
 fn greet(_name: String) {}
 
-#[doc = concat!("Wave", ".")]
-#[tool(manual)]
-fn wave() {}
-
 fn main() {}

@@ -45,15 +45,14 @@ impl<'a> Walk<'a> {
                 name.clone_into(key);
                 continue;
             }
-            match self
-                .may_repair
-                .then(|| rule.names.restyled(key))
-                .flatten()
-                .filter(|name| !is_unknown(name))
+            match rule
+                .names
+                .repaired(key, RepairKind::KeyStyle)
+                .filter(|(name, _)| self.may_repair && !is_unknown(name))
             {
-                Some(name) => {
+                Some((name, repair)) => {
                     name.clone_into(key);
-                    self.repaired(&path.member(key), RepairKind::KeyStyle);
+                    self.repaired(&path.member(key), repair);
                 }
                 None => has_unknown = true,
             }

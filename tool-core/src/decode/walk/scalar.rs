@@ -120,8 +120,15 @@ impl<'a> Walk<'a> {
             .as_ref()
             .filter(|choices| !choices.strings.contains(text))
         {
-            match choices.strings.restyled(text).filter(|_| self.may_repair) {
-                Some(choice) => choice.clone_into(text),
+            match choices
+                .strings
+                .repaired(text, RepairKind::ChoiceStyle)
+                .filter(|_| self.may_repair)
+            {
+                Some((choice, repair)) => {
+                    choice.clone_into(text);
+                    self.repaired(path, repair);
+                }
                 None if path.is_secret() || !self.findings.lists_faults() => {
                     return Err(String::new());
                 }
@@ -133,10 +140,12 @@ impl<'a> Walk<'a> {
                         .unwrap_or_default());
                 }
             }
-            self.repaired(path, RepairKind::ChoiceStyle);
         }
         if rule.length.is_limited() && !rule.length.admits(text.chars().count()) {
             return Err(format!(" (length {})", text.chars().count()));
+        }
+        if rule.format_test.is_some_and(|is_valid| !is_valid(text)) {
+            return Err(String::new());
         }
         match &rule.pattern {
             Some(pattern) if !pattern.is_match(text) => Err(String::new()),

@@ -44,6 +44,7 @@ export interface Tool {
   tags: string[];
   read_only: boolean;
   idempotent: boolean;
+  destructive: boolean;
   deferred: boolean;
   source: string;
   requires: Key[];
@@ -178,6 +179,7 @@ export interface RecordDetail extends CallRecord {
   agent: string | null;
   arguments: string | null;
   text: string | null;
+  cause: string | null;
   faults: Remark[];
   repairs: Remark[];
   notes: Record<string, string>;

@@ -83,6 +83,8 @@ pub(super) struct RecordDetail {
     /// Repaired, with pinned ones, and with secrets masked. Null if they were refused and may hold a secret.
     arguments: Option<String>,
     text: Option<String>,
+    /// What the model was not shown of an error.
+    cause: Option<String>,
     faults: Vec<Remark>,
     repairs: Vec<Remark>,
     notes: BTreeMap<String, String>,
@@ -242,6 +244,7 @@ pub(super) async fn show(
         agent: record.origin().agent().map(str::to_owned),
         arguments: record.arguments().map(str::to_owned),
         text: record.text().map(str::to_owned),
+        cause: record.cause().map(str::to_owned),
         faults: record.faults().iter().map(Remark::from).collect(),
         repairs: record.repairs().iter().map(Remark::from).collect(),
         notes: owned(record.notes()),

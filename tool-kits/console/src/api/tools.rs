@@ -27,6 +27,7 @@ struct ToolFacts {
     tags: Vec<String>,
     read_only: bool,
     idempotent: bool,
+    destructive: bool,
     /// Whether an agent has to find it by search.
     deferred: bool,
     /// Where it is defined.
@@ -116,6 +117,7 @@ impl ToolFacts {
             tags: spec.tags().to_vec(),
             read_only: spec.is_read_only(),
             idempotent: spec.is_idempotent(),
+            destructive: spec.is_destructive(),
             deferred: spec.is_deferred(),
             source: spec.source(),
             requires: spec.requires().iter().map(Key::from).collect(),

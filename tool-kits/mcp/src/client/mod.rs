@@ -121,6 +121,12 @@ fn mounted_tool(client: &Arc<Client>, remote: rmcp::model::Tool, name: String) -
     if let Some(title) = title {
         tool = tool.with_title(title);
     }
+    if let Some(is_destructive) = hints.destructive_hint {
+        tool = tool.with_destructive(is_destructive);
+    }
+    if let Some(is_open) = hints.open_world_hint {
+        tool = tool.with_open_world(is_open);
+    }
     match (hints.read_only_hint, hints.idempotent_hint) {
         (Some(true), _) => tool.read_only(),
         (_, Some(true)) => tool.idempotent(),

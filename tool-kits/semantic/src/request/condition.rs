@@ -33,6 +33,7 @@ impl Condition {
         offer: &Offer,
         Filter { field, op, value }: &Filter,
     ) -> Result<Self, String> {
+        let value = value.as_ref().unwrap_or(&Value::Null);
         let values = match value {
             Value::Null => &[],
             Value::Array(values) => &values[..],

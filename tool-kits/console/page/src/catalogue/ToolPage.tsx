@@ -69,11 +69,10 @@ export function Hints({ tool }: { tool: Tool }): VNode {
     <>
       {tool.read_only ? (
         <Badge tone="good">read-only</Badge>
-      ) : tool.idempotent ? (
-        <Badge>idempotent</Badge>
       ) : (
-        <Badge tone="warn">can change things</Badge>
+        <Badge tone="warn">{tool.destructive ? "can change things" : "can add things"}</Badge>
       )}
+      {tool.idempotent && !tool.read_only && <Badge>idempotent</Badge>}
       {tool.policy.needs_approval && <Badge tone="warn">needs approval</Badge>}
       {tool.tags.map((tag) => (
         <Badge>{tag}</Badge>

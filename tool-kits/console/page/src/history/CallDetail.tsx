@@ -116,6 +116,12 @@ export function CallDetail({
                 <ForModel outcome={{ text: record.text }} />
               </>
             )}
+            {record.cause !== null && (
+              <>
+                <h3>The cause, which the model did not read</h3>
+                <Code text={record.cause} />
+              </>
+            )}
             <Notes notes={record.notes} />
           </>
         )}

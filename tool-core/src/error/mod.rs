@@ -1,12 +1,17 @@
+pub(crate) mod convert;
+pub(crate) mod credentials;
+pub(crate) mod source;
+
 use std::error::Error;
 use std::fmt;
-use std::sync::Arc;
+use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Fault;
 use crate::notes::Notes;
+use source::Source;
 
 /// Why a call did not succeed. The list may grow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -58,11 +63,41 @@ impl fmt::Display for ErrorKind {
 
 /// An error written for the model: what is wrong, and how to fix it.
 ///
-/// `?` turns any [`Error`] into one, which is why it is not an `Error` itself. A registry that
-/// masks errors hides the text of those converted ones, and shows only what was written with
-/// [`new`](Self::new), [`failed`](Self::failed) or [`invalid_arguments`](Self::invalid_arguments).
-#[derive(Clone, Debug)]
-pub struct ToolError(pub(crate) Box<Details>);
+/// `?` turns any [`Error`] into one, which is why it is not an `Error` itself. The model then reads that error's own
+/// message, and its causes go to the audit record. `?` also turns a `ToolError` into an `anyhow::Error` or a boxed
+/// error, and thiserror takes it as a source. Wrapped in any of these, it keeps its kind and instructions.
+///
+/// ```
+/// # use toolwright_core::{ErrorKind, ToolError};
+/// fn book() -> anyhow::Result<()> {
+///     Err(ToolError::invalid_arguments("That day is full.").with_fault("day", "choose a later one"))?
+/// }
+///
+/// let error = book().map_err(ToolError::from_error).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::InvalidArguments);
+/// assert_eq!(error.message(), "That day is full.\n- `day`: choose a later one");
+/// ```
+#[derive(Clone)]
+pub struct ToolError(pub(crate) Box<AsError>);
+
+/// A [`ToolError`] as a link in a chain of errors. Its source is its [`Details`], so that they are found even behind a
+/// transparent wrapper, which takes this link's place.
+#[derive(Clone)]
+pub(crate) struct AsError(pub(crate) Details);
+
+impl Deref for AsError {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl DerefMut for AsError {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Details {
@@ -70,7 +105,7 @@ pub(crate) struct Details {
     pub(crate) message: String,
     pub(crate) notes: Notes,
     pub(crate) faults: Vec<Fault>,
-    pub(crate) source: Option<Arc<dyn Error + Send + Sync>>,
+    pub(crate) source: Option<Source>,
     /// The message is another error's text, which nobody wrote for a model.
     pub(crate) foreign: bool,
     pub(crate) permanent: bool,
@@ -79,7 +114,7 @@ pub(crate) struct Details {
 impl ToolError {
     /// An error of any kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details {
+        Self(Box::new(AsError(Details {
             kind,
             message: message.into(),
             notes: Notes::default(),
@@ -87,7 +122,7 @@ impl ToolError {
             source: None,
             foreign: false,
             permanent: false,
-        }))
+        })))
     }
 
     /// The tool could not do what was asked.
@@ -98,6 +133,15 @@ impl ToolError {
     /// The arguments fit the schema but are wrong, and the model should send others.
     pub fn invalid_arguments(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidArguments, message)
+    }
+
+    /// Says what is wrong with the argument at this path, such as `items[0].count`. The model reads it below the message.
+    #[must_use]
+    pub fn with_fault(mut self, path: impl Into<String>, message: impl Into<String>) -> Self {
+        let fault = Fault::new(path, message);
+        self.0.message.push_str(&format!("\n- {fault}"));
+        self.0.faults.push(fault);
+        self
     }
 
     /// Adds a fact that the model reads under `metadata`.
@@ -114,10 +158,10 @@ impl ToolError {
         self
     }
 
-    /// Keeps the cause for the host. The model does not read it.
+    /// Keeps the cause for the application, its audit trail and its log. The model does not read it.
     #[must_use]
     pub fn with_source(mut self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        self.0.source = Some(source.into().into());
+        self.0.source = Some(Source::Boxed(source.into().into()));
         self
     }
 
@@ -163,14 +207,20 @@ impl ToolError {
         &self.0.notes.instructions
     }
 
-    /// What was wrong with which argument, when decoding refused the call.
+    /// What was wrong with which argument.
     pub fn faults(&self) -> &[Fault] {
         &self.0.faults
     }
 
     /// The tool's own error or the text of its panic, also when the model was not shown it.
     pub fn source(&self) -> Option<&(dyn Error + Send + Sync + 'static)> {
-        self.0.source.as_deref()
+        self.0.source.as_ref().map(Source::as_error)
+    }
+
+    /// What its [`source`](Self::source) and the causes of that say beyond its message, with credentials masked. This is
+    /// what the audit record and the log get.
+    pub fn cause(&self) -> Option<String> {
+        Some(source::chain_text(self.source()?, self.message())).filter(|text| !text.is_empty())
     }
 
     pub(crate) fn with_faults(mut self, faults: Vec<Fault>) -> Self {
@@ -185,22 +235,8 @@ impl fmt::Display for ToolError {
     }
 }
 
-impl<E: Error + Send + Sync + 'static> From<E> for ToolError {
-    fn from(error: E) -> Self {
-        foreign(format!("{error:#}"), Box::new(error))
+impl fmt::Debug for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ToolError").field(&self.0.0).finish()
     }
-}
-
-/// Lets `?` pass a `ToolError` out of a `main` that returns a boxed error.
-impl From<ToolError> for Box<dyn Error> {
-    fn from(error: ToolError) -> Self {
-        error.0.message.into()
-    }
-}
-
-/// An error that a tool passed on rather than wrote for the model.
-pub fn foreign(message: String, source: Box<dyn Error + Send + Sync>) -> ToolError {
-    let mut error = ToolError::failed(message).with_source(source);
-    error.0.foreign = true;
-    error
 }

@@ -1,0 +1,24 @@
+//! The example, against a mock provider on loopback.
+
+use async_openai::Client;
+use async_openai::config::OpenAIConfig;
+use test_support::clients::Scene;
+use toolwright_agent::Protocol;
+
+#[tokio::test]
+async fn a_run_finishes() {
+    let scene = Scene::new(Protocol::Chat);
+    let client = Client::with_config(
+        OpenAIConfig::new()
+            .with_api_key("key")
+            .with_api_base(scene.mock.listen().await),
+    );
+    let answer = with_async_openai::ask(
+        &client,
+        "model",
+        &scene.session,
+        "Draw three bars, and wipe everything.",
+    )
+    .await;
+    scene.assert_finished(&answer.unwrap());
+}

@@ -1,0 +1,98 @@
+//! Gives a session's tools to a [genai](https://docs.rs/genai) client.
+//!
+//! ```no_run
+//! use genai::chat::ChatRequest;
+//! use toolwright::{Caller, Registry};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let session = Registry::discover()?.session_for(Caller::new("user-7"));
+//! let client = genai::Client::new()?;
+//! let mut request = ChatRequest::from_user("Which issues are open?").with_tools(toolwright_genai::tools(&session));
+//! for _ in 0..10 {
+//!     let response = client.exec_chat("gpt-5.2", request.clone(), None).await?;
+//!     if response.tool_calls().is_empty() {
+//!         println!("{}", response.first_text().unwrap_or_default());
+//!         break;
+//!     }
+//!     request = request.append_messages(toolwright_genai::answer(&session, response).await);
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! Each call is the session's, so repair, policies, approval and the audit trail apply. genai parses the arguments
+//! first, so text that is not JSON is left to genai.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use genai::chat::{Binary, ChatMessage, ChatResponse, ContentPart, Tool, ToolCall, ToolResponse};
+use toolwright::{Channel, Dialect, Origin, Request, Session};
+
+/// The tools that the session's caller may use, for `ChatRequest::with_tools`.
+pub fn tools(session: &Session) -> Vec<Tool> {
+    // genai may send them to any provider, and this dialect has only the keywords that all of them take.
+    let declarations = Dialect::OpenAiChat.declare(session.tools()).to_value();
+    let functions = declarations
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|declaration| &declaration["function"]);
+    functions
+        .filter_map(|function| {
+            let tool = Tool::new(function["name"].as_str()?)
+                .with_description(function["description"].as_str()?);
+            Some(tool.with_schema(function["parameters"].clone()))
+        })
+        .collect()
+}
+
+/// Runs the response's calls, and gives the messages to append to the request: the model's own turn, and then the results.
+pub async fn answer(session: &Session, response: ChatResponse) -> Vec<ChatMessage> {
+    let results = results(session, response.tool_calls()).await;
+    let turn =
+        ChatMessage::assistant(response.content).with_reasoning_content(response.reasoning_content);
+    std::iter::once(turn).chain(results).collect()
+}
+
+/// Runs one turn's calls at once, such as those of a stream, and gives only the messages with their results.
+///
+/// genai takes no image in a tool's result, so images follow in a message of the user's.
+pub async fn results<'a>(
+    session: &Session,
+    calls: impl IntoIterator<Item = &'a ToolCall>,
+) -> Vec<ChatMessage> {
+    let calls: Vec<_> = calls.into_iter().collect();
+    if calls.is_empty() {
+        return Vec::new();
+    }
+    let request = |call: &&ToolCall| {
+        Request::new(&call.fn_name, &call.fn_arguments)
+            .with_provider_call_id(&call.call_id)
+            .with_origin(Origin::new(Channel::Chat))
+    };
+    let requests: Vec<_> = calls.iter().map(request).collect();
+    let outcomes = session.send_all(requests).await;
+    let mut images = Vec::new();
+    let mut responses = Vec::new();
+    for (call, outcome) in calls.into_iter().zip(outcomes) {
+        responses.push(ToolResponse::from_tool_call(
+            call,
+            outcome.text_with_parts(session.registry().limits()),
+        ));
+        for (media_type, data) in outcome.images() {
+            images.push(ContentPart::Text(format!(
+                "An image from the call `{}` of `{}`:",
+                call.call_id, call.fn_name
+            )));
+            images.push(ContentPart::Binary(Binary::from_base64(
+                media_type,
+                BASE64_STANDARD.encode(data),
+                None,
+            )));
+        }
+    }
+    let mut messages = vec![ChatMessage::from(responses)];
+    if !images.is_empty() {
+        messages.push(ChatMessage::user(images));
+    }
+    messages
+}
