@@ -141,7 +141,7 @@ impl Mock {
             let mut reply = if streams {
                 Reply::stream(&wire::events(protocol, &whole))
             } else {
-                Reply::new(200, whole)
+                Reply::new(200, whole).with(("content-type", "application/json"))
             };
             reply.chunks.extend(
                 (streams && protocol == Protocol::Chat).then(|| b"data: [DONE]\n\n".to_vec()),
