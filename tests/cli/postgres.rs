@@ -1,11 +1,11 @@
 //! What needs both PostgreSQL and a process's own environment.
 
-use test_support::engines::server;
+use test_support::engines::{as_ordinary_role, server};
 
 #[test]
 #[ignore = "needs a server: scripts/test postgres"]
 fn tls_trusts_the_certificate_that_the_environment_names() {
-    let url = server("postgres?sslmode=require");
+    let url = as_ordinary_role(&server("postgres?sslmode=require"));
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(
         folder.path().join("toolwright.toml"),

@@ -18,6 +18,8 @@ mod manual {
     mod errors {}
     #[doc = include_str!("../../docs/lookups.md")]
     mod lookups {}
+    #[doc = include_str!("../../docs/table-files.md")]
+    mod table_files {}
     #[doc = include_str!("../../docs/sql.md")]
     mod sql {}
     #[doc = include_str!("../../docs/lava.md")]

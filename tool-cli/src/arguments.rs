@@ -58,6 +58,9 @@ pub(crate) enum Command {
     /// Have a model answer a prompt with the tools
     #[cfg(feature = "agent")]
     Agent(Agent),
+    /// Copy a table file into `database`, where it can be written to
+    #[cfg(feature = "lookup")]
+    Import(Import),
     /// Show the audit trail, newest first
     #[cfg(feature = "store")]
     History(History),
@@ -240,6 +243,16 @@ pub(crate) struct Prune {
     /// Remove the artifacts of that age too
     #[arg(long)]
     pub(crate) artifacts: bool,
+}
+
+#[cfg(feature = "lookup")]
+#[derive(Args)]
+pub(crate) struct Import {
+    /// A CSV, TSV, JSON, spreadsheet or Parquet file
+    pub(crate) file: PathBuf,
+    /// The table's name [default: the file's stem]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) table: Option<String>,
 }
 
 fn dialects() -> impl TypedValueParser<Value = Dialect> {

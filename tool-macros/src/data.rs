@@ -108,6 +108,22 @@ fn annotate(field: &mut Field, krate: &Path, crate_text: &str) {
         });
         own.any(|attribute| types::mentions(attribute, word))
     };
+    let is_rfc3339 = field.attrs.iter().any(|attribute| {
+        attribute.path().is_ident("serde")
+            && types::words(attribute)
+                .iter()
+                .any(|word| word.contains("serde::rfc3339"))
+    });
+    let has_own_schema = field.attrs.iter().any(|attribute| {
+        attribute.path().is_ident("schemars")
+            && (types::mentions(attribute, "with") || types::mentions(attribute, "schema_with"))
+    });
+    if is_rfc3339 && !has_own_schema && is_of_time(&field.ty) {
+        // schemars would take serde's module for a type.
+        let with = format!("{crate_text}::Iso8601::<{}>", field.ty.to_token_stream());
+        field.attrs.push(parse_quote!(#[schemars(with = #with)]));
+        return;
+    }
     let has_foreign_reader = field
         .attrs
         .iter()

@@ -39,23 +39,29 @@ pub(crate) fn name(written: &Type) -> String {
     }
 }
 
+/// The `K` and `V` of `Map<K, V>`.
+pub(crate) fn arguments(written: &Type) -> Vec<&Type> {
+    let Type::Path(path) = bare(written) else {
+        return Vec::new();
+    };
+    let Some(PathArguments::AngleBracketed(arguments)) =
+        path.path.segments.last().map(|last| &last.arguments)
+    else {
+        return Vec::new();
+    };
+    let types = arguments.args.iter().filter_map(|argument| match argument {
+        GenericArgument::Type(argument) => Some(argument),
+        _ => None,
+    });
+    types.collect()
+}
+
 /// The `T` of `Wrapper<T>`.
 pub(crate) fn content<'a>(written: &'a Type, wrapper: &str) -> Option<&'a Type> {
-    let Type::Path(path) = bare(written) else {
-        return None;
-    };
-    let last = path
-        .path
-        .segments
-        .last()
-        .filter(|last| last.ident == wrapper)?;
-    let PathArguments::AngleBracketed(arguments) = &last.arguments else {
-        return None;
-    };
-    let GenericArgument::Type(content) = arguments.args.first()? else {
-        return None;
-    };
-    Some(content)
+    arguments(written)
+        .first()
+        .copied()
+        .filter(|_| name(written) == wrapper)
 }
 
 /// The `T` of `Option<T>` or `Vec<T>`.

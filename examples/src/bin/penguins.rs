@@ -2,34 +2,33 @@
 //! The table passes between them in the session, and the model never reads its rows.
 
 use toolwright::{BuildError, Content, Part, Registry, Reply, Rich, Session, ToolError, tool};
+use toolwright_sql::Database;
 
 #[derive(Clone, PartialEq)]
 struct Penguin {
-    species: &'static str,
+    species: String,
     bill_mm: Option<f64>,
 }
 
 struct Table(Vec<Penguin>);
 
-/// Made-up measurements, with a gap and a repeat for the check to find.
-const MEASURED: [(&str, Option<f64>); 6] = [
-    ("Adelie", Some(38.5)),
-    ("Adelie", None),
-    ("Chinstrap", Some(49.0)),
-    ("Gentoo", Some(46.5)),
-    ("Gentoo", Some(46.5)),
-    ("Gentoo", Some(50.5)),
-];
+/// Made-up measurements as R writes them, with a gap and a repeat for the check to find.
+const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/data/penguins.csv");
 
 /// Load the table of penguins.
 #[tool(read_only, provides(table), hide_result)]
-async fn load_penguins() -> Table {
-    Table(
-        MEASURED
-            .iter()
-            .map(|&(species, bill_mm)| Penguin { species, bill_mm })
-            .collect(),
-    )
+async fn load_penguins() -> Result<Table, toolwright_sql::Error> {
+    let database = Database::for_files()?;
+    database.load(FILE).await?;
+    // `NA` among numbers is null, so `bill_mm` is a column of numbers.
+    let rows = database
+        .query("SELECT species, bill_mm FROM penguins")
+        .await?;
+    let penguins = rows.rows().iter().map(|row| Penguin {
+        species: row[0].as_str().unwrap_or_default().to_owned(),
+        bill_mm: row[1].as_f64(),
+    });
+    Ok(Table(penguins.collect()))
 }
 
 #[toolwright::data(result)]
@@ -92,7 +91,7 @@ async fn show_card(
     }
     let rows = filtered_table.0.iter().map(|penguin| {
         [
-            penguin.species.into(),
+            penguin.species.as_str().into(),
             toolwright::serde_json::json!(penguin.bill_mm),
         ]
     });

@@ -17,10 +17,15 @@ pub async fn new_postgres() -> String {
     Database::open(&server("postgres"))
         .await
         .unwrap()
-        .execute(format!("CREATE DATABASE {name}"))
+        .execute(format!("CREATE DATABASE {name} OWNER app"))
         .await
         .unwrap();
     server(&name)
+}
+
+/// The same URL for the role that owns each new database, and is no superuser.
+pub fn as_ordinary_role(url: &str) -> String {
+    url.replace("postgres@", "app@")
 }
 
 /// An empty database there.

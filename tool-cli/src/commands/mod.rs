@@ -6,6 +6,8 @@ mod console;
 mod describe;
 #[cfg(feature = "store")]
 mod history;
+#[cfg(feature = "lookup")]
+mod import;
 #[cfg(all(feature = "lambda", target_os = "linux"))]
 mod lambda;
 #[cfg(feature = "store")]
@@ -81,6 +83,8 @@ pub(crate) async fn run(
         Command::Console(options) => console::run(open(Mode::Edit).await?, options, json).await,
         #[cfg(feature = "agent")]
         Command::Agent(options) => agent::run(open(Mode::Serve).await?, options, json).await,
+        #[cfg(feature = "lookup")]
+        Command::Import(options) => import::run(options, json).await,
         #[cfg(feature = "store")]
         Command::History(options) => history::run(&registry, options, json).await,
         #[cfg(feature = "store")]

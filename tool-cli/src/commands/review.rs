@@ -21,7 +21,7 @@ pub(super) async fn check(opened: &Opened, options: &Check, as_json: bool) -> Re
     };
     let tools = || opened.session.registry().tools();
     let report = toolwright::check(tools(), dialects);
-    let cautions = opened.project.warnings().await?;
+    let cautions = opened.project.warnings();
     let problems: Vec<_> = opened
         .project
         .problems()

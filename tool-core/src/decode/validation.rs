@@ -66,7 +66,26 @@ impl Decoder {
                 .and_then(|rule| rule.names.restyled(key))
                 .unwrap_or(key);
             let member = forms().find_map(|form| self.member_rule(form, name));
-            self.report_at(rest, message, member, &path.member(name), findings);
+            let is_unlisted =
+                member.is_none() && rule.is_some_and(|rule| rule.names.iter().len() > 0);
+            if !is_unlisted {
+                self.report_at(rest, message, member, &path.member(name), findings);
+            } else if step.ends_with('.') && rule.is_some_and(|rule| names_a_member(rest, rule)) {
+                // A flattened field.
+                self.report_at(rest, message, rule, path, findings);
+            } else {
+                // A renamed field, whose name the model has never seen.
+                let message = format!("{message} (in the field for {})", key.replace('_', " "));
+                self.report_at(&[], &message, rule, path, findings);
+            }
         }
     }
+}
+
+fn names_a_member(steps: &[&str], rule: &Rule) -> bool {
+    steps.iter().any(|step| {
+        rule.names
+            .restyled(step.trim_end_matches(['.', '[', ']']))
+            .is_some()
+    })
 }

@@ -35,13 +35,18 @@ impl Source {
             .chain(chain(self.as_error()).filter_map(|link| link.downcast_ref()))
     }
 
-    fn find<E: Error + Send + Sync + 'static>(&self) -> Option<&E> {
-        if let Self::Anyhow(error) = self
-            && let Some(found) = error.downcast_ref()
-        {
-            return Some(found);
-        }
-        chain(self.as_error()).find_map(|link| link.downcast_ref())
+    /// Each `E` inside it, outermost first.
+    fn errors_of_type<E: Error + Send + Sync + 'static>(&self) -> impl Iterator<Item = &E> {
+        let in_chain: Vec<&E> = chain(self.as_error())
+            .filter_map(|link| link.downcast_ref())
+            .collect();
+        let as_context = match self {
+            Self::Anyhow(error) => error.downcast_ref::<E>(),
+            Self::Boxed(_) => None,
+        };
+        let as_context =
+            as_context.filter(|&own| !in_chain.iter().any(|&link| std::ptr::eq(link, own)));
+        as_context.into_iter().chain(in_chain)
     }
 }
 
@@ -65,13 +70,13 @@ pub(crate) fn chain_text(error: &(dyn Error + 'static), known: &str) -> String {
     texts.join(": ")
 }
 
-/// What `map` makes of an `E` in the chain of an error that a tool passed on.
+/// What `map` makes of the first `E` that it takes in the chain of an error that a tool passed on.
 pub fn mapped<E: Error + Send + Sync + 'static>(
     error: &ToolError,
-    map: impl FnOnce(&E) -> Option<ToolError>,
+    map: impl FnMut(&E) -> Option<ToolError>,
 ) -> Option<ToolError> {
     let source = error.0.source.as_ref().filter(|_| error.0.foreign)?;
-    let mut mapped = map(source.find()?)?;
+    let mut mapped = source.errors_of_type().find_map(map)?;
     mapped.0.source.get_or_insert_with(|| source.clone());
     Some(mapped)
 }

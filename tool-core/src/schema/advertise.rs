@@ -120,6 +120,9 @@ pub(super) fn one_object(forms: &[&Object]) -> Object {
                 &format!("Only when `{tag}` is {}.", words::list(values, "or")),
             );
         }
+        if tag == Some(name) {
+            describe_forms(&mut schema, forms, name);
+        }
         properties.set(name, schema);
     }
     let always = |name: &Json| {
@@ -146,6 +149,16 @@ pub(super) fn one_object(forms: &[&Object]) -> Object {
         "additionalProperties",
         open.cloned().unwrap_or(Json::Bool(is_free)),
     )
+}
+
+/// A tag can have no doc comment, so those of the variants describe it.
+fn describe_forms(schema: &mut Object, forms: &[&Object], tag: &str) {
+    for form in forms {
+        if let (Some(value), Some(description)) = (only_choice(form, tag), form.text("description"))
+        {
+            add_note(schema, &format!("{value}: {description}"));
+        }
+    }
 }
 
 fn member<'a>(form: &'a Object, name: &str) -> Option<&'a Object> {

@@ -119,10 +119,20 @@ fn flattened(parameter: &Declaration, mut schema: Object) -> Result<Vec<Object>,
     schema.retain(|(keyword, _)| !super::merge::is_annotation(keyword));
     let mut forms = match schema.take_list("anyOf") {
         Some(branches) => {
-            let forms = branches
-                .into_iter()
-                .map(|branch| flattened(parameter, object_form(branch)));
-            return Ok(forms.collect::<Result<Vec<_>, _>>()?.concat());
+            let mut forms = Vec::new();
+            for branch in branches.into_iter().map(object_form) {
+                // A variant's own description goes to its tag.
+                let description = branch
+                    .get("description")
+                    .map(|text| ("description".to_owned(), text.clone()));
+                for mut form in flattened(parameter, branch)? {
+                    if !form.has("description") {
+                        form.extend(description.clone());
+                    }
+                    forms.push(form);
+                }
+            }
+            return Ok(forms);
         }
         None if schema.is_empty() => {
             vec![Object::default().with("additionalProperties", Object::default())]

@@ -116,6 +116,7 @@ impl Lava {
         let (header, template) = Header::parse(text).map_err(failure)?;
         let access = match self.database.as_ref().filter(|_| !header.is_prompt) {
             Some(database) => Access::new(
+                database,
                 database
                     .tables()
                     .await

@@ -19,6 +19,7 @@ pub struct Tables {
     database: Database,
     ranking: Ranking,
     runs_sql: bool,
+    allows_superuser: bool,
 }
 
 #[data]
@@ -46,6 +47,7 @@ impl Tables {
             database,
             ranking: Ranking::default(),
             runs_sql: false,
+            allows_superuser: false,
         }
     }
 
@@ -54,11 +56,28 @@ impl Tables {
         Self { ranking, ..self }
     }
 
-    /// Adds `run_sql`. A caller can then read all that the database's user can.
+    /// Adds `run_sql`. A caller can then read all that the database's user can, so it refuses a PostgreSQL superuser, and a role that can read a store.
     pub fn with_sql(self) -> Self {
         Self {
             runs_sql: true,
             ..self
+        }
+    }
+
+    /// Lets `run_sql` run as a PostgreSQL superuser, although a query can then write the server's files and end other sessions.
+    pub fn allow_superuser(self) -> Self {
+        Self {
+            allows_superuser: true,
+            ..self
+        }
+    }
+
+    /// Gives the error that each call of `run_sql` would, because of the rights of the database's user.
+    pub async fn check_rights(&self) -> Result<(), toolwright_sql::Error> {
+        if self.runs_sql {
+            check_rights(&self.database, self.allows_superuser).await
+        } else {
+            Ok(())
         }
     }
 
@@ -68,6 +87,7 @@ impl Tables {
             database,
             ranking,
             runs_sql,
+            allows_superuser,
         } = self.clone();
         let sql_purpose = match database.engine() {
             Engine::Sqlite => {
@@ -80,6 +100,7 @@ impl Tables {
         };
         let state = Arc::new(State {
             database: database.clone(),
+            allows_superuser,
             index: Index::new(ranking),
             uploads: PerCaller::new(),
         });
@@ -100,8 +121,19 @@ impl Tables {
     }
 }
 
+async fn check_rights(
+    database: &Database,
+    allows_superuser: bool,
+) -> Result<(), toolwright_sql::Error> {
+    if !allows_superuser {
+        database.refuse_superuser().await?;
+    }
+    database.refuse_readable_store().await
+}
+
 struct State {
     database: Database,
+    allows_superuser: bool,
     index: Result<Index, Error>,
     uploads: PerCaller<Uploaded>,
 }
@@ -175,10 +207,11 @@ impl State {
             .map(|(_, table)| table)
             .collect();
         call.provide(FOUND, found.clone())?;
-        Ok(with_problems(
-            found,
-            uploaded.as_ref().map_or(&[], |own| &own.problems),
-        ))
+        let mut result = with_problems(found, uploaded.as_ref().map_or(&[], |own| &own.problems));
+        for error in self.database.load_errors() {
+            result = result.with_part(Part::markdown(format!("A file was left out. {error}")));
+        }
+        Ok(result)
     }
 
     async fn run(
@@ -186,13 +219,18 @@ impl State {
         Sql { sql, limit }: Sql,
         call: Call,
     ) -> Result<Rich<Rows>, ToolError> {
-        let is_for_uploads = self.database.engine() == Engine::Sqlite
-            || sql.to_lowercase().replace('"', "").contains("uploads.");
-        let uploaded = if is_for_uploads {
+        let is_sqlite = self.database.engine() == Engine::Sqlite;
+        let uploaded = if is_sqlite || sql.to_lowercase().contains("uploads") {
             self.uploaded(&call).await?
         } else {
             None
         };
+        let uploaded = uploaded.filter(|own| is_sqlite || own.database.is_named_in(&sql));
+        if uploaded.is_none() {
+            check_rights(&self.database, self.allows_superuser)
+                .await
+                .map_err(toolwright_sql::Error::into_tool_error)?;
+        }
         let mut statement = Statement::new(sql).with_row_limit(limit.unwrap_or(100).into());
         if let Some(deadline) = call.deadline() {
             statement = statement.with_timeout(deadline - tokio::time::Instant::now());

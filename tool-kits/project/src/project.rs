@@ -104,12 +104,18 @@ impl Project {
         problems
     }
 
-    /// What works, and may not do what its author expects, such as a tool that writes to a table from a file.
-    pub async fn warnings(&self) -> Result<Vec<String>> {
+    /// What loads and will not do what its author expects, such as a tool that writes where there is no `database`.
+    pub fn warnings(&self) -> Vec<String> {
         #[cfg(feature = "lookup")]
-        return crate::parts::tables::lost_writes(&self.registry()).await;
-        #[cfg(not(feature = "lookup"))]
-        Ok(Vec::new())
+        if self.version().config.keys.database.is_none()
+            && crate::parts::tables::database_of(&self.0.context.own).is_none()
+        {
+            return crate::parts::tables::failing_writes(
+                &self.registry(),
+                &self.version().scan.tools,
+            );
+        }
+        Vec::new()
     }
 
     /// Gives this function the registry now, and again after each reload. It should return quickly, and must not
@@ -143,7 +149,7 @@ impl Project {
             .map_err(|cause| Error::of(ErrorKind::Unavailable, cause))?
     }
 
-    /// Stops following the files, and ends the mounted servers and the sandboxes.
+    /// Stops following the files, ends the mounted servers and the sandboxes, and deletes temporary copies of data.
     pub async fn close(&self) {
         lock(&self.0.background).abort_all();
         lock(&self.0.followers).clear();

@@ -20,7 +20,7 @@ pub(crate) struct Version {
     pub(crate) problems: Vec<Error>,
     /// Why each file of data that is still at an earlier version cannot be loaded.
     pub(crate) stale: Vec<Error>,
-    scan: Scan,
+    pub(crate) scan: Scan,
 }
 
 impl Version {

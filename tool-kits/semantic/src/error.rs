@@ -34,7 +34,9 @@ impl Error {
 
     pub(crate) fn of_database(cause: toolwright_sql::Error) -> Self {
         let error = match cause.kind() {
-            toolwright_sql::ErrorKind::Connection => Self::failed(&cause),
+            toolwright_sql::ErrorKind::Connection | toolwright_sql::ErrorKind::File => {
+                Self::failed(&cause)
+            }
             toolwright_sql::ErrorKind::Timeout => Self::new(
                 ErrorKind::Timeout,
                 "the query took too long; filter it, or ask for fewer dimensions",

@@ -1,5 +1,6 @@
 use serde::Serialize;
 
+use crate::files::TableFacts;
 use crate::{Rows, Value};
 
 /// A table or view.
@@ -11,6 +12,8 @@ pub struct Table {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) description: Option<String>,
     columns: Vec<Column>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
     #[serde(skip)]
     is_from_file: bool,
 }
@@ -25,6 +28,8 @@ pub struct Column {
     is_key: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
+    #[serde(skip)]
+    is_mixed: bool,
 }
 
 impl Table {
@@ -58,9 +63,30 @@ impl Table {
         &self.columns
     }
 
-    /// Whether it was loaded from a file, so that a write to it lasts only for this process.
+    /// What was passed over in its file, such as a title or a row of totals.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Whether it was loaded from a file, and so is read-only, except in a [temporary](crate::Database::temporary) database.
     pub fn is_from_file(&self) -> bool {
         self.is_from_file
+    }
+
+    pub(crate) fn add_facts(&mut self, facts: &TableFacts) {
+        self.notes.clone_from(&facts.notes);
+        for (column, facts) in self
+            .columns
+            .iter_mut()
+            .zip(&facts.columns)
+            .filter(|(column, facts)| column.name == facts.name)
+        {
+            column.description.clone_from(&facts.description);
+            column.is_mixed = facts
+                .mixed
+                .as_ref()
+                .is_some_and(|mixed| mixed.order_width.is_none());
+        }
     }
 }
 
@@ -80,7 +106,13 @@ impl Column {
         self.is_key
     }
 
-    /// Its comment in PostgreSQL.
+    /// Whether it is text from a file although most of its values are numbers or dates, and its order as text would mislead.
+    /// Calculating with it or ordering it is an error. To order it as text all the same, use `column || ''`.
+    pub fn is_mixed(&self) -> bool {
+        self.is_mixed
+    }
+
+    /// Its comment in PostgreSQL, or what reading its file found, such as its unit.
     pub fn description(&self) -> Option<&str> {
         self.description.as_deref()
     }
@@ -100,6 +132,7 @@ pub(crate) fn assemble(rows: Rows) -> Vec<Table> {
             type_name,
             is_key: flag(6),
             description: text(7),
+            is_mixed: false,
         };
         match tables
             .last_mut()
@@ -111,6 +144,7 @@ pub(crate) fn assemble(rows: Rows) -> Vec<Table> {
                 name,
                 description: text(2),
                 columns: vec![column],
+                notes: Vec::new(),
                 is_from_file: flag(3),
             }),
         }

@@ -8,7 +8,7 @@ use crate::{Engine, Error, Rows, Statement};
 
 /// One connection, for a program's own SQL, as the store has. SQL from a model belongs on a [`Database`](crate::Database).
 ///
-/// Settings and transactions last from one statement to the next, and statements stay prepared. A statement's
+/// Settings and transactions last from one statement to the next. Behind a pooler, only transactions do. A statement's
 /// timeout and row limit hold, but no limit on bytes. One that is stopped closes the connection.
 pub struct Connection {
     /// Absent while a statement runs, and for good once one has been stopped.
@@ -48,7 +48,7 @@ impl Connection {
     pub async fn execute(&mut self, statement: impl Into<Statement>) -> Result<Rows, Error> {
         let mut statement = statement.into();
         statement.byte_limit = usize::MAX;
-        self.run(statement, Mode::Prepared).await
+        self.run(statement, Mode::Own).await
     }
 
     /// Runs any number of statements that have no parameters, for as long as they take.

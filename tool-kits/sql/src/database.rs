@@ -1,23 +1,32 @@
 use std::collections::HashMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use toolwright_common::location::Location;
 use toolwright_common::lock;
 
 use crate::engine::{Mode, Pool, Source, sqlite};
-use crate::{Engine, Error, Rows, Statement, Table, TableFile, Transaction, files};
+use crate::loaded::Loaded;
+use crate::{Engine, Error, ErrorKind, Rows, Statement, Table, Transaction, tokens};
+
+const READS_STORE: &str = "SELECT 1 FROM pg_class c, pg_roles r
+    WHERE c.relname IN ('toolwright_records', 'toolwright_artifacts', 'toolwright_approvals', 'toolwright_keys')
+        AND pg_has_role(session_user, r.oid, 'MEMBER') AND has_any_column_privilege(r.oid, c.oid, 'SELECT') LIMIT 1";
+const IS_SUPERUSER: &str = "SELECT 1 FROM pg_roles
+    WHERE (rolsuper OR rolname IN ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program'))
+        AND pg_has_role(session_user, oid, 'MEMBER') LIMIT 1";
 
 /// A database, with the tables that were loaded from files beside its own. Clones share up to eight connections.
 ///
 /// Dropping the future of a statement stops it in the database.
 #[derive(Clone)]
 pub struct Database {
-    pool: Arc<Pool>,
+    pub(crate) pool: Arc<Pool>,
     descriptions: Arc<Mutex<HashMap<String, String>>>,
-    /// The tables that each file gave. It is held while they change.
-    loaded: Arc<tokio::sync::Mutex<HashMap<PathBuf, Vec<String>>>>,
+    /// It is held while the tables of files change.
+    pub(crate) changing: Arc<tokio::sync::Mutex<()>>,
+    pub(crate) is_cached: bool,
+    uploads: Arc<Mutex<Vec<Weak<Pool>>>>,
 }
 
 impl Database {
@@ -36,21 +45,34 @@ impl Database {
             #[cfg(not(feature = "postgres-no-provider"))]
             Location::Postgres(_) => return Err(crate::engine::postgres_is_missing()),
         };
-        let database = Self::over(source);
+        let database = Self::over(source, Loaded::default());
         database.query("SELECT 1").await?;
         Ok(database)
     }
 
-    /// An empty SQLite database, which is deleted when its last clone is dropped.
+    /// An empty SQLite database, which is deleted when its last clone is dropped. Its tables from files can be written to.
     pub fn temporary() -> Result<Self, Error> {
-        Ok(Self::over(Source::Sqlite(sqlite::Files::temporary()?)))
+        Ok(Self::over(
+            Source::Sqlite(sqlite::Files::temporary()?),
+            Loaded::default(),
+        ))
     }
 
-    fn over(source: Source) -> Self {
+    /// An SQLite database for tables from files alone. Every write is an error, since it would not last.
+    pub fn for_files() -> Result<Self, Error> {
+        Ok(Self::over(
+            Source::Sqlite(sqlite::Files::without_own_tables()?),
+            Loaded::default(),
+        ))
+    }
+
+    fn over(source: Source, loaded: Loaded) -> Self {
         Self {
-            pool: Arc::new(Pool::new(source)),
+            pool: Arc::new(Pool::new(source, loaded)),
             descriptions: Arc::default(),
-            loaded: Arc::default(),
+            changing: Arc::default(),
+            is_cached: false,
+            uploads: Arc::default(),
         }
     }
 
@@ -59,24 +81,27 @@ impl Database {
     /// Over SQLite it sees this database's tables too. Over PostgreSQL, where one role's connections cannot
     /// hide a table from each other, it is an SQLite database with its own tables alone.
     pub fn for_uploads(&self) -> Result<Self, Error> {
-        let files = match &self.pool.source {
-            Source::Sqlite(files) => files.with_uploads(),
+        let (files, loaded) = match &self.pool.source {
+            Source::Sqlite(files) => (
+                files.with_uploads()?,
+                Loaded::beside(self.pool.loaded.clone()),
+            ),
             #[cfg(feature = "postgres-no-provider")]
-            Source::Postgres(_) => sqlite::Files::temporary()?.with_uploads(),
+            Source::Postgres(_) => (sqlite::Files::of_uploads_alone()?, Loaded::default()),
         };
-        Ok(Self {
+        let handle = Self {
             descriptions: self.descriptions.clone(),
-            ..Self::over(Source::Sqlite(files?))
-        })
+            ..Self::over(Source::Sqlite(files), loaded)
+        };
+        let mut uploads = lock(&self.uploads);
+        uploads.retain(|pool| pool.strong_count() > 0);
+        uploads.push(Arc::downgrade(&handle.pool));
+        Ok(handle)
     }
 
     /// Which database it is.
     pub fn engine(&self) -> Engine {
-        if matches!(self.pool.source, Source::Sqlite(_)) {
-            Engine::Sqlite
-        } else {
-            Engine::Postgres
-        }
+        self.pool.source.engine()
     }
 
     /// Runs one statement, which the database itself holds to reading.
@@ -90,23 +115,41 @@ impl Database {
     }
 
     async fn run(&self, statement: Statement, mode: Mode) -> Result<Rows, Error> {
-        self.pool
-            .lease(statement.timeout)
-            .await?
-            .run(statement, mode)
-            .await
+        if self.engine() == Engine::Sqlite {
+            return self.pool.run(statement, mode).await;
+        }
+        self.check_files_if_due().await?;
+        let is_of_file = |table: &String| self.pool.loaded.own_table(table).is_some();
+        match self.pool.run(statement.clone(), mode).await {
+            Err(error) if error.is_stale_connection => self.pool.close_stale(),
+            Err(error) if error.missing_table.as_ref().is_some_and(is_of_file) => {
+                self.reload_lost_files().await?
+            }
+            ended => return ended,
+        }
+        self.pool.run(statement, mode).await
     }
 
     /// Starts a transaction.
     pub async fn begin(&self) -> Result<Transaction, Error> {
+        self.check_files_if_due().await?;
         Transaction::begin(&self.pool, self.engine()).await
     }
 
     /// The tables and views that can be read, by name.
     pub async fn tables(&self) -> Result<Vec<Table>, Error> {
+        self.check_files_if_due().await?;
         let mut tables = crate::catalogue::assemble(self.pool.catalogue().await?);
         let descriptions = lock(&self.descriptions);
         for table in &mut tables {
+            let facts = table.is_from_file().then(|| {
+                self.pool
+                    .loaded
+                    .facts(table.schema().is_some(), table.name())
+            });
+            if let Some(facts) = facts.flatten() {
+                table.add_facts(&facts);
+            }
             let name = table
                 .schema()
                 .into_iter()
@@ -128,74 +171,52 @@ impl Database {
         lock(&self.descriptions).insert(table.to_lowercase(), description.into());
     }
 
-    /// Loads a file, and gives the names of its tables: one, or one for each sheet of a workbook.
-    ///
-    /// They live apart from the database's own, until the last clone is dropped. A name that is taken is an error.
-    pub async fn load(&self, file: impl Into<TableFile>) -> Result<Vec<String>, Error> {
-        let file = file.into();
-        let mut loaded = self.loaded.lock().await;
-        let names = self.replace_tables(&file, Vec::new()).await?;
-        loaded
-            .entry(file.path)
-            .or_default()
-            .extend_from_slice(&names);
-        Ok(names)
+    /// Whether SQL names one of the tables that this [handle of uploads](Self::for_uploads) has, or could not load.
+    pub fn is_named_in(&self, sql: &str) -> bool {
+        let loaded = &self.pool.loaded;
+        let is_own = |name: &String| {
+            loaded.own_table(name).is_some() || loaded.own_failure_of(name).is_some()
+        };
+        tokens::names_in_schema(sql, sqlite::UPLOADS)
+            .iter()
+            .any(is_own)
     }
 
-    /// Like [`load`](Self::load), in place of the tables that were loaded from the same path.
+    /// Fails if statements here could read a store, which holds every caller's arguments and files. Ask before you run a tool's SQL.
     ///
-    /// A query sees the old tables or the new, and after an error the old ones stay.
-    pub async fn reload(&self, file: impl Into<TableFile>) -> Result<Vec<String>, Error> {
-        let file = file.into();
-        let mut loaded = self.loaded.lock().await;
-        let old = loaded.get(&file.path).cloned().unwrap_or_default();
-        let names = self.replace_tables(&file, old).await?;
-        loaded.insert(file.path, names.clone());
-        Ok(names)
+    /// SQLite keeps each statement from a store's tables. In PostgreSQL, the role must have no right to them.
+    pub async fn refuse_readable_store(&self) -> Result<(), Error> {
+        let message = "the role of `database` can read the store, which holds every caller's arguments and files; \
+give the store a database of its own, or a role whose tables this one cannot read";
+        self.refuse_role(READS_STORE, message).await
     }
 
-    /// Drops the tables that were loaded from this path, if there are any.
-    pub async fn unload(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let path = path.as_ref();
-        let mut loaded = self.loaded.lock().await;
-        if let Some(old) = loaded.get(path) {
-            self.pool.source.replace(old.clone(), Vec::new()).await?;
-            loaded.remove(path);
+    /// Fails if PostgreSQL's role is or can become a superuser, or can use the server's files or programs.
+    /// A read-only transaction does not hold such a role to reading.
+    pub async fn refuse_superuser(&self) -> Result<(), Error> {
+        let message = "the role of `database` is a superuser or can use the server's files, which a read-only query does not prevent; \
+connect as an ordinary role, or set `lookup.allow_superuser = true`";
+        self.refuse_role(IS_SUPERUSER, message).await
+    }
+
+    async fn refuse_role(&self, finding: &str, message: &str) -> Result<(), Error> {
+        if self.engine() == Engine::Postgres && !self.query(finding).await?.rows.is_empty() {
+            return Err(Error::new(ErrorKind::Privileges, message));
         }
         Ok(())
     }
 
-    async fn replace_tables(
-        &self,
-        file: &TableFile,
-        old: Vec<String>,
-    ) -> Result<Vec<String>, Error> {
-        let planning = tokio::task::spawn_blocking({
-            let file = file.clone();
-            move || files::plan(&file)
-        });
-        let damaged = |_| file.error(None, "it is damaged, and cannot be read");
-        let plans = planning.await.map_err(damaged)??;
-        let schema = self.pool.source.has_uploads().then_some(sqlite::UPLOADS);
-        let mut others = self.tables().await?;
-        others.retain(|table| {
-            let is_replaced = table.is_from_file() && old.iter().any(|name| name == table.name());
-            table.schema() == schema && !is_replaced
-        });
-        let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();
-        for name in &names {
-            if others
-                .iter()
-                .any(|table| table.name().eq_ignore_ascii_case(name))
-            {
-                return Err(file.error(
-                    None,
-                    format!("there is a table `{name}` already; rename the file"),
-                ));
-            }
+    /// Closes its connections, and deletes the temporary copies of data that it and its handles of uploads hold. No clone can be used after this.
+    ///
+    /// Dropping the last clone does the same. Call this before `std::process::exit`, which drops nothing.
+    pub async fn close(&self) {
+        let uploads: Vec<_> = lock(&self.uploads)
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect();
+        for pool in uploads.iter().chain([&self.pool]) {
+            pool.close().await;
         }
-        self.pool.source.replace(old, plans).await?;
-        Ok(names)
     }
 }
 

@@ -11,6 +11,9 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     source: Source,
+    pub(crate) missing_table: Option<String>,
+    /// Nothing was run, and another connection may do better.
+    pub(crate) is_stale_connection: bool,
 }
 
 /// What kind of thing went wrong.
@@ -21,12 +24,14 @@ pub enum ErrorKind {
     Connection,
     /// The database refused the statement.
     Statement,
-    /// A query tried to do more than read.
+    /// A query tried to do more than read, or a statement tried to change what cannot be written.
     ReadOnly,
     /// The statement did not end in time, and was stopped.
     Timeout,
-    /// A file is no table, or has two readings. The message names the file and the line.
+    /// A file is no table or has two readings, or a statement takes its text for numbers. The message names the file and the line.
     File,
+    /// The database's user has rights that SQL from a tool must not have.
+    Privileges,
 }
 
 impl Error {
@@ -37,6 +42,8 @@ impl Error {
             kind,
             message,
             source: None,
+            missing_table: None,
+            is_stale_connection: false,
         }
     }
 
@@ -59,6 +66,13 @@ impl Error {
         )
     }
 
+    pub(crate) fn file_table_is_read_only() -> Self {
+        Self::new(
+            ErrorKind::ReadOnly,
+            "a table from a file is read-only; to write to it, set `database` and copy the file there with `toolwright import FILE`",
+        )
+    }
+
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -69,7 +83,9 @@ impl Error {
         let kind = match self.kind {
             ErrorKind::Statement | ErrorKind::ReadOnly => toolwright::ErrorKind::InvalidArguments,
             ErrorKind::Timeout => toolwright::ErrorKind::Timeout,
-            ErrorKind::File => toolwright::ErrorKind::Failed,
+            ErrorKind::File | ErrorKind::Privileges => {
+                return ToolError::failed(self.message).permanent();
+            }
             ErrorKind::Connection => {
                 return ToolError::failed("The database is not available. Try again later.")
                     .with_source(self);

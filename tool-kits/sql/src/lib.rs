@@ -11,13 +11,18 @@
 //! # Ok(()) }
 //! ```
 
+mod cache;
 mod catalogue;
 mod connection;
 mod database;
 mod engine;
 mod error;
 mod files;
+mod guard;
+mod loaded;
+mod loading;
 mod statement;
+mod tokens;
 mod transaction;
 mod value;
 
@@ -26,7 +31,7 @@ pub use connection::Connection;
 pub use database::Database;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind};
-pub use files::TableFile;
+pub use files::{ColumnType, TableFile};
 pub use statement::{Rows, Statement};
 pub use transaction::Transaction;
 pub use value::Value;

@@ -90,14 +90,6 @@ pub struct Rows {
 }
 
 impl Rows {
-    #[cfg(feature = "postgres-no-provider")]
-    pub(crate) fn named(columns: Vec<String>) -> Self {
-        Self {
-            columns,
-            ..Self::default()
-        }
-    }
-
     /// Keeps the row if there is room, and otherwise marks the result as cut.
     pub(crate) fn offer(
         &mut self,

@@ -19,8 +19,9 @@ impl Transaction {
         } else {
             "BEGIN"
         });
+        pool.close_stale();
         let mut lease = pool.lease(begin.timeout).await?;
-        lease.run(begin, Mode::Write).await?;
+        lease.run(begin, Mode::Begin).await?;
         lease.is_in_transaction = true;
         Ok(Self(lease))
     }

@@ -10,6 +10,10 @@ use toolwright_sql::{Engine, Statement, Value};
 
 use crate::{Error, ErrorKind};
 
+/// A server that does not sync its commits would make the durable mode a false promise.
+const POSTGRES_BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '5s';
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
+
 pub(crate) type Rows = Vec<Vec<Value>>;
 
 /// It has no `Debug`, because it may hold a password.
@@ -87,6 +91,16 @@ impl Connection {
 
     pub(crate) async fn script(&mut self, sql: &str) -> Result<(), Error> {
         self.0.execute_script(sql).await.map_err(Error::of_database)
+    }
+
+    /// In PostgreSQL, the settings hold for this transaction alone, since a pooler shares sessions with other programs.
+    pub(crate) async fn begin(&mut self) -> Result<(), Error> {
+        self.script(if self.is_sqlite() {
+            "BEGIN IMMEDIATE"
+        } else {
+            POSTGRES_BEGIN
+        })
+        .await
     }
 
     /// Whoever waits for the answer has the timeout.

@@ -83,7 +83,17 @@ impl Database {
         }
         let mut connection = self.take_connection().await?;
         let rows = match work {
-            Work::Statement(sql, parameters) => connection.query(&sql, parameters).await?,
+            Work::Statement(sql, parameters)
+                if connection.is_sqlite() || sql.starts_with("SELECT") =>
+            {
+                connection.query(&sql, parameters).await?
+            }
+            Work::Statement(sql, parameters) => {
+                connection.begin().await?;
+                let rows = connection.query(&sql, parameters).await?;
+                connection.script("COMMIT").await?;
+                rows
+            }
             Work::CountRun(windows) => rates::count_run(&mut connection, &windows).await?,
         };
         self.connection = Some(connection);

@@ -8,25 +8,25 @@ use crate::{Error, ErrorKind, column};
 
 const VERSION: i64 = 2;
 
+/// They change the database, and so wait until its format is known. FULL syncs the log at every commit, so that a record
+/// outlives a power cut too. A statement of many rows keeps a journal of its own, which is quicker in memory.
+const SQLITE_SETTINGS: &str =
+    "PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+    PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192;";
+
 /// Where the databases differ.
 struct Dialect {
     /// Gives a row if the table `toolwright_format` exists.
     find_format: &'static str,
-    /// Settings that change the database, and so wait until its format is known.
-    settings: &'static str,
-    /// Begins a transaction that no other process is in at the same time.
-    begin_alone: &'static str,
+    /// Waits until no other process is in such a transaction.
+    lock: &'static str,
     serial_key: &'static str,
     bytes: &'static str,
 }
 
 const SQLITE: Dialect = Dialect {
     find_format: "SELECT 1 FROM sqlite_schema WHERE name = 'toolwright_format'",
-    // FULL syncs the log at every commit, so that a record outlives a power cut too.
-    // A statement of many rows keeps a journal of its own, which is quicker in memory.
-    settings: "PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-               PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192;",
-    begin_alone: "BEGIN IMMEDIATE",
+    lock: "",
     serial_key: "INTEGER PRIMARY KEY",
     bytes: "BLOB",
 };
@@ -34,10 +34,7 @@ const SQLITE: Dialect = Dialect {
 const POSTGRES: Dialect = Dialect {
     // Unlike `to_regclass`, this sees a table that was made while we waited for the lock.
     find_format: "SELECT 1 FROM pg_tables WHERE tablename = 'toolwright_format' AND schemaname = current_schema()",
-    // A server that does not sync its commits would make the durable mode a false promise.
-    settings: "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-               SET lock_timeout = '5s'",
-    begin_alone: "BEGIN; SELECT pg_advisory_xact_lock(hashtext('toolwright_format'))",
+    lock: "SELECT pg_advisory_xact_lock(hashtext('toolwright_format'))",
     serial_key: "BIGINT GENERATED ALWAYS AS IDENTITY",
     bytes: "BYTEA",
 };
@@ -54,9 +51,12 @@ fn dialect(connection: &Connection) -> &'static Dialect {
 pub(crate) async fn ensure(connection: &mut Connection) -> Result<(), Error> {
     let dialect = dialect(connection);
     let is_current = version(connection).await? == Some(VERSION);
-    apply_settings(connection).await?;
+    if connection.is_sqlite() {
+        apply_settings(connection).await?;
+    }
     if !is_current {
-        connection.script(dialect.begin_alone).await?;
+        connection.begin().await?;
+        connection.script(dialect.lock).await?;
         // Another process may have come first.
         let found = version(connection).await?;
         if found.is_none() {
@@ -72,14 +72,13 @@ pub(crate) async fn ensure(connection: &mut Connection) -> Result<(), Error> {
 
 /// When two processes turn a new SQLite file to WAL at once, one fails without waiting.
 async fn apply_settings(connection: &mut Connection) -> Result<(), Error> {
-    let settings = dialect(connection).settings;
     for _ in 0..20 {
-        if connection.script(settings).await.is_ok() {
+        if connection.script(SQLITE_SETTINGS).await.is_ok() {
             return Ok(());
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
-    connection.script(settings).await
+    connection.script(SQLITE_SETTINGS).await
 }
 
 async fn version(connection: &mut Connection) -> Result<Option<i64>, Error> {

@@ -69,12 +69,10 @@ pub(crate) async fn count_run(
 
 /// No other process counts in these windows until the transaction ends.
 async fn begin_alone(connection: &mut Connection, windows: &[RateWindow]) -> Result<(), Error> {
+    connection.begin().await?;
     if connection.is_sqlite() {
-        return connection.script("BEGIN IMMEDIATE").await;
+        return Ok(());
     }
-    connection
-        .script("BEGIN ISOLATION LEVEL READ COMMITTED")
-        .await?;
     // In one order, so that two processes cannot wait for each other.
     let mut keys: Vec<_> = windows.iter().map(RateWindow::key).collect();
     keys.sort_unstable();

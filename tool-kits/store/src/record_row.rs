@@ -80,7 +80,7 @@ impl Row {
 /// Writes the rows in one transaction. Of two for one call, the later stands.
 pub(crate) async fn commit(connection: &mut Connection, rows: &[&Row]) -> Result<(), Error> {
     let rows = latest(rows);
-    connection.script("BEGIN").await?;
+    connection.begin().await?;
     let mut rest = &rows[..];
     while let Some(power) = rest.len().min(MOST_ROWS_A_STATEMENT).checked_ilog2() {
         let (now, later) = rest.split_at(1 << power);
@@ -94,8 +94,8 @@ pub(crate) async fn commit(connection: &mut Connection, rows: &[&Row]) -> Result
 
 /// Writes a small row and takes it back, to learn whether the database takes any record at all.
 pub(crate) async fn probe(connection: &mut Connection) -> Result<(), Error> {
-    let sql = "BEGIN;
-        INSERT INTO toolwright_records (id, started_at, caller_id, session_id, tool, body) VALUES ('', 0, '', '', '', '');
+    connection.begin().await?;
+    let sql = "INSERT INTO toolwright_records (id, started_at, caller_id, session_id, tool, body) VALUES ('', 0, '', '', '', '');
         DELETE FROM toolwright_records WHERE id = '';
         COMMIT";
     connection.script(sql).await

@@ -206,7 +206,7 @@ pub(crate) fn question_flaw(template: &str, is_argument: impl Fn(&str) -> bool) 
         .filter_map(|(_, name)| name)
         .find(|name| !is_argument(name))?;
     Some(format!(
-        "its question names `{unknown}`, which is not one of its arguments"
+        "its question names `{unknown}`, which is not one of its arguments; spell it as the schema does, after any renaming"
     ))
 }
 

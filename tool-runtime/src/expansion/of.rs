@@ -3,7 +3,7 @@
 
 use std::marker::PhantomData;
 
-use toolwright_core::__private::{Argument, Parameter, Validation, parameter};
+use toolwright_core::__private::{Argument, Parameter, parameter};
 
 use crate::{Outcome, ToolOutput};
 
@@ -25,10 +25,6 @@ impl<T: Default> Of<T> {
 
 pub trait OfAnyType<T>: Sized {
     fn type_default(self) -> Option<fn() -> T> {
-        None
-    }
-
-    fn validation_of_content<U>(self, _: Validation<U>) -> Validation<T> {
         None
     }
 

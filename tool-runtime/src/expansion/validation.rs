@@ -2,6 +2,7 @@
 //!
 //! The two libraries are named only in generated code, so that the user's own versions are the ones that are used.
 
+use std::any::Any;
 use std::fmt::Display;
 
 use serde::Serialize;
@@ -88,24 +89,54 @@ pub fn validation<T>(faults: impl Fn(&T) -> Vec<Fault> + Send + Sync + 'static) 
     Some(Box::new(faults))
 }
 
-impl<T: 'static> Of<Option<T>> {
-    pub fn validation_of_content(self, inner: Validation<T>) -> Validation<Option<T>> {
-        let inner = inner?;
-        validation(move |value: &Option<T>| value.as_ref().map(&inner).unwrap_or_default())
+/// Where a value is in the container that holds it.
+pub enum Place<'a> {
+    Whole,
+    Index(usize),
+    Key(&'a dyn Any),
+}
+
+impl Place<'_> {
+    fn path_of(&self, fault: &Fault) -> String {
+        let inner = fault.path();
+        match self {
+            Self::Whole => inner.to_owned(),
+            Self::Index(index) => format!("[{index}].{inner}"),
+            Self::Key(key) => format!(
+                "{}.{inner}",
+                key.downcast_ref::<String>().map_or("*", String::as_str)
+            ),
+        }
     }
 }
 
-impl<T: 'static> Of<Vec<T>> {
-    pub fn validation_of_content(self, inner: Validation<T>) -> Validation<Vec<T>> {
-        let inner = inner?;
-        validation(move |items: &Vec<T>| {
-            let of_item = |(index, item)| {
-                inner(item).into_iter().map(move |fault| {
-                    Fault::new(format!("[{index}].{}", fault.path()), fault.message())
-                })
-            };
-            items.iter().enumerate().flat_map(of_item).collect()
-        })
+/// Calls its second argument with each `T` in a container.
+type Contents<C, T> = fn(&C, &mut dyn FnMut(Place<'_>, &T));
+
+pub fn validation_of_contents<C: 'static, T: 'static>(
+    inner: Validation<T>,
+    contents: Contents<C, T>,
+) -> Validation<C> {
+    let inner = inner?;
+    validation(move |container| {
+        let mut faults = Vec::new();
+        contents(container, &mut |place, value| {
+            faults.extend(
+                inner(value)
+                    .iter()
+                    .map(|fault| Fault::new(place.path_of(fault), fault.message())),
+            );
+        });
+        faults
+    })
+}
+
+pub fn both_validations<T: 'static>(first: Validation<T>, second: Validation<T>) -> Validation<T> {
+    match (first, second) {
+        (Some(first), Some(second)) => {
+            validation(move |value| [first(value), second(value)].concat())
+        }
+        (first, second) => first.or(second),
     }
 }
 

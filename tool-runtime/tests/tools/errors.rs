@@ -18,6 +18,8 @@ enum Trouble {
     Booking(#[source] ToolError),
     #[error(transparent)]
     Tool(#[from] ToolError),
+    #[error(transparent)]
+    Other(anyhow::Error),
 }
 
 fn mail_error() -> Trouble {
@@ -175,6 +177,14 @@ async fn a_mapped_error_has_its_kind_and_is_not_retried() {
         );
     }
     assert_eq!(MAPPED.load(SeqCst), 6);
+    /// Sync.
+    #[tool(manual)]
+    async fn sync() -> Result<(), Trouble> {
+        Err(Trouble::Other(
+            anyhow::Error::new(Trouble::NotFound(7)).context("syncing"),
+        ))
+    }
+    assert_eq!(run(sync_tool(), configure).await.records()[0].attempts(), 1);
     let [unmapped, ..] = failing!(mail_error());
     assert_eq!(run(unmapped, configure).await.records()[0].attempts(), 4);
 }

@@ -269,3 +269,33 @@ fn a_tool_stays_strict_where_null_is_known_to_mean_left_out() {
             .contains("x-")
     );
 }
+
+#[tokio::test]
+async fn null_for_a_member_of_another_variant_is_left_out() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[serde(tag = "type", rename_all = "lowercase")]
+    #[expect(dead_code, reason = "the fields are read through Debug")]
+    enum Transition {
+        /// Close it.
+        Close { reason: Option<String> },
+        /// Mark it as a duplicate.
+        Duplicate { of: u32 },
+    }
+    /// Move an issue on.
+    #[tool(manual)]
+    async fn transition(#[arg(flatten)] to: Transition) -> String {
+        format!("{to:?}")
+    }
+    assert_eq!(
+        text(
+            transition_tool(),
+            r#"{"type": "duplicate", "of": 2, "reason": null}"#
+        )
+        .await,
+        "Duplicate { of: 2 }"
+    );
+    let declared = toolwright::Dialect::Anthropic
+        .declare([transition_tool().spec()])
+        .to_string();
+    assert!(declared.contains(r#"\"close\": Close it."#), "{declared}");
+}

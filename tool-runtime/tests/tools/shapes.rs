@@ -134,6 +134,7 @@ async fn rename_all_names_the_parameters() {
 async fn the_time_crates_types_are_text() {
     #[toolwright::data]
     struct Slot {
+        #[serde(with = "time::serde::rfc3339")]
         start: OffsetDateTime,
         end: Option<PrimitiveDateTime>,
         days: Vec<time::Date>,

@@ -255,6 +255,76 @@ async fn validators_checks_run_before_approval_and_name_their_fields() {
 }
 
 #[tokio::test]
+async fn checks_run_inside_every_standard_container() {
+    use std::collections::{HashMap, VecDeque};
+    use with_validator::Name;
+    /// Take names.
+    #[tool(manual)]
+    async fn take(
+        boxed: Box<Name>,
+        by_key: HashMap<String, Option<Name>>,
+        queue: VecDeque<Name>,
+        slice: Box<[Name]>,
+        pair: (u8, [Name; 1], Name),
+    ) {
+        drop((boxed, by_key, queue, slice, pair));
+    }
+    let arguments = |name: Value| json!({"boxed": name, "by_key": {"k": name}, "queue": [name], "slice": [name], "pair": [1, [name], name]});
+    let paths = [
+        "boxed",
+        "by_key.k",
+        "queue[0]",
+        "slice[0]",
+        "pair[1][0]",
+        "pair[2]",
+    ];
+    assert_eq!(
+        faults(take_tool(), arguments(json!({"fullName": "root"}))).await,
+        paths.map(|path| format!("`{path}.fullName`: this name is reserved"))
+    );
+    assert!(
+        !call(take_tool(), arguments(json!({"fullName": "a"})))
+            .await
+            .is_error()
+    );
+}
+
+#[tokio::test]
+async fn a_fault_names_only_what_the_schema_has() {
+    use validator::Validate;
+    #[derive(Deserialize, JsonSchema, Validate)]
+    struct Form {
+        #[serde(flatten)]
+        #[validate(nested)]
+        inner: with_validator::Name,
+        #[serde(rename = "nick")]
+        #[validate(custom(function = "with_validator::not_reserved"))]
+        short_name: String,
+        #[validate(url)]
+        site: Option<String>,
+    }
+    /// Send.
+    #[tool(manual)]
+    async fn send(form: Form) -> String {
+        form.short_name
+    }
+    assert_eq!(
+        faults(
+            send_tool(),
+            json!({"form": {"fullName": "root", "nick": "root"}})
+        )
+        .await,
+        [
+            "`form.fullName`: this name is reserved",
+            "`form`: this name is reserved (in the field for short name)"
+        ]
+    );
+    let foreign =
+        json!({"form": {"fullName": "a", "nick": "a", "site": "https://example.com/Köln"}});
+    assert!(faults(send_tool(), foreign).await[0].contains("percent-encode"));
+}
+
+#[tokio::test]
 async fn a_derived_tool_is_validated_too() {
     /// Rename.
     #[derive(Tool, validator::Validate)]

@@ -7,7 +7,7 @@ use std::time::Instant;
 use data::{apart, median, peak_memory};
 use harness::Table;
 use harness::table::{count, duration, ratio};
-use toolwright_sql::Database;
+use toolwright_sql::{Database, TableFile};
 
 const ROUNDS: usize = 5;
 const CREATE: &str = "CREATE TABLE orders (id INTEGER, customer TEXT, placed DATE, amount REAL, count INTEGER, note TEXT)";
@@ -38,27 +38,32 @@ fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
 #[tokio::main]
 async fn main() {
     if let Some(path) = std::env::args().nth(1) {
-        let database = Database::temporary().unwrap();
-        database.load(path).await.unwrap();
+        let file = TableFile::new(path);
+let cache = std::env::args().nth(2).unwrap();
+let database = Database::for_files().unwrap().with_cache(cache, std::slice::from_ref(&file)).await.unwrap();
+database.load(file).await.unwrap();
         let rows = database
             .query("SELECT max(rowid) FROM orders")
             .await
             .unwrap();
         return println!("{}\n{}", rows.rows()[0][0].to_json(), peak_memory());
     }
-    let mut table = Table::new(["Rows", "Toolwright", "Peak memory", "`sqlite3`", "Ratio"]);
+    let mut table = Table::new(["Rows", "Toolwright", "Peak memory", "`sqlite3`", "Ratio", "Second start"]);
     for rows in [100_000, 1_000_000] {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("orders.csv").display().to_string();
         write(&path, rows);
         let mut ours = Vec::new();
         let mut theirs = Vec::new();
+let mut again = Vec::new();
         let mut memory = String::new();
         for round in 0..ROUNDS {
-            let (time, mut printed) = timed(|| apart(&[&path]));
+            let cache = folder.path().join(round.to_string()).display().to_string();
+let (time, mut printed) = timed(|| apart(&[&path, &cache]));
             assert_eq!(printed[0], rows.to_string());
             memory = printed.remove(1);
             ours.push(time);
+again.push(timed(|| assert_eq!(apart(&[&path, &cache])[0], rows.to_string())).0);
             let mut shell = Command::new("sqlite3");
             shell.arg(folder.path().join(format!("{round}.db"))).args([
                 "PRAGMA synchronous = OFF",
@@ -75,7 +80,7 @@ async fn main() {
                 duration(ours),
                 memory,
                 duration(theirs),
-                ratio(ours, theirs),
+                ratio(ours, theirs), duration(median(again)),
             ],
         );
     }

@@ -144,8 +144,14 @@ impl<'a> Walk<'a> {
         if rule.length.is_limited() && !rule.length.admits(text.chars().count()) {
             return Err(format!(" (length {})", text.chars().count()));
         }
-        if rule.format_test.is_some_and(|is_valid| !is_valid(text)) {
-            return Err(String::new());
+        if let Some(is_valid) = rule.format_test.filter(|is_valid| !is_valid(text)) {
+            let advice = match is_valid(&text.replace(|c: char| !c.is_ascii(), "a")) {
+                true => {
+                    "; it must be ASCII, so write a domain in Punycode, and percent-encode the rest of a URL"
+                }
+                false => "",
+            };
+            return Err(advice.to_owned());
         }
         match &rule.pattern {
             Some(pattern) if !pattern.is_match(text) => Err(String::new()),

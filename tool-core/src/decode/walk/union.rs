@@ -25,15 +25,17 @@ impl<'a> Walk<'a> {
     /// A union at the root is declared as one object, so a strict dialect sends `null` for the
     /// members of every form but the one that it means.
     pub(super) fn drop_nulls_of_other_forms(&self, arguments: &mut Json) {
-        let (Json::Object(arguments), rules) = (arguments, self.rules) else {
-            return;
-        };
+        let rules = self.rules;
         let root = rules.resolve(Rules::ROOT);
         let forms = || {
             root.unions
                 .iter()
                 .flat_map(|union| &union.branches)
                 .map(|&id| rules.resolve(id))
+        };
+        let meant: Vec<_> = forms().filter(|form| is_likely(form, arguments)).collect();
+        let Json::Object(arguments) = arguments else {
+            return;
         };
         let is_padding = |key: &str| {
             let name = root
@@ -46,7 +48,8 @@ impl<'a> Walk<'a> {
                     .get(name)
                     .is_some_and(|property| rules[property.rule].admits.meets(Types::NULL))
             };
-            forms().any(|form| form.names.contains(name)) && !forms().chain([root]).any(admits_null)
+            forms().any(|form| form.names.contains(name))
+                && !meant.iter().copied().chain([root]).any(admits_null)
         };
         arguments.retain(|(key, value)| *value != Json::Null || !is_padding(key));
     }

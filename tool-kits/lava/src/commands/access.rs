@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use toolwright_sql::{Column, Table, Value as Cell, quote_name};
+use toolwright_sql::{Column, Database, Table, Value as Cell, quote_name};
 
 use crate::error::{Result, unknown};
 use crate::value::Value;
@@ -14,6 +14,7 @@ pub(crate) struct Access {
     entities: Option<BTreeMap<String, Arc<Entity>>>,
     is_restricted: bool,
     may_write: bool,
+    database: Option<Database>,
 }
 
 pub(crate) struct Entity(pub(super) Table);
@@ -41,10 +42,16 @@ impl Access {
             entities: None,
             is_restricted: false,
             may_write: false,
+            database: None,
         }
     }
 
-    pub(crate) fn new(tables: Vec<Table>, allowed: Option<&[String]>, may_write: bool) -> Self {
+    pub(crate) fn new(
+        database: &Database,
+        tables: Vec<Table>,
+        allowed: Option<&[String]>,
+        may_write: bool,
+    ) -> Self {
         let is_allowed = |table: &Table| {
             allowed.is_none_or(|names| {
                 names
@@ -67,6 +74,7 @@ impl Access {
             entities: Some(names.collect()),
             is_restricted: allowed.is_some(),
             may_write,
+            database: Some(database.clone()),
         }
     }
 
@@ -89,6 +97,12 @@ impl Access {
     }
 
     pub(crate) fn unknown_tag(&self, tag: &str, others: &[&str]) -> String {
+        let mut names = ["", "modify", "delete"]
+            .into_iter()
+            .filter_map(|verb| tag.strip_prefix(verb));
+        if let Some(error) = names.find_map(|table| self.database.as_ref()?.load_error(table)) {
+            return format!("`{tag}` needs a table whose file cannot be loaded: {error}");
+        }
         let tables = self
             .entities
             .iter()

@@ -85,7 +85,12 @@ fn test(
         ("*=", Some(value)) => like(value, "%", "%")?,
         ("*!", Some(value)) => format!("({}) IS NOT TRUE", like(value, "%", "%")?),
         (_, Some(value)) => {
-            let cell = typed(column, value)?;
+            // The database then refuses a number, and says why the column is text.
+            let cell = if column.is_mixed() {
+                value.to_cell()
+            } else {
+                typed(column, value)?
+            };
             let is_number = matches!(type_of(column), Type::Integer | Type::Number);
             let place = if is_number {
                 bound.typed_place(cell)

@@ -60,6 +60,8 @@ pub(crate) struct Session<'a> {
     /// The quoted names and the values that the innermost `modify` has been given.
     properties: Vec<(String, Cell)>,
     statements: usize,
+    /// Whether `sql` may be used, once that has been asked.
+    rights: Option<Result<(), toolwright_sql::Error>>,
 }
 
 /// SQL, and the values that are bound to it.
@@ -110,7 +112,19 @@ impl<'a> Session<'a> {
             failure: None,
             properties: Vec::new(),
             statements: 0,
+            rights: None,
         }
+    }
+
+    /// It needs a connection of its own, so it is asked before a transaction takes one.
+    fn rights(&mut self) -> Result<Result<(), toolwright_sql::Error>> {
+        let rights = match self.rights.take() {
+            Some(known) => known,
+            None => wait(self.call, async {
+                Ok(self.database.refuse_readable_store().await)
+            })?,
+        };
+        Ok(self.rights.insert(rights).clone())
     }
 
     fn bound(&self) -> Bound {
@@ -154,7 +168,7 @@ impl<'a> Session<'a> {
         })?;
         if rows.is_cut() && !writes {
             Err(
-                format!("a result passed the limit of {MOST_ROWS} rows or 64 MiB; ask for fewer")
+                format!("a result passed the limit of {MOST_ROWS} rows or 64 MiB; ask for fewer, or let `sql` add them up")
                     .into(),
             )
         } else {
@@ -242,6 +256,7 @@ impl<'a> Run<'a> {
     }
 
     fn sql(&mut self, command: &'a Command, writes: bool, result: Slot) -> Result<Flow> {
+        self.session()?.rights()??;
         let mut attributes = Vec::new();
         let mut bound = self.session()?.bound();
         bound.timeout = self

@@ -1,16 +1,14 @@
 //! An entity command, such as `{% member where:'Age > 30' %}`.
 
-use toolwright_sql::Value as Cell;
+use toolwright_sql::{Column, Value as Cell};
 
 use super::access::{Entity, Type, name_of, type_of};
 use super::pieces::{data, own_text};
-use super::{Command, atoms, condition, values};
+use super::{Command, MOST_ROWS, atoms, condition, values};
 use crate::error::Result;
 use crate::run::Run;
 use crate::syntax::{Flow, Slot};
 use crate::value::Value;
-
-const DEFAULT_LIMIT: u32 = 1_000;
 
 impl<'a> Run<'a> {
     pub(super) fn read(
@@ -74,11 +72,11 @@ impl<'a> Run<'a> {
                     "`sort`",
                 )?,
             )?;
-            let limit = bound.place(
-                self.whole_number(command, "limit")?
-                    .unwrap_or(DEFAULT_LIMIT)
-                    .into(),
-            )?;
+            // One row more than a result may have, so that a longer one is an error.
+            let limit = self
+                .whole_number(command, "limit")?
+                .unwrap_or(MOST_ROWS as u32 + 1);
+            let limit = bound.place(limit.into())?;
             let offset = bound.place(self.whole_number(command, "offset")?.unwrap_or(0).into())?;
             bound.sql = format!("SELECT * {source}{order} LIMIT {limit} OFFSET {offset}");
             let rows = values(self.session()?.send(bound, false)?);
@@ -129,6 +127,15 @@ impl<'a> Run<'a> {
     }
 }
 
+/// For an order that nobody asked for, and that only has to be the same each time.
+fn any_order(column: &Column) -> String {
+    if column.is_mixed() {
+        format!("{} || ''", name_of(column))
+    } else {
+        name_of(column)
+    }
+}
+
 /// The key comes last, so that pages never overlap. Nulls are least, in both databases.
 fn order(entity: &Entity, sort: &str) -> Result<String> {
     let rule = |rule: &str| {
@@ -146,7 +153,7 @@ fn order(entity: &Entity, sort: &str) -> Result<String> {
         .split(',')
         .filter(|rule| !rule.trim().is_empty())
         .map(rule)
-        .chain(entity.key().ok().map(|key| Ok(name_of(key))));
+        .chain(entity.key().ok().map(|key| Ok(any_order(key))));
     let rules = rules.collect::<Result<Vec<_>>>()?;
     Ok(if rules.is_empty() {
         String::new()

@@ -198,6 +198,8 @@ impl<'a> Run<'a> {
         if session.transaction.is_some() {
             return Err("one `dbtransaction` cannot stand inside another".into());
         }
+        // Only `sql` needs the rights, and it finds the answer here.
+        drop(session.rights()?);
         session.transaction = Some(wait(session.call, session.database.begin())?);
         let flow = self.block(&command.body);
         let reported = (self.draft.is_error() && !draft.is_error())

@@ -9,14 +9,17 @@ use crate::error::{Fault, Result, unknown};
 const READ: [&str; 8] = [
     "where", "id", "ids", "sort", "limit", "offset", "count", "iterator",
 ];
-/// Rock's own, which has no meaning here: the host decides what a tool may use.
-const IGNORED: &str = "securityenabled";
 
 type Attributes = Vec<(String, Vec<Node>)>;
 
 impl<'a> Parser<'a> {
     pub(super) fn command(&mut self, at: usize, name: &str, arguments: &'a str) -> Result<Kind> {
         let mut attributes = self.attributes(arguments)?;
+        if constant(&mut attributes, "securityenabled")?
+            .is_some_and(|flag| !flag.eq_ignore_ascii_case("false"))
+        {
+            return Err("`securityenabled` asks for Rock's security of each row, which is not checked here; filter the rows with `where`, limit the tool with `roles`, and remove it".into());
+        }
         let (action, known): (_, Option<&[&str]>) = match (name, self.modified.clone()) {
             ("sql", _) => {
                 self.access.check_sql()?;
@@ -134,7 +137,6 @@ impl<'a> Parser<'a> {
         loop {
             let mut cursor = self.cursor(text);
             if cursor.is_at_end() {
-                attributes.retain(|(name, _)| name != IGNORED);
                 return Ok(attributes);
             }
             let at = cursor.offset();

@@ -7,9 +7,7 @@ use toolwright_lava::{Error, Fields, Lava, Template};
 use toolwright_sql::Database;
 
 use test_support::limits::select_rows;
-use test_support::limits::{
-    MIB, assert_limit, assert_limit_between, joined, padded, require, succeeded,
-};
+use test_support::limits::{MIB, assert_limit, assert_limit_between, joined, padded, succeeded};
 
 const HEADER: &str = "+++\ndescription = 'Test.'\n+++\n";
 
@@ -187,17 +185,6 @@ async fn values_tests_and_rows_of_a_statement() {
             joined(count, " || ", |n| format!("id == {n}"))
         ))
         .await
-    })
-    .await;
-    assert_limit(1_000, "left out", async |count| {
-        let outcome = run(&format!(
-            "{{% item where:'id <= {count}' %}}{{{{ itemItems | Size }}}}{{% enditem %}}"
-        ))
-        .await;
-        require(
-            outcome.unwrap().text().contains(&count.to_string()),
-            "left out",
-        )
     })
     .await;
 }

@@ -13,7 +13,7 @@ use super::read;
 use crate::{Error, Index, blocking};
 
 /// Part of every stamp. Raise it when files are read or split otherwise, and they are all read again.
-const READER_VERSION: u32 = 1;
+const READER_VERSION: u32 = 2;
 const MOST_FILE_BYTES: u64 = 256 << 20;
 
 /// Each file's path and stamp, by its name.
@@ -41,27 +41,31 @@ pub(super) async fn bring_up_to_date(
     }
     let mut editor = index.edit().await?;
     gone.into_iter().for_each(|name| editor.remove(name));
-    for (done, (name, (path, stamp))) in changed.iter().enumerate() {
-        on_progress(
-            Progress::new(done as f64)
-                .with_total(changed.len() as f64)
-                .with_message(*name),
-        );
-        let shown = name.to_string();
-        let path = path.clone();
-        match blocking(move || read::entries(&shown, &fs::read(path).map_err(Error::of_file)?))
-            .await
-        {
-            Ok(entries) => editor.replace(name, stamp, entries).await?,
-            // The file may be fine, so its passages stay.
-            Err(cause) if is_system_failure(&cause) => return Err(unavailable(name, cause)),
-            Err(cause) => {
-                editor.remove(name);
-                problems.push(format!("{name}: {cause}"));
+    let reading = async {
+        for (done, (name, (path, stamp))) in changed.iter().enumerate() {
+            on_progress(
+                Progress::new(done as f64)
+                    .with_total(changed.len() as f64)
+                    .with_message(*name),
+            );
+            let shown = name.to_string();
+            let path = path.clone();
+            match blocking(move || read::entries(&shown, &fs::read(path).map_err(Error::of_file)?))
+                .await
+            {
+                Ok(entries) => editor.replace(name, stamp, entries).await?,
+                // The file may be fine, so its passages stay.
+                Err(cause) if is_system_failure(&cause) => return Err(unavailable(name, cause)),
+                Err(cause) => {
+                    editor.remove(name);
+                    problems.push(format!("{name}: {cause}"));
+                }
             }
         }
-    }
-    editor.commit().await.map(|()| problems)
+        Ok(())
+    };
+    let read = reading.await;
+    editor.commit_finished(read).await.map(|()| problems)
 }
 
 /// Gives the problems too. In a folder, what is hidden or of another kind is passed over.

@@ -14,6 +14,9 @@ pub use minilm::MiniLm;
 pub use service::EmbeddingService;
 
 const BATCH: usize = 64;
+/// OpenAI takes 8,192 tokens in a text and 300,000 in a request, and a token has at least one byte.
+const MOST_TEXT_BYTES: usize = 8_000;
+const MOST_BATCH_BYTES: usize = 250_000;
 
 /// What [`Embedder::embed`] returns.
 pub type EmbedFuture<'a> = toolwright::BoxFuture<'a, Result<Vec<Vec<f32>>, Error>>;
@@ -23,7 +26,7 @@ pub trait Embedder: Send + Sync + 'static {
     /// The model's name. An index keeps it, because two models' vectors cannot be compared.
     fn name(&self) -> &str;
 
-    /// One vector for each of up to 64 texts, all of one length.
+    /// One vector for each of up to 64 texts, all of one length. A text has up to 8,000 bytes, and all together up to 250,000.
     fn embed<'a>(&'a self, texts: &'a [String]) -> EmbedFuture<'a>;
 }
 
@@ -44,11 +47,24 @@ impl Ranking {
 
     /// Vectors of length one, or none at all without an embedder.
     pub(crate) async fn vectors(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, Error> {
-        let (Some(embedder), mut all) = (&self.0, Vec::new()) else {
-            return Ok(Vec::new());
+        let mut all = Vec::new();
+        self.add_vectors(texts, &mut all).await.map(|()| all)
+    }
+
+    /// After an error, `all` has the vectors of the first texts. A long text is embedded by its start.
+    pub(crate) async fn add_vectors(
+        &self,
+        texts: &[String],
+        all: &mut Vec<Vec<f32>>,
+    ) -> Result<(), Error> {
+        let Some(embedder) = &self.0 else {
+            return Ok(());
         };
-        for batch in texts.chunks(BATCH) {
-            let vectors = embedder.embed(batch).await?;
+        let mut rest = texts;
+        while !rest.is_empty() {
+            let batch = first_batch(rest);
+            rest = &rest[batch.len()..];
+            let vectors = embedder.embed(&batch).await?;
             let is_sound = |vector: &Vec<f32>| {
                 !vector.is_empty() && vector.iter().all(|part| part.is_finite())
             };
@@ -68,8 +84,21 @@ impl Ranking {
                 vector.into_iter().map(|part| part / length).collect()
             }));
         }
-        Ok(all)
+        Ok(())
     }
+}
+
+fn first_batch(texts: &[String]) -> Vec<String> {
+    let mut bytes = 0;
+    let starts = texts
+        .iter()
+        .take(BATCH)
+        .map(|text| &text[..text.floor_char_boundary(MOST_TEXT_BYTES)]);
+    let fitting = starts.take_while(|text| {
+        bytes += text.len();
+        bytes <= MOST_BATCH_BYTES
+    });
+    fitting.map(str::to_owned).collect()
 }
 
 impl fmt::Debug for Ranking {

@@ -23,8 +23,15 @@ pub struct Editor {
     index: Index,
     writer: IndexWriter,
     manifest: Manifest,
-    waiting: Vec<(String, Entry)>,
+    waiting: Vec<Waiting>,
     _turn: OwnedMutexGuard<()>,
+}
+
+/// A source whose old entries stay until its new ones have their vectors.
+struct Waiting {
+    source: String,
+    stamp: String,
+    entries: Vec<Entry>,
 }
 
 impl Index {
@@ -68,13 +75,18 @@ impl Editor {
                 format!("a source's name may have {MOST_SOURCE_BYTES} bytes"),
             ));
         }
-        self.remove(source);
-        self.manifest
-            .stamps
-            .insert(source.to_owned(), stamp.to_owned());
-        self.waiting
-            .extend(entries.into_iter().map(|entry| (source.to_owned(), entry)));
-        if self.waiting.len() < MOST_WAITING {
+        self.waiting.retain(|waiting| waiting.source != source);
+        self.waiting.push(Waiting {
+            source: source.to_owned(),
+            stamp: stamp.to_owned(),
+            entries: entries.into_iter().collect(),
+        });
+        let count: usize = self
+            .waiting
+            .iter()
+            .map(|waiting| waiting.entries.len().max(1))
+            .sum();
+        if count < MOST_WAITING {
             Ok(())
         } else {
             self.write().await
@@ -83,8 +95,12 @@ impl Editor {
 
     /// Removes a source's entries.
     pub fn remove(&mut self, source: &str) {
+        self.waiting.retain(|waiting| waiting.source != source);
+        self.delete(source);
+    }
+
+    fn delete(&mut self, source: &str) {
         if self.manifest.stamps.remove(source).is_some() {
-            self.waiting.retain(|(other, _)| other != source);
             self.writer
                 .delete_term(Term::from_field_text(self.index.0.fields.source, source));
         }
@@ -112,10 +128,21 @@ impl Editor {
         .await
     }
 
+    /// Like [`commit`](Self::commit), but after an error it still keeps each source that was finished, so that none is embedded twice.
+    pub(crate) async fn commit_finished(mut self, edited: Result<(), Error>) -> Result<(), Error> {
+        let written = match edited {
+            Ok(()) => self.write().await,
+            failed => failed,
+        };
+        self.waiting.clear();
+        written.and(self.commit().await)
+    }
+
+    /// After an error, the sources that have no vectors yet are still waiting.
     async fn write(&mut self) -> Result<(), Error> {
-        let fields = self.index.0.fields;
-        let ranking = &self.index.0.ranking;
-        let meant = |(_, entry): &(String, Entry)| {
+        let ranking = self.index.0.ranking.clone();
+        let has_vectors = ranking.embedder_name().is_some();
+        let meant = |entry: &Entry| {
             format!(
                 "{}: {}",
                 words::apart(&entry.title).replace('_', " "),
@@ -125,13 +152,39 @@ impl Editor {
         let texts: Vec<_> = self
             .waiting
             .iter()
-            .filter(|_| ranking.embedder_name().is_some())
+            .filter(|_| has_vectors)
+            .flat_map(|waiting| &waiting.entries)
             .map(meant)
             .collect();
-        let mut vectors = ranking.vectors(&texts).await?.into_iter();
-        for (source, entry) in self.waiting.drain(..) {
+        let mut vectors = Vec::new();
+        let embedded = ranking.add_vectors(&texts, &mut vectors).await;
+        let mut vectors = vectors.into_iter();
+        while self
+            .waiting
+            .first()
+            .is_some_and(|first| !has_vectors || first.entries.len() <= vectors.len())
+        {
+            let finished = self.waiting.remove(0);
+            self.add(finished, &mut vectors)?;
+        }
+        embedded
+    }
+
+    fn add(
+        &mut self,
+        Waiting {
+            source,
+            stamp,
+            entries,
+        }: Waiting,
+        vectors: &mut impl Iterator<Item = Vec<f32>>,
+    ) -> Result<(), Error> {
+        let fields = self.index.0.fields;
+        self.delete(&source);
+        self.manifest.stamps.insert(source.clone(), stamp);
+        for entry in entries {
             let mut document = TantivyDocument::new();
-            document.add_text(fields.source, source);
+            document.add_text(fields.source, &source);
             document.add_text(fields.words, words::spaced(&entry.title));
             document.add_text(fields.words, words::spaced(&entry.text));
             document.add_text(

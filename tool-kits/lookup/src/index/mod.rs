@@ -239,10 +239,14 @@ impl Index {
         }
         let mut editor = self.edit().await?;
         gone.into_iter().for_each(|source| editor.remove(source));
-        for (source, (stamp, entry)) in wanted {
-            editor.replace(&source, &stamp, [entry]).await?;
-        }
-        editor.commit().await
+        let replacing = async {
+            for (source, (stamp, entry)) in wanted {
+                editor.replace(&source, &stamp, [entry]).await?;
+            }
+            Ok(())
+        };
+        let replaced = replacing.await;
+        editor.commit_finished(replaced).await
     }
 
     pub(crate) fn ranking(&self) -> &Ranking {

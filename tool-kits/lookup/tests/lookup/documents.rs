@@ -8,7 +8,7 @@ use toolwright::{Registry, Session, tool};
 use toolwright_lookup::{Documents, Index, Passage, Ranking};
 
 use crate::found;
-use crate::samples::{docx, pdf};
+use crate::samples::{docx, pdf, pdf_showing};
 
 const MARKDOWN: &str = "# Returns\r\nIntro.\r\n\r\nRefunds *now*\r\n---\r\nMoney comes back in a week.\r\n```sh\r\n# no heading\r\n```\r\n# Hours\r\nNine to five.";
 const HTML: &str = "<title>x</title><script>if (a<b) week()</script><nav>week</nav><h1>Returns</h1><h2>Re<b>funds</b></h2>\
@@ -267,4 +267,29 @@ fn no_damage_to_a_document_fails_the_lookup() {
         Ok(())
     });
     held.unwrap();
+}
+
+#[tokio::test]
+async fn a_pdfs_gaps_are_spaces_and_its_standard_encodings_are_read() {
+    use lopdf::{Object, dictionary};
+    let latin = dictionary! {"Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica"};
+    let system = dictionary! {"Registry" => Object::string_literal("Adobe"), "Ordering" => Object::string_literal("GB1"), "Supplement" => 2};
+    let glyphs = dictionary! {"Type" => "Font", "Subtype" => "CIDFontType0", "BaseFont" => "STSong-Light", "CIDSystemInfo" => system};
+    let chinese = dictionary! {"Type" => "Font", "Subtype" => "Type0", "BaseFont" => "STSong-Light", "Encoding" => "GBK-EUC-H", "DescendantFonts" => vec![glyphs.into()]};
+    for (font, shown, query, text) in [
+        (
+            latin,
+            "[(T)30.5(ins)-277.8(are)-277.8(sealed)] TJ",
+            "sealed",
+            "Tins are sealed",
+        ),
+        (chinese, "<C2CCB2E8> Tj", "绿茶", "绿茶"),
+    ] {
+        let session = empty().await.session();
+        upload(&session, "a.pdf", pdf_showing(font, &[shown.to_owned()])).await;
+        assert_eq!(
+            found(&session, "document_lookup", query, "text").await,
+            [text]
+        );
+    }
 }

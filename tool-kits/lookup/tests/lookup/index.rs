@@ -195,3 +195,45 @@ async fn a_service_is_asked_as_openai_is_and_its_key_stays_secret() {
             .ends_with("HTTP 401: Wrong key: Bearer ****")
     );
 }
+
+/// Takes what OpenAI takes, and fails once it has embedded a number of texts.
+#[derive(Clone, Default)]
+struct Rationed {
+    embedded: Arc<Mutex<usize>>,
+    ration: Arc<Mutex<usize>>,
+}
+
+impl Embedder for Rationed {
+    fn name(&self) -> &str {
+        "rationed"
+    }
+
+    fn embed<'a>(&'a self, texts: &'a [String]) -> EmbedFuture<'a> {
+        assert!(texts.iter().all(|text| text.len() <= 8_192) && texts.concat().len() <= 300_000);
+        Box::pin(async {
+            let mut embedded = self.embedded.lock().unwrap();
+            if *embedded + texts.len() > *self.ration.lock().unwrap() {
+                return Err(toolwright_lookup::Error::new("too many requests"));
+            }
+            *embedded += texts.len();
+            Ok(vec![vec![1.0]; texts.len()])
+        })
+    }
+}
+
+#[tokio::test]
+async fn long_texts_are_cut_and_a_failure_keeps_what_was_embedded() {
+    let embedder = Rationed::default();
+    let index = Index::new(Ranking::blended(embedder.clone())).unwrap();
+    let entries = |word: &'static str| {
+        (0..80).map(move |number| (format!("{number:02}"), Entry::new(word.repeat(3_000))))
+    };
+    *embedder.ration.lock().unwrap() = 70;
+    assert!(index.mirror(entries("thé ")).await.is_err());
+    assert_eq!(index.stamps().unwrap().len(), 62);
+    *embedder.ration.lock().unwrap() = 80;
+    index.mirror(entries("thé ")).await.unwrap();
+    assert_eq!(*embedder.embedded.lock().unwrap(), 80);
+    assert!(index.mirror(entries("tea ")).await.is_err());
+    assert_eq!(index.stamps().unwrap().len(), 80);
+}

@@ -5,14 +5,20 @@ use std::io::{Cursor, Write};
 use lopdf::{Document, Object, Stream, dictionary};
 
 pub(crate) fn pdf(pages: &[&str]) -> Vec<u8> {
+    let font = dictionary! {"Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica"};
+    let shown: Vec<_> = pages.iter().map(|text| format!("({text}) Tj")).collect();
+    pdf_showing(font, &shown)
+}
+
+/// Each page has these operators, in this font.
+pub(crate) fn pdf_showing(font: lopdf::Dictionary, pages: &[String]) -> Vec<u8> {
     let mut document = Document::with_version("1.5");
     let tree = document.new_object_id();
-    let font = dictionary! {"Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica"};
     let resources = dictionary! {"Font" => dictionary! {"F1" => document.add_object(font)}};
-    let mut page = |text: &&str| {
+    let mut page = |shown: &String| {
         let contents = document.add_object(Stream::new(
             dictionary! {},
-            format!("BT /F1 12 Tf 50 700 Td ({text}) Tj ET").into_bytes(),
+            format!("BT /F1 12 Tf 50 700 Td {shown} ET").into_bytes(),
         ));
         Object::from(document.add_object(
             dictionary! {"Type" => "Page", "Parent" => tree, "Contents" => contents, "Resources" => resources.clone()},

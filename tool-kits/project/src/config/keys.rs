@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
 
-use super::values::{Rate, Secret, Setting, Size, StoreChoice, Time};
+use super::values::{Delimiter, Header, Mark, Rate, Secret, Setting, Size, StoreChoice, Time};
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,6 +19,7 @@ pub(crate) struct Keys {
     pub(crate) tables: Option<Spanned<Vec<Spanned<String>>>>,
     pub(crate) day_first: Option<bool>,
     pub(crate) decimal_comma: Option<bool>,
+    pub(crate) files: BTreeMap<Spanned<String>, FileSettings>,
     pub(crate) descriptions: BTreeMap<String, String>,
     pub(crate) documents: Option<Spanned<Vec<Spanned<String>>>>,
     pub(crate) lookup: Lookup,
@@ -34,6 +35,19 @@ pub(crate) struct Keys {
     pub(crate) callers: BTreeMap<String, CallerEntry>,
     pub(crate) defaults: Rules,
     pub(crate) policies: BTreeMap<Spanned<String>, Rules>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct FileSettings {
+    pub(crate) encoding: Option<String>,
+    pub(crate) delimiter: Option<Delimiter>,
+    pub(crate) header: Option<Header>,
+    pub(crate) missing: Option<Vec<Mark>>,
+    #[cfg(feature = "lookup")]
+    pub(crate) types: BTreeMap<String, toolwright_sql::ColumnType>,
+    pub(crate) day_first: Option<bool>,
+    pub(crate) decimal_comma: Option<bool>,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
@@ -64,6 +78,7 @@ pub(crate) struct Lava {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Lookup {
     pub(crate) run_sql: bool,
+    pub(crate) allow_superuser: bool,
     pub(crate) search_tools: bool,
     pub(crate) always_declared: Vec<Spanned<String>>,
     pub(crate) embedder: Option<Spanned<String>>,

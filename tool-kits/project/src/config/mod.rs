@@ -3,6 +3,8 @@
 #[cfg(feature = "agent")]
 mod agent;
 mod deserializer;
+#[cfg(feature = "lookup")]
+mod files;
 pub(crate) mod keys;
 pub(crate) mod policy;
 #[cfg(feature = "store")]

@@ -156,3 +156,54 @@ impl TryFrom<Value> for Size {
         }
     }
 }
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "Value")]
+pub(crate) struct Delimiter(pub(super) char);
+
+impl TryFrom<Value> for Delimiter {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match value.as_str().map(str::as_bytes) {
+            Some(&[only]) => Ok(Self(only.into())),
+            // In TOML's single quotes, a backslash is no escape.
+            Some(br"\t") => Ok(Self('\t')),
+            _ => Err(r#"expected one ASCII character, such as ";" or "\t""#),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "Value")]
+pub(crate) enum Header {
+    IsPresent(bool),
+    Line(u64),
+}
+
+impl TryFrom<Value> for Header {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let line = value.as_u64().filter(|&line| line > 0).map(Self::Line);
+        line.or(value.as_bool().map(Self::IsPresent))
+            .ok_or("expected true, false, or the line of the column names, counted from 1")
+    }
+}
+
+/// What a cell says where it has no value.
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(try_from = "Value")]
+pub(crate) struct Mark(pub(super) String);
+
+impl TryFrom<Value> for Mark {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match value {
+            Value::String(text) => Ok(Self(text.trim().to_owned())),
+            Value::Number(number) => Ok(Self(number.to_string())),
+            _ => Err(r#"expected a cell's text, such as "unknown" or "-999""#),
+        }
+    }
+}

@@ -49,7 +49,8 @@ impl Load<'_> {
             .is_some_and(|previous| keys(&previous.keys) == keys(&self.config.keys))
     }
 
-    /// A broken file of data stops a project from opening. Later it must not hold up other changes, such as a policy's.
+    #[cfg(feature = "semantic")]
+    /// A broken file of metrics stops a project from opening. Later it must not hold up other changes, such as a policy's.
     fn keep_last_good(&mut self, error: Error) -> Result<()> {
         if self.previous.is_none() || error.is_transient() {
             return Err(error);
@@ -119,6 +120,8 @@ impl Parts {
         #[cfg(feature = "mcp")]
         self.mounts.close().await;
         self.tool_files.lambdas.close().await;
+        #[cfg(feature = "lookup")]
+        self.lookups.tables.close().await;
     }
 }
 

@@ -1,11 +1,11 @@
-//! `database`, `tables` and `[descriptions]`.
+//! `database`, `tables`, `[files]` and `[descriptions]`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
-use toolwright::Registry;
+use toolwright::{Registry, ToolSpec};
 use toolwright_common::tool_files::has_ending;
 use toolwright_lookup::{Ranking, Tables};
 use toolwright_sql::{Database, TableFile};
@@ -26,6 +26,8 @@ pub(super) struct TableTools {
 /// Tables are replaced in the database itself, so what it holds is recorded beside it, even by a load that then fails.
 struct Source {
     database: Database,
+    /// The application's own is not ours to close.
+    is_ours: bool,
     contents: Mutex<Contents>,
 }
 
@@ -38,9 +40,10 @@ struct Contents {
 
 /// The last try to load a file.
 struct Attempt {
-    /// The file's stamp, `day_first` and `decimal_comma`.
-    input: (Stamp, Option<bool>, Option<bool>),
+    input: (Stamp, TableFile),
     error: Option<Error>,
+    /// Whether this version of the file, or an earlier one, is in the database.
+    has_tables: bool,
 }
 
 impl TableTools {
@@ -52,13 +55,10 @@ impl TableTools {
         }
         let source = match &self.source {
             Some(source) => source.clone(),
-            None if is_wanted => {
-                let source = Source {
-                    database: open(load).await?,
-                    contents: Mutex::default(),
-                };
-                self.source.insert(Arc::new(source)).clone()
-            }
+            None if is_wanted => self
+                .source
+                .insert(Arc::new(Source::open(load).await?))
+                .clone(),
             None => return Ok(()),
         };
         let changes = source.update(load).await?;
@@ -66,29 +66,84 @@ impl TableTools {
             self.tools = None;
         } else if self.tools.is_none()
             || changes != self.changes
-            || !load.keeps(|keys| &keys.lookup.run_sql)
+            || !load.keeps(|keys| &keys.lookup)
         {
             let mut tables = Tables::new(source.database.clone()).with_ranking(ranking.clone());
             if keys.lookup.run_sql {
                 tables = tables.with_sql();
+            }
+            if keys.lookup.allow_superuser {
+                tables = tables.allow_superuser();
+            }
+            if load.context.mode != Mode::Describe {
+                let place = crate::config::place(&keys.database).unwrap_or_default();
+                tables
+                    .check_rights()
+                    .await
+                    .map_err(|cause| load.config.error_of(place, kind_of(&cause), cause))?;
             }
             self.tools = Some(kit_tools(|builder| tables.attach(builder))?);
         }
         self.changes = changes;
         Ok(())
     }
+
+    pub(super) async fn close(&self) {
+        if let Some(source) = self.source.as_ref().filter(|source| source.is_ours) {
+            source.database.close().await;
+        }
+    }
 }
 
 impl Source {
+    async fn open(load: &Load<'_>) -> Result<Self> {
+        let config = load.config;
+        let mut database = match (&config.keys.database, database_of(&load.context.own)) {
+            (Some(setting), _) => {
+                let opened = Database::open(&config.location(setting)?).await;
+                opened.map_err(|cause| {
+                    config.error_of(setting.span(), ErrorKind::Unavailable, cause)
+                })?
+            }
+            (None, Some(database)) => {
+                return Ok(Self {
+                    database,
+                    is_ours: false,
+                    contents: Mutex::default(),
+                });
+            }
+            (None, None) => Database::for_files().map_err(failure)?,
+        };
+        if needs_data(load)
+            && config.keys.tables.is_some()
+            && let Ok(folder) = config.private_folder()
+        {
+            let files: Vec<_> = load
+                .scan
+                .tables
+                .keys()
+                .map(|path| config.table_file(path))
+                .collect();
+            database = database
+                .with_cache(folder.join("tables"), &files)
+                .await
+                .map_err(failure)?;
+        }
+        Ok(Self {
+            database,
+            is_ours: true,
+            contents: Mutex::default(),
+        })
+    }
+
     /// Gives the count of changes so far.
     async fn update(&self, load: &mut Load<'_>) -> Result<u64> {
         let config = load.config;
         let mut contents = self.contents.lock().await;
         self.describe(&mut contents, &config.keys.descriptions);
-        // To list the tools no data is needed, but a Lava tool's commands are checked against the tables.
-        let has_lava = load.scan.tools.keys().any(|path| has_ending(path, "lava"));
+        load.problems.extend(config.unused_file_settings());
         let none = Files::new();
-        let files = if load.context.mode != Mode::Describe || has_lava {
+        let files = if needs_data(load) {
             &load.scan.tables
         } else {
             &none
@@ -101,33 +156,53 @@ impl Source {
             .cloned()
             .collect();
         for path in &gone {
-            self.database
-                .unload(config.path(path))
-                .await
-                .map_err(failure)?;
+            self.database.unload(path).await.map_err(failure)?;
             contents.files.remove(path);
             contents.changes += 1;
         }
         for (path, stamp) in files {
-            let input = (*stamp, config.keys.day_first, config.keys.decimal_comma);
+            let input = (*stamp, config.table_file(path));
+            let last = contents.files.get(path);
             // A file that is gone may have had the name that this one was refused.
-            let is_current = |attempt: &&Attempt| {
-                attempt.input == input && (attempt.error.is_none() || gone.is_empty())
-            };
-            let error = match contents.files.get(path).filter(is_current) {
-                Some(attempt) => attempt.error.clone(),
-                None => self
-                    .load_file(load, config.path(path))
+            if !last.is_some_and(|last| {
+                last.input == input && (last.error.is_none() || gone.is_empty())
+            }) {
+                let had_tables = last.is_some_and(|last| last.has_tables);
+                load.context
+                    .events
+                    .working(format!("loading {}", path.display()), None);
+                let error = self
+                    .database
+                    .reload(input.1.clone())
                     .await
-                    .map(|()| contents.changes += 1)
-                    .err(),
-            };
-            if let Some(error) = &error {
-                load.keep_last_good(error.clone())?;
+                    .map_err(failure)
+                    .err();
+                if let Some(error) = error.as_ref().filter(|error| error.is_transient()) {
+                    return Err(error.clone());
+                }
+                contents.changes += u64::from(error.is_none() || !had_tables);
+                contents.files.insert(
+                    path.clone(),
+                    Attempt {
+                        input,
+                        has_tables: had_tables || error.is_none(),
+                        error,
+                    },
+                );
             }
-            contents
-                .files
-                .insert(path.clone(), Attempt { input, error });
+            if let Attempt {
+                error: Some(error),
+                has_tables,
+                ..
+            } = &contents.files[path]
+            {
+                let list = if *has_tables {
+                    &mut load.stale
+                } else {
+                    &mut load.problems
+                };
+                list.push(error.clone());
+            }
         }
         Ok(contents.changes)
     }
@@ -145,33 +220,12 @@ impl Source {
         contents.descriptions = descriptions.clone();
         contents.changes += 1;
     }
-
-    async fn load_file(&self, load: &Load<'_>, path: PathBuf) -> Result<()> {
-        load.context
-            .events
-            .working(format!("loading {}", path.display()), None);
-        let mut file = TableFile::new(path);
-        if let Some(day_first) = load.config.keys.day_first {
-            file = file.with_day_first(day_first);
-        }
-        if let Some(decimal_comma) = load.config.keys.decimal_comma {
-            file = file.with_decimal_comma(decimal_comma);
-        }
-        self.database.reload(file).await.map(drop).map_err(failure)
-    }
 }
 
-async fn open(load: &Load<'_>) -> Result<Database> {
-    let config = load.config;
-    if let Some(setting) = &config.keys.database {
-        let database = Database::open(&config.location(setting)?).await;
-        return database
-            .map_err(|cause| config.error_of(setting.span(), ErrorKind::Unavailable, cause));
-    }
-    match database_of(&load.context.own) {
-        Some(own) => Ok(own),
-        None => Database::temporary().map_err(failure),
-    }
+/// To list the tools no data is needed, but a Lava tool's commands are checked against the tables.
+fn needs_data(load: &Load<'_>) -> bool {
+    load.context.mode != Mode::Describe
+        || load.scan.tools.keys().any(|path| has_ending(path, "lava"))
 }
 
 /// The database that the registry shares.
@@ -183,38 +237,40 @@ pub(crate) fn database_of(registry: &Registry) -> Option<Database> {
         .cloned()
 }
 
-fn failure(cause: toolwright_sql::Error) -> Error {
-    use toolwright_sql::ErrorKind::{Connection, Timeout};
-    let kind = if matches!(cause.kind(), Connection | Timeout) {
-        ErrorKind::Unavailable
-    } else {
-        ErrorKind::File
-    };
-    Error::of(kind, cause)
+pub(crate) fn failure(cause: toolwright_sql::Error) -> Error {
+    Error::of(kind_of(&cause), cause)
 }
 
-/// A warning for each tool that takes the database and is not read-only, since a table from a file forgets what it writes.
-pub(crate) async fn lost_writes(registry: &Registry) -> Result<Vec<String>> {
-    let Some(database) = database_of(registry) else {
-        return Ok(Vec::new());
-    };
-    let tables = database.tables().await.map_err(failure)?;
-    let from_files = tables.iter().filter(|table| table.is_from_file());
-    let names: Vec<_> = from_files
-        .map(|table| format!("`{}`", table.name()))
-        .collect();
-    let mut warnings = Vec::new();
-    for spec in registry.tools().map(|tool| tool.spec()) {
-        let takes_database = spec
-            .requires()
-            .iter()
-            .any(|key| key.name() == Database::KEY);
-        if takes_database && !spec.is_read_only() && !names.is_empty() {
-            warnings.push(format!(
-                "`{}`: it may write to {}, and a write to a table from a file lasts only for that process; use a table of `database`, or mark the tool `read_only`",
-                spec.name(), names.join(", ")
-            ));
+fn kind_of(cause: &toolwright_sql::Error) -> ErrorKind {
+    match cause.kind() {
+        toolwright_sql::ErrorKind::Connection | toolwright_sql::ErrorKind::Timeout => {
+            ErrorKind::Unavailable
         }
+        toolwright_sql::ErrorKind::Privileges => ErrorKind::Config,
+        _ => ErrorKind::File,
     }
-    Ok(warnings)
+}
+
+/// A warning for each tool that takes the database and is not read-only, where there is nothing that it could write to.
+pub(crate) fn failing_writes(registry: &Registry, tool_files: &Files) -> Vec<String> {
+    let is_lava = |name: &str| {
+        tool_files.keys().any(|path| {
+            has_ending(path, "lava") && path.file_stem().is_some_and(|stem| stem == name)
+        })
+    };
+    let specs = registry.tools().map(|tool| tool.spec());
+    let takes_database = |spec: &ToolSpec| {
+        is_lava(spec.name())
+            || spec
+                .requires()
+                .iter()
+                .any(|key| key.name() == Database::KEY)
+    };
+    let writers = specs.filter(|spec| !spec.is_read_only() && takes_database(spec));
+    let warning = |name: &str| {
+        format!(
+            "`{name}`: its writes will fail, because tables from files are read-only; set `database` and `import` the file, or mark the tool `read_only`"
+        )
+    };
+    writers.map(|spec| warning(spec.name())).collect()
 }

@@ -3,6 +3,7 @@
 mod config;
 mod opening;
 mod reloading;
+mod tables;
 mod watching;
 
 use std::path::PathBuf;

@@ -25,6 +25,10 @@ pub(super) struct BoundModel {
     pub(super) elements: Vec<Result<Term, Error>>,
     /// By the name of the simple metric.
     pub(super) measures: BTreeMap<String, Result<Term, Error>>,
+    /// The quoted column that is by itself the table's primary key.
+    pub(super) primary_key: Option<String>,
+    /// For each element, whether it is a [mixed](Column::is_mixed) column.
+    pub(super) are_mixed: Vec<bool>,
 }
 
 impl Binding {
@@ -41,7 +45,17 @@ impl Binding {
                 }
                 .model(model, layer)
                 .await?),
-                Err(message) => Err(model.place.error(&model.name, message)),
+                Err(message) => {
+                    let of_file = model
+                        .table
+                        .rsplit('.')
+                        .next()
+                        .and_then(|name| database.load_error(name));
+                    Err(model.place.error(
+                        &model.name,
+                        of_file.map_or(message, |error| error.to_string()),
+                    ))
+                }
             });
         }
         Ok(Self { dialect, models })
@@ -165,10 +179,26 @@ struct Binder<'a> {
 impl Binder<'_> {
     /// The outer error is that the database cannot be reached.
     async fn model(&self, model: &Model, layer: &Definitions) -> Result<BoundModel, Error> {
+        let keys: Vec<_> = self
+            .table
+            .columns()
+            .iter()
+            .filter(|column| column.is_key())
+            .collect();
         let mut bound = BoundModel {
             table: self.table.reference(),
             elements: Vec::new(),
             measures: BTreeMap::new(),
+            primary_key: if let [key] = keys[..] {
+                Some(quote_name(key.name()))
+            } else {
+                None
+            },
+            are_mixed: model
+                .elements
+                .iter()
+                .map(|element| self.is_mixed(&element.expr))
+                .collect(),
         };
         for element in &model.elements {
             bound.elements.push(self.element(element).await?);
@@ -246,13 +276,22 @@ impl Binder<'_> {
             {
                 Ok(term)
             }
-            (Kind::Text | Kind::Time(_), _) if !is_count => Err(expr.place.error(
-                name,
-                format!(
-                    "`{}` is text or a time, and no number; fix the data, or cast it",
-                    expr.text
-                ),
-            )),
+            (Kind::Text | Kind::Time(_), _) if !is_count => {
+                let of_file = self
+                    .column(&expr.text)
+                    .filter(|_| self.table.is_from_file())
+                    .and_then(Column::description);
+                let reason = of_file
+                    .map(|description| format!(". {description}"))
+                    .unwrap_or_default();
+                Err(expr.place.error(
+                    name,
+                    format!(
+                        "`{}` is text or a time, and no number; fix the data, or cast it{reason}",
+                        expr.text
+                    ),
+                ))
+            }
             // PostgreSQL takes neither for the other.
             (Kind::Boolean, _) if !is_count => Ok(Term::new(
                 format!("CAST({} AS INTEGER)", term.sql),
@@ -270,6 +309,16 @@ impl Binder<'_> {
         }))
     }
 
+    fn is_mixed(&self, expr: &Expression) -> bool {
+        let name = if let [token] = expr.tokens() {
+            token.name()
+        } else {
+            None
+        };
+        self.column(name.unwrap_or(&expr.text))
+            .is_some_and(Column::is_mixed)
+    }
+
     /// A file's header may be in any letter case.
     fn column(&self, name: &str) -> Option<&Column> {
         let columns = || self.table.columns().iter();
@@ -280,9 +329,15 @@ impl Binder<'_> {
     }
 
     fn translated(&self, name: &str, expr: &Expression, division: Division) -> Result<Term, Error> {
-        let term = |column: &Column| {
-            Term::new(quote_name(column.name()), Kind::of_type(column.type_name()))
+        // A number beside a mixed column stays a number, so that the database refuses it and names the cell.
+        let kind = |column: &Column| {
+            if column.is_mixed() {
+                Kind::Unknown
+            } else {
+                Kind::of_type(column.type_name())
+            }
         };
+        let term = |column: &Column| Term::new(quote_name(column.name()), kind(column));
         match (self.column(&expr.text), expr.tokens()) {
             (_, [Token::Number(digits)]) => Ok(Term::new(digits, Kind::Number)),
             (Some(column), _) => Ok(term(column)),
@@ -319,8 +374,16 @@ impl Binder<'_> {
                     [Token::Word(_) | Token::Quoted(_) | Token::Number(_)]
                 )
         };
+        let is_mixed_column = |term: &Term| {
+            self.is_mixed(expr)
+                && self
+                    .table
+                    .columns()
+                    .iter()
+                    .any(|column| quote_name(column.name()) == term.sql)
+        };
         let term = match term {
-            Ok(term) if !is_plain(&term) => term,
+            Ok(term) if !is_plain(&term) && !is_mixed_column(&term) => term,
             settled => return Ok(settled),
         };
         let sql = format!(

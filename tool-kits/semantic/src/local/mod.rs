@@ -16,7 +16,7 @@ use crate::expression::METRIC_TIME;
 use crate::request::Request;
 use crate::{Error, Layer, Query, Sql};
 use binding::Binding;
-use plan::Compiled;
+use plan::{Compiled, KeyCheck};
 
 /// A division in PostgreSQL gives far more places than this, and an amount of money fewer.
 const MOST_EXACT_PLACES: usize = 9;
@@ -75,7 +75,11 @@ impl Local {
         request: &Request,
         timeout: Duration,
     ) -> Result<(Vec<Vec<Value>>, Sql), Error> {
-        let Compiled { sql, booleans } = self.compiled(request).await?;
+        let Compiled {
+            sql,
+            booleans,
+            key_checks,
+        } = self.compiled(request).await?;
         let statement = Statement::new(&sql.text)
             .with_row_limit(usize::MAX)
             .with_timeout(timeout);
@@ -112,6 +116,7 @@ impl Local {
         if rows.is_cut() {
             return Err(Error::of_query("the result is over 64 MiB; lower `limit`"));
         }
+        self.refuse_repeated_keys(&key_checks, timeout).await?;
         let mut rows = rows.into_rows();
         for (column, value) in rows.iter_mut().flat_map(|row| row.iter_mut().enumerate()) {
             let places = |digits: &str| {
@@ -128,6 +133,30 @@ impl Local {
             }
         }
         Ok((rows, sql))
+    }
+
+    async fn refuse_repeated_keys(
+        &self,
+        checks: &[KeyCheck],
+        timeout: Duration,
+    ) -> Result<(), Error> {
+        for check in checks {
+            let found = self
+                .database
+                .query(Statement::new(&check.sql).with_timeout(timeout))
+                .await;
+            if let [row] = found.map_err(Error::of_database)?.rows() {
+                let model = &self.layer.0.models[check.model];
+                let entity = &model.elements[check.element];
+                let message = format!(
+                    "several rows of `{}` have the key {}, so a join would count rows twice; fix the data",
+                    model.table,
+                    row[0].to_json()
+                );
+                return Err(entity.expr.place.error(&entity.name, message));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) async fn check(&self) -> Result<Vec<Error>, Error> {
@@ -165,7 +194,7 @@ impl Local {
             )
             .await;
         rows.map(drop).map_err(|cause| match cause.kind() {
-            ErrorKind::Statement => layer.metrics[name]
+            ErrorKind::Statement | ErrorKind::File => layer.metrics[name]
                 .place
                 .error(name, format!("the database refuses its SQL: {cause}")),
             _ => Error::of_database(cause),

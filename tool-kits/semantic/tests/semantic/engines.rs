@@ -23,7 +23,7 @@ Id,Sold At,Zip,Note,Cents,Tins,Paid,Price
 1,2024-01-31 09:15:00,01234,x' OR '1'='1,250,2,true,$2
 2,2024-01-31 23:59:59,75001,$1,199,0,false,$3
 3,2024-02-01 00:00:00,75001,,1,3,,$4
-4,2024-04-02 10:30:00,75001,ok,50,1,true,$5
+4,2024-04-02 10:30:00,75001,ok,50,1,true,€5
 ";
 
 async fn sales(database: Database, metrics: &str) -> Metrics {
@@ -236,7 +236,7 @@ async fn check_finds_what_would_mislead(database: Database) {
         .map(ToString::to_string)
         .collect();
     let wanted = [
-        "sales.yml:17: `prices`: `price` is text",
+        "sales.yml:17: `prices`: the database refuses its SQL: `Price` is text, so it cannot be added up or averaged: Sales.csv:5",
         "sales.yml:18: `takings`: ",
         "sales.yml:19: `typo`: in \"Sales\", there is no column `cent`; use one of `Cents`",
         "sales.yml:20: `foreign`: the database refuses its SQL",

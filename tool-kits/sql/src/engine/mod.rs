@@ -1,15 +1,19 @@
 //! The two drivers behind one interface.
 
+mod folder;
 mod pool;
 #[cfg(feature = "postgres-no-provider")]
 pub(crate) mod postgres;
+mod source;
 pub(crate) mod sqlite;
 
 use tokio::time::timeout;
 
 use crate::{Error, ErrorKind, Rows, Statement};
 
-pub(crate) use pool::{Lease, Pool, Source};
+pub(crate) use folder::Folder;
+pub(crate) use pool::{Lease, Pool};
+pub(crate) use source::{Change, Source};
 
 /// Which database it is, for SQL that has to differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,17 +29,18 @@ pub enum Engine {
 pub(crate) enum Mode {
     Read,
     Write,
-    /// A write that stays prepared, on a connection that never runs a `Read`.
-    Prepared,
+    /// A statement of the program's own, on a connection that never runs a `Read` or a `Write`.
+    Own,
     /// Any number of statements, without parameters or rows.
     Script,
+    Begin,
     /// `COMMIT` or `ROLLBACK`.
     End,
 }
 
 /// One open connection.
 pub(crate) enum Driver {
-    Sqlite(rusqlite::Connection),
+    Sqlite(sqlite::Session),
     #[cfg(feature = "postgres-no-provider")]
     Postgres(Box<postgres::Session>),
 }
@@ -67,7 +72,7 @@ impl Driver {
             Self::Sqlite(connection) => {
                 let (connection, rows) = sqlite::run(connection, statement, mode).await;
                 // Some errors make SQLite roll back by itself, and what follows must not then be committed alone.
-                let is_lost = |connection: &rusqlite::Connection| {
+                let is_lost = |connection: &sqlite::Session| {
                     is_nested && mode != Mode::End && connection.is_autocommit()
                 };
                 (

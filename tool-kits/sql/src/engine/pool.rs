@@ -1,52 +1,32 @@
 //! The pool. A connection goes back into it only after a statement has ended, and outside a transaction.
 //! Any other is closed, which stops its statement and rolls its transaction back.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
+use toolwright_common::lock;
 
-#[cfg(feature = "postgres-no-provider")]
-use super::postgres;
-use super::{Driver, Mode, sqlite};
-use crate::files::Plan;
-use crate::{Error, ErrorKind, Rows, Statement};
+use super::{Driver, Mode, Source, sqlite};
+use crate::loaded::Loaded;
+use crate::{Error, ErrorKind, Rows, Statement, guard, tokens};
 
 const MOST_CONNECTIONS: usize = 8;
-
-pub(crate) enum Source {
-    Sqlite(sqlite::Files),
-    #[cfg(feature = "postgres-no-provider")]
-    Postgres(Box<postgres::Server>),
-}
-
-impl Source {
-    pub(crate) fn has_uploads(&self) -> bool {
-        matches!(self, Self::Sqlite(files) if files.has_uploads())
-    }
-
-    /// Makes the tables of `plans` and drops the loaded tables named in `old`, all at one moment.
-    pub(crate) async fn replace(&self, old: Vec<String>, plans: Vec<Plan>) -> Result<(), Error> {
-        match self {
-            Self::Sqlite(files) => files.replace(old, plans).await,
-            #[cfg(feature = "postgres-no-provider")]
-            Self::Postgres(server) => server.replace(old, plans).await,
-        }
-    }
-}
 
 pub(crate) struct Pool {
     /// Before the source, so that they are closed before its files are deleted.
     idle: Mutex<Vec<Driver>>,
     pub(crate) source: Source,
+    pub(crate) loaded: Arc<Loaded>,
     slots: Arc<Semaphore>,
 }
 
 impl Pool {
-    pub(crate) fn new(source: Source) -> Self {
+    pub(crate) fn new(source: Source, loaded: Loaded) -> Self {
         Self {
             source,
+            loaded: Arc::new(loaded),
             idle: Mutex::default(),
             slots: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
         }
@@ -60,13 +40,9 @@ impl Pool {
                 .acquire_owned()
                 .await
                 .map_err(Error::of_connection)?;
-            let connection = match (self.take_idle(), &self.source) {
-                (Some(connection), _) => connection,
-                (None, Source::Sqlite(files)) => Driver::Sqlite(files.connect().await?),
-                #[cfg(feature = "postgres-no-provider")]
-                (None, Source::Postgres(server)) => {
-                    Driver::Postgres(server.connect_with_files().await?.into())
-                }
+            let connection = match self.take_idle() {
+                Some(connection) => connection,
+                None => self.source.connect().await?,
             };
             Ok(Lease {
                 connection: Some(connection),
@@ -81,7 +57,7 @@ impl Pool {
     }
 
     fn take_idle(&self) -> Option<Driver> {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&self.idle);
         #[cfg(feature = "postgres-no-provider")]
         idle.retain(
             |connection| !matches!(connection, Driver::Postgres(client) if client.is_closed()),
@@ -89,18 +65,53 @@ impl Pool {
         idle.pop()
     }
 
+    /// Closes the connections on which a statement might have to be tried again, as none in a transaction can.
+    pub(crate) fn close_stale(&self) {
+        #[cfg(feature = "postgres-no-provider")]
+lock(&self.idle).retain(|connection| !matches!(connection, Driver::Postgres(session) if session.has_lost_statements()));
+    }
+
+    pub(crate) async fn close(&self) {
+        self.slots.close();
+        lock(&self.idle).clear();
+        self.source.close().await;
+    }
+
+    pub(crate) async fn run(
+        self: &Arc<Self>,
+        statement: Statement,
+        mode: Mode,
+    ) -> Result<Rows, Error> {
+        self.lease(statement.timeout)
+            .await?
+            .run(statement, mode)
+            .await
+    }
+
+    /// The names that SQL finds without the tables of files.
+    pub(crate) async fn own_table_names(self: &Arc<Self>) -> Result<Vec<String>, Error> {
+        let sql = match &self.source {
+            Source::Sqlite(_) => sqlite::OWN_TABLE_NAMES,
+            #[cfg(feature = "postgres-no-provider")]
+            Source::Postgres(_) => super::postgres::OWN_TABLE_NAMES,
+        };
+        let rows = self
+            .run(Statement::new(sql).with_row_limit(usize::MAX), Mode::Read)
+            .await?;
+        Ok(rows
+            .rows
+            .iter()
+            .filter_map(|row| row[0].as_str())
+            .map(str::to_owned)
+            .collect())
+    }
+
     /// The rows that [`assemble`](crate::catalogue::assemble) takes.
     pub(crate) async fn catalogue(self: &Arc<Self>) -> Result<Rows, Error> {
         match &self.source {
             Source::Sqlite(_) => sqlite::catalogue(self).await,
             #[cfg(feature = "postgres-no-provider")]
-            Source::Postgres(server) => {
-                let statement = server.catalogue();
-                self.lease(statement.timeout)
-                    .await?
-                    .run(statement, Mode::Read)
-                    .await
-            }
+            Source::Postgres(server) => self.run(server.catalogue(), Mode::Read).await,
         }
     }
 }
@@ -115,6 +126,11 @@ pub(crate) struct Lease {
 
 impl Lease {
     pub(crate) async fn run(&mut self, statement: Statement, mode: Mode) -> Result<Rows, Error> {
+        let engine = self.pool.source.engine();
+        if mode == Mode::Write {
+            tokens::refuse_session_change(&statement.sql, engine, self.is_in_transaction)?;
+        }
+        guard::check(&statement, engine, &self.pool.loaded).await?;
         let ended = || {
             Error::new(
                 ErrorKind::Statement,
@@ -126,7 +142,13 @@ impl Lease {
             .run(statement, mode, self.is_in_transaction)
             .await;
         self.connection = connection;
-        rows
+        rows.map_err(|error| {
+            let of_file = error
+                .missing_table
+                .as_ref()
+                .and_then(|table| self.pool.loaded.failure_of(table));
+            of_file.unwrap_or(error)
+        })
     }
 }
 
@@ -137,10 +159,6 @@ impl Drop for Lease {
             #[cfg(feature = "postgres-no-provider")]
             Driver::Postgres(_) => !self.is_in_transaction,
         };
-        self.pool
-            .idle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .extend(self.connection.take().filter(is_reusable));
+        lock(&self.pool.idle).extend(self.connection.take().filter(is_reusable));
     }
 }

@@ -60,6 +60,18 @@ pub(super) fn read(text: &str) -> [Option<Moment>; 2] {
     })
 }
 
+/// For a column that the user has said holds dates, where `20240131` is one too.
+pub(super) fn read_declared(text: &str) -> [Option<Moment>; 2] {
+    match number::<u32>(text).filter(|_| text.len() == 8) {
+        Some(_) => read(&format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..])),
+        None => read(text),
+    }
+}
+
+pub(super) fn is_date(text: &str) -> bool {
+    read(text).iter().any(Option::is_some)
+}
+
 fn days(text: &str) -> Option<[Option<Date>; 2]> {
     let mut parts = text
         .split(['-', '/', '.', ',', ' '])

@@ -1,10 +1,15 @@
-//! Finds the row of column names, below any title.
+//! Finds the row of column names below any title, or finds that there is none.
 
-use super::{Form, TableFile, dates, numbers};
+use super::evidence::is_missing_mark;
+use super::survey::check_characters;
+use super::table_file::Header;
+use super::{EMPTY, MOST_COLUMNS, TableFile, dates, numbers, row_excerpt};
 use crate::Error;
 
 /// The header must be among this many first rows.
 pub(super) const SAMPLED_ROWS: usize = 100;
+/// With more full rows than this straight above it, a header may itself be a row of data.
+const MOST_ADJOINING_TITLES: usize = 2;
 
 /// A row that is not empty.
 pub(super) struct Sampled {
@@ -14,22 +19,115 @@ pub(super) struct Sampled {
 }
 
 impl Sampled {
-    fn filled(&self) -> usize {
-        self.cells
-            .iter()
-            .filter(|cell| !cell.trim().is_empty())
-            .count()
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(|cell| cell.trim())
     }
 
-    pub(super) fn is_data(&self) -> bool {
-        let is_number = |cell: &str| {
-            [false, true]
-                .into_iter()
-                .any(|comma| numbers::read(cell, Form::Free, comma, &mut String::new()).is_some())
-        };
-        self.cells.iter().map(|cell| cell.trim()).all(|cell| {
-            cell.is_empty() || is_number(cell) || dates::read(cell).iter().any(Option::is_some)
+    fn filled(&self) -> usize {
+        self.texts().filter(|cell| !cell.is_empty()).count()
+    }
+
+    pub(super) fn has_no_words(&self) -> bool {
+        self.texts().all(|cell| Content::of(cell) != Content::Words)
+    }
+}
+
+/// Where a sheet's data starts.
+pub(super) struct Layout {
+    /// They are empty if there is no header.
+    pub(super) names: Vec<String>,
+    pub(super) has_header: bool,
+    /// The line of the header, or else of the first row.
+    pub(super) line: u64,
+    pub(super) notes: Vec<String>,
+}
+
+impl Layout {
+    pub(super) fn is_data(&self, line: u64) -> bool {
+        line > self.line || !self.has_header
+    }
+}
+
+pub(super) fn layout(file: &TableFile, rows: &[Sampled]) -> Result<Layout, Error> {
+    let index = match file.settings.header {
+        Some(Header::Absent) => 0,
+        Some(Header::AtLine(line)) => {
+            let unknown = || {
+                file.error(Some(line), format!("the setting `header` names this line, which is empty or past the first {SAMPLED_ROWS} rows"))
+            };
+            rows.iter()
+                .position(|row| row.line == line)
+                .ok_or_else(unknown)?
+        }
+        _ => position(rows),
+    };
+    let (titles, [row, below @ ..]) = rows.split_at(index) else {
+        return Err(file.error(None, EMPTY));
+    };
+    if row.cells.len() > MOST_COLUMNS {
+        return Err(super::too_wide(file, row.line));
+    }
+    row.texts()
+        .try_for_each(|text| check_characters(file, text, row.line))?;
+    let mut notes: Vec<_> = titles
+        .iter()
+        .map(|title| {
+            format!(
+                "Line {} is above the header, and was passed over: {}",
+                title.line,
+                row_excerpt(title.texts())
+            )
         })
+        .collect();
+    let has_header = match file.settings.header {
+        Some(header) => header != Header::Absent,
+        None => has_header(file, titles, row, below)?,
+    };
+    if !has_header {
+        notes.push("The file has no header, so its columns are numbered.".to_owned());
+    }
+    let names = if has_header {
+        row.cells.clone()
+    } else {
+        vec![String::new(); row.cells.len()]
+    };
+    Ok(Layout {
+        names,
+        has_header,
+        line: row.line,
+        notes,
+    })
+}
+
+fn has_header(
+    file: &TableFile,
+    titles: &[Sampled],
+    row: &Sampled,
+    below: &[Sampled],
+) -> Result<bool, Error> {
+    let line = row.line;
+    let is_like_data = |title: &&Sampled| {
+        title.filled() > 1
+            && !title.cells[0].trim().ends_with(':')
+            && !title.cells[0].starts_with('#')
+    };
+    if !row.follows_gap && titles.iter().filter(is_like_data).count() > MOST_ADJOINING_TITLES {
+        let message = format!(
+            "this row is wider than the rows above it, so the header is unclear; make the rows even or, if the column names are here, {}",
+            file.setting(format!("header = {line}"))
+        );
+        return Err(file.error(Some(line), message));
+    }
+    match judge(row, below) {
+        Verdict::Names | Verdict::Unknown => Ok(true),
+        Verdict::Data if titles.is_empty() => Ok(false),
+        Verdict::Data | Verdict::Doubtful => {
+            let message = format!(
+                "this row looks like data, and not like column names; put a row of names above it, or {}, or `true` if these are the names",
+                file.setting("header = false")
+            );
+            Err(file.error(Some(line), message))
+        }
     }
 }
 
@@ -55,17 +153,112 @@ pub(super) fn position(rows: &[Sampled]) -> usize {
         .unwrap_or(first)
 }
 
-pub(super) fn find<'a>(file: &TableFile, rows: &'a [Sampled]) -> Result<&'a Sampled, Error> {
-    match rows.get(position(rows)) {
-        None => Err(file.error(
-            None,
-            "it is empty; a table needs at least a row of column names",
-        )),
-        Some(row) if row.is_data() => Err(file.error(
-            Some(row.line),
-            "this row has only numbers and dates; put a row of column names above it",
-        )),
-        Some(row) if row.cells.len() > super::MOST_COLUMNS => Err(super::too_wide(file, row.line)),
-        Some(row) => Ok(row),
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Nothing,
+    Words,
+    Number,
+    Date,
+}
+
+impl Content {
+    fn of(cell: &str) -> Self {
+        if cell.is_empty() || is_missing_mark(cell) {
+            Self::Nothing
+        } else if dates::is_date(cell) {
+            Self::Date
+        } else if numbers::is_number(cell) || cell.bytes().all(|byte| byte.is_ascii_digit()) {
+            Self::Number
+        } else {
+            Self::Words
+        }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
+pub(super) enum Verdict {
+    Unknown,
+    /// It is like the rows below it, in a way that names can be too.
+    Doubtful,
+    Names,
+    Data,
+}
+
+/// Compares a row with those below it, column by column. The strongest sign decides.
+pub(super) fn judge(row: &Sampled, below: &[Sampled]) -> Verdict {
+    let below: Vec<_> = below
+        .iter()
+        .filter(|other| other.cells != row.cells)
+        .collect();
+    let numbers: Vec<_> = row
+        .texts()
+        .filter(|cell| Content::of(cell) == Content::Number)
+        .collect();
+    let is_series = is_series(&numbers) && (numbers.len() < row.cells.len() || is_year(numbers[0]));
+    let column = |(index, cell): (usize, &str)| {
+        let cells = below
+            .iter()
+            .filter_map(|row| row.cells.get(index))
+            .map(|cell| cell.trim());
+        let values: Vec<_> = cells
+            .filter(|cell| Content::of(cell) != Content::Nothing)
+            .collect();
+        judge_cell(cell, &values, is_series)
+    };
+    row.texts()
+        .enumerate()
+        .map(column)
+        .max()
+        .unwrap_or(Verdict::Unknown)
+}
+
+fn judge_cell(cell: &str, below: &[&str], is_in_series: bool) -> Verdict {
+    let mostly = |test: &dyn Fn(&str) -> bool| {
+        2 * below.iter().filter(|value| test(value)).count() > below.len()
+    };
+    let is_over = |content| mostly(&|value| Content::of(value) == content);
+    let is_address = |text: &str| {
+        text.contains("://") || (text.contains('@') && text.contains('.') && !text.contains(' '))
+    };
+    let shape = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "0");
+    let has_four_digits = |text: &&str| text.len() == 4 && text.parse::<u16>().is_ok();
+    let is_doubtful = match Content::of(cell) {
+        Content::Date if is_over(Content::Date) => return Verdict::Data,
+        Content::Date if is_over(Content::Number) => return Verdict::Names,
+        Content::Words if is_over(Content::Number) || is_over(Content::Date) => {
+            return Verdict::Names;
+        }
+        Content::Date => below.is_empty(),
+        Content::Number if is_in_series || is_over(Content::Words) => false,
+        Content::Number => !is_year(cell) || below.iter().any(has_four_digits),
+        Content::Words => {
+            let is_code = cell.matches(|c: char| c.is_ascii_digit()).count() >= 3
+                && mostly(&|value| shape(value) == shape(cell));
+            is_code || is_address(cell) || (below.contains(&cell) && cell.len() > 1)
+        }
+        Content::Nothing => false,
+    };
+    if is_doubtful {
+        Verdict::Doubtful
+    } else {
+        Verdict::Unknown
+    }
+}
+
+pub(super) fn is_year(cell: &str) -> bool {
+    cell.parse()
+        .is_ok_and(|year: u16| (1800..=2200).contains(&year))
+}
+
+/// Numbers that name columns: years in order, or a count from 0 or 1.
+fn is_series(numbers: &[&str]) -> bool {
+    let are_years = numbers.iter().all(|cell| is_year(cell))
+        && (numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b));
+    let counts_from = |start: usize| {
+        numbers
+            .iter()
+            .zip(start..)
+            .all(|(cell, count)| cell.parse() == Ok(count))
+    };
+    numbers.len() >= 2 && (are_years || counts_from(0) || (counts_from(1) && numbers.len() >= 4))
 }

@@ -3,130 +3,79 @@
 
 mod dates;
 mod delimited;
+mod evidence;
+mod facts;
 mod header;
-mod infer;
-mod json_lines;
+mod json;
+mod kind;
 mod numbers;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod plan;
+mod survey;
+mod table_file;
 mod totals;
+mod units;
 mod workbook;
 
-use std::fmt::{self, Display};
-use std::fs::File;
-use std::io::{self, Cursor, Read, Seek};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
-use crate::{Engine, Error, ErrorKind, quote_name};
-use infer::{Evidence, Kind};
+use crate::Error;
+pub(crate) use facts::{ColumnFacts, TableFacts};
+pub(crate) use plan::{Datum, Plan};
+pub use table_file::{ColumnType, TableFile};
 
 const MOST_COLUMNS: usize = 1_000;
 const MOST_ROW_BYTES: usize = 16 << 20;
 /// PostgreSQL cuts a longer name.
 const MOST_NAME_BYTES: usize = 63;
+const EMPTY: &str = "it is empty; a table needs at least a row of column names";
 
-/// A file to [load](crate::Database::load): CSV, TSV, JSON Lines or an Excel workbook, by its extension.
-#[derive(Clone)]
-#[must_use]
-pub struct TableFile {
-    pub(crate) path: PathBuf,
-    bytes: Option<Arc<[u8]>>,
-    day_first: Option<bool>,
-    decimal_comma: Option<bool>,
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Delimited,
+    Json,
+    Xlsx,
+    Xls,
+    Ods,
+    Parquet,
 }
 
-impl TableFile {
-    /// The file at this path. Its stem becomes the table's name, with `_` for what is no letter or digit.
-    pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self {
-            path: path.into(),
-            bytes: None,
-            day_first: None,
-            decimal_comma: None,
-        }
-    }
-
-    /// A file that is in memory, such as an upload.
-    pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        Self {
-            bytes: Some(bytes.into().into()),
-            ..Self::new(name)
-        }
-    }
-
-    /// Says whether `01/02/2024` is the first of February, for a file in which no date shows it.
-    pub fn with_day_first(self, day_first: bool) -> Self {
-        Self {
-            day_first: Some(day_first),
-            ..self
-        }
-    }
-
-    /// Says whether `1,234` is a little over one, for a file in which no number shows it.
-    pub fn with_decimal_comma(self, decimal_comma: bool) -> Self {
-        Self {
-            decimal_comma: Some(decimal_comma),
-            ..self
-        }
-    }
-
-    /// Whether a file of this name is of a kind that can be loaded.
-    pub fn is_supported(name: impl AsRef<Path>) -> bool {
-        matches!(
-            &*extension(name.as_ref()),
-            "csv" | "tsv" | "jsonl" | "ndjson" | "xlsx" | "xlsm"
-        )
-    }
-
-    fn open(&self) -> Result<Box<dyn Source>, Error> {
-        match &self.bytes {
-            Some(bytes) => Ok(Box::new(Cursor::new(bytes.clone()))),
-            None => Ok(Box::new(io::BufReader::new(
-                File::open(&self.path)
-                    .map_err(|cause| self.error(None, &cause).with_source(cause))?,
-            ))),
-        }
-    }
-
-    /// As UTF-8, from UTF-16 if a byte-order mark says so.
-    fn open_text(&self) -> Result<impl Read + use<>, Error> {
-        Ok(DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(self.open()?))
-    }
-
-    pub(crate) fn error(&self, line: Option<u64>, message: impl Display) -> Error {
-        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        Error::new(
-            ErrorKind::File,
-            format!("{}{line}: {message}", self.path.display()),
-        )
+impl Format {
+    fn of(path: &Path) -> Option<Self> {
+        Some(match split_name(path).1.as_str() {
+            "csv" | "tsv" | "txt" => Self::Delimited,
+            "json" | "jsonl" | "ndjson" => Self::Json,
+            _ if is_gzip(path) => return None,
+            "xlsx" | "xlsm" => Self::Xlsx,
+            "xls" => Self::Xls,
+            "ods" => Self::Ods,
+            "parquet" => Self::Parquet,
+            _ => return None,
+        })
     }
 }
 
-impl<P: AsRef<Path>> From<P> for TableFile {
-    fn from(path: P) -> Self {
-        Self::new(path.as_ref())
-    }
-}
-
-impl fmt::Debug for TableFile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("TableFile").field(&self.path).finish()
-    }
-}
-
-trait Source: Read + Seek + Send {}
-
-impl<T: Read + Seek + Send> Source for T {}
-
-fn extension(path: &Path) -> String {
+fn is_gzip(path: &Path) -> bool {
     path.extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+}
+
+/// The stem, and the extension in lower case, before any `.gz`.
+fn split_name(path: &Path) -> (String, String) {
+    let path = if is_gzip(path) {
+        &path.with_extension("")
+    } else {
+        path
+    };
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    (
+        stem.into_owned(),
+        path.extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase(),
+    )
 }
 
 /// How much a cell's own form says about its type.
@@ -140,13 +89,36 @@ enum Form {
     Literal,
 }
 
-type Cells<'a, 'b> = &'a mut dyn Iterator<Item = (&'b str, Form)>;
-type EachRow<'a> = &'a mut dyn FnMut(u64, Cells<'_, '_>) -> Result<(), Error>;
+type Cell<'a> = (&'a str, Form);
+type OwnedCell = (String, Form);
+
+/// A row below the header. It may be shorter than that.
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    line: u64,
+    /// The header, as far as it is known yet.
+    names: &'a [String],
+    cells: &'a [Cell<'a>],
+}
+
+type EachRow<'a> = &'a mut dyn FnMut(Row<'_>) -> Result<(), Error>;
+
+fn borrowed(cells: &[OwnedCell]) -> Vec<Cell<'_>> {
+    cells
+        .iter()
+        .map(|(text, form)| (text.as_str(), *form))
+        .collect()
+}
 
 /// One table's rows.
 trait Sheet: Send {
-    /// Hands over each row below the header with its line, and gives the header. A row may be shorter than that.
+    /// Hands over each row, and gives the header.
     fn scan(&self, each: EachRow<'_>) -> Result<Vec<String>, Error>;
+
+    /// What a scan has passed over.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Whether `1.234` is a little over one, unless other numbers say otherwise.
     fn suggests_decimal_point(&self) -> bool {
@@ -154,63 +126,83 @@ trait Sheet: Send {
     }
 }
 
-/// A cell on its way into the database.
-pub(crate) enum Datum<'a> {
-    Null,
-    Bool(bool),
-    Integer(i64),
-    Decimal(&'a str),
-    Text(&'a str),
+/// A sheet with its title, which only a workbook's have.
+type Titled = (String, Box<dyn Sheet>);
+
+/// Reads the file once, on another thread. `name` takes the place of its stem.
+pub(crate) async fn plan(file: &TableFile, name: Option<&str>) -> Result<Vec<Plan>, Error> {
+    let own = file.clone();
+    let stem = name.map_or_else(|| split_name(&file.path).0, str::to_owned);
+    let planning = tokio::task::spawn_blocking(move || plan_now(&own, &stem));
+    planning
+        .await
+        .map_err(|_| file.error(None, "it is damaged, and cannot be read"))?
 }
 
-/// A table that has been read once, and can be loaded.
-pub(crate) struct Plan {
-    pub(crate) name: String,
-    sheet: Box<dyn Sheet>,
-    /// One for each of the sheet's. A column with neither a name nor a value is left out.
-    columns: Vec<Option<(String, Kind)>>,
-    width: usize,
-    line_of_totals: Option<u64>,
-}
-
-pub(crate) fn plan(file: &TableFile) -> Result<Vec<Plan>, Error> {
-    let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
-    let sheets: Vec<(String, Box<dyn Sheet>)> = match &*extension(&file.path) {
-        "csv" | "tsv" | "txt" => {
-            vec![(String::new(), Box::new(delimited::Delimited::sniff(file)?))]
-        }
-        "jsonl" | "ndjson" => vec![(String::new(), Box::new(json_lines::JsonLines(file.clone())))],
-        "xlsx" | "xlsm" => workbook::sheets(file)?,
-        _ => {
-            return Err(file.error(
-                None,
-                "this kind of file is not read; save it as .csv, .tsv, .jsonl or .xlsx",
-            ));
-        }
-    };
+fn plan_now(file: &TableFile, stem: &str) -> Result<Vec<Plan>, Error> {
+    let sheets = sheets(file)?;
     let is_alone = sheets.len() == 1;
     let mut names = Vec::new();
-    let plan = |(title, sheet): (String, _)| {
-        let name = if is_alone {
-            stem.to_string()
+    let mut plans = Vec::new();
+    for (title, sheet) in sheets {
+        let name = table_name(&if is_alone {
+            stem.to_owned()
         } else {
             format!("{stem}_{title}")
-        };
-        let words: Vec<_> = name
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .filter(|word| !word.is_empty())
-            .collect();
-        let name = distinct(
-            if words.is_empty() {
-                "file".to_owned()
-            } else {
-                words.join("_")
-            },
-            &mut names,
+        });
+        plans.push(
+            Plan::new(file, distinct(name, &mut names), sheet)
+                .map_err(|error| in_sheet(error, &title))?,
         );
-        Plan::new(file, name, sheet)
+    }
+    Ok(plans)
+}
+
+fn sheets(file: &TableFile) -> Result<Vec<Titled>, Error> {
+    let unknown = || {
+        file.error(None, "this kind of file is not read; save it as .csv, .tsv, .json, .jsonl, .xlsx, .xls, .ods or .parquet")
     };
-    sheets.into_iter().map(plan).collect()
+    let sheet: Box<dyn Sheet> = match Format::of(&file.path).ok_or_else(unknown)? {
+        Format::Delimited => Box::new(delimited::Delimited::sniff(file)?),
+        Format::Json => Box::new(json::Json(file.clone())),
+        #[cfg(feature = "parquet")]
+        Format::Parquet => Box::new(parquet::Parquet(file.clone())),
+        #[cfg(not(feature = "parquet"))]
+        Format::Parquet => return Err(file.error(None, "Parquet needs the feature `parquet`")),
+        format => return workbook::sheets(file, format),
+    };
+    Ok(vec![(String::new(), sheet)])
+}
+
+fn in_sheet(error: Error, title: &str) -> Error {
+    if title.is_empty() {
+        error
+    } else {
+        Error::new(error.kind(), format!("{error} (sheet `{title}`)"))
+    }
+}
+
+fn table_name(text: &str) -> String {
+    let words: Vec<_> = text
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+        .collect();
+    if words.is_empty() {
+        "file".to_owned()
+    } else {
+        words.join("_")
+    }
+}
+
+/// Whether the file would give a table of this name, if it could be read.
+pub(crate) fn may_give(path: &Path, table: &str) -> bool {
+    let own = distinct(table_name(&split_name(path).0), &mut Vec::new()).to_lowercase();
+    let table = table.to_lowercase();
+    let is_workbook = matches!(
+        Format::of(path),
+        Some(Format::Xlsx | Format::Xls | Format::Ods)
+    );
+    table == own || (is_workbook && table.starts_with(&format!("{own}_")))
 }
 
 /// SQLite tells no names apart by their case.
@@ -225,130 +217,34 @@ fn distinct(name: String, taken: &mut Vec<String>) -> String {
     name
 }
 
-impl Plan {
-    fn new(file: &TableFile, name: String, sheet: Box<dyn Sheet>) -> Result<Self, Error> {
-        let mut evidence = Vec::<Evidence>::new();
-        let mut held = None::<totals::Candidate>;
-        let mut weigh = |line, cells: Cells<'_, '_>| {
-            for (column, (text, form)) in cells.enumerate() {
-                if column == evidence.len() {
-                    evidence.push(Evidence::default());
-                }
-                if text.contains('\0') {
-                    return Err(file.error(
-                        Some(line),
-                        "it has a NUL character; save the file as UTF-8 text",
-                    ));
-                }
-                evidence[column].add(text.trim(), form, line);
-            }
-            Ok(())
-        };
-        let header = sheet.scan(&mut |line, cells| {
-            held.take()
-                .map_or(Ok(()), |row| weigh(row.line, &mut row.cells()))?;
-            let mut cells = cells.peekable();
-            if cells
-                .peek()
-                .is_some_and(|(first, _)| totals::is_label(first))
-            {
-                held = Some(totals::Candidate::new(line, &mut cells));
-                return Ok(());
-            }
-            weigh(line, &mut cells)
-        })?;
-        let line_of_totals = match held {
-            Some(row) if row.adds_up(&*sheet)? => Some(row.line),
-            Some(row) => weigh(row.line, &mut row.cells()).map(|()| None)?,
-            None => None,
-        };
-        evidence.resize_with(header.len(), Evidence::default);
-        let kinds = infer::kinds(file, &evidence, sheet.suggests_decimal_point())?;
-        let mut taken = Vec::new();
-        let column = |(index, (name, kind)): (usize, (&String, Kind))| {
-            let name = name
-                .split(|c: char| c.is_whitespace() || c.is_control())
-                .filter(|word| !word.is_empty())
-                .collect::<Vec<_>>()
-                .join(" ");
-            let name = if name.is_empty() {
-                evidence[index]
-                    .has_values()
-                    .then(|| format!("column_{}", index + 1))?
-            } else {
-                name
-            };
-            Some((distinct(name, &mut taken), kind))
-        };
-        let columns: Vec<_> = header.iter().zip(kinds).enumerate().map(column).collect();
-        match taken.len() {
-            0 => Err(file.error(
-                None,
-                "it is empty; a table needs at least a row of column names",
-            )),
-            width => Ok(Self {
-                name,
-                sheet,
-                columns,
-                width,
-                line_of_totals,
-            }),
-        }
+/// With one space between its words. It is `column_N` if there are none.
+fn column_name(header: &str, index: usize) -> String {
+    let words: Vec<_> = header
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+        .collect();
+    if words.is_empty() {
+        format!("column_{}", index + 1)
+    } else {
+        words.join(" ")
     }
+}
 
-    pub(crate) fn width(&self) -> usize {
-        self.width
+/// The start of a cell or a row, for a message.
+fn excerpt(text: &str) -> String {
+    const MOST_CHARACTERS: usize = 120;
+    match text.char_indices().nth(MOST_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
     }
+}
 
-    pub(crate) fn definitions(&self, engine: Engine) -> String {
-        let definition = |(name, kind): &(String, Kind)| {
-            format!("{} {}", quote_name(name), kind.declared(engine))
-        };
-        self.columns
-            .iter()
-            .flatten()
-            .map(definition)
-            .collect::<Vec<_>>()
-            .join(", ")
-    }
-
-    /// Hands over every cell with its column, row after row.
-    pub(crate) fn each_datum(
-        &self,
-        each: &mut dyn FnMut(usize, Datum<'_>) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let mut buffer = String::new();
-        let changed = |line| {
-            Error::new(
-                ErrorKind::File,
-                format!(
-                    "the file of `{}` changed at line {line} while it was loaded",
-                    self.name
-                ),
-            )
-        };
-        self.sheet.scan(&mut |line, cells| {
-            if self.line_of_totals == Some(line) {
-                return Ok(());
-            }
-            let cells = self
-                .columns
-                .iter()
-                .zip(cells.chain(std::iter::repeat(("", Form::Free))));
-            for (column, (kind, (text, form))) in cells
-                .filter_map(|(column, cell)| Some((column.as_ref()?.1, cell)))
-                .enumerate()
-            {
-                each(
-                    column,
-                    kind.read(text, form, &mut buffer)
-                        .ok_or_else(|| changed(line))?,
-                )?;
-            }
-            Ok(())
-        })?;
-        Ok(())
-    }
+fn row_excerpt<'a>(cells: impl Iterator<Item = &'a str>) -> String {
+    let filled: Vec<_> = cells
+        .map(str::trim)
+        .filter(|cell| !cell.is_empty())
+        .collect();
+    excerpt(&filled.join(", "))
 }
 
 fn too_wide(file: &TableFile, line: u64) -> Error {

@@ -1,68 +1,77 @@
 //! A last row of totals is no data: it would double every sum.
 
-use super::{Cells, Form, Sheet, numbers};
+use super::numbers::{self, Style};
+use super::{Form, OwnedCell, Sheet};
 use crate::Error;
 
-const LABELS: [&str; 5] = ["total", "totals", "grand total", "sum", "summe"];
+const LABELS: [&str; 8] = [
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "summe",
+    "gesamt",
+    "totaal",
+    "totale",
+];
 /// Each row may have been rounded to a cent.
 const ROUNDING_OF_A_ROW: f64 = 0.005;
 
-/// A row that is labelled as a total. It is one only if it is the last, and adds up.
-pub(super) struct Candidate {
-    pub(super) line: u64,
-    cells: Vec<(String, Form)>,
-}
-
 pub(super) fn is_label(cell: &str) -> bool {
-    LABELS.iter().any(|label| {
-        cell.trim()
-            .trim_end_matches(':')
-            .eq_ignore_ascii_case(label)
-    })
+    let cell = cell.strip_suffix(':').unwrap_or(cell);
+    LABELS.iter().any(|label| cell.eq_ignore_ascii_case(label))
 }
 
-impl Candidate {
-    pub(super) fn new(line: u64, cells: Cells<'_, '_>) -> Self {
-        Self {
-            line,
-            cells: cells.map(|(text, form)| (text.to_owned(), form)).collect(),
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    value: f64,
+    count: u32,
+}
+
+impl Sum {
+    fn is(self, total: f64) -> bool {
+        self.count >= 2
+            && total != 0.0
+            && (total - self.value).abs() <= f64::from(self.count) * ROUNDING_OF_A_ROW
+    }
+}
+
+/// Whether one of the row's numbers is the sum of two or more in the rows above it, with either mark for decimals.
+pub(super) fn adds_up(
+    row: &[OwnedCell],
+    sheet: &dyn Sheet,
+    mut rows_above: u64,
+) -> Result<bool, Error> {
+    let mut sums = vec![[Sum::default(); 2]; row.len()];
+    sheet.scan(&mut |above| {
+        if rows_above == 0 {
+            return Ok(());
         }
-    }
-
-    pub(super) fn cells(&self) -> impl Iterator<Item = (&str, Form)> {
-        self.cells.iter().map(|(text, form)| (&**text, *form))
-    }
-
-    /// Whether one of its numbers is the sum of two or more above it, with either mark for decimals.
-    pub(super) fn adds_up(&self, sheet: &dyn Sheet) -> Result<bool, Error> {
-        let mut buffer = String::new();
-        let mut readings = |text: &str, form| {
-            [false, true].map(|comma| {
-                numbers::read(text.trim(), form, comma, &mut buffer)?
-                    .digits
-                    .parse::<f64>()
-                    .ok()
-            })
-        };
-        let mut sums = vec![[(0.0, 0.0); 2]; self.cells.len()];
-        sheet.scan(&mut |line, cells| {
-            for (sums, (text, form)) in sums.iter_mut().zip(cells).filter(|_| line < self.line) {
-                for ((sum, count), number) in sums.iter_mut().zip(readings(text, form)) {
-                    (*sum, *count) =
-                        number.map_or((*sum, *count), |number| (*sum + number, *count + 1.0));
-                }
+        rows_above -= 1;
+        for (sums, &(text, form)) in sums.iter_mut().zip(above.cells) {
+            for (sum, number) in sums.iter_mut().zip(readings(text, form)) {
+                sum.value += number.unwrap_or(0.0);
+                sum.count = sum.count.saturating_add(number.is_some().into());
             }
-            Ok(())
-        })?;
-        let is_sum = |((sum, count), total): ((f64, f64), Option<f64>)| {
-            count >= 2.0
-                && total.is_some_and(|total| {
-                    total != 0.0 && (total - sum).abs() <= count * ROUNDING_OF_A_ROW
-                })
+        }
+        Ok(())
+    })?;
+    let mut pairs = sums
+        .into_iter()
+        .zip(row)
+        .flat_map(|(sums, (text, form))| sums.into_iter().zip(readings(text, *form)));
+    Ok(pairs.any(|(sum, total)| total.is_some_and(|total| sum.is(total))))
+}
+
+fn readings(text: &str, form: Form) -> [Option<f64>; 2] {
+    [false, true].map(|decimal_comma| {
+        let style = Style {
+            decimal_comma,
+            is_declared: false,
         };
-        Ok(sums
-            .into_iter()
-            .zip(&self.cells)
-            .any(|(sums, (text, form))| sums.into_iter().zip(readings(text, *form)).any(is_sum)))
-    }
+        numbers::read(text.trim(), form, style, &mut String::new())?
+            .digits
+            .parse()
+            .ok()
+    })
 }

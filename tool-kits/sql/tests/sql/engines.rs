@@ -18,6 +18,9 @@ test_support::on_both!(
     a_file_is_loaded_with_its_types,
     a_file_replaces_no_table,
     uploads_are_seen_by_their_own_handle_alone,
+    no_statement_opens_a_transaction_or_changes_the_session,
+    a_file_that_failed_gives_its_error_to_queries,
+    an_imported_file_is_a_table_like_any_other,
 );
 
 async fn stocked(database: Database) -> Database {
@@ -257,14 +260,6 @@ async fn a_file_is_loaded_with_its_types(database: Database) {
     ]);
     let halved = "SELECT zip, CASE WHEN ok THEN price ELSE price / 2 END, day, at, ok, note FROM sales ORDER BY zip";
     assert_eq!(rows(&database, halved).await, want);
-    assert_eq!(
-        database
-            .execute("DELETE FROM sales")
-            .await
-            .unwrap()
-            .changed(),
-        2
-    );
 }
 
 async fn a_file_replaces_no_table(database: Database) {
@@ -274,7 +269,7 @@ async fn a_file_replaces_no_table(database: Database) {
         .unwrap_err();
     assert_eq!(
         error.to_string(),
-        "TEAS.csv: there is a table `TEAS` already; rename the file"
+        "TEAS.csv: there is a table `TEAS` already; rename the file or, if it has been imported, take it out of `tables`"
     );
     assert_eq!(
         rows(&database, "SELECT count(*) FROM teas").await,
@@ -308,6 +303,100 @@ async fn uploads_are_seen_by_their_own_handle_alone(database: Database) {
     }
 }
 
+async fn no_statement_opens_a_transaction_or_changes_the_session(database: Database) {
+    for sql in [
+        "BEGIN",
+        "/* first */ start transaction",
+        "; begin",
+        "COMMIT",
+        "SAVEPOINT a",
+        "SET search_path = other",
+    ] {
+        let refused = database.execute(sql).await.unwrap_err().to_string();
+        assert!(
+            refused.contains("connections are shared"),
+            "{sql}: {refused}"
+        );
+    }
+    let mut transaction = database.begin().await.unwrap();
+    transaction.execute("DELETE FROM teas").await.unwrap();
+    assert!(transaction.execute("COMMIT").await.is_err());
+    transaction.rollback().await.unwrap();
+    database.execute("VACUUM").await.unwrap();
+    assert_eq!(
+        rows(&database, "SELECT count(*) FROM teas").await,
+        json!([[2]])
+    );
+}
+
+async fn a_file_that_failed_gives_its_error_to_queries(database: Database) {
+    let broken = || TableFile::from_bytes("cafes 2024.csv", *b"name\ncaf\xe9");
+    let uploads = database.for_uploads().unwrap();
+    for (handle, sql) in [
+        (&uploads, "SELECT * FROM uploads.cafes_2024"),
+        (&database, "SELECT * FROM cafes_2024"),
+    ] {
+        let error = handle.load(broken()).await.unwrap_err();
+        assert_eq!(
+            handle.query(sql).await.unwrap_err().to_string(),
+            error.to_string()
+        );
+        assert_eq!(handle.load_errors().len(), 1);
+    }
+    assert!(uploads.is_named_in(r#"SELECT * FROM "Uploads" . cafes_2024"#));
+    assert!(!uploads.is_named_in(
+        "SELECT file_uploads.cafes_2024, uploads.id, 'uploads.cafes_2024' FROM uploads"
+    ));
+    database
+        .reload(broken().with_encoding("windows-1252"))
+        .await
+        .unwrap();
+    assert_eq!(
+        rows(&database, "SELECT * FROM cafes_2024").await,
+        json!([["café"]])
+    );
+    assert!(database.load_errors().is_empty());
+}
+
+async fn an_imported_file_is_a_table_like_any_other(database: Database) {
+    let file = |text: &str| TableFile::from_bytes("cups.csv", text);
+    assert!(
+        database
+            .import(file("size\n1\n2\nbig"), None)
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("cups.csv:4")
+    );
+    assert!(
+        database
+            .import(file("size\n1"), Some("Teas"))
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("already")
+    );
+    assert_eq!(
+        database
+            .import(file("size\n1\nNA"), Some("mugs"))
+            .await
+            .unwrap(),
+        ["mugs"]
+    );
+    assert_eq!(
+        database
+            .execute("UPDATE mugs SET size = 2 WHERE size IS NULL")
+            .await
+            .unwrap()
+            .changed(),
+        1
+    );
+    assert_eq!(
+        rows(&database, "SELECT size FROM mugs ORDER BY 1").await,
+        json!([[1], [2]])
+    );
+}
+
 #[tokio::test]
 async fn a_users_sqlite_file_is_left_as_it_was() {
     let folder = tempfile::tempdir().unwrap();
@@ -335,9 +424,9 @@ async fn a_users_sqlite_file_is_left_as_it_was() {
             database
                 .execute("DELETE FROM cups")
                 .await
-                .unwrap()
-                .changed(),
-            1
+                .unwrap_err()
+                .kind(),
+            ErrorKind::ReadOnly
         );
         assert_eq!(database.tables().await.unwrap().len(), 2);
     }

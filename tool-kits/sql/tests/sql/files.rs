@@ -15,17 +15,17 @@ fn clean() -> Value {
     })
 }
 
-async fn read(file: TableFile) -> Result<Value, Error> {
+pub(crate) async fn read(file: TableFile) -> Result<Value, Error> {
     let database = Database::temporary()?;
     let name = toolwright_sql::quote_name(&database.load(file).await?[0]);
     Ok(serde_json::to_value(database.query(format!("SELECT * FROM {name}")).await?).unwrap())
 }
 
-fn csv(text: impl Into<Vec<u8>>) -> TableFile {
+pub(crate) fn csv(text: impl Into<Vec<u8>>) -> TableFile {
     TableFile::from_bytes("teas.csv", text)
 }
 
-async fn column(values: &[&str]) -> Value {
+pub(crate) async fn column(values: &[&str]) -> Value {
     let lines: String = values
         .iter()
         .map(|value| format!("x,\"{value}\"\n"))
@@ -176,7 +176,6 @@ async fn json_lines_and_workbooks_give_it_too() {
 #[tokio::test]
 async fn what_would_lose_something_stays_text() {
     for values in [
-        ["NA", "1"],
         ["+4917", "+4918"],
         ["12E4", "13E4"],
         ["12345678901234567890", "1"],
@@ -238,7 +237,7 @@ async fn what_has_two_readings_or_is_broken_is_named_with_its_line() {
             "teas.csv:3: a quote is opened here",
         ),
         (csv(*b"a,b\n1,caf\xe9\n"), "teas.csv:2: this is not UTF-8"),
-        (csv("1,2,3\n4,5,6"), "teas.csv:1: this row has only numbers"),
+        (csv("1,2,3\n4,5,6"), "teas.csv:1: this row looks like data"),
         (csv("\n\n"), "teas.csv: it is empty"),
         (
             csv(format!("a,b\n1,{}", "x".repeat(17 << 20))),
@@ -247,13 +246,13 @@ async fn what_has_two_readings_or_is_broken_is_named_with_its_line() {
         (csv("name,".repeat(1001)), "more than 1000 columns"),
         (
             TableFile::from_bytes("teas.jsonl", "{}\n[1]"),
-            "teas.jsonl:2: this line is not one JSON object",
+            "teas.jsonl:2: this is not one JSON object",
         ),
         (
             TableFile::from_bytes("teas.xlsx", "PK"),
             "teas.xlsx: it cannot be read as a workbook",
         ),
-        (TableFile::from_bytes("teas.xls", ""), "save it as .csv"),
+        (TableFile::from_bytes("teas.doc", ""), "save it as .csv"),
     ] {
         let said = read(file)
             .await
@@ -295,6 +294,13 @@ fn any_table_comes_back_and_no_text_panics() {
         any::<bool>(),
     );
     let held = runner(150).run(&tables, |(rows, by, is_from_windows)| {
+        // With tabs on each of its lines, a quoted cell is also two rows of plain TSV.
+        prop_assume!(
+            by != "\t"
+                || rows
+                    .iter()
+                    .all(|(text, ..)| !text.contains('\t') || !text.contains('\n'))
+        );
         let spelt = |float: &f64| {
             format!("{float:e}").replace(
                 'e',

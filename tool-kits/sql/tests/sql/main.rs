@@ -1,10 +1,17 @@
 //! The SQL kit. What is in `on_both!` runs on SQLite, and with `scripts/test postgres` on PostgreSQL.
 
+mod cache;
+mod cells;
 mod engines;
 mod files;
+mod formats;
 mod limits;
+mod mixed;
 mod postgres;
 mod reloading;
+mod rows;
+mod sqlite_only;
+mod writers;
 
 use serde_json::Value;
 use toolwright_sql::{Database, Statement};

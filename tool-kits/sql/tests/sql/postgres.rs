@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use serde_json::json;
-use test_support::engines::{new_postgres, server};
-use toolwright_sql::{Database, ErrorKind, Statement, TableFile, Value};
+use test_support::engines::{as_ordinary_role, new_postgres, server};
+use toolwright_sql::{Connection, Database, ErrorKind, Statement, TableFile, Value};
 
 use crate::rows;
 
@@ -42,16 +42,25 @@ async fn its_types_come_back_whole() {
         ),
         ("ARRAY[1, NULL]", json!([1, null])),
         (r"'\x010203'::bytea", json!("AQID")),
+        ("ARRAY[[1, 2], [3, NULL]]", json!([[1, 2], [3, null]])),
+        ("'{}'::int[]", json!([])),
+        ("'192.0.2.1/24'::inet", json!("192.0.2.1/24")),
+        ("ARRAY[point(1, 2)]; ", json!(["(1,2)"])),
+        ("int4range(1, 5) -- a range", json!("[1,5)")),
+        ("ROW(1, 'a')", json!("(1,a)")),
+        ("'09:30+02'::timetz", json!("09:30:00+02")),
+        ("'pg_class'::regclass", json!("pg_class")),
+        ("'green tea'::tsvector", json!("'green' 'tea'")),
     ] {
         assert_eq!(rows(&database, format!("SELECT {sql}")).await[0][0], want);
     }
-    assert!(
-        database
-            .query("SELECT point(1, 2) AS p")
-            .await
-            .unwrap_err()
-            .to_string()
-            .contains("cast it with `::text`")
+    let ordered = database
+        .query("SELECT n, n::money AS n FROM generate_series(1, 2) n ORDER BY 1 DESC")
+        .await
+        .unwrap();
+    assert_eq!(
+        serde_json::to_value(ordered).unwrap(),
+        json!({"columns": ["n", "n"], "rows": [[2, "$2.00"], [1, "$1.00"]]})
     );
     let list = Value::List(vec!["a\",\\}".into(), Value::Null]);
     assert_eq!(
@@ -94,7 +103,7 @@ async fn nothing_that_a_query_sets_outlasts_it() {
 
 #[tokio::test]
 #[ignore = "needs a server: scripts/test postgres"]
-async fn each_process_has_its_own_files_and_clears_away_those_of_the_dead() {
+async fn each_process_has_its_own_files_and_loads_lost_ones_again() {
     let url = new_postgres().await;
     let with_cups = async |size: u8| {
         let database = Database::open(&url).await.unwrap();
@@ -113,11 +122,206 @@ async fn each_process_has_its_own_files_and_clears_away_those_of_the_dead() {
         ),
         (json!([[1]]), json!([[2]]))
     );
-    drop(first);
-    let locks = "SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database WHERE locktype = 'advisory' AND datname = current_database()";
-    while rows(&second, locks).await != json!([[1]]) {}
-    let schemas = "SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'toolwright_files_%'";
-    assert_eq!(rows(&with_cups(3).await, schemas).await, json!([[2]]));
+    let schemas = "FROM pg_namespace WHERE nspname LIKE 'toolwright_files_%'";
+    let unlogged = "SELECT count(*) FROM pg_class WHERE relpersistence = 'u'";
+    assert_eq!(rows(&first, unlogged).await, json!([[0]]));
+    assert!(
+        first
+            .execute("DELETE FROM cups")
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("toolwright import")
+    );
+
+    // As if neither had been used for a day.
+    let age = format!(
+        "DO $$ DECLARE s text; BEGIN FOR s IN SELECT nspname {schemas} LOOP EXECUTE format('COMMENT ON SCHEMA %I IS %L', s, 1); END LOOP; END $$"
+    );
+    first.execute(age).await.unwrap();
+    let third = with_cups(3).await;
+    let count = format!("SELECT count(*) {schemas}");
+    assert_eq!(rows(&third, &count).await, json!([[1]]));
+    assert_eq!(rows(&first, "SELECT * FROM cups").await, json!([[1]]));
+    first.close().await;
+    assert_eq!(rows(&third, &count).await, json!([[1]]));
+}
+
+#[tokio::test]
+#[ignore = "needs a server: scripts/test postgres"]
+async fn a_file_may_have_the_name_of_a_system_column() {
+    let database = Database::open(&new_postgres().await).await.unwrap();
+    database
+        .load(TableFile::from_bytes("boxes.csv", "xmin,xmax\n1,2"))
+        .await
+        .unwrap();
+    assert_eq!(
+        rows(&database, "SELECT xmax - xmin FROM boxes").await,
+        json!([[1]])
+    );
+    assert_eq!(database.tables().await.unwrap().len(), 1);
+    assert_eq!(
+        database
+            .execute("DELETE FROM boxes")
+            .await
+            .unwrap_err()
+            .kind(),
+        ErrorKind::ReadOnly
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a server: scripts/test postgres"]
+async fn nothing_is_left_in_a_session_for_a_poolers_next_client() {
+    let url = new_postgres().await;
+    let database = Database::open(&url).await.unwrap();
+    database
+        .load(TableFile::from_bytes("cups.csv", "size\n1"))
+        .await
+        .unwrap();
+    for kind in ["a", "b", "c"] {
+        database
+            .execute(format!("CREATE TYPE {kind} AS ENUM ('x')"))
+            .await
+            .unwrap();
+    }
+    for kind in ["a", "b", "a"] {
+        assert_eq!(
+            rows(&database, format!("SELECT 'x'::{kind} FROM cups")).await,
+            json!([["x"]])
+        );
+    }
+    let mut transaction = database.begin().await.unwrap();
+    for kind in ["b", "c"] {
+        transaction
+            .query(format!("SELECT 'x'::{kind} FROM cups"))
+            .await
+            .unwrap();
+    }
+    transaction.commit().await.unwrap();
+    let left = "SELECT current_setting('search_path') LIKE '%toolwright%', count(*) FROM pg_prepared_statements";
+    let mut other = Connection::open(&url).await.unwrap();
+    assert_eq!(
+        other.execute(left).await.unwrap().rows(),
+        [[false.into(), 0.into()]]
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a server: scripts/test postgres"]
+async fn a_role_with_too_many_rights_is_found_out() {
+    let url = new_postgres().await;
+    let admin = Database::open(&url).await.unwrap();
+    let app = Database::open(&as_ordinary_role(&url)).await.unwrap();
+    assert_eq!(
+        admin.refuse_superuser().await.unwrap_err().kind(),
+        ErrorKind::Privileges
+    );
+    app.refuse_superuser().await.unwrap();
+    admin
+        .execute("CREATE TABLE toolwright_records (body TEXT)")
+        .await
+        .unwrap();
+    app.refuse_readable_store().await.unwrap();
+    admin
+        .execute("GRANT SELECT (body) ON toolwright_records TO app")
+        .await
+        .unwrap();
+    assert_eq!(
+        app.refuse_readable_store().await.unwrap_err().kind(),
+        ErrorKind::Privileges
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a server: scripts/test postgres"]
+async fn directly_it_takes_the_locations_that_psql_takes() {
+    let root = std::env::var("TOOLWRIGHT_TEST_POSTGRES_CERTIFICATE").unwrap();
+    let beside = |name: &str| root.replace("server.crt", name);
+    let folder = tempfile::tempdir().unwrap();
+    let passwords = folder.path().join("pgpass");
+    toolwright_common::file::create_private(&passwords, "*:*:*:guarded:hush-hush").unwrap();
+    let url = |user: &str, host: &str, keys: &str| {
+        server(&format!("postgres?{keys}")).replace("postgres@127.0.0.1", &format!("{user}@{host}"))
+    };
+    // The certificate is for 127.0.0.1 alone.
+    for (url, problem) in [
+        (
+            url(
+                "app",
+                "127.0.0.1",
+                &format!("sslmode=verify-full&sslrootcert={root}"),
+            ),
+            "",
+        ),
+        (
+            url(
+                "app",
+                "localhost",
+                &format!("sslmode=verify-ca&sslrootcert={root}"),
+            ),
+            "",
+        ),
+        (
+            url(
+                "app",
+                "localhost",
+                &format!("sslmode=verify-full&sslrootcert={root}"),
+            ),
+            "not valid for name",
+        ),
+        (
+            url(
+                "app",
+                "localhost",
+                &format!("sslmode=verify-ca&sslrootcert={}", beside("client.crt")),
+            ),
+            "sslrootcert=FILE",
+        ),
+        (
+            url(
+                "app",
+                "localhost",
+                "sslmode=allow&client_encoding=UTF8&gssencmode=disable",
+            ),
+            "",
+        ),
+        (
+            url(
+                "certified",
+                "127.0.0.1",
+                &format!(
+                    "sslrootcert={root}&sslcert={}&sslkey={}",
+                    beside("client.crt"),
+                    beside("client.key")
+                ),
+            ),
+            "",
+        ),
+        (
+            url("certified", "127.0.0.1", &format!("sslrootcert={root}")),
+            "client certificate",
+        ),
+        (
+            url(
+                "guarded",
+                "127.0.0.1",
+                &format!("passfile={}", passwords.display()),
+            ),
+            "",
+        ),
+        (url("guarded", "127.0.0.1", ""), "password"),
+    ] {
+        let said = Database::open(&url)
+            .await
+            .err()
+            .map(|error| error.to_string())
+            .unwrap_or_default();
+        assert!(
+            said.contains(problem) && said.is_empty() == problem.is_empty(),
+            "{url}: {said}"
+        );
+    }
 }
 
 #[tokio::test]

@@ -284,7 +284,7 @@ async fn tls_to_postgres_verifies_the_server() {
     assert!(
         String::from_utf8(open("/dev/null").stderr)
             .unwrap()
-            .contains("invalid peer certificate")
+            .contains("sslrootcert")
     );
 }
 

@@ -3,6 +3,7 @@
 mod docx;
 mod html;
 mod markdown;
+#[cfg(feature = "pdf")]
 mod pdf;
 
 use std::path::Path;
@@ -28,7 +29,10 @@ pub(super) fn reader(name: &Path) -> Option<Reader> {
         "md" | "markdown" | "mdx" => markdown::read,
         "txt" | "text" | "rst" => |bytes, outline| outline.push(&text(bytes)?),
         "html" | "htm" | "xhtml" => html::read,
+        #[cfg(feature = "pdf")]
         "pdf" => pdf::read,
+        #[cfg(not(feature = "pdf"))]
+        "pdf" => |_, _| Err(Error::document("reading a PDF needs the feature `pdf`")),
         "docx" => docx::read,
         _ => return None,
     })
@@ -109,6 +113,7 @@ impl Outline {
         }
     }
 
+    #[cfg(feature = "pdf")]
     fn page(&mut self, number: u32) -> Result<(), Error> {
         self.end_section().map(|()| self.page = Some(number))
     }

@@ -27,6 +27,7 @@ use crate::time::{Length, Offset, Range};
 use crate::{Error, Grain, Measure, Metric, Sql};
 use filter::{Filter, Parameters};
 use scan::{Rows, Scan};
+pub(super) use sources::KeyCheck;
 
 const MOST_PARTS: usize = 1_000;
 /// A formula's SQL holds that of its inputs, so a long one gets a table of its own.
@@ -38,6 +39,7 @@ pub(super) struct Compiled {
     pub(super) sql: Sql,
     /// For each key, whether its values are booleans.
     pub(super) booleans: Vec<bool>,
+    pub(super) key_checks: Vec<KeyCheck>,
 }
 
 /// A metric's values: an expression over one of the statement's tables, which has a column for each key.
@@ -137,9 +139,25 @@ pub(super) fn compile(
         .iter()
         .map(is_boolean)
         .collect::<Result<_, Error>>()?;
+    let mut key_checks = Vec::<KeyCheck>::new();
+    for check in planner.scans.iter().flat_map(Scan::key_checks) {
+        if key_checks.iter().all(|known| known.sql != check.sql) {
+            key_checks.push(check.clone());
+        }
+    }
+    let is_mixed = |key: &Key| {
+        let field = layer.locate(leaves[0], &key.name).ok();
+        field.is_some_and(|field| {
+            binding
+                .model(field.model)
+                .is_ok_and(|model| model.are_mixed[field.element])
+        })
+    };
+    let are_mixed: Vec<_> = request.keys.iter().map(is_mixed).collect();
     Ok(Compiled {
-        sql: planner.finish(request, &merged, &values)?,
+        sql: planner.finish(request, &merged, &values, &are_mixed)?,
         booleans,
+        key_checks,
     })
 }
 
@@ -368,22 +386,31 @@ impl<'a> Planner<'a> {
         request: &Request,
         merged: &Series,
         values: &[String],
+        are_mixed: &[bool],
     ) -> Result<Sql, Error> {
         self.steps.extend(self.extent_step()?);
         let named = values
             .iter()
             .zip(&request.metrics)
             .map(|(value, name)| format!("{value} AS {}", identifier(name)));
-        let chosen = request
-            .order
-            .map(|(column, is_descending)| (column, if is_descending { " DESC" } else { "" }));
+        let chosen = request.order.map(|(index, is_descending)| {
+            format!("{}{}", index + 1, if is_descending { " DESC" } else { "" })
+        });
+        // The other keys only make the order the same each time, so a mixed column may be taken as text.
+        let any_order = |index: usize| {
+            if are_mixed[index] {
+                format!("{} || ''", column(&request.keys[index]))
+            } else {
+                (index + 1).to_string()
+            }
+        };
         let others = (0..request.keys.len())
-            .filter(|column| chosen.is_none_or(|chosen| chosen.0 != *column))
-            .map(|column| (column, ""));
+            .filter(|&index| request.order.is_none_or(|chosen| chosen.0 != index))
+            .map(any_order);
         let order = chosen
             .into_iter()
             .chain(others)
-            .map(|(column, direction)| format!("{}{direction} NULLS LAST", column + 1));
+            .map(|rule| format!("{rule} NULLS LAST"));
         let select = merged.select(columns(&request.keys).chain(named));
         let order = clause("ORDER BY", order, ", ");
         let is_read = |name: &str| {

@@ -62,6 +62,12 @@ struct Aggregate {
     condition: Option<String>,
 }
 
+impl Scan<'_> {
+    pub(super) fn key_checks(&self) -> &[super::KeyCheck] {
+        &self.sources.key_checks
+    }
+}
+
 impl<'a> Planner<'a> {
     pub(super) fn aggregate(&mut self, rows: Rows<'a>, scope: &Scope<'a>) -> Result<Series, Error> {
         self.aggregate_as(Some(rows.measure.aggregation), rows, scope)

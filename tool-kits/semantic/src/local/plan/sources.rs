@@ -16,6 +16,14 @@ struct Source {
     condition: String,
 }
 
+/// A statement that gives a key if a join would find two rows for it, and so count twice whatever is joined to them.
+#[derive(Clone)]
+pub(in crate::local) struct KeyCheck {
+    pub(in crate::local) sql: String,
+    pub(in crate::local) model: usize,
+    pub(in crate::local) element: usize,
+}
+
 pub(super) struct Sources<'a> {
     layer: &'a Definitions,
     binding: &'a Binding,
@@ -25,6 +33,7 @@ pub(super) struct Sources<'a> {
     joins: Vec<String>,
     /// What stands for `metric_time`, if not the rows' own time.
     clock: Option<Term>,
+    pub(super) key_checks: Vec<KeyCheck>,
 }
 
 impl<'a> Sources<'a> {
@@ -40,6 +49,7 @@ impl<'a> Sources<'a> {
             tables: Vec::new(),
             joins: Vec::new(),
             clock: None,
+            key_checks: Vec::new(),
         };
         sources.add(Vec::new(), leaf.model)?;
         Ok(sources)
@@ -89,13 +99,16 @@ impl<'a> Sources<'a> {
                 ))
             });
         let mut conditions = Vec::new();
+        let mut keys = Vec::new();
         for (from, to) in [(hop.from, hop.to)].into_iter().chain(partitions) {
+            let key = self.at_own_grain(path, hop.model, to)?;
             conditions.push(format!(
-                "{} = {}",
-                self.at_own_grain(before, left, from)?,
-                self.at_own_grain(path, hop.model, to)?
+                "{} = {key}",
+                self.at_own_grain(before, left, from)?
             ));
+            keys.push(key);
         }
+        let mut validity = None;
         if let Some(((start, end), time)) = far.validity().zip(self.leaf.time) {
             let root = self.leaf.model;
             let mut instant = |path, model, element| {
@@ -110,6 +123,19 @@ impl<'a> Sources<'a> {
             conditions.push(format!(
                 "{time} >= {start} AND ({time} < {end} OR {end} IS NULL)"
             ));
+            validity = Some((start, end));
+        }
+        let bound = self.binding.model(hop.model)?;
+        if !bound.elements[hop.to]
+            .as_ref()
+            .is_ok_and(|key| bound.primary_key.as_ref() == Some(&key.sql))
+        {
+            let sql = repeated_key(&self.tables[place], &keys, validity);
+            self.key_checks.push(KeyCheck {
+                sql,
+                model: hop.model,
+                element: hop.to,
+            });
         }
         self.tables[place].condition = conditions.join(" AND ");
         Ok(place)
@@ -233,36 +259,51 @@ impl<'a> Sources<'a> {
     }
 
     pub(super) fn sql(&self) -> String {
-        let tables = self.tables.iter().map(
-            |Source {
-                 table,
-                 alias,
-                 columns,
-                 condition,
-                 ..
-             }| {
-                let columns = list(columns.iter().map(|(name, sql)| {
-                    if name == sql {
-                        name.clone()
-                    } else {
-                        format!("{sql} AS {name}")
-                    }
-                }));
-                let source = if columns.is_empty() {
-                    table.clone()
-                } else {
-                    format!("(SELECT {columns} FROM {table})")
-                };
-                if condition.is_empty() {
-                    format!("FROM {source} AS {alias}")
-                } else {
-                    format!("LEFT JOIN {source} AS {alias} ON {condition}")
-                }
-            },
-        );
+        let tables = self.tables.iter().map(|source| match &*source.condition {
+            "" => format!("FROM {}", source.sql()),
+            condition => format!("LEFT JOIN {} ON {condition}", source.sql()),
+        });
         tables
             .chain(self.joins.iter().cloned())
             .collect::<Vec<_>>()
             .join("\n")
+    }
+}
+
+impl Source {
+    fn sql(&self) -> String {
+        let Self {
+            table,
+            alias,
+            columns,
+            ..
+        } = self;
+        let columns = list(columns.iter().map(|(name, sql)| {
+            if name == sql {
+                name.clone()
+            } else {
+                format!("{sql} AS {name}")
+            }
+        }));
+        if columns.is_empty() {
+            format!("{table} AS {alias}")
+        } else {
+            format!("(SELECT {columns} FROM {table}) AS {alias}")
+        }
+    }
+}
+
+/// With a start and an end of validity, two rows may share a key as long as their times do not overlap.
+fn repeated_key(source: &Source, keys: &[String], validity: Option<(String, String)>) -> String {
+    let key = &keys[0];
+    let keys = keys.join(", ");
+    let rows = format!("FROM {} WHERE {key} IS NOT NULL", source.sql());
+    match validity {
+        None => format!("SELECT {key} {rows} GROUP BY {keys} HAVING COUNT(*) > 1 LIMIT 1"),
+        Some((start, end)) => format!(
+            "SELECT _key FROM (SELECT {key} AS _key, {end} AS _end, LEAD({start}) OVER (PARTITION BY {keys} ORDER BY {start}) AS _next \
+            {rows} AND {start} IS NOT NULL AND ({end} IS NULL OR {start} < {end})) AS spans \
+            WHERE _next IS NOT NULL AND (_end IS NULL OR _next < _end) LIMIT 1"
+        ),
     }
 }

@@ -13,6 +13,7 @@ use crate::{Error, ErrorKind, Value};
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
+const MOST_DIMENSIONS: u32 = 6;
 const EPOCH: DateTime = date(2000, 1, 1).at(0, 0, 0, 0);
 
 #[derive(Debug)]
@@ -86,6 +87,54 @@ fn spelt(value: &Value) -> Option<String> {
     })
 }
 
+/// The types that [`Cell`] reads, apart from enums, domains and arrays.
+const READABLE: [&str; 26] = [
+    "text",
+    "varchar",
+    "bpchar",
+    "name",
+    "char",
+    "citext",
+    "xml",
+    "unknown",
+    "void",
+    "bool",
+    "int2",
+    "int4",
+    "int8",
+    "oid",
+    "float4",
+    "float8",
+    "numeric",
+    "bytea",
+    "json",
+    "jsonb",
+    "uuid",
+    "date",
+    "timestamp",
+    "timestamptz",
+    "time",
+    "interval",
+];
+
+pub(super) fn is_readable(kind: &Type) -> bool {
+    match kind.kind() {
+        Kind::Domain(inner) | Kind::Array(inner) => is_readable(inner),
+        Kind::Enum(_) => true,
+        Kind::Composite(_) => false,
+        _ => READABLE.contains(&kind.name()),
+    }
+}
+
+/// What makes a column of this type readable.
+pub(super) fn cast(kind: &Type) -> &'static str {
+    match kind.kind() {
+        _ if is_readable(kind) => "",
+        Kind::Array(_) => "::text[]",
+        _ => "::text",
+    }
+}
+
 pub(super) fn of(row: &Row) -> Result<Vec<Value>, Error> {
     let cell = |(index, column): (usize, &tokio_postgres::Column)| {
         row.try_get(index).map(|Cell(value)| value).map_err(|_| {
@@ -107,12 +156,7 @@ impl<'a> FromSql<'a> for Cell {
         let text = |raw| std::str::from_utf8(raw).map(str::to_owned);
         Ok(Self(match (kind.kind(), kind.name()) {
             (Kind::Domain(inner), _) => return Self::from_sql(inner, raw),
-            (Kind::Array(_), _) => Value::List(
-                Vec::<Self>::from_sql(kind, raw)?
-                    .into_iter()
-                    .map(|Self(item)| item)
-                    .collect(),
-            ),
+            (Kind::Array(item), _) => array(item, raw)?,
             (Kind::Enum(_), _)
             | (_, "text" | "varchar" | "bpchar" | "name" | "char" | "citext" | "xml" | "unknown") => {
                 text(raw)?.into()
@@ -173,6 +217,31 @@ impl<'a> FromSql<'a> for Cell {
     fn accepts(_: &Type) -> bool {
         true
     }
+}
+
+/// The length of each dimension, and then the items, each after its length in bytes.
+fn array(kind: &Type, mut raw: &[u8]) -> Result<Value, Failure> {
+    let dimensions = raw.try_get_u32()?;
+    let _flags_and_type = raw.try_get_u64()?;
+    let mut lengths = Vec::new();
+    for _ in 0..dimensions.min(MOST_DIMENSIONS) {
+        lengths.push(raw.try_get_u32()? as usize);
+        let _lower_bound = raw.try_get_i32()?;
+    }
+    let mut items = Vec::new();
+    while !raw.is_empty() {
+        items.push(match usize::try_from(raw.try_get_i32()?) {
+            Ok(length) => Cell::from_sql(kind, raw.split_off(..length).ok_or("a short array")?)?.0,
+            Err(_) => Value::Null,
+        });
+    }
+    for &length in lengths.iter().skip(1).rev() {
+        items = items
+            .chunks(length.max(1))
+            .map(|row| Value::List(row.to_vec()))
+            .collect();
+    }
+    Ok(Value::List(items))
 }
 
 fn infinity(is_positive: bool) -> Value {

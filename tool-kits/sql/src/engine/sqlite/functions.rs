@@ -28,12 +28,29 @@ pub(super) fn register(connection: &Connection) -> Result<()> {
             }
         })?;
     }
-    connection.create_scalar_function("power", 2, flags, |context| {
-        Ok(context
-            .get::<Option<f64>>(0)?
-            .zip(context.get(1)?)
-            .map(|(base, exponent)| base.powf(exponent)))
-    })?;
+    for (name, apply) in [
+        ("sqrt", f64::sqrt as fn(f64) -> f64),
+        ("exp", f64::exp),
+        ("ln", f64::ln),
+        ("log10", f64::log10),
+    ] {
+        connection.create_scalar_function(name, 1, flags, move |context| {
+            number(context.get_raw(0))?
+                .map(|x| finite(name, apply(x)))
+                .transpose()
+        })?;
+    }
+    for (name, apply) in [
+        ("power", f64::powf as fn(f64, f64) -> f64),
+        ("pow", f64::powf),
+        ("mod", |x, y| x % y),
+    ] {
+        connection.create_scalar_function(name, 2, flags, move |context| {
+            let operands = number(context.get_raw(0))?.zip(number(context.get_raw(1))?);
+            operands.map(|(x, y)| finite(name, apply(x, y))).transpose()
+        })?;
+    }
+    connection.create_aggregate_function("median", 1, flags, Percentile { interpolates: true })?;
     connection.create_scalar_function("to_real", 1, flags, |context| number(context.get_raw(0)))?;
     connection.create_scalar_function("to_integer", 1, flags, |context| {
         match context.get_raw(0) {
@@ -65,6 +82,17 @@ pub(super) fn register(connection: &Connection) -> Result<()> {
 
 fn refusal(message: impl Into<String>) -> Error {
     Error::UserFunctionError(message.into().into())
+}
+
+/// SQLite would give null for NaN, and its row would then go uncounted.
+fn finite(function: &str, result: f64) -> Result<f64> {
+    if result.is_finite() {
+        Ok(result)
+    } else {
+        Err(refusal(format!(
+            "`{function}` has no result for one of these numbers"
+        )))
+    }
 }
 
 /// SQLite's own casts take the digits that a text starts with, or else zero.
@@ -172,10 +200,12 @@ impl Drop for Sample {
 
 impl Aggregate<Sample, Option<f64>> for Percentile {
     fn init(&self, context: &mut Context<'_>) -> Result<Sample> {
-        let fraction = context
-            .get(1)
-            .ok()
-            .filter(|fraction| (0.0..=1.0).contains(fraction));
+        let fraction = if context.len() == 1 {
+            Some(0.5)
+        } else {
+            context.get(1).ok()
+        };
+        let fraction = fraction.filter(|fraction| (0.0..=1.0).contains(fraction));
         Ok(Sample {
             numbers: Vec::new(),
             fraction: fraction.ok_or_else(|| refusal("a percentile is from 0 to 1"))?,
