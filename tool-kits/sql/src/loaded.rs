@@ -70,6 +70,15 @@ impl Loaded {
             .or_else(|| self.parent.as_ref()?.failure_of(table))
     }
 
+    /// The tables of a workbook whose name SQL took for a table's.
+    pub(crate) fn sheets_of(&self, table: &str) -> Option<Vec<String>> {
+        let own = lock(&self.files)
+            .iter()
+            .find(|(path, file)| file.tables.len() > 1 && files::may_give(path, table))
+            .map(|(_, file)| file.names());
+        own.or_else(|| self.parent.as_ref()?.sheets_of(table))
+    }
+
     pub(crate) fn own_failure_of(&self, table: &str) -> Option<Error> {
         lock(&self.failures)
             .iter()

@@ -39,31 +39,42 @@ fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
 async fn main() {
     if let Some(path) = std::env::args().nth(1) {
         let file = TableFile::new(path);
-let cache = std::env::args().nth(2).unwrap();
-let database = Database::for_files().unwrap().with_cache(cache, std::slice::from_ref(&file)).await.unwrap();
-database.load(file).await.unwrap();
+        let cache = std::env::args().nth(2).unwrap();
+        let database = Database::for_files()
+            .unwrap()
+            .with_cache(cache, std::slice::from_ref(&file))
+            .await
+            .unwrap();
+        database.load(file).await.unwrap();
         let rows = database
             .query("SELECT max(rowid) FROM orders")
             .await
             .unwrap();
         return println!("{}\n{}", rows.rows()[0][0].to_json(), peak_memory());
     }
-    let mut table = Table::new(["Rows", "Toolwright", "Peak memory", "`sqlite3`", "Ratio", "Second start"]);
+    let mut table = Table::new([
+        "Rows",
+        "Toolwright",
+        "Peak memory",
+        "`sqlite3`",
+        "Ratio",
+        "Second start",
+    ]);
     for rows in [100_000, 1_000_000] {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("orders.csv").display().to_string();
         write(&path, rows);
         let mut ours = Vec::new();
         let mut theirs = Vec::new();
-let mut again = Vec::new();
+        let mut again = Vec::new();
         let mut memory = String::new();
         for round in 0..ROUNDS {
             let cache = folder.path().join(round.to_string()).display().to_string();
-let (time, mut printed) = timed(|| apart(&[&path, &cache]));
+            let (time, mut printed) = timed(|| apart(&[&path, &cache]));
             assert_eq!(printed[0], rows.to_string());
             memory = printed.remove(1);
             ours.push(time);
-again.push(timed(|| assert_eq!(apart(&[&path, &cache])[0], rows.to_string())).0);
+            again.push(timed(|| assert_eq!(apart(&[&path, &cache])[0], rows.to_string())).0);
             let mut shell = Command::new("sqlite3");
             shell.arg(folder.path().join(format!("{round}.db"))).args([
                 "PRAGMA synchronous = OFF",
@@ -80,7 +91,8 @@ again.push(timed(|| assert_eq!(apart(&[&path, &cache])[0], rows.to_string())).0)
                 duration(ours),
                 memory,
                 duration(theirs),
-                ratio(ours, theirs), duration(median(again)),
+                ratio(ours, theirs),
+                duration(median(again)),
             ],
         );
     }

@@ -142,13 +142,30 @@ impl Lease {
             .run(statement, mode, self.is_in_transaction)
             .await;
         self.connection = connection;
-        rows.map_err(|error| {
-            let of_file = error
-                .missing_table
-                .as_ref()
-                .and_then(|table| self.pool.loaded.failure_of(table));
-            of_file.unwrap_or(error)
-        })
+        rows.map_err(|error| self.explained(error))
+    }
+
+    /// Adds what the files show about a table that was not found.
+    fn explained(&self, error: Error) -> Error {
+        let loaded = &self.pool.loaded;
+        let Some(table) = error
+            .missing_table
+            .as_deref()
+            .filter(|table| loaded.own_table(table).is_none())
+        else {
+            return error;
+        };
+        match (loaded.failure_of(table), loaded.sheets_of(table)) {
+            (Some(failure), _) => failure,
+            (_, Some(sheets)) => Error::new(
+                error.kind(),
+                format!(
+                    "{error}; the workbook has a table for each sheet: {}",
+                    sheets.join(", ")
+                ),
+            ),
+            _ => error,
+        }
     }
 }
 

@@ -17,6 +17,7 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+const EXCEL_EPOCH: DateTime = jiff::civil::date(1899, 12, 30).at(0, 0, 0, 0);
 const LONGEST_BYTES: usize = 48;
 /// As in POSIX, `69` is 1969 and `68` is 2068.
 const FIRST_YEAR_OF_LAST_CENTURY: i16 = 69;
@@ -60,11 +61,20 @@ pub(super) fn read(text: &str) -> [Option<Moment>; 2] {
     })
 }
 
-/// For a column that the user has said holds dates, where `20240131` is one too.
+/// For a column that the user has said holds dates, where `20240131` is one too, and so is Excel's count of days, `45322`.
 pub(super) fn read_declared(text: &str) -> [Option<Moment>; 2] {
-    match number::<u32>(text).filter(|_| text.len() == 8) {
-        Some(_) => read(&format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..])),
-        None => read(text),
+    match (number::<i64>(text), text.len()) {
+        (Some(_), 8) => read(&format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..])),
+        (Some(days), 5) => {
+            [EXCEL_EPOCH
+                .checked_add(SignedDuration::from_hours(24 * days))
+                .ok()
+                .map(|time| Moment {
+                    time,
+                    is_zoned: false,
+                }); 2]
+        }
+        _ => read(text),
     }
 }
 

@@ -47,6 +47,9 @@ pub(super) fn read<'a>(
             unit: "",
         });
     }
+    if !text.is_ascii() && text.contains(|c| ('０'..='９').contains(&c)) {
+        return read_full_width(text, form, style, buffer);
+    }
     let Written {
         figures,
         is_negative,
@@ -99,6 +102,31 @@ pub(super) fn read<'a>(
         digits,
         whole,
         unit,
+    })
+}
+
+/// `１２３．５`, as East Asian keyboards type it.
+fn read_full_width<'a>(
+    text: &str,
+    form: Form,
+    style: Style,
+    buffer: &'a mut String,
+) -> Option<Number<'a>> {
+    let narrow = |c: char| {
+        if ('！'..='～').contains(&c) {
+            char::from((u32::from(c) - u32::from('！')) as u8 + b'!')
+        } else {
+            c
+        }
+    };
+    let text: String = text.chars().map(narrow).collect();
+    let mut inner = String::new();
+    let number = read(&text, form, style, &mut inner).filter(|number| number.unit.is_empty())?;
+    number.digits.clone_into(buffer);
+    Some(Number {
+        digits: buffer,
+        whole: number.whole,
+        unit: "",
     })
 }
 

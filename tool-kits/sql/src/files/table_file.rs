@@ -70,7 +70,7 @@ pub enum ColumnType {
     Number,
     /// `true` and `false`, `yes` and `no`, their first letters, or `1` and `0`.
     Boolean,
-    /// Dates, `20240131` included.
+    /// Dates, including `20240131` and Excel's count of days.
     Date,
     /// Dates with a time of day.
     Timestamp,

@@ -54,6 +54,7 @@ async fn signs_units_and_long_floats_are_numbers() {
         (["8,20 €", "1.067,40 €"], json!([8.2, 1067.4])),
         (["47%", "-5 %"], json!([47, -5])),
         (["12 kg", "1.5kg"], json!([12.0, 1.5])),
+        (["１２３．５", "－２"], json!([123.5, -2.0])),
         (["1e+05", "-.5"], json!([100_000.0, -0.5])),
     ] {
         let got = column(&cells).await;
@@ -109,8 +110,7 @@ async fn codes_and_unclear_units_stay_text() {
 
 #[tokio::test]
 async fn settings_say_what_is_missing_and_what_type_a_column_has() {
-    let file =
-        || csv("Zip,depth,day,ok,code\n00501,-999,20240131,yes,7\n10001,4,20240201,N,unknown");
+    let file = || csv("Zip,depth,day,ok,code\n00501,-999,20240131,yes,7\n10001,4,45323,N,unknown");
     let typed = file()
         .with_missing(["-999", "unknown"])
         .with_type("zip", ColumnType::Integer)

@@ -163,14 +163,22 @@ async fn json_lines_and_workbooks_give_it_too() {
         .unwrap()
         .write(1_000_000, 900, "here")
         .unwrap();
-    let names = Database::temporary()
-        .unwrap()
+    let database = Database::temporary().unwrap();
+    let names = database
         .load(TableFile::from_bytes(
             "teas.xlsx",
             book.save_to_buffer().unwrap(),
         ))
         .await;
     assert_eq!(names.unwrap(), ["teas_In_stock", "teas_Far"]);
+    assert!(
+        database
+            .query("SELECT * FROM teas")
+            .await
+            .unwrap_err()
+            .to_string()
+            .ends_with("each sheet: teas_In_stock, teas_Far")
+    );
 }
 
 #[tokio::test]

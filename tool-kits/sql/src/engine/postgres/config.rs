@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
+use tokio::task::AbortHandle;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::{Client, Config};
 
@@ -76,6 +77,11 @@ impl Connector {
     }
 
     pub(super) async fn connect(&self) -> Result<Client, Error> {
+        self.connect_abortable().await.map(|(client, _)| client)
+    }
+
+    /// Once its client is dropped, a connection stays open until its statement ends, unless it is aborted.
+    pub(super) async fn connect_abortable(&self) -> Result<(Client, AbortHandle), Error> {
         let (client, connection) = self.config.connect(self.tls.clone()).await.map_err(|cause| {
             let said = toolwright_common::with_causes(&cause);
             if !said.contains("invalid peer certificate") {
@@ -84,8 +90,7 @@ impl Connector {
             let advice = "name the server's authority with `sslrootcert=FILE`, and use `sslmode=verify-ca` if the certificate has another host's name";
             Error::connection(format!("{said}; {advice}")).with_source(cause)
         })?;
-        tokio::spawn(connection);
-        Ok(client)
+        Ok((client, tokio::spawn(connection).abort_handle()))
     }
 }
 

@@ -52,8 +52,10 @@ impl Server {
     }
 
     pub(crate) async fn connect(&self) -> Result<Session, Error> {
+        let (client, connection) = self.connector.connect_abortable().await?;
         Ok(Session::new(
-            self.connector.connect().await?,
+            client,
+            connection,
             self.connector.tls.clone(),
             self.schemas.clone(),
         ))

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use futures_util::TryStreamExt;
+use tokio::task::AbortHandle;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Column, RowStream};
@@ -17,11 +17,14 @@ use super::{failure, has_code};
 use crate::engine::Mode;
 use crate::{Error, Rows, Statement, Value, quote_name};
 
-const LONGEST_CANCELLATION: Duration = Duration::from_secs(2);
+/// A pooler may lose a request to cancel, but it closes the session of a client that has gone. From version 14 on, a server on Linux can notice that.
+const STOP_WHEN_CLOSED: &str = "SELECT set_config('client_connection_check_interval', '250', true)
+    WHERE current_setting('client_connection_check_interval', true) = '0' AND version() LIKE '%linux%'";
 const UNDO: &str = "ROLLBACK TO toolwright; RELEASE toolwright";
 
 pub(crate) struct Session {
-    client: Arc<Client>,
+    client: Client,
+    connection: AbortHandle,
     tls: Tls,
     schemas: Arc<Mutex<Schemas>>,
     is_busy: bool,
@@ -41,9 +44,15 @@ enum LookupStatements {
 }
 
 impl Session {
-    pub(super) fn new(client: Client, tls: Tls, schemas: Arc<Mutex<Schemas>>) -> Self {
+    pub(super) fn new(
+        client: Client,
+        connection: AbortHandle,
+        tls: Tls,
+        schemas: Arc<Mutex<Schemas>>,
+    ) -> Self {
         Self {
-            client: Arc::new(client),
+            client,
+            connection,
             tls,
             schemas,
             is_busy: false,
@@ -154,8 +163,9 @@ impl Session {
     /// The schemas of files come last in the path, so that they hide nothing.
     async fn begin(&self, begin: &str) -> Result<(), Error> {
         let schemas = lock(&self.schemas).names().join(", ");
+        let begin = format!("{begin}; {STOP_WHEN_CLOSED}");
         if schemas.is_empty() {
-            return self.script(begin).await;
+            return self.script(&begin).await;
         }
         let path =
             format!("concat_ws(', ', nullif(current_setting('search_path'), '\"\"'), '{schemas}')");
@@ -310,17 +320,14 @@ fn with_text_casts(sql: &str, columns: &[Column]) -> String {
     )
 }
 
-/// The server would not notice a closed connection until it had something to send.
+/// An older server would not notice a closed connection until it had something to send.
 impl Drop for Session {
     fn drop(&mut self) {
         if let (true, Ok(runtime)) = (self.is_busy, tokio::runtime::Handle::try_current()) {
-            // A pooler cancels only for a client that is still connected.
-            let client = self.client.clone();
+            let token = self.client.cancel_token();
             let tls = self.tls.clone();
-            runtime.spawn(async move {
-                let _ = client.cancel_token().cancel_query(tls).await;
-                let _ = tokio::time::timeout(LONGEST_CANCELLATION, client.check_connection()).await;
-            });
+            runtime.spawn(async move { token.cancel_query(tls).await });
+            self.connection.abort();
         }
     }
 }
