@@ -7,4 +7,5 @@ mod limits;
 mod mounts;
 mod postgres;
 mod terminal;
+mod traces;
 mod transcripts;

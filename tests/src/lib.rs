@@ -12,6 +12,8 @@ mod manual {
     mod comparison {}
     #[doc = include_str!("../../docs/agents.md")]
     mod agents {}
+    #[doc = include_str!("../../docs/testing-agents.md")]
+    mod testing_agents {}
     #[doc = include_str!("../../docs/arguments.md")]
     mod arguments {}
     #[doc = include_str!("../../docs/errors.md")]

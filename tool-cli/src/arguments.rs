@@ -58,6 +58,9 @@ pub(crate) enum Command {
     /// Have a model answer a prompt with the tools
     #[cfg(feature = "agent")]
     Agent(Agent),
+    /// Ask a model each prompt of a file, and report how often it makes the expected calls
+    #[cfg(feature = "agent")]
+    Eval(Eval),
     /// Copy a table file into `database`, where it can be written to
     #[cfg(feature = "lookup")]
     Import(Import),
@@ -185,7 +188,7 @@ pub(crate) struct Console {
 #[derive(Args)]
 pub(crate) struct Agent {
     /// What to ask, or `-` to read it from standard input. Without it, the conversation goes on from where it stopped
-    #[arg(required_unless_present = "conversation")]
+    #[arg(required_unless_present_any = ["conversation", "replay"])]
     pub(crate) prompt: Option<String>,
     /// The model, such as `anthropic` or `openai:gpt-6-luna`
     #[arg(long, value_name = "PROVIDER[:MODEL]")]
@@ -196,8 +199,43 @@ pub(crate) struct Agent {
     /// Keep the conversation in this file, and go on from what it holds
     #[arg(long, value_name = "FILE")]
     pub(crate) conversation: Option<PathBuf>,
+    /// Save the model's side of the run in this file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) record: Option<PathBuf>,
+    /// Take the model's side from this file, and fail where the run departs from it. The tools really run
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["record", "model"])]
+    pub(crate) replay: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) effects: Effects,
+}
+
+#[derive(Args)]
+pub(crate) struct Eval {
+    /// A TOML file with a [[case]] for each prompt
+    pub(crate) cases: PathBuf,
+    /// The model, such as `anthropic` or `openai:gpt-6-luna`
+    #[arg(long, value_name = "PROVIDER[:MODEL]")]
+    pub(crate) model: Option<String>,
+    /// How often to run each case
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub(crate) runs: u32,
+    /// Fail if less than this share of the runs is right, such as 0.9 or 90%
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub(crate) threshold: Option<f64>,
+    /// Run the tools that write too, and not only those that are read-only
+    #[arg(long)]
+    pub(crate) run_writes: bool,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let share = match text.strip_suffix('%') {
+        Some(percent) => percent.parse::<f64>().map(|percent| percent / 100.0),
+        None => text.parse(),
+    };
+    share
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("write a number from 0 to 1, or a percentage such as 90%")
 }
 
 #[derive(Args)]

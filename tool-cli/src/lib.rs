@@ -1,5 +1,5 @@
-//! Gives a program Toolwright's commands: `list`, `schema`, `check`, `diff`, `call`, `serve`, `console`, `agent`
-//! and `history`.
+//! Gives a program Toolwright's commands: `list`, `schema`, `check`, `diff`, `call`, `serve`, `console`, `agent`,
+//! `eval` and `history`.
 //!
 //! ```no_run
 //! /// Add two numbers.
@@ -24,10 +24,13 @@
 
 mod arguments;
 mod commands;
-
 mod failure;
 mod files;
+#[cfg(feature = "agent")]
+mod narrator;
 mod opened;
+#[cfg(feature = "otlp")]
+mod otlp;
 mod prompt;
 mod screen;
 mod table;
@@ -48,12 +51,17 @@ const CONFIG_FILE: &str = "toolwright.toml";
 /// That is 0; 1 for an error outcome or a failed check; or 2 for wrong usage or configuration. If a
 /// tool's thread outlives its timeout or Ctrl-C, this exits the process itself, because tokio would wait for it.
 pub async fn run(registry: Registry) -> ExitCode {
-    let status = match arguments::parse() {
-        Ok(arguments) => commands::run(arguments, registry).await,
+    let arguments = match arguments::parse() {
+        Ok(arguments) => arguments,
         Err(usage) => {
             drop(usage.print());
             return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
         }
     };
+    #[cfg(feature = "otlp")]
+    otlp::start();
+    let status = commands::run(arguments, registry).await;
+    #[cfg(feature = "otlp")]
+    otlp::stop().await;
     status.unwrap_or_else(Failure::report)
 }

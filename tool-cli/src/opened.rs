@@ -60,6 +60,8 @@ impl Opened {
             screen::remark(format!("warning: some calls are not recorded: {error}"));
         }
         self.project.close().await;
+        #[cfg(feature = "otlp")]
+        crate::otlp::stop().await;
         std::process::exit(status)
     }
 }

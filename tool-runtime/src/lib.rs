@@ -60,6 +60,7 @@ mod step;
 mod task;
 pub mod testing;
 mod tool;
+mod trace;
 mod validate;
 
 use std::error::Error;
@@ -99,6 +100,7 @@ pub use toolwright_macros::data;
 pub use toolwright_macros::tool;
 #[doc = include_str!("macros/toolset.md")]
 pub use toolwright_macros::toolset;
+pub use trace::TraceContext;
 pub use validate::Validate;
 pub use {schemars, serde, serde_json};
 

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use crate::approval::Approver;
 use crate::context::Values;
 use crate::task::ExistingTask;
-use crate::{Approval, Call, Cancellation, Decision, Origin, Progress};
+use crate::{Approval, Call, Cancellation, Decision, Origin, Progress, TraceContext};
 
 /// A call's arguments: the text that a model wrote, or a [`Value`] that a client has parsed.
 ///
@@ -96,6 +96,7 @@ pub(crate) struct Options {
     pub(crate) events: Option<Arc<dyn Fn(Event) + Send + Sync>>,
     pub(crate) approver: Option<Approver>,
     pub(crate) origin: Option<Origin>,
+    pub(crate) trace: Option<Box<TraceContext>>,
     /// The tool call that makes this one.
     pub(crate) parent: Option<Call>,
     /// The context that all calls of a batch start from.
@@ -177,6 +178,12 @@ impl Request {
         F: Future<Output: Into<Option<Decision>>> + Send + 'static,
     {
         self.options.approver = Some(Approver::new(approver));
+        self
+    }
+
+    /// Makes the call's span a child of this one, from another process. Otherwise its parent is the current span.
+    pub fn with_trace_context(mut self, parent: TraceContext) -> Self {
+        self.options.trace = Some(Box::new(parent));
         self
     }
 

@@ -1,11 +1,84 @@
-//! The program prints what `printed.txt` says, and then serves.
+//! The desk settles the complaint as `complaint.json` recorded it. `RECORD=1` records it again, with any model whose key is set.
 
+use std::error::Error;
+use std::path::Path;
 use std::process::Stdio;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use toolwright::Registry;
+use toolwright_agent::{Agent, Recording, Replay};
 use toolwright_mcp::Remote;
+use toolwright_project::Project;
+use toolwright_store::Store;
+
+const FOLDER: &str = env!("CARGO_MANIFEST_DIR");
+const RECORDING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/complaint.json");
+
+/// Settles the complaint in a copy of the desk's folder.
+async fn settle(
+    edit: impl FnOnce(&Path),
+    agent: impl FnOnce(&Project) -> Agent,
+) -> Result<(), Box<dyn Error>> {
+    let copy = tempfile::tempdir()?;
+    let parts = ["data", "handbook", "models", "tools", "toolwright.toml"];
+    assert!(
+        Command::new("cp")
+            .current_dir(FOLDER)
+            .arg("-R")
+            .args(parts)
+            .arg(copy.path())
+            .status()
+            .await?
+            .success()
+    );
+    edit(copy.path());
+    let store = Store::open(&copy.path().join("desk.db").to_string_lossy()).await?;
+    let project = support_desk::open(copy.path(), &store).await?;
+    let settled = support_desk::settle(&agent(&project), &project.session("clerk")?).await;
+    project.close().await;
+    settled
+}
+
+async fn replay(edit: impl FnOnce(&Path)) -> Result<(), Box<dyn Error>> {
+    let replay = Replay::from_json(&std::fs::read_to_string(RECORDING)?)?;
+    settle(edit, |_| {
+        Agent::new(replay.clone()).with_instructions(support_desk::INSTRUCTIONS)
+    })
+    .await?;
+    Ok(replay.finish()?)
+}
+
+#[tokio::test]
+#[ignore = "needs the sandbox: scripts/test lambda"]
+async fn the_recorded_run_holds_until_a_description_changes() {
+    if std::env::var_os("RECORD").is_some() {
+        let recording = Recording::new();
+        settle(
+            |_| {},
+            |project| support_desk::agent(project).with_recording(&recording),
+        )
+        .await
+        .unwrap();
+        std::fs::write(RECORDING, recording.to_json()).unwrap();
+    }
+    replay(|_| {}).await.unwrap();
+
+    let reword = |folder: &Path| {
+        let path = folder.join("tools/get_order.lava");
+        let reworded = std::fs::read_to_string(&path).unwrap().replacen(
+            "description = \"",
+            "description = \"Quickly: ",
+            1,
+        );
+        std::fs::write(path, reworded).unwrap();
+    };
+    let error = replay(reword).await.unwrap_err().to_string();
+    assert!(
+        error.contains("the description of `get_order` changed"),
+        "{error}"
+    );
+}
 
 #[tokio::test]
 #[ignore = "needs the sandbox: scripts/test lambda"]

@@ -1,26 +1,56 @@
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
-use toolwright::{Cancellation, Session};
-use toolwright_agent::{Agent, Answer, Error, ErrorKind, Event, Prompt, Stop, Transcript};
+use toolwright::Session;
+use toolwright_agent::{
+    Agent, Answer, Error, ErrorKind, Prompt, Recording, Replay, Stop, Transcript,
+};
 
 use crate::arguments;
 use crate::failure::{Failure, Result};
 use crate::files::{self, Upload};
+use crate::narrator::Narrator;
 use crate::opened::Opened;
 use crate::{prompt, screen};
 
 const MOST_PROMPT_BYTES: usize = 16 << 20;
 const MOST_TRANSCRIPT_BYTES: usize = 256 << 20;
-const SHOWN_ERROR_CHARACTERS: usize = 300;
 
 pub(super) async fn run(opened: &Opened, options: arguments::Agent, as_json: bool) -> Result {
     let session = &opened.session;
-    let agent = agent(opened, options.model.as_deref())?;
+    let replay = options.replay.as_deref().map(read_replay).transpose()?;
+    let mut agent = match replay.clone() {
+        Some(replay) => opened
+            .project
+            .config()
+            .agent_on(replay)
+            .with_name(arguments::program()),
+        None => agent(opened, options.model.as_deref())?,
+    };
+    let recording = Recording::new();
+    if let Some(path) = &options.record {
+        // This must show before the run is paid for.
+        if path.is_dir()
+            || path
+                .parent()
+                .is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+        {
+            return Err(Failure::usage(format!(
+                "{} cannot be written; name a file in a folder that exists",
+                path.display()
+            )));
+        }
+        agent = agent.with_recording(&recording);
+    }
+    let recorded_prompt = replay
+        .as_ref()
+        .filter(|_| options.conversation.is_none())
+        .and_then(Replay::prompt);
     let prompt = options
         .prompt
         .as_deref()
+        .or(recorded_prompt)
         .map(|text| compose(text, &options, session))
         .transpose()?;
     let mut conversation = match options.conversation.as_deref().filter(|path| path.exists()) {
@@ -31,21 +61,18 @@ pub(super) async fn run(opened: &Opened, options: arguments::Agent, as_json: boo
     .map_err(failure)?;
 
     let cancellation = prompt::cancellation();
-    let narrator = Narrator {
-        is_quiet: as_json,
-        is_mid_line: Mutex::new(false),
-        cancellation: cancellation.clone(),
-    };
+    let narrator = Arc::new(Narrator::new(as_json, cancellation.clone()));
+    let listener = narrator.clone();
     let run = match prompt {
         Some(prompt) => conversation.send(prompt),
         None => conversation.resume(),
     };
     let mut run = run
         .with_cancellation(cancellation)
-        .with_events(move |event| narrator.tell(event));
+        .with_events(move |event| listener.tell(event));
     if let Some(path) = options.conversation.clone() {
-        let save = move |transcript| {
-            keep(&transcript, &path).map_err(|failure| failure.to_string().into())
+        let save = move |transcript: Transcript| {
+            write(&path, transcript.to_json()).map_err(|failure| failure.to_string().into())
         };
         run = run.with_checkpoint(move |transcript| std::future::ready(save(transcript)));
     }
@@ -54,10 +81,17 @@ pub(super) async fn run(opened: &Opened, options: arguments::Agent, as_json: boo
     }
     screen::spin("asking the model");
     let answer = run.await;
+    narrator.end_turn(answer.is_ok());
     if let Some(path) = &options.conversation {
-        keep(conversation.transcript(), path)?;
+        write(path, conversation.transcript().to_json())?;
     }
     let answer = answer.map_err(failure)?;
+    if let Some(path) = &options.record {
+        write(path, recording.to_json())?;
+    }
+    if let Some(replay) = &replay {
+        replay.finish().map_err(failure)?;
+    }
     for (_, outcome) in answer.calls() {
         files::deliver(outcome, session, options.effects.save.as_deref()).await?;
     }
@@ -100,14 +134,18 @@ fn compose(text: &str, options: &arguments::Agent, session: &Session) -> Result<
     Ok(prompt)
 }
 
-/// A failure leaves the old conversation whole.
-fn keep(transcript: &Transcript, path: &Path) -> Result<()> {
-    let written = toolwright_common::file::write(path, transcript.to_json());
+fn read_replay(path: &Path) -> Result<Replay> {
+    Replay::from_json(&files::read_text(Some(path), MOST_TRANSCRIPT_BYTES)?).map_err(failure)
+}
+
+/// A failure leaves the old file whole.
+fn write(path: &Path, json: String) -> Result<()> {
+    let written = toolwright_common::file::write(path, json);
     written
         .map_err(|cause| Failure::trouble(format!("{} cannot be written: {cause}", path.display())))
 }
 
-fn failure(error: Error) -> Failure {
+pub(super) fn failure(error: Error) -> Failure {
     match error.kind() {
         ErrorKind::Setup | ErrorKind::Transcript => Failure::usage(error),
         _ => Failure::trouble(error),
@@ -118,70 +156,7 @@ fn summary(answer: &Answer) -> Value {
     let calls = answer.calls().iter().map(
         |(call, outcome)| json!({"tool": call.tool(), "outcome": super::call::summary(outcome)}),
     );
-    json!({"text": answer.text(), "stop": answer.stop(), "usage": answer.usage(), "calls": calls.collect::<Value>()})
-}
-
-struct Narrator {
-    is_quiet: bool,
-    is_mid_line: Mutex<bool>,
-    cancellation: Cancellation,
-}
-
-impl Narrator {
-    /// A call's arguments are not shown, because they may hold a secret. `history` has them masked.
-    fn tell(&self, event: Event) {
-        match event {
-            Event::Text(text) => self.write(&text),
-            Event::Turn(_) => self.end_line(),
-            Event::Retry { cause, .. } => {
-                self.end_line();
-                screen::remark(format!("[asking again: {cause}]"));
-            }
-            Event::CallStarted { call, .. } => screen::spin(call.tool()),
-            Event::Tool(event) => screen::show_event(event),
-            Event::CallEnded { call, outcome, .. } => {
-                let said = outcome.error().map(|error| {
-                    format!(
-                        "{}: {:.SHOWN_ERROR_CHARACTERS$}",
-                        error.kind(),
-                        error.message()
-                    )
-                });
-                screen::remark(format!(
-                    "[{}: {}]",
-                    call.tool(),
-                    said.as_deref().unwrap_or(outcome.status().as_str())
-                ));
-                screen::show_extras(&outcome);
-            }
-            _ => {}
-        }
-    }
-
-    fn write(&self, text: &str) {
-        if let (false, Ok(mut is_mid_line)) = (self.is_quiet, self.is_mid_line.lock()) {
-            *is_mid_line = !text.ends_with('\n');
-            // Nobody reads on, so no more is spent.
-            if screen::write(text).is_err() {
-                self.cancellation.cancel();
-            }
-        }
-    }
-
-    fn end_line(&self) {
-        if self
-            .is_mid_line
-            .lock()
-            .is_ok_and(|is_mid_line| *is_mid_line)
-        {
-            self.write("\n");
-        }
-    }
-}
-
-/// A run can end in the middle of the model's text.
-impl Drop for Narrator {
-    fn drop(&mut self) {
-        self.end_line();
-    }
+    let mut usage = json!(answer.usage());
+    usage["cache_write"] = answer.usage().cache_write().into();
+    json!({"text": answer.text(), "stop": answer.stop(), "usage": usage, "calls": calls.collect::<Value>()})
 }

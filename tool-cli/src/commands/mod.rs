@@ -4,6 +4,8 @@ mod call;
 #[cfg(feature = "console")]
 mod console;
 mod describe;
+#[cfg(feature = "agent")]
+mod eval;
 #[cfg(feature = "store")]
 mod history;
 #[cfg(feature = "lookup")]
@@ -54,7 +56,7 @@ pub(crate) async fn run(
     let opened = OnceCell::new();
     // A conversation keeps the tools that it began with.
     #[cfg(feature = "agent")]
-    let watches = !matches!(command, Command::Agent(_));
+    let watches = !matches!(command, Command::Agent(_) | Command::Eval(_));
     #[cfg(not(feature = "agent"))]
     let watches = true;
     let open_quietly = async |mode| {
@@ -83,6 +85,8 @@ pub(crate) async fn run(
         Command::Console(options) => console::run(open(Mode::Edit).await?, options, json).await,
         #[cfg(feature = "agent")]
         Command::Agent(options) => agent::run(open(Mode::Serve).await?, options, json).await,
+        #[cfg(feature = "agent")]
+        Command::Eval(options) => eval::run(open(Mode::Serve).await?, options, json).await,
         #[cfg(feature = "lookup")]
         Command::Import(options) => import::run(options, json).await,
         #[cfg(feature = "store")]

@@ -67,7 +67,8 @@ impl Agent {
         }
     }
 
-    /// Forbids or demands a call. Anthropic's newest models refuse a demand.
+    /// Forbids or demands a call. A model that cannot be forced is told to make the call, and the run
+    /// fails if it will not.
     pub fn with_tool_choice(self, tool_choice: ToolChoice) -> Self {
         Self {
             tool_choice,
@@ -164,7 +165,7 @@ enum Source {
 }
 
 impl Tools {
-    fn session_for(self, caller: Caller) -> Result<Session, Error> {
+    pub(crate) fn session_for(self, caller: Caller) -> Result<Session, Error> {
         let registry = match self.0 {
             Source::Session(session) => return Ok(session),
             Source::Registry(registry) => registry,

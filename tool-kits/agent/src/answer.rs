@@ -24,6 +24,8 @@ pub enum Stop {
     Cancelled,
     /// A call waits for a person's decision. See [`Answer::approval_ids`].
     Approval,
+    /// The model keeps making a call that fails, with the same arguments.
+    RepeatedFailure,
 }
 
 impl fmt::Display for Stop {
@@ -36,6 +38,7 @@ impl fmt::Display for Stop {
             Self::Refusal => "refused",
             Self::Cancelled => "cancelled",
             Self::Approval => "waiting for approval",
+            Self::RepeatedFailure => "repeating a call that fails",
         })
     }
 }

@@ -1,13 +1,16 @@
 use std::fmt;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Transcript;
 
 /// Why a run could not go on. A tool's failure is not one: that goes back to the model.
 pub struct Error(pub(crate) Box<Details>);
 
 pub(crate) struct Details {
-    kind: ErrorKind,
+    pub(crate) kind: ErrorKind,
+    pub(crate) refused: Option<Refused>,
     pub(crate) message: String,
     pub(crate) status: Option<u16>,
     pub(crate) retry_after: Option<Duration>,
@@ -16,8 +19,18 @@ pub(crate) struct Details {
     pub(crate) source: Option<Box<dyn std::error::Error + Send + Sync>>,
 }
 
+/// What could not be taken, where a run can do without it.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Refused {
+    ModelsCall,
+    ForcedCall,
+    PerhapsMedia,
+}
+
 /// What kind of thing went wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// A key, a setting, a tool or an upload is wrong or missing. No request was sent.
@@ -26,7 +39,7 @@ pub enum ErrorKind {
     Connection,
     /// The provider answered with an error.
     Provider,
-    /// The provider's reply did not end in time.
+    /// The provider was silent for too long, or its reply never ended.
     Timeout,
     /// The provider's reply cannot be read, or is too large.
     BadReply,
@@ -34,8 +47,12 @@ pub enum ErrorKind {
     Transcript,
     /// The handler of [`Run::with_checkpoint`](crate::Run::with_checkpoint) failed.
     Checkpoint,
-    /// The run ended without the typed answer that was asked for.
+    /// The run ended without the typed answer, or the call, that was demanded.
     NoAnswer,
+    /// The conversation does not fit the model's context. When a [`Model`](crate::Model) says so, the run shortens it and asks again.
+    TooLong,
+    /// The run departs from the recording that a [`Replay`](crate::Replay) plays.
+    Replay,
 }
 
 impl Error {
@@ -45,6 +62,7 @@ impl Error {
         let is_transient = kind == ErrorKind::Connection;
         Self(Box::new(Details {
             kind,
+            refused: None,
             message,
             status: None,
             retry_after: None,

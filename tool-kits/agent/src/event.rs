@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use toolwright::Outcome;
 
-use crate::{ToolCall, Turn};
+use crate::{Error, ErrorKind, ToolCall, Turn};
 
 /// Something that happens during a [`Run`](crate::Run).
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub enum Event {
     Retry {
         /// What went wrong.
         cause: String,
+        /// The kind of that error.
+        kind: ErrorKind,
         /// How long it is until then.
         wait: Duration,
     },
@@ -39,6 +41,16 @@ pub enum Event {
         /// It has the parts to show to the person.
         outcome: Outcome,
     },
+}
+
+impl Event {
+    pub(crate) fn retry(cause: &Error, wait: Duration) -> Self {
+        Self::Retry {
+            cause: cause.to_string(),
+            kind: cause.kind(),
+            wait,
+        }
+    }
 }
 
 #[derive(Clone, Default)]

@@ -24,9 +24,9 @@ pub enum Message {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Prompt {
-    text: String,
+    pub(crate) text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    attachments: Vec<Attachment>,
+    pub(crate) attachments: Vec<Attachment>,
     #[serde(skip)]
     pub(crate) uploads: Vec<Attachment>,
     #[serde(skip)]

@@ -1,6 +1,5 @@
 use std::fmt;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use toolwright::Tool;
@@ -35,15 +34,41 @@ pub enum ToolChoice {
     Tool(String),
 }
 
+impl ToolChoice {
+    pub(crate) fn demands_call(&self) -> bool {
+        matches!(self, Self::Required | Self::Tool(_))
+    }
+}
+
+/// The text of the turn that is under way.
+#[derive(Default)]
+pub(crate) struct ReportedText(Mutex<String>);
+
+impl ReportedText {
+    fn lock(&self) -> MutexGuard<'_, String> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn take(&self) -> String {
+        std::mem::take(&mut self.lock())
+    }
+}
+
 /// All that a [`Model`] needs for one turn.
 pub struct Query<'a> {
     pub(crate) instructions: Option<&'a str>,
     pub(crate) messages: &'a [Message],
     pub(crate) tools: &'a [Tool],
+    /// With deferred tools, what to declare in place of `tools` to a provider that searches them itself.
+    #[cfg_attr(
+        not(feature = "transport"),
+        expect(dead_code, reason = "only a provider declares them")
+    )]
+    pub(crate) searchable_tools: Option<&'a [Tool]>,
     pub(crate) tool_choice: &'a ToolChoice,
     pub(crate) tokens_left: Option<u64>,
     pub(crate) events: &'a Sink,
-    pub(crate) has_reported_text: AtomicBool,
+    pub(crate) reported_text: &'a ReportedText,
 }
 
 impl Query<'_> {
@@ -52,7 +77,7 @@ impl Query<'_> {
         self.instructions
     }
 
-    /// The conversation so far. Every call in it has its result.
+    /// The conversation so far, less what the model could not take. Every call in it has its result.
     pub fn messages(&self) -> &[Message] {
         self.messages
     }
@@ -75,7 +100,7 @@ impl Query<'_> {
     /// Streams a piece of the turn's text. If none is reported, the whole is once the turn is in.
     pub fn report_text(&self, text: &str) {
         if !text.is_empty() {
-            self.has_reported_text.store(true, Relaxed);
+            self.reported_text.lock().push_str(text);
             self.events.emit(|| Event::Text(text.to_owned()));
         }
     }
@@ -89,11 +114,12 @@ impl Query<'_> {
 
     /// Says that the turn starts again after this wait, and that what was streamed is void.
     pub fn report_retry(&self, cause: &Error, wait: Duration) {
-        self.has_reported_text.store(false, Relaxed);
-        self.events.emit(|| Event::Retry {
-            cause: cause.to_string(),
-            wait,
-        });
+        self.reported_text.take();
+        self.events.emit(|| Event::retry(cause, wait));
+    }
+
+    pub(crate) fn has_reported_text(&self) -> bool {
+        !self.reported_text.lock().is_empty()
     }
 }
 

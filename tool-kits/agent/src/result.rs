@@ -17,10 +17,10 @@ const FORGOTTEN: &str = "[This result is no longer kept.]";
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct CallResult {
     call_id: String,
-    text: String,
+    pub(crate) text: String,
     is_error: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    attachments: Vec<Attachment>,
+    pub(crate) attachments: Vec<Attachment>,
     /// The end of the text, which outlasts any shortening.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     announcements: String,

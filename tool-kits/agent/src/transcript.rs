@@ -5,6 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use toolwright::Caller;
 
+use crate::omissions::Omissions;
 use crate::{CallResult, Error, ErrorKind, Message, Turn, Usage};
 
 const VERSION: u64 = 1;
@@ -33,6 +34,8 @@ pub(crate) struct Contents {
     pub(crate) usage: Usage,
     /// The ids of the artifacts that the model has been told of.
     pub(crate) announced: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Omissions::is_empty")]
+    pub(crate) omissions: Omissions,
 }
 
 fn stated<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<String>>, D::Error> {
@@ -49,6 +52,7 @@ impl Transcript {
             messages: Vec::new(),
             usage,
             announced: BTreeSet::new(),
+            omissions: Omissions::default(),
         })
     }
 

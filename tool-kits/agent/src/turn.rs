@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolwright::Arguments;
+
+use crate::Usage;
 
 /// One reply of a model: its text, and the calls that it asks for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +21,9 @@ pub struct Turn {
     pub(crate) native: Option<Native>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) signs_history: bool,
+    /// Why the provider refused the call of a garbled turn.
+    #[serde(skip)]
+    pub(crate) rejection: Option<String>,
 }
 
 /// The turn as the provider wrote it. It is kept as text, which no store reorders or rounds.
@@ -48,7 +52,7 @@ pub enum Finish {
     Complete,
     /// The provider paused a long turn. Asked again, the model goes on.
     Paused,
-    /// It reached a limit on tokens. None of its calls is run.
+    /// It reached a limit on tokens, or the run was stopped during it. None of its calls is run.
     CutOff,
     /// The model or a filter refused. None of its calls is run.
     Refused,
@@ -204,73 +208,5 @@ impl fmt::Debug for ToolCall {
             .field("id", &self.id)
             .field("tool", &self.tool)
             .finish_non_exhaustive()
-    }
-}
-
-/// Tokens, as the provider counts them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[must_use]
-pub struct Usage {
-    input: u64,
-    cached_input: u64,
-    output: u64,
-    reasoning: u64,
-}
-
-impl Usage {
-    /// All tokens read, and all written.
-    pub fn new(input: u64, output: u64) -> Self {
-        Self {
-            input,
-            output,
-            ..Self::default()
-        }
-    }
-
-    /// Says how many of those read came from the provider's cache.
-    pub fn with_cached_input(self, cached_input: u64) -> Self {
-        Self {
-            cached_input,
-            ..self
-        }
-    }
-
-    /// Says how many of those written were reasoning.
-    pub fn with_reasoning(self, reasoning: u64) -> Self {
-        Self { reasoning, ..self }
-    }
-
-    /// All tokens read, cached or not.
-    pub fn input(&self) -> u64 {
-        self.input
-    }
-
-    /// Those of the input that came from the provider's cache.
-    pub fn cached_input(&self) -> u64 {
-        self.cached_input
-    }
-
-    /// All tokens written, reasoning included.
-    pub fn output(&self) -> u64 {
-        self.output
-    }
-
-    /// Those of the output that were reasoning.
-    pub fn reasoning(&self) -> u64 {
-        self.reasoning
-    }
-
-    /// Input and output together.
-    pub fn total(&self) -> u64 {
-        self.input.saturating_add(self.output)
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input = self.input.saturating_add(other.input);
-        self.cached_input = self.cached_input.saturating_add(other.cached_input);
-        self.output = self.output.saturating_add(other.output);
-        self.reasoning = self.reasoning.saturating_add(other.reasoning);
     }
 }

@@ -14,7 +14,11 @@ pub(crate) fn registry(
 ) -> Result<Registry> {
     let config = load.config;
     let unusable = |cause| Error::of(ErrorKind::Config, cause);
-    let builder = parts.attach(load.context.own.to_builder(), config);
+    let own = &load.context.own;
+    let builder = parts.attach(
+        own.to_builder().limits(config.limits(*own.limits())),
+        config,
+    );
     // A default pin may be for the files' tools, which come next. It is checked below.
     let builder = config.apply_fitting_policies(builder)?.allow_unused_pins();
     let (registry, problems) = parts

@@ -159,9 +159,16 @@ pub(crate) async fn for_worker(
     entry: Arc<Entry>,
     arguments: &Arguments<'_>,
 ) -> Outcome {
-    let ending = Ending::new(state);
-    let finished = until_stopped(state, entry, arguments).await;
-    ending.end(finished).await
+    #[cfg(feature = "tracing")]
+    let span = span::open(state, Some(&entry));
+    let attempt = async {
+        let ending = Ending::new(state);
+        let finished = until_stopped(state, entry, arguments).await;
+        ending.end(finished).await
+    };
+    #[cfg(feature = "tracing")]
+    let attempt = span::within(span, attempt);
+    attempt.await
 }
 
 async fn until_stopped(

@@ -19,7 +19,7 @@ pub(super) fn open(state: &CallState, entry: Option<&Entry>) -> Span {
         || "execute_tool".to_owned(),
         |entry| format!("execute_tool {}", entry.name()),
     );
-    tracing::info_span!(
+    let span = tracing::info_span!(
         target: "toolwright",
         "execute_tool",
         otel.name = name,
@@ -33,7 +33,12 @@ pub(super) fn open(state: &CallState, entry: Option<&Entry>) -> Span {
         gen_ai.agent.name = state.origin.agent(),
         gen_ai.conversation.id = state.session.id(),
         "error.type" = Empty,
-    )
+    );
+    #[cfg(feature = "opentelemetry")]
+    if let Some(parent) = &state.options.trace {
+        crate::trace::propagation::set_parent(&span, parent);
+    }
+    span
 }
 
 pub(super) async fn within(span: Span, call: impl Future<Output = Outcome>) -> Outcome {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::registry::Entry;
-use crate::{Caller, Decision, Origin, Progress, Record, Repair, ToolError, id};
+use crate::{Caller, Decision, Origin, Progress, Record, Repair, ToolError, TraceContext, id};
 
 pub(crate) use handle::Started;
 pub use handle::TaskHandle;
@@ -84,6 +84,8 @@ pub struct Task {
     caller: Identity,
     session_id: String,
     origin: Origin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    trace: Option<TraceContext>,
     queue: Option<String>,
     timeout: Duration,
     retries: u32,

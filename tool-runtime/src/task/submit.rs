@@ -11,7 +11,7 @@ use toolwright_core::__private::{Canonical, clip, extra, names};
 use super::result::Contents;
 use super::{Executor, ExistingTask, Identity, Task, TaskResult, TaskState, VERSION, signature};
 use crate::dispatch::{CallState, DEFAULT_BACKOFF, Phase, conflicting_key};
-use crate::{Call, ErrorKind, Outcome, ToolError, id};
+use crate::{Call, ErrorKind, Outcome, ToolError, TraceContext, id};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 
@@ -193,6 +193,7 @@ fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
         },
         session_id: call.session_id().to_owned(),
         origin: call.origin().clone(),
+        trace: TraceContext::current(),
         queue: entry.policy.queue.clone(),
         timeout: entry.timeout,
         retries: entry.policy.retries.unwrap_or(0),

@@ -82,6 +82,7 @@ impl Registry {
         let options = Options {
             deadline: time_left().and_then(|left| Instant::now().checked_add(left)),
             origin: Some(task.origin.clone()),
+            trace: task.trace.clone().map(Box::new),
             existing_task: Some(ExistingTask::Run(task.clone(), attempt)),
             ..options
         };

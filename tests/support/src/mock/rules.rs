@@ -26,7 +26,16 @@ pub fn check(protocol: Protocol, body: &Value) -> Result<(), String> {
         } else {
             protocol.dialect()
         };
-        dialect_rules::check(dialect, tools)?;
+        let mut own = list(tools).to_vec();
+        own.retain(|tool| !text_of(&tool["type"]).starts_with("tool_search"));
+        let can_search = own.len() < list(tools).len();
+        for tool in own.iter_mut().filter_map(Value::as_object_mut) {
+            ensure(
+                tool.remove("defer_loading").is_none() || can_search,
+                "a tool is deferred, and nothing can find it",
+            )?;
+        }
+        dialect_rules::check(dialect, &own.into())?;
     }
     let mut ledger = Ledger::default();
     match protocol {

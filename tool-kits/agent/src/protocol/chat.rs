@@ -6,7 +6,7 @@ use super::fields::{Fields, Raw, raw};
 use super::history::{
     Answered, AttachmentPosition, Call, Piece, Writer, is_image_or_pdf, is_pdf, plain_text,
 };
-use super::{Protocol, items, not_of, unknown_finish};
+use super::{Protocol, calls, finish, items, not_of};
 use crate::{Attachment, Error, Finish, ToolCall, Turn, Usage};
 
 pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
@@ -16,6 +16,7 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
         .ok_or_else(|| not_of(Protocol::Chat, "choices"))?;
     let mut message = choice.object("message");
     let usage = reply.object("usage");
+    let input = usage.object("prompt_tokens_details");
     // Some servers send the content as a list of parts.
     let parts = || {
         message
@@ -30,31 +31,37 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
             usage.count("prompt_tokens"),
             usage.count("completion_tokens"),
         )
-        .with_cached_input(usage.object("prompt_tokens_details").count("cached_tokens"))
+        .with_cached_input(input.count("cached_tokens"))
+        .with_cache_write(input.count("cache_write_tokens"))
         .with_reasoning(
             usage
                 .object("completion_tokens_details")
                 .count("reasoning_tokens"),
         ),
     );
-    for call in items(&message, "tool_calls")? {
-        let function = call.object("function");
-        turn.calls.push(
-            ToolCall::new(function.text("name"), function.arguments("arguments"))
-                .with_id(call.text("id")),
-        );
+    let mut entries = items(&message, "tool_calls")?;
+    // The form of a call from before `tool_calls`.
+    if entries.is_empty() && !message.object("function_call").text("name").is_empty() {
+        entries.push(Fields::default().with("function", &message.0.remove("function_call")));
     }
-    turn.finish = match choice.text("finish_reason").as_str() {
-        _ if !refusal.is_empty() => Finish::Refused,
-        "stop" | "tool_calls" | "function_call" | "eos" | "" => Finish::Complete,
-        "length" | "model_length" => Finish::CutOff,
-        "content_filter" => Finish::Refused,
-        "abort" | "error" => Finish::Garbled,
-        _ => unknown_finish(&turn),
+    turn.calls = calls::distinct(&mut entries, |entry| {
+        let function = entry.object("function");
+        Some(
+            ToolCall::new(function.text("name"), function.arguments("arguments"))
+                .with_id(entry.text("id")),
+        )
+    });
+    message.set("tool_calls", &entries);
+    turn.finish = if refusal.is_empty() {
+        finish::from_reason(&choice.text("finish_reason"))
+    } else {
+        Finish::Refused
     };
-    // A request takes neither citations nor an empty list of calls.
-    message.0.retain(|key, value| {
-        key != "annotations" && !matches!(value.get(), "null" | "[]" | r#""""#)
+    // A request takes neither citations nor an empty list of calls. DeepSeek demands its reasoning, even if empty.
+    message.0.retain(|key, value| match value.get() {
+        "null" => false,
+        "[]" | r#""""# => key.starts_with("reasoning"),
+        _ => key != "annotations",
     });
     if message.raw("content").is_none() {
         message.set("content", &(!refusal.is_empty()).then_some(refusal));

@@ -9,8 +9,9 @@ use toolwright::{Channel, Origin, Outcome, Request, Session};
 use super::fields::Raw;
 use super::history::History;
 use super::{MOST_JSON_BYTES, Protocol, parse};
+use crate::malformed::Flaw;
 use crate::result::withheld;
-use crate::{CallResult, Error, Finish, Turn};
+use crate::{CallResult, Error, Turn};
 
 /// A provider's reply with its calls made, from [`Protocol::answer`].
 #[derive(Clone, Debug)]
@@ -42,10 +43,12 @@ impl Protocol {
             )));
         }
         let mut turn = self.read(&parse(&reply)?, self.as_str())?;
-        if turn.finish == Finish::Garbled {
-            return Err(Error::bad_reply(
-                "the provider says that the model's turn is malformed; drop it, and ask again",
-            ));
+        let is_tool = |name: &str| session.registry().get(name).is_some();
+        if let Some(flaw) = Flaw::of(&turn, &is_tool) {
+            return Err(Error::bad_reply(format!(
+                "drop this turn, and ask again: {}",
+                flaw.error()
+            )));
         }
         turn.make_ids_unique(HashSet::new());
         let mut history = History::new(self.writer(), self.as_str(), true);

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::fields::{Fields, Raw, raw};
 use super::history::{Answered, AttachmentPosition, Call, Piece, Writer};
-use super::{Protocol, items, not_of};
-use crate::{Attachment, Error, Finish, ToolCall, Turn, Usage};
+use super::{Protocol, calls, finish, items, not_of};
+use crate::{Attachment, Error, ErrorKind, Finish, ToolCall, Turn, Usage};
 
 /// What Google takes in place of a signature, on a call that another model made.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -29,26 +29,24 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
         .next()
         .ok_or_else(|| not_of(Protocol::Gemini, "candidates"))?;
     let mut parts = items(&candidate.object("content"), "parts")?;
-    for part in &parts {
-        if let Some(call) = part.get::<Fields>("functionCall") {
-            turn.calls.push(
-                ToolCall::new(call.text("name"), call.arguments("args")).with_id(call.text("id")),
-            );
-        } else if part.get("thought") != Some(true) {
-            turn.text.push_str(&part.text("text"));
-        }
+    turn.calls = calls::distinct(&mut parts, |part| {
+        let call = part.get::<Fields>("functionCall")?;
+        Some(ToolCall::new(call.text("name"), call.arguments("args")).with_id(call.text("id")))
+    });
+    for part in parts
+        .iter()
+        .filter(|part| part.get("thought") != Some(true))
+    {
+        turn.text.push_str(&part.text("text"));
     }
     turn.finish = match candidate.text("finishReason").as_str() {
-        "STOP" => Finish::Complete,
-        "MAX_TOKENS" | "CONTINUATION" => Finish::CutOff,
-        "MALFORMED_FUNCTION_CALL"
-        | "UNEXPECTED_TOOL_CALL"
-        | "TOO_MANY_TOOL_CALLS"
-        | "MALFORMED_RESPONSE"
-        | "MISSING_THOUGHT_SIGNATURE"
-        | "" => Finish::Garbled,
-        // All the other reasons, and there are many, are filters.
-        _ => Finish::Refused,
+        "MISSING_THOUGHT_SIGNATURE" => {
+            let message = "a call in the request has lost its `thoughtSignature`; look for a gateway that drops it, or start a new conversation";
+            return Err(Error::new(ErrorKind::Provider, message));
+        }
+        // Nothing shows that the text is whole.
+        "OTHER" if turn.calls.is_empty() => Finish::Garbled,
+        reason => finish::from_reason(reason),
     };
     parts.retain(|part| part.0.len() > 1 || part.raw("text").is_none_or(|text| text != r#""""#));
     Ok((turn, parts))

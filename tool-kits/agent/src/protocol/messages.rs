@@ -6,7 +6,7 @@ use super::fields::{Fields, Raw, raw};
 use super::history::{
     Answered, AttachmentPosition, Call, Piece, Writer, is_image_or_pdf, is_pdf, plain_text,
 };
-use super::{Protocol, items, not_of, unknown_finish};
+use super::{Protocol, calls, finish, items, not_of};
 use crate::{Attachment, Error, Finish, ToolCall, Turn, Usage};
 
 /// Five megabytes once encoded.
@@ -30,29 +30,24 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
             usage.count("output_tokens"),
         )
         .with_cached_input(usage.count("cache_read_input_tokens"))
+        .with_cache_write(usage.count("cache_creation_input_tokens"))
         .with_reasoning(
             usage
                 .object("output_tokens_details")
                 .count("thinking_tokens"),
         ),
     );
-    for block in &blocks {
-        match block.text("type").as_str() {
-            "text" => turn.text.push_str(&block.text("text")),
-            "tool_use" => turn.calls.push(
-                ToolCall::new(block.text("name"), block.arguments("input"))
-                    .with_id(block.text("id")),
-            ),
-            _ => {}
-        }
+    turn.calls = calls::distinct(&mut blocks, |block| {
+        (block.text("type") == "tool_use").then(|| {
+            ToolCall::new(block.text("name"), block.arguments("input")).with_id(block.text("id"))
+        })
+    });
+    for block in blocks.iter().filter(|block| block.text("type") == "text") {
+        turn.text.push_str(&block.text("text"));
     }
     turn.finish = match reply.text("stop_reason").as_str() {
-        "end_turn" | "tool_use" | "stop_sequence" => Finish::Complete,
         "pause_turn" => Finish::Paused,
-        "max_tokens" | "model_context_window_exceeded" => Finish::CutOff,
-        "refusal" => Finish::Refused,
-        "schema_enforcement_failed" => Finish::Garbled,
-        _ => unknown_finish(&turn),
+        reason => finish::from_reason(reason),
     };
     // A request takes no empty text, and no turn that ends in thinking or in half a server's call.
     blocks.retain(|block| block.text("type") != "text" || !block.text("text").trim().is_empty());

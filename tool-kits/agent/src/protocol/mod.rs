@@ -1,8 +1,10 @@
 //! The four wire formats: how each is read into a [`Turn`], and how a conversation is written in it.
 
+mod calls;
 mod chat;
 mod exchange;
 pub(crate) mod fields;
+mod finish;
 mod gemini;
 pub(crate) mod history;
 mod messages;
@@ -12,7 +14,7 @@ use std::fmt;
 
 use toolwright::Dialect;
 
-use crate::{Error, ErrorKind, Finish, Turn, clip};
+use crate::{Error, ErrorKind, Turn, clip};
 use fields::Fields;
 use history::Writer;
 
@@ -109,7 +111,7 @@ pub(crate) fn check_for_error(reply: &Fields) -> Result<(), Error> {
     let message = details
         .get("message")
         .unwrap_or_else(|| reply.arguments("error"));
-    let mut labels = ["type", "code", "status"]
+    let mut labels = ["type", "code", "status", "param"]
         .map(|key| details.text(key))
         .to_vec();
     labels.push(details.object("details").text("error_code"));
@@ -160,13 +162,4 @@ fn not_of(protocol: Protocol, key: &str) -> Error {
     Error::bad_reply(format!(
         "the reply has no `{key}`, so it is not one of {protocol}; check the protocol and the base URL"
     ))
-}
-
-/// Providers add reasons all the time. Text is kept under one that we do not know, but no call is run.
-fn unknown_finish(turn: &Turn) -> Finish {
-    if turn.calls.is_empty() {
-        Finish::Complete
-    } else {
-        Finish::Garbled
-    }
 }

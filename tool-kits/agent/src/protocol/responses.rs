@@ -6,7 +6,7 @@ use super::fields::{Fields, Raw, raw};
 use super::history::{
     Answered, AttachmentPosition, Call, Piece, Writer, is_image_or_pdf, is_pdf, plain_text,
 };
-use super::{Protocol, items, not_of};
+use super::{Protocol, calls, items, not_of};
 use crate::{Attachment, Error, ErrorKind, Finish, ToolCall, Turn, Usage};
 
 pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
@@ -15,9 +15,11 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
         .ok_or_else(|| not_of(Protocol::Responses, "output"))?;
     let mut output = items(reply, "output")?;
     let usage = reply.object("usage");
+    let input = usage.object("input_tokens_details");
     let mut turn = Turn::default().with_usage(
         Usage::new(usage.count("input_tokens"), usage.count("output_tokens"))
-            .with_cached_input(usage.object("input_tokens_details").count("cached_tokens"))
+            .with_cached_input(input.count("cached_tokens"))
+            .with_cache_write(input.count("cache_write_tokens"))
             .with_reasoning(
                 usage
                     .object("output_tokens_details")
@@ -38,15 +40,15 @@ pub(super) fn read(reply: &Fields) -> Result<(Turn, Vec<Fields>), Error> {
             ));
         }
     };
+    turn.calls = calls::distinct(&mut output, |item| {
+        is_call(item).then(|| {
+            ToolCall::new(item.text("name"), item.arguments("arguments"))
+                .with_id(item.text("call_id"))
+        })
+    });
     for item in &output {
-        if is_call(item) {
-            turn.calls.push(
-                ToolCall::new(item.text("name"), item.arguments("arguments"))
-                    .with_id(item.text("call_id")),
-            );
-            if item.text("status") == "incomplete" && turn.finish == Finish::Complete {
-                turn.finish = Finish::CutOff;
-            }
+        if is_call(item) && item.text("status") == "incomplete" && turn.finish == Finish::Complete {
+            turn.finish = Finish::CutOff;
         }
         for part in item
             .objects("content")

@@ -3,16 +3,15 @@
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
-use toolwright::Dialect;
 
-use super::Provider;
 use super::endpoint::VERSION_HEADER;
+use super::quirks::{OPTIONAL_FIELDS, Quirk, Quirks};
+use super::{Provider, catalogue};
+use crate::error::Refused;
 use crate::protocol::fields::{Fields, Raw, raw};
 use crate::protocol::history::History;
 use crate::{Error, Protocol, Query, ToolChoice};
 
-/// Every current model can write this much, so a lower limit is safe to send and a higher one is not.
-const USUAL_OUTPUT_TOKENS: u64 = 16_000;
 /// OpenAI refuses a lower limit.
 const FEWEST_OUTPUT_TOKENS: u64 = 16;
 
@@ -24,20 +23,26 @@ struct BodyParts<'a> {
     tools: Option<Raw>,
     max_output_tokens: Option<u64>,
     cache_key: Option<&'a str>,
+    quirks: &'a Quirks,
 }
 
 impl Provider {
     /// The body, and the source to keep the reply under.
-    pub(super) fn body(&self, query: &Query<'_>) -> Result<(Fields, String), Error> {
+    pub(super) fn body(
+        &self,
+        query: &Query<'_>,
+        quirks: &Quirks,
+    ) -> Result<(Fields, String), Error> {
         self.check_sampling()?;
-        let tools = raw(&self.dialect()?.declare(query.tools()));
+        self.check_model(query)?;
+        let tools = self.declare(query, quirks)?;
         let extra_tools: Vec<_> = self
             .fields
             .iter()
             .filter(|(name, _)| name == "tools" || name == "system")
             .collect();
         let prefix = hmac_sha256::Hash::hash(
-            raw(&(query.instructions(), &tools, extra_tools))
+            raw(&(query.instructions(), &tools.list, extra_tools))
                 .get()
                 .as_bytes(),
         );
@@ -45,6 +50,8 @@ impl Provider {
         // Anthropic's thinking is valid only after the instructions and tools that it was made under.
         let under = if self.protocol == Protocol::Messages {
             format!(" {prefix}")
+        } else if tools.defers() {
+            " deferring".to_owned()
         } else {
             String::new()
         };
@@ -55,9 +62,14 @@ impl Provider {
             .messages()
             .iter()
             .for_each(|message| history.add(message));
+        let mut history = history.take();
+        if self.protocol == Protocol::Responses {
+            tools.add_namespaces(&mut history);
+        }
+        let usual = catalogue::default_output_tokens(&self.model);
         let left = query
             .tokens_left()
-            .filter(|left| *left < self.max_output_tokens.unwrap_or(USUAL_OUTPUT_TOKENS));
+            .filter(|left| *left < self.max_output_tokens.unwrap_or(usual));
         // Anthropic refuses a limit below a budget for thinking.
         let left = left.filter(|_| {
             self.fields
@@ -66,8 +78,9 @@ impl Provider {
         });
         let ingredients = BodyParts {
             query,
-            history: history.take(),
-            tools: (!query.tools().is_empty()).then_some(tools),
+            history,
+            quirks,
+            tools: (!query.tools().is_empty()).then_some(tools.list),
             max_output_tokens: left
                 .map(|left| left.max(FEWEST_OUTPUT_TOKENS))
                 .or(self.max_output_tokens),
@@ -80,21 +93,38 @@ impl Provider {
             Protocol::Gemini => self.gemini_body(ingredients),
         };
         body.0.retain(|_, value| value.get() != "null");
+        for field in OPTIONAL_FIELDS
+            .into_iter()
+            .filter(|field| quirks.contains(&Quirk::RefusesField(field)))
+        {
+            body.0.remove(field);
+        }
         self.fields
             .iter()
             .for_each(|(name, value)| merge(&mut body, name, value));
         Ok((body, source))
     }
 
-    fn dialect(&self) -> Result<Dialect, Error> {
-        match (self.protocol, self.is_strict) {
-            (Protocol::Responses, true) => Ok(Dialect::OpenAiStrict),
-            (Protocol::Messages, true) => Ok(Dialect::AnthropicStrict),
-            (Protocol::Chat, true) => Err(Error::setup(
-                "Chat Completions has no strict dialect; use Responses, or drop `with_strict_tools`",
-            )),
-            (protocol, _) => Ok(protocol.dialect()),
+    fn check_model(&self, query: &Query<'_>) -> Result<(), Error> {
+        if self.protocol == Protocol::Chat
+            && !query.tools().is_empty()
+            && catalogue::has_no_tools_over_chat(&self.model)
+        {
+            return Err(Error::setup(format!(
+                "`{0}` cannot call tools over Chat Completions; use Responses, as `openai:{0}` does",
+                self.model
+            )));
         }
+        if self.protocol == Protocol::Messages
+            && query.tool_choice().demands_call()
+            && catalogue::refuses_forced_calls(&self.model)
+        {
+            let mut error =
+                Error::setup(format!("`{}` cannot be forced to call a tool", self.model));
+            error.0.refused = Some(Refused::ForcedCall);
+            return Err(error);
+        }
+        Ok(())
     }
 
     fn check_sampling(&self) -> Result<(), Error> {
@@ -113,7 +143,7 @@ impl Provider {
             .any(|(name, _)| name.eq_ignore_ascii_case(VERSION_HEADER));
         if self.protocol == Protocol::Messages && !sampling.is_empty() && !has_own_version {
             return Err(Error::setup(
-                r#"Anthropic's current API refuses a temperature and `top_p`; drop them, or ask for the older one with `with_header("anthropic-version", "2023-06-01")`"#,
+                r#"Anthropic's current models take no temperature or `top_p`; drop them. Claude 4.6 and earlier take one of them, with `with_header("anthropic-version", "2023-06-01")`"#,
             ));
         }
         Ok(())
@@ -147,17 +177,24 @@ impl Provider {
             .instructions()
             .map(|text| raw(&json!({"role": "system", "content": text})));
         with.history.splice(..0, system);
+        if with.quirks.contains(&Quirk::RefusesUserAfterTool) {
+            with.history = with_reply_after_tools(with.history);
+        }
         let choice = openai_choice(
             with.query,
             |name| json!({"type": "function", "function": {"name": name}}),
         );
-        let generation = openai_generation(&self.model);
+        let generation = catalogue::openai_version(&self.model);
+        let has_new_token_field =
+            generation.is_some() != with.quirks.contains(&Quirk::TakesOtherTokenField);
+        let must_not_reason = generation >= Some((5, 6))
+            || with.quirks.contains(&Quirk::TakesToolsOnlyWithoutReasoning);
         let has_tools = with.tools.is_some();
         self.common(with.tools.as_ref(), choice)
             .with("messages", &with.history)
             // Ollama knows only the old name, and OpenAI's reasoning models only the new one.
             .with(
-                if generation.is_some() {
+                if has_new_token_field {
                     "max_completion_tokens"
                 } else {
                     "max_tokens"
@@ -172,7 +209,7 @@ impl Provider {
             // From GPT-5.6 on, OpenAI takes tools here only without reasoning.
             .with(
                 "reasoning_effort",
-                &(has_tools && generation >= Some((5, 6))).then_some("none"),
+                &(has_tools && must_not_reason).then_some("none"),
             )
             .with("prompt_cache_key", &with.cache_key)
             .with(
@@ -193,7 +230,9 @@ impl Provider {
             .with("messages", &with.history)
             .with(
                 "max_tokens",
-                &with.max_output_tokens.unwrap_or(USUAL_OUTPUT_TOKENS),
+                &with
+                    .max_output_tokens
+                    .unwrap_or(catalogue::default_output_tokens(&self.model)),
             )
             .with(
                 "cache_control",
@@ -249,24 +288,23 @@ fn openai_choice(query: &Query<'_>, named: fn(&str) -> Value) -> Option<Value> {
     }
 }
 
-/// `(5, 6)` for `gpt-5.6-sol`, and `None` for a model that OpenAI does not host.
-fn openai_generation(model: &str) -> Option<(u32, u32)> {
-    let version = model
-        .strip_prefix("gpt-")
-        .or_else(|| model.strip_prefix('o'))?;
-    let version = version
-        .split(|c: char| !c.is_ascii_digit() && c != '.')
-        .next()?;
-    let (major, minor) = version.split_once('.').unwrap_or((version, "0"));
-    // Azure spells 3.5 as 35.
-    Some((
-        if major == "35" {
-            3
-        } else {
-            major.parse().ok()?
-        },
-        minor.parse().ok()?,
-    ))
+/// Puts a word of the assistant's between a tool's message and a user's.
+fn with_reply_after_tools(messages: Vec<Raw>) -> Vec<Raw> {
+    let mut separated = Vec::new();
+    let mut last_role = String::new();
+    for message in messages {
+        let role = Fields::parse(message.get())
+            .unwrap_or_default()
+            .text("role");
+        if last_role == "tool" && role == "user" {
+            separated.push(raw(
+                &json!({"role": "assistant", "content": "I have the results."}),
+            ));
+        }
+        separated.push(message);
+        last_role = role;
+    }
+    separated
 }
 
 fn merge(body: &mut Fields, name: &str, value: &Value) {

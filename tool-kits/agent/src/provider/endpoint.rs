@@ -31,7 +31,11 @@ impl Endpoint {
             .port()
             .map(|port| format!(":{port}"))
             .unwrap_or_default();
-        format!("{}{port}", self.uri.host().unwrap_or_default())
+        format!("{}{port}", self.host_name())
+    }
+
+    pub(super) fn host_name(&self) -> &str {
+        self.uri.host().unwrap_or_default()
     }
 }
 

@@ -1,17 +1,23 @@
 //! A [`Model`] behind one of the four protocols, over HTTP.
 
 mod body;
+mod catalogue;
 #[cfg(feature = "client-no-provider")]
 mod client;
 mod endpoint;
+mod quirks;
+mod refusal;
 mod retry;
 mod send;
+#[cfg(feature = "tracing")]
+mod span;
 mod stream;
+mod tools;
 mod transport;
 mod vendor;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -41,8 +47,11 @@ pub struct Provider {
     is_strict: bool,
     caches_prompts: bool,
     takes_media: bool,
+    defers_loading: bool,
     retries: u32,
-    timeout: Duration,
+    timeout: Option<Duration>,
+    /// Clones share what any of them has learnt of the server.
+    quirks: Arc<Mutex<quirks::Quirks>>,
     transport: Option<Arc<dyn Transport>>,
 }
 
@@ -66,7 +75,9 @@ impl Provider {
             caches_prompts: false,
             takes_media: true,
             retries: 2,
-            timeout: Duration::from_secs(600),
+            timeout: None,
+            defers_loading: true,
+            quirks: Arc::default(),
             #[cfg(feature = "client-no-provider")]
             transport: Some(Arc::new(client::Client::default())),
             #[cfg(not(feature = "client-no-provider"))]
@@ -96,6 +107,7 @@ impl Provider {
     pub fn with_base_url(self, base_url: impl Into<String>) -> Self {
         Self {
             base_url: base_url.into(),
+            quirks: Arc::default(),
             ..self
         }
     }
@@ -115,7 +127,8 @@ impl Provider {
         self
     }
 
-    /// Limits one turn's output. Messages demands a limit, and there the default is 16,000.
+    /// Limits one turn's output. Messages demands a limit, and there the default is 64,000 from Claude 4.5 on,
+    /// and 16,000 for other models.
     pub fn with_max_output_tokens(self, tokens: u64) -> Self {
         Self {
             max_output_tokens: Some(tokens),
@@ -123,7 +136,7 @@ impl Provider {
         }
     }
 
-    /// Sets the sampling temperature. Anthropic's current API takes none.
+    /// Sets the sampling temperature. OpenAI's and Anthropic's current models refuse it.
     pub fn with_temperature(self, temperature: f64) -> Self {
         Self {
             temperature: Some(temperature),
@@ -131,7 +144,7 @@ impl Provider {
         }
     }
 
-    /// Sets the share of probability that is sampled from. Anthropic's current API takes none.
+    /// Sets the share of probability that is sampled from. OpenAI's and Anthropic's current models refuse it.
     pub fn with_top_p(self, top_p: f64) -> Self {
         Self {
             top_p: Some(top_p),
@@ -171,14 +184,25 @@ impl Provider {
         }
     }
 
+    /// Finds [deferred](toolwright::Tool::deferred) tools with the registry's own search, even where the model has one.
+    pub fn without_deferred_loading(self) -> Self {
+        Self {
+            defers_loading: false,
+            ..self
+        }
+    }
+
     /// Sets how often a request that may work later is sent again. The default is 2.
     pub fn with_retries(self, retries: u32) -> Self {
         Self { retries, ..self }
     }
 
-    /// Sets how long one request may take, to the end of its reply. The default is 10 minutes.
+    /// Sets how long the server may be silent, before its reply or within it. The default is 5 minutes, or 10 without streaming.
     pub fn with_timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+        Self {
+            timeout: Some(timeout),
+            ..self
+        }
     }
 
     /// Sends requests through an HTTP client of your own.
@@ -192,11 +216,14 @@ impl Provider {
 
 impl Model for Provider {
     fn respond<'a>(&'a self, query: &'a Query<'a>) -> BoxFuture<'a, Result<Turn, Error>> {
-        Box::pin(async move {
+        let turn = async move {
             self.take_turn(query)
                 .await
                 .map_err(|error| self.without_secrets(error))
-        })
+        };
+        #[cfg(feature = "tracing")]
+        let turn = span::around_request(self, turn);
+        Box::pin(turn)
     }
 }
 

@@ -36,6 +36,7 @@ const OPENAI: Vendor = Vendor {
 const OPENAI_CHAT: Vendor = Vendor {
     name: "openai-chat",
     protocol: Protocol::Chat,
+    default_model: "gpt-6.1-terra",
     ..OPENAI
 };
 

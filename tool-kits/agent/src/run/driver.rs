@@ -1,41 +1,44 @@
 //! The loop: ask the model, make its calls, and give it their results, until something stops it.
 
-use std::collections::HashMap;
-use std::future::pending;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
-
-use tokio::time::{Instant, sleep_until};
-use toolwright::{Outcome, Request, Tool};
+use tokio::time::Instant;
+use toolwright::{Outcome, Tool};
 
 use super::Options;
-use super::relay::Relay;
+use super::failures::Failures;
+use super::reader::Reader;
+use super::relay::{Relay, is_tool_search};
 use super::typed::Finisher;
-use crate::result::{forbidden, interrupted, spent_approval, withheld};
+use crate::model::ReportedText;
+use crate::result::{interrupted, spent_approval, withheld};
 use crate::{
-    Answer, CallResult, Conversation, Error, ErrorKind, Event, Finish, Message, Prompt, Query,
-    Stop, ToolCall, ToolChoice, Turn, Usage,
+    Answer, CallResult, Conversation, Error, ErrorKind, Event, Finish, Message, Prompt, Stop,
+    ToolCall, ToolChoice, Turn, Usage,
 };
 
-/// How often in a run the model is asked again after a garbled turn, or for a typed answer.
-const MOST_REPEATS: u32 = 2;
+/// How often the model is asked again after malformed turns in a row, or for what a run demands.
+pub(super) const MOST_REPEATS: u32 = 2;
 const GO_ON: &str = "Your last reply was cut off. Go on from where it stopped.";
 
 pub(super) struct Driver<'a> {
-    conversation: &'a mut Conversation,
-    options: Options,
-    finisher: Option<Finisher>,
-    relay: Option<Relay>,
-    instructions: Option<String>,
+    pub(super) conversation: &'a mut Conversation,
+    pub(super) options: Options,
+    pub(super) finisher: Option<Finisher>,
+    pub(super) relay: Option<Relay>,
+    pub(super) reader: Reader,
+    pub(super) instructions: Option<String>,
     /// Also those that lack their context now: a list that changed would void caches and signatures.
-    tools: Vec<Tool>,
-    deadline: Option<Instant>,
-    turns: u32,
-    garbled_turns: u32,
+    pub(super) tools: Vec<Tool>,
+    pub(super) searchable_tools: Option<Vec<Tool>>,
+    pub(super) can_force_calls: bool,
+    pub(super) deadline: Option<Instant>,
+    pub(super) turns: u32,
+    pub(super) malformed_turns: u32,
     demands: u32,
-    text: String,
-    usage: Usage,
-    calls: Vec<(ToolCall, Outcome)>,
+    pub(super) failures: Failures,
+    pub(super) reported_text: ReportedText,
+    pub(super) text: String,
+    pub(super) usage: Usage,
+    pub(super) calls: Vec<(ToolCall, Outcome)>,
 }
 
 impl<'a> Driver<'a> {
@@ -44,33 +47,37 @@ impl<'a> Driver<'a> {
         options: Options,
         finisher: Option<Finisher>,
     ) -> Self {
-        let agent = &conversation.agent;
+        let Conversation { agent, session, .. } = &*conversation;
         let instructions = agent
             .instructions
             .clone()
             .into_iter()
             .chain(finisher.as_ref().map(Finisher::demand));
-        let relay = Relay::of(&conversation.session);
-        let own = relay
-            .iter()
-            .map(|relay| &relay.0)
-            .chain(finisher.as_ref().map(|finisher| &finisher.tool));
+        let relay = Relay::of(session);
+        let final_tool = finisher.as_ref().map(|finisher| &finisher.tool);
+        let declared = session.tools().filter(|tool| !tool.spec().is_deferred());
+        let searchable = session.tools().filter(|tool| !is_tool_search(tool));
         Self {
             instructions: instructions.reduce(|own, demand| format!("{own}\n\n{demand}")),
-            tools: conversation
-                .session
-                .tools()
-                .filter(|tool| !tool.spec().is_deferred())
-                .chain(own)
+            tools: declared
+                .chain(relay.iter().map(|relay| &relay.0))
+                .chain(final_tool)
                 .cloned()
                 .collect(),
+            searchable_tools: relay
+                .is_some()
+                .then(|| searchable.chain(final_tool).cloned().collect()),
             relay,
+            reader: Reader::of(session),
+            can_force_calls: true,
             deadline: agent
                 .time_limit
                 .and_then(|limit| Instant::now().checked_add(limit)),
             turns: 0,
-            garbled_turns: 0,
+            malformed_turns: 0,
             demands: 0,
+            failures: Failures::default(),
+            reported_text: ReportedText::default(),
             text: String::new(),
             usage: Usage::default(),
             calls: Vec::new(),
@@ -81,25 +88,31 @@ impl<'a> Driver<'a> {
     }
 
     pub(super) async fn run(mut self, prompt: Option<Prompt>) -> Result<Answer, Error> {
-        let ended = self.until_stopped(prompt).await;
+        #[cfg(feature = "tracing")]
+        let span = crate::span::of_run(self.conversation);
+        let running = self.until_stopped(prompt);
+        #[cfg(feature = "tracing")]
+        let running = tracing::Instrument::instrument(running, span.clone());
+        let ended = running.await;
+        #[cfg(feature = "tracing")]
+        {
+            crate::span::record_usage(&span, self.usage);
+            if let Err(error) = &ended {
+                crate::span::record_error(&span, error);
+            }
+        }
         let transcript = self.conversation.transcript.clone();
         let session = self.conversation.session.clone();
         match ended {
-            Ok(stop) => {
-                let Self {
-                    text, usage, calls, ..
-                } = self;
-                let value = None;
-                Ok(Answer {
-                    text,
-                    stop,
-                    usage,
-                    calls,
-                    transcript,
-                    session,
-                    value,
-                })
-            }
+            Ok(stop) => Ok(Answer {
+                text: std::mem::take(&mut self.text),
+                stop,
+                usage: self.usage,
+                calls: std::mem::take(&mut self.calls),
+                transcript,
+                session,
+                value: None,
+            }),
             Err(mut error) => {
                 error.0.transcript = Some(transcript);
                 Err(error)
@@ -201,7 +214,7 @@ impl<'a> Driver<'a> {
         Ok(open)
     }
 
-    fn interruption(&self) -> Option<Stop> {
+    pub(super) fn interruption(&self) -> Option<Stop> {
         let is_late = self
             .deadline
             .is_some_and(|deadline| deadline <= Instant::now());
@@ -214,78 +227,21 @@ impl<'a> Driver<'a> {
 
     fn limit(&self) -> Option<Stop> {
         let is_spent = self.tokens_left() == Some(0);
-        (self.turns >= self.conversation.agent.turn_limit)
+        let has_enough = self
+            .options
+            .has_enough_calls
+            .as_ref()
+            .is_some_and(|has_enough| has_enough(&self.calls));
+        (has_enough || self.turns >= self.conversation.agent.turn_limit)
             .then_some(Stop::TurnLimit)
             .or(is_spent.then_some(Stop::TokenLimit))
     }
 
-    fn tokens_left(&self) -> Option<u64> {
+    pub(super) fn tokens_left(&self) -> Option<u64> {
         self.conversation
             .agent
             .token_limit
             .map(|limit| limit.saturating_sub(self.usage.total()))
-    }
-
-    /// The model's next turn, or `None` if that was interrupted or must be asked for again.
-    async fn ask(&mut self) -> Result<Option<Turn>, Error> {
-        let Conversation {
-            agent, transcript, ..
-        } = &*self.conversation;
-        // A demand that held for every turn would never let the model answer.
-        let mut since_prompt = transcript
-            .messages()
-            .iter()
-            .rev()
-            .take_while(|message| !matches!(message, Message::Prompt(_)));
-        let has_called = since_prompt.any(|message| matches!(message, Message::Results(_)));
-        let query = Query {
-            instructions: self.instructions.as_deref(),
-            messages: transcript.messages(),
-            tools: &self.tools,
-            tool_choice: if has_called && agent.tool_choice != ToolChoice::None {
-                &ToolChoice::Auto
-            } else {
-                &agent.tool_choice
-            },
-            tokens_left: self.tokens_left(),
-            events: &self.options.events,
-            has_reported_text: AtomicBool::new(false),
-        };
-        let time_is_up = async {
-            match self.deadline {
-                Some(deadline) => sleep_until(deadline).await,
-                None => pending().await,
-            }
-        };
-        let turn = tokio::select! {
-            turn = agent.model.respond(&query) => turn?,
-            () = self.options.cancellation.cancelled() => return Ok(None),
-            () = time_is_up => return Ok(None),
-        };
-        let garbled = (turn.finish == Finish::Garbled).then(|| {
-            Error::bad_reply(
-                "the provider says that the model's turn is malformed; simplify the tools' schemas",
-            )
-        });
-        match &garbled {
-            Some(cause) if self.garbled_turns < MOST_REPEATS => {
-                query.report_retry(cause, Duration::ZERO)
-            }
-            None if !query.has_reported_text.load(Relaxed) => query.report_text(&turn.text),
-            _ => {}
-        }
-        self.turns += 1;
-        self.usage += turn.usage;
-        self.conversation.transcript.0.usage += turn.usage;
-        let Some(cause) = garbled else {
-            return Ok(Some(turn));
-        };
-        self.garbled_turns += 1;
-        if self.garbled_turns > MOST_REPEATS {
-            Err(cause)
-        } else {
-            Ok(None)
-        }
     }
 
     /// Records a turn, and does what it asks.
@@ -319,183 +275,33 @@ impl<'a> Driver<'a> {
 
     /// What follows a turn that has no calls to make.
     async fn conclude(&mut self, finish: Finish) -> Result<Option<Stop>, Error> {
-        let finisher = match (finish, &self.finisher) {
+        let demand = match (finish, &self.finisher) {
             (Finish::CutOff, _) => return Ok(Some(Stop::TokenLimit)),
             (Finish::Refused, _) => return Ok(Some(Stop::Refusal)),
             (Finish::Paused | Finish::Garbled, _) => return Ok(None),
+            (Finish::Complete, _) if !self.can_force_calls && self.owes_call() => {
+                self.demand_for_call()
+            }
             (Finish::Complete, Some(finisher)) if !finisher.accepts_text(&self.text).await => {
-                finisher
+                finisher.demand()
             }
             (Finish::Complete, _) => return Ok(Some(Stop::Done)),
         };
         self.demands += 1;
         if self.demands > MOST_REPEATS {
             let message = format!(
-                "the model keeps answering in text, and does not call `{}`; use one that is better with tools",
-                finisher.name()
+                "the model keeps answering in text, though it is told {demand:?}; use one that is better with tools"
             );
             return Err(Error::new(ErrorKind::NoAnswer, message));
         }
-        self.conversation
-            .transcript
-            .push(Message::Notice(finisher.demand()));
+        self.conversation.transcript.push(Message::Notice(demand));
         Ok(None)
     }
+}
 
-    /// Makes the calls at these positions of the last turn, all at once.
-    async fn make_calls(&mut self, positions: Vec<usize>) -> Result<Option<Stop>, Error> {
-        let Some((turn, _)) = self.conversation.transcript.open_turn() else {
-            return Ok(None);
-        };
-        let mut calls = turn.calls.clone();
-        let mut refusals = HashMap::new();
-        for &position in &positions {
-            match self
-                .relay
-                .as_ref()
-                .map(|relay| relay.unwrap(&calls[position]))
-            {
-                Some(Ok(inner)) => calls[position] = inner,
-                Some(Err(refusal)) => drop(refusals.insert(position, Outcome::from(refusal))),
-                None => {}
-            }
-        }
-        let is_final = |position: &usize| {
-            self.finisher
-                .as_ref()
-                .is_some_and(|finisher| finisher.is_called(calls[*position].tool()))
-        };
-        let (finals, mut ordinary): (Vec<_>, Vec<_>) =
-            positions.iter().copied().partition(is_final);
-        let mut keys = HashMap::new();
-        for &position in &positions {
-            keys.insert(position, self.open(position, &calls[position]));
-        }
-        if let Some(save) = self
-            .options
-            .checkpoint
-            .as_mut()
-            .filter(|_| !positions.is_empty())
-        {
-            let saved = save(self.conversation.transcript.clone()).await;
-            saved.map_err(|cause| { let message = format!("no call of this turn was made, because the conversation cannot be saved: {cause}");
-Error::new(ErrorKind::Checkpoint, message).with_source(cause) })?;
-        }
-        for &position in &positions {
-            self.options.events.emit(|| Event::CallStarted {
-                call: calls[position].clone(),
-            });
-        }
-        let mut ended = Vec::new();
-        // Some servers have no tool choice.
-        let is_banned = self.conversation.agent.tool_choice == ToolChoice::None;
-        for position in
-            ordinary.extract_if(.., |position| is_banned || refusals.contains_key(position))
-        {
-            ended.push(self.end(
-                position,
-                &calls,
-                refusals.get(&position).cloned().unwrap_or_else(forbidden),
-            ));
-        }
-        let request = |position: &usize| {
-            let request = self.request(&calls[*position]);
-            match &keys[position] {
-                Some(key) => request.with_idempotency_key(key),
-                None => request,
-            }
-        };
-        let mut batch = self
-            .conversation
-            .session
-            .send_each(ordinary.iter().map(request));
-        while let Some((index, outcome)) = batch.next().await {
-            ended.push(self.end(ordinary[index], &calls, outcome));
-        }
-        let mut is_answered = false;
-        for position in finals {
-            let (call, Some(finisher)) = (&calls[position], &self.finisher) else {
-                continue;
-            };
-            let outcome = finisher
-                .receive(call.tool(), call.arguments(), calls.len() == 1)
-                .await;
-            is_answered = !outcome.is_error();
-            ended.push(self.end(position, &calls, outcome));
-        }
-        let is_waiting = ended
-            .iter()
-            .any(|(_, outcome)| outcome.approval_id().is_some());
-        ended.sort_by_key(|(position, _)| *position);
-        self.calls.extend(
-            ended
-                .into_iter()
-                .map(|(position, outcome)| (calls[position].clone(), outcome)),
-        );
-        Ok(is_answered
-            .then_some(Stop::Done)
-            .or(self.interruption())
-            .or(is_waiting.then_some(Stop::Approval)))
-    }
-
-    /// Marks a call as under way. One that will outlive this process gets a key, or keeps the one that it has.
-    fn open(&mut self, position: usize, call: &ToolCall) -> Option<String> {
-        let earlier = self.conversation.transcript.open_turn()?.1[position]
-            .task_key
-            .take();
-        self.record(position, &interrupted());
-        let policy = self
-            .conversation
-            .session
-            .registry()
-            .policy_of(call.tool().trim().rsplit('.').next()?)?;
-        let key = policy
-            .is_remote()
-            .then(|| earlier.unwrap_or_else(|| toolwright_common::random_hex(16)))?;
-        self.conversation.transcript.open_turn()?.1[position].task_key = Some(key.clone());
-        Some(key)
-    }
-
-    fn request(&self, call: &ToolCall) -> Request {
-        let mut request = Request::new(call.tool(), call.arguments())
-            .with_provider_call_id(call.id())
-            .with_origin(self.conversation.agent.origin.clone())
-            .with_cancellation(self.options.cancellation.clone());
-        if let Some(deadline) = self.deadline {
-            request = request.with_deadline(deadline);
-        }
-        if let Some(sink) = self.options.events.0.clone() {
-            request = request.with_events(move |event| sink(Event::Tool(event)));
-        }
-        if let Some(approver) = self.options.approver.clone() {
-            request = request.with_approver(move |approval| approver(approval));
-        }
-        request
-    }
-
-    fn end(&mut self, position: usize, calls: &[ToolCall], outcome: Outcome) -> (usize, Outcome) {
-        self.record(position, &outcome);
-        self.options.events.emit(|| Event::CallEnded {
-            call: calls[position].clone(),
-            outcome: outcome.clone(),
-        });
-        (position, outcome)
-    }
-
-    fn record(&mut self, position: usize, outcome: &Outcome) {
-        let Conversation {
-            transcript,
-            session,
-            ..
-        } = &mut *self.conversation;
-        transcript.0.announced.extend(
-            outcome
-                .artifacts()
-                .iter()
-                .map(|artifact| artifact.id().to_owned()),
-        );
-        if let Some((turn, results)) = transcript.open_turn() {
-            results[position] = CallResult::new(&turn.calls[position], outcome, session);
-        }
+/// A run that is dropped in the middle of a turn keeps its text too.
+impl Drop for Driver<'_> {
+    fn drop(&mut self) {
+        self.keep_unfinished_text();
     }
 }

@@ -1,5 +1,9 @@
+mod ask;
+mod calls;
 mod driver;
-mod relay;
+mod failures;
+mod reader;
+pub(crate) mod relay;
 mod typed;
 
 use std::fmt;
@@ -7,16 +11,18 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use toolwright::schemars::JsonSchema;
-use toolwright::{Approval, Cancellation, Decision};
+use toolwright::{Approval, Cancellation, Decision, Outcome, Session};
 
 use crate::event::Sink;
-use crate::{Answer, BoxFuture, Conversation, Error, Event, Prompt, Transcript};
+use crate::{Answer, BoxFuture, Conversation, Error, Event, Prompt, ToolCall, Transcript};
 use driver::Driver;
 use typed::Wanted;
 
 type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, Option<Decision>> + Send + Sync>;
 
 type Checkpoint = Box<dyn FnMut(Transcript) -> toolwright::StoreFuture<'static, ()> + Send + Sync>;
+
+pub(crate) type CallsTest = Box<dyn Fn(&[(ToolCall, Outcome)]) -> bool + Send + Sync>;
 
 /// The model's work on one prompt, which starts when it is awaited and gives an [`Answer`].
 #[must_use = "a run does nothing until it is awaited"]
@@ -38,6 +44,21 @@ struct Options {
     cancellation: Cancellation,
     approver: Option<Approver>,
     checkpoint: Option<Checkpoint>,
+    has_enough_calls: Option<CallsTest>,
+}
+
+/// A name for a tool of the loop's own, which no tool of the user's has.
+fn unused_name(session: &Session, wanted: &str) -> String {
+    let mut name = wanted.to_owned();
+    while session.registry().get(&name).is_some() {
+        name.push('_');
+    }
+    name
+}
+
+/// Models put prefixes such as `functions.` before a tool's name.
+pub(crate) fn is_call_of(called: &str, name: &str) -> bool {
+    called.trim().rsplit('.').next() == Some(name)
 }
 
 impl<'a> Run<'a> {
@@ -82,6 +103,12 @@ impl<'a> Run<'a> {
 }
 
 impl<T> Run<'_, T> {
+    /// Takes no further turn once the calls so far pass this test.
+    pub(crate) fn until(mut self, has_enough_calls: CallsTest) -> Self {
+        self.options.has_enough_calls = Some(has_enough_calls);
+        self
+    }
+
     /// Hears the run's events as they happen. The sink must not block.
     pub fn with_events(mut self, sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
         self.options.events = Sink(Some(Arc::new(sink)));

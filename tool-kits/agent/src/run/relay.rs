@@ -11,16 +11,21 @@ use crate::protocol::fields::Fields;
 const PURPOSE: &str =
     "Call a tool that a search has found, and that is not among your declared tools.";
 
+/// Whether it is the registry's own search for deferred tools.
+pub(crate) fn is_tool_search(tool: &Tool) -> bool {
+    tool.spec()
+        .provides()
+        .iter()
+        .any(|key| key.name() == "found_tools")
+}
+
 pub(super) struct Relay(pub(super) Tool);
 
 impl Relay {
     /// `None` if the caller has no deferred tool.
     pub(super) fn of(session: &Session) -> Option<Self> {
         session.tools().find(|tool| tool.spec().is_deferred())?;
-        let mut name = "call_tool".to_owned();
-        while session.registry().get(&name).is_some() {
-            name.push('_');
-        }
+        let name = super::unused_name(session, "call_tool");
         let properties = json!({
             "name": {"type": "string", "description": "The tool's exact name."},
             "arguments": {"type": "object", "description": "Its arguments, as its parameters describe them."},
@@ -35,7 +40,7 @@ impl Relay {
     /// The call inside a call of this tool, or any other call as it is.
     pub(super) fn unwrap(&self, call: &ToolCall) -> Result<ToolCall, ToolError> {
         let own_name = self.0.spec().name();
-        if call.tool().trim().rsplit('.').next() != Some(own_name) {
+        if !super::is_call_of(call.tool(), own_name) {
             return Ok(call.clone());
         }
         let fields = call

@@ -56,10 +56,7 @@ where
 
 impl<T> Wanted<T> {
     pub(super) fn finisher(&self, session: &Session) -> Result<Finisher, Error> {
-        let mut name = "final_answer".to_owned();
-        while session.registry().get(&name).is_some() {
-            name.push('_');
-        }
+        let name = super::unused_name(session, "final_answer");
         let [bare, wrapped] = (self.make_tools)(&name, &self.slot);
         let build = |tool: Tool, is_wrapped| -> Result<_, BuildError> {
             let registry = Registry::builder()
@@ -97,11 +94,6 @@ pub(super) struct Finisher {
 impl Finisher {
     pub(super) fn name(&self) -> &str {
         self.tool.spec().name()
-    }
-
-    /// Models put prefixes such as `functions.` before a name, which the registry then judges.
-    pub(super) fn is_called(&self, name: &str) -> bool {
-        name.trim().rsplit('.').next() == Some(self.name())
     }
 
     pub(super) fn demand(&self) -> String {

@@ -264,7 +264,7 @@ async fn an_endless_reply_is_refused_at_a_size() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_reply_that_drips_for_ever_ends_at_the_timeout_or_the_time_limit() {
+async fn a_reply_that_drips_for_ever_ends_after_two_hours_or_at_the_time_limit() {
     let drip = Then::Repeat(b": alive\n\n".to_vec(), Duration::from_secs(5));
     let provider = || {
         Mock::new(Protocol::Messages)
@@ -277,7 +277,7 @@ async fn a_reply_that_drips_for_ever_ends_at_the_timeout_or_the_time_limit() {
             ask(provider()).await.unwrap_err().kind(),
             start.elapsed().as_secs()
         ),
-        (ErrorKind::Timeout, 600)
+        (ErrorKind::Timeout, 7200)
     );
     let limited = Agent::new(provider())
         .with_time_limit(Duration::from_secs(30))
@@ -285,7 +285,7 @@ async fn a_reply_that_drips_for_ever_ends_at_the_timeout_or_the_time_limit() {
         .await;
     assert_eq!(
         (limited.unwrap().stop(), start.elapsed().as_secs()),
-        (Stop::TimeLimit, 630)
+        (Stop::TimeLimit, 7230)
     );
 }
 

@@ -119,7 +119,7 @@ async fn retries_and_waits() {
         Canned::new([busy(seconds), ok(DONE)]).chat().await
     })
     .await;
-    assert_limit_between(599, 601, "within 600s", async |seconds| {
+    assert_limit_between(299, 301, "nothing for 300s", async |seconds| {
         Canned {
             delay: Duration::from_secs(seconds as u64),
             ..Canned::new([DONE; 3].map(ok))
@@ -201,12 +201,12 @@ async fn pictures_for_the_model() {
         });
         // Only the request matters.
         let canned = Canned::new([http::Response::builder()
-            .status(400)
+            .status(401)
             .body(Vec::new())
             .unwrap()]);
         assert_eq!(
             canned.ask(protocol, prompt).await.unwrap_err().status(),
-            Some(400)
+            Some(401)
         );
         let request =
             String::from_utf8(std::mem::take(&mut *canned.last_request.lock().unwrap())).unwrap();

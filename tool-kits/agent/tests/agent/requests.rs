@@ -159,7 +159,7 @@ async fn sampling_output_limits_caching_and_strictness_are_spelt_as_each_provide
 #[tokio::test]
 async fn openais_newest_models_take_tools_over_chat_only_without_reasoning() {
     let mock = Mock::new(Protocol::Chat).say("Done.");
-    let provider = Provider::new(Protocol::Chat, mock.listen().await, "gpt-6.2-sol")
+    let provider = Provider::new(Protocol::Chat, mock.listen().await, "gpt-6.1-terra")
         .with_max_output_tokens(300);
     Agent::new(provider)
         .run("Add.", [add_tool()])

@@ -77,3 +77,7 @@ impl Heard {
             .collect()
     }
 }
+
+pub(crate) fn refuses(message: &str) -> test_support::mock::Reply {
+    test_support::mock::Reply::new(400, serde_json::json!({"error": {"message": message}}))
+}

@@ -10,7 +10,7 @@ use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam,
     ClientConfig, ClientRequest, ErrorCode, Implementation, ListToolsRequest,
     PaginatedRequestParams, ProgressNotificationParam, ProgressToken, ProtocolVersion, RequestId,
-    ServerResult,
+    RequestParamsMeta, ServerResult,
 };
 use rmcp::service::{NotificationContext, PeerRequestOptions, RunningService};
 use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
@@ -122,6 +122,12 @@ impl Client {
             .map_err(|error| ToolError::failed(format!("The tool was not run: {error}")))?;
         let mut request = CallToolRequestParams::new(name);
         request.arguments = serde_json::from_value(arguments).ok();
+        if let Some(trace) = toolwright::TraceContext::current() {
+            request.set_traceparent(trace.traceparent());
+            if let Some(state) = trace.tracestate() {
+                request.set_tracestate(state);
+            }
+        }
         for _ in 0..MOST_ROUNDS {
             match connection
                 .ask(request.clone(), &call)

@@ -12,6 +12,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use toolwright::{
     Cancellation, Channel, ErrorKind, Event, Origin, Outcome, Progress, Request, Session,
+    TraceContext,
 };
 
 use super::approval;
@@ -37,6 +38,12 @@ pub(super) async fn answer(
     let name = call.name;
     let mut request =
         Request::new(&*name, Value::from(call.arguments)).with_origin(Origin::new(Channel::Mcp));
+    if let Some(traceparent) = context.meta.get_traceparent() {
+        request = request.with_trace_context(TraceContext::new(
+            traceparent,
+            context.meta.get_tracestate(),
+        ));
+    }
     if !registry.has_approver() {
         if let (Some(id), Some(responses)) = (&call.request_state, &call.input_responses) {
             Box::pin(approval::take_answer(&session, id, responses)).await;

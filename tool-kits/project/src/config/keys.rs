@@ -1,13 +1,16 @@
 //! The keys of `toolwright.toml`. Two values are equal whatever lines they are on.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
 
-use super::values::{Delimiter, Header, Mark, Rate, Secret, Setting, Size, StoreChoice, Time};
+use super::values::{
+    Delimiter, Header, Mark, Rate, Secret, Setting, Size, SmallSize, StoreChoice, Time,
+};
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,6 +32,7 @@ pub(crate) struct Keys {
     pub(crate) keep_history: Option<Time>,
     pub(crate) model: Option<Spanned<String>>,
     pub(crate) agent: Agent,
+    pub(crate) limits: Limits,
     pub(crate) serve: Serve,
     pub(crate) temporal: Option<Spanned<TemporalSettings>>,
     pub(crate) mcp: BTreeMap<Spanned<String>, Mounted>,
@@ -104,6 +108,21 @@ pub(crate) struct Agent {
     pub(crate) turn_limit: Option<u32>,
     pub(crate) token_limit: Option<u64>,
     pub(crate) time_limit: Option<Time>,
+    pub(crate) timeout: Option<Time>,
+    pub(crate) max_output_tokens: Option<NonZeroU64>,
+    pub(crate) strict_tools: bool,
+    pub(crate) prompt_caching: Option<bool>,
+    pub(crate) deferred_loading: Option<bool>,
+    pub(crate) media: Option<bool>,
+    pub(crate) headers: BTreeMap<String, Spanned<Setting>>,
+    pub(crate) fields: BTreeMap<String, Spanned<Value>>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Limits {
+    pub(crate) argument_bytes: Option<SmallSize>,
+    pub(crate) result_bytes: Option<SmallSize>,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]

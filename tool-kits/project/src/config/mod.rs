@@ -6,6 +6,7 @@ mod deserializer;
 #[cfg(feature = "lookup")]
 mod files;
 pub(crate) mod keys;
+mod limits;
 pub(crate) mod policy;
 #[cfg(feature = "store")]
 mod store;

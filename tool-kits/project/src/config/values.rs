@@ -137,22 +137,31 @@ impl TryFrom<Value> for Rate {
     }
 }
 
-/// In bytes.
+/// In bytes. One below `LEAST` is surely a size whose unit was left out.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "Value")]
-pub(crate) struct Size(pub(crate) u64);
+pub(crate) struct Size<const LEAST: u64 = { 64 << 10 }>(pub(crate) u64);
 
-impl TryFrom<Value> for Size {
-    type Error = &'static str;
+pub(crate) type SmallSize = Size<1000>;
+
+impl<const LEAST: u64> TryFrom<Value> for Size<LEAST> {
+    type Error = String;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        /// A smaller size is surely one whose unit was left out.
-        const LEAST_BYTES: u64 = 64 << 10;
+        let example = if LEAST < 64 << 10 {
+            "64 KiB"
+        } else {
+            "512 MiB"
+        };
         let in_words = || Some(value.as_str()?.parse::<ByteSize>().ok()?.as_u64());
         match value.as_u64().or_else(in_words) {
-            Some(bytes) if bytes >= LEAST_BYTES => Ok(Self(bytes)),
-            Some(_) => Err(r#"this is too small; write a size with its unit, as in "512 MiB""#),
-            None => Err(r#"expected a size with its unit, such as "512 MiB""#),
+            Some(bytes) if bytes >= LEAST => Ok(Self(bytes)),
+            Some(_) => Err(format!(
+                "this is too small; write a size with its unit, as in {example:?}"
+            )),
+            None => Err(format!(
+                "expected a size with its unit, such as {example:?}"
+            )),
         }
     }
 }

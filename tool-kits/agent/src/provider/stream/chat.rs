@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use super::{Assembler, overlay};
+use super::arguments::Arguments;
+use super::{Assembler, overlay, reasoning};
 use crate::protocol::fields::{Fields, Raw};
 use crate::protocol::{MOST_ITEMS, too_many_items};
 use crate::{Error, Query};
@@ -25,7 +26,7 @@ struct Call {
     index: Option<u64>,
     id: String,
     name: String,
-    arguments: String,
+    arguments: Arguments,
     others: Fields,
 }
 
@@ -46,8 +47,15 @@ impl Assembler for Chat {
         for fragment in delta.objects("tool_calls") {
             self.add_fragment(fragment)?;
         }
+        if let Some(function) = delta
+            .get::<Fields>("function_call")
+            .filter(|_| delta.raw("tool_calls").is_none())
+        {
+            self.add_fragment(Fields::default().with("function", &function))?;
+        }
         for (key, value) in delta.0.iter().filter(|(key, value)| {
-            !matches!(key.as_str(), "role" | "tool_calls") && value.get() != "null"
+            !matches!(key.as_str(), "role" | "tool_calls" | "function_call")
+                && value.get() != "null"
         }) {
             if let Some(text) = delta.get::<String>(key) {
                 match key.as_str() {
@@ -75,18 +83,23 @@ impl Assembler for Chat {
         }
     }
 
-    fn finish(self: Box<Self>) -> Option<Fields> {
+    fn finish(self: Box<Self>, is_over: bool) -> Option<Fields> {
+        let reason = self.finish_reason.or(is_over.then(String::new))?;
         let mut message = self.others;
         self.texts
             .iter()
             .for_each(|(key, text)| message.set(key, text));
-        self.lists
-            .iter()
-            .for_each(|(key, items)| message.set(key, items));
+        for (key, items) in &self.lists {
+            if reasoning::LISTS.contains(&key.as_str()) {
+                message.set(key, &reasoning::merged(items));
+            } else {
+                message.set(key, items);
+            }
+        }
         let entry = |call: Call| {
             let function = Fields::default()
                 .with("name", &call.name)
-                .with("arguments", &call.arguments);
+                .with("arguments", call.arguments.finish());
             call.others.with("id", &call.id).with("function", &function)
         };
         message.set(
@@ -95,7 +108,7 @@ impl Assembler for Chat {
         );
         let choice = Fields::default()
             .with("message", &message)
-            .with("finish_reason", &self.finish_reason?);
+            .with("finish_reason", &reason);
         Some(
             Fields::default()
                 .with("choices", &[choice])
@@ -116,26 +129,20 @@ impl Chat {
         let is_at_index = |call: &Call| index.is_none() || call.index == index;
         let is_same = |call: &Call| id.is_empty() || call.id.is_empty() || call.id == id;
         let follows_whole = |call: &Call| {
-            let is_whole = || {
-                call.arguments.trim_end().ends_with('}') && Fields::parse(&call.arguments).is_some()
-            };
             let is_other = !call.name.is_empty() && call.name != name && !call.arguments.is_empty();
             !name.is_empty()
-                && (is_other || (arguments.trim_start().starts_with('{') && is_whole()))
+                && (is_other
+                    || (arguments.trim_start().starts_with('{') && call.arguments.is_whole()))
         };
         let known = self
             .calls
             .iter()
             .rposition(|call| is_at_index(call) && is_same(call));
-        // Some servers end a call's fragments with the whole of it.
-        let is_repeat = |call: &Call| {
-            !id.is_empty()
-                && (&call.name, &call.arguments) == (&name, &arguments)
-                && follows_whole(call)
+        // A call that comes again without its id must still be known as a repeat.
+        let id = match known.map(|position| &self.calls[position]) {
+            Some(call) if id.is_empty() && call.name == name => call.id.clone(),
+            _ => id,
         };
-        if known.is_some_and(|position| is_repeat(&self.calls[position])) {
-            return Ok(());
-        }
         let position = known
             .filter(|&position| !follows_whole(&self.calls[position]))
             .unwrap_or(self.calls.len());
@@ -155,7 +162,7 @@ impl Chat {
         if call.name != name {
             call.name.push_str(&name);
         }
-        call.arguments.push_str(&arguments);
+        call.arguments.push(&arguments);
         fragment.0.remove("index");
         overlay(&mut call.others, fragment);
         Ok(())

@@ -25,11 +25,16 @@ impl Assembler for Gemini {
         Ok(false)
     }
 
-    fn finish(self: Box<Self>) -> Option<Fields> {
-        // The stream has no mark at its end, so only a reason shows that it is whole.
-        self.candidate
-            .raw("finishReason")
-            .or(self.reply.object("promptFeedback").raw("blockReason"))?;
+    fn finish(self: Box<Self>, is_over: bool) -> Option<Fields> {
+        let has_reason = self.candidate.raw("finishReason").is_some()
+            || self
+                .reply
+                .object("promptFeedback")
+                .raw("blockReason")
+                .is_some();
+        if !has_reason && !is_over {
+            return None;
+        }
         let whole = |(part, text): (Fields, Option<String>)| match text {
             Some(text) => part.with("text", &text),
             None => part,

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
+use super::arguments::Arguments;
 use super::{Assembler, overlay};
 use crate::protocol::fields::{Fields, Raw, raw};
 use crate::protocol::{MOST_ITEMS, too_many_items};
@@ -19,6 +20,7 @@ struct Block {
     start: Fields,
     /// What deltas have added to each member.
     added: BTreeMap<&'static str, String>,
+    arguments: Arguments,
     citations: Vec<Raw>,
 }
 
@@ -60,8 +62,10 @@ impl Assembler for Messages {
         Ok(false)
     }
 
-    fn finish(self: Box<Self>) -> Option<Fields> {
-        self.message.raw("stop_reason")?;
+    fn finish(self: Box<Self>, is_over: bool) -> Option<Fields> {
+        if self.message.raw("stop_reason").is_none() && !is_over {
+            return None;
+        }
         let blocks: Vec<_> = self.blocks.into_values().map(Block::finish).collect();
         Some(
             self.message
@@ -76,7 +80,8 @@ impl Block {
         query.report_text(&delta.text("text"));
         query.report_thinking(&delta.text("thinking"));
         self.citations.extend(delta.0.get("citation").cloned());
-        for key in ["text", "thinking", "signature", "partial_json", "content"] {
+        self.arguments.push(&delta.text("partial_json"));
+        for key in ["text", "thinking", "signature", "content"] {
             if let Some(text) = delta.get::<String>(key) {
                 self.added.entry(key).or_default().push_str(&text);
             }
@@ -85,14 +90,11 @@ impl Block {
 
     fn finish(mut self) -> Fields {
         // A call without arguments streams nothing. Text that is not JSON stays text, for the model to fix.
-        if let Some(json) = self
-            .added
-            .remove("partial_json")
-            .filter(|json| !json.trim().is_empty())
-        {
+        let json = self.arguments.finish();
+        if !json.trim().is_empty() {
             self.start.set(
                 "input",
-                &RawValue::from_string(json.clone()).unwrap_or_else(|_| raw(&json)),
+                &RawValue::from_string(json.to_owned()).unwrap_or_else(|_| raw(&json)),
             );
         }
         for (key, text) in self.added {

@@ -1,8 +1,10 @@
 //! Puts a stream of server-sent events together into the reply that the provider would have sent whole.
 
+mod arguments;
 mod chat;
 mod gemini;
 mod messages;
+mod reasoning;
 mod responses;
 
 use std::num::NonZeroUsize;
@@ -17,8 +19,8 @@ trait Assembler: Send {
     /// Takes an event, and says whether it was the last.
     fn accept(&mut self, event: Fields, query: &Query<'_>) -> Result<bool, Error>;
 
-    /// The reply, unless the provider never said that it was over.
-    fn finish(self: Box<Self>) -> Option<Fields>;
+    /// The reply, unless nothing shows that it is whole. `is_over` says that the stream had a mark at its end.
+    fn finish(self: Box<Self>, is_over: bool) -> Option<Fields>;
 }
 
 pub(super) struct Stream<'a> {
@@ -76,7 +78,7 @@ impl<'a> Stream<'a> {
         // Some servers leave out the blank line after their last event. Half an event is not readable.
         match self.feed(b"\n\n") {
             Err(error) if error.kind() != ErrorKind::BadReply => Err(error),
-            _ => self.assembler.finish().ok_or_else(|| {
+            _ => self.assembler.finish(self.is_over).ok_or_else(|| {
                 Error::new(ErrorKind::Connection, "the reply broke off before its end")
             }),
         }

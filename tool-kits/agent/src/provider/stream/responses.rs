@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Assembler;
 use crate::protocol::fields::Fields;
@@ -9,6 +9,7 @@ use crate::{Error, Query};
 pub(super) struct Responses {
     /// Only the copy in `output_item.done` is sure to have the whole of its encrypted content.
     items: BTreeMap<(u64, usize), Fields>,
+    seen: HashSet<String>,
     response: Option<Fields>,
 }
 
@@ -24,11 +25,15 @@ impl Assembler for Responses {
                 query.report_thinking(&event.text("delta"))
             }
             "output_item.done" if self.items.len() == MOST_ITEMS => return Err(too_many_items()),
-            // Not every server numbers its items.
-            "output_item.done" => drop(self.items.insert(
-                (event.count("output_index"), self.items.len()),
-                event.object("item"),
-            )),
+            "output_item.done" => {
+                let item = event.object("item");
+                let is_repeat = item.raw("id").is_some() && !self.seen.insert(item.to_json());
+                if !is_repeat {
+                    // Not every server numbers its items.
+                    self.items
+                        .insert((event.count("output_index"), self.items.len()), item);
+                }
+            }
             status @ ("completed" | "incomplete" | "failed") => {
                 self.response = Some(event.object("response").with("status", status))
             }
@@ -37,8 +42,8 @@ impl Assembler for Responses {
         Ok(self.response.is_some())
     }
 
-    fn finish(self: Box<Self>) -> Option<Fields> {
-        let response = self.response?;
+    fn finish(self: Box<Self>, is_over: bool) -> Option<Fields> {
+        let response = self.response.or(is_over.then(Fields::default))?;
         let has_more = response.objects("output").nth(self.items.len()).is_some();
         Some(if has_more {
             response

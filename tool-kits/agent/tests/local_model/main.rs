@@ -1,5 +1,7 @@
 //! A real model calls real tools. `scripts/test local-model` serves one at `LOCAL_MODEL_URL`.
 
+mod shop;
+
 use std::hash::{BuildHasher, RandomState};
 
 use toolwright::{Registry, tool};
