@@ -4,6 +4,7 @@ mod agent;
 #[cfg(target_os = "linux")]
 mod lambdas;
 mod limits;
+mod login;
 mod mounts;
 mod postgres;
 mod terminal;

@@ -35,6 +35,8 @@ mod manual {
     mod semantic_models {}
     #[doc = include_str!("../../docs/mcp.md")]
     mod mcp {}
+    #[doc = include_str!("../../docs/mounting.md")]
+    mod mounting {}
     #[doc = include_str!("../../docs/console.md")]
     mod console {}
     #[doc = include_str!("../../docs/dialects.md")]

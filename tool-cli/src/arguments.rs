@@ -52,6 +52,15 @@ pub(crate) enum Command {
         #[arg(long, value_name = "ADDR")]
         http: Option<String>,
     },
+    /// Sign in to a mounted server that uses OAuth
+    #[cfg(feature = "mcp")]
+    Login {
+        /// The server, as in [mcp.NAME]
+        name: String,
+        /// Only print the link
+        #[arg(long)]
+        no_open: bool,
+    },
     /// See, try, write and watch the tools in a browser
     #[cfg(feature = "console")]
     Console(Console),

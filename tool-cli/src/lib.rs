@@ -34,7 +34,6 @@ mod otlp;
 mod prompt;
 mod screen;
 mod table;
-mod terminal_text;
 
 use std::process::ExitCode;
 

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use toolwright::{Content, Outcome, Progress};
+use toolwright_common::harmless;
 
 use crate::failure::{Failure, Result};
 use crate::table;
-use crate::terminal_text::harmless;
 
 const TICK: Duration = Duration::from_millis(100);
 /// Where there is no terminal, progress is a line at most this often.

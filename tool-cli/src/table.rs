@@ -1,6 +1,5 @@
 use console::{Alignment, Term, measure_text_width, pad_str, truncate_str};
-
-use crate::terminal_text::harmless;
+use toolwright_common::harmless;
 
 const WIDEST_COLUMN: usize = 48;
 const NARROWEST_LAST_COLUMN: usize = 24;

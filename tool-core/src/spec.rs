@@ -3,7 +3,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use crate::Schema;
-use crate::json::Json;
+use crate::json::{Json, Object};
 
 /// What a model, a client or a person is told about a tool.
 #[derive(Clone, Debug)]
@@ -29,6 +29,8 @@ pub struct SpecFields {
     pub roles: Vec<Vec<String>>,
     pub tags: Vec<String>,
     pub deferred: bool,
+    pub instructions: Option<Arc<str>>,
+    pub mcp_declaration: Option<Arc<Schema>>,
     pub location: &'static Location<'static>,
     pub source: Option<String>,
 }
@@ -68,6 +70,15 @@ impl ToolSpec {
     /// What it does, which providers call its description.
     pub fn purpose(&self) -> &str {
         &self.0.purpose
+    }
+
+    /// What a model should know of it and of the tools that came with it, such as a mounted server's instructions.
+    pub fn instructions(&self) -> Option<&str> {
+        self.0.instructions.as_deref()
+    }
+
+    pub(crate) fn mcp_declaration(&self) -> Option<&Object> {
+        self.0.mcp_declaration.as_ref()?.0.as_object()
     }
 
     /// The JSON Schema of its arguments.

@@ -94,6 +94,19 @@ impl Session {
         keys
     }
 
+    /// This text, and then the [instructions](crate::Tool::with_instructions) of the caller's tools.
+    pub fn instructions(&self, own: Option<&str>) -> Option<String> {
+        let mut texts = Vec::from_iter(own);
+        for text in self.tools().filter_map(|tool| tool.spec().instructions()) {
+            // Neighbours usually share one, which saves comparing it.
+            if !texts.last().is_some_and(|last| std::ptr::eq(*last, text)) && !texts.contains(&text)
+            {
+                texts.push(text);
+            }
+        }
+        (!texts.is_empty()).then(|| texts.join("\n\n"))
+    }
+
     /// The tools that the caller may use.
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
         self.registry()

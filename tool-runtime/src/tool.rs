@@ -175,6 +175,8 @@ impl Tool {
             roles: Vec::new(),
             tags: Vec::new(),
             deferred: false,
+            instructions: None,
+            mcp_declaration: None,
             location: Location::caller(),
             source: None,
         };
@@ -215,6 +217,16 @@ impl Tool {
     /// Says where it is defined, if that is not in Rust. A tool of a file gives the file's path.
     pub fn with_source(self, source: impl Into<String>) -> Self {
         self.edit_spec(|spec| spec.source = Some(source.into()))
+    }
+
+    /// Gives agents and MCP clients this text with their instructions, if their caller may use the tool. Tools may share one, and it is then given once.
+    pub fn with_instructions(self, instructions: impl Into<Arc<str>>) -> Self {
+        self.edit_spec(|spec| spec.instructions = Some(instructions.into()))
+    }
+
+    /// Keeps the JSON by which another MCP server declared it. Its icons, hints and `_meta` are then declared to MCP clients as they came.
+    pub fn with_mcp_declaration(self, json: &str) -> Self {
+        self.edit_spec(|spec| spec.mcp_declaration = json.parse().ok().map(Arc::new))
     }
 
     /// Adds a label for choosing among tools.

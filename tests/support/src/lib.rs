@@ -15,6 +15,8 @@ pub mod limits;
 pub mod mcp;
 #[cfg(feature = "agent")]
 pub mod mock;
+#[cfg(all(feature = "http", feature = "mcp"))]
+pub mod oauth;
 pub mod sandbox;
 pub mod showroom;
 pub mod workload;

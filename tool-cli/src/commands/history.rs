@@ -122,7 +122,7 @@ async fn show_one(store: &Store, id: &str, as_json: bool) -> Result<()> {
     let notes = notes.map(|(key, text)| {
         format!(
             "\n{key}:\n{}",
-            crate::terminal_text::harmless(text.as_str().unwrap_or_default().trim_end())
+            toolwright_common::harmless(text.as_str().unwrap_or_default().trim_end())
         )
     });
     screen::print(

@@ -81,10 +81,7 @@ pub(super) async fn test(
     screen::print(
         lines
             .filter_map(|(label, text)| {
-                Some(format!(
-                    "{label:<9}{}",
-                    crate::terminal_text::harmless(&text?)
-                ))
+                Some(format!("{label:<9}{}", toolwright_common::harmless(&text?)))
             })
             .collect::<Vec<_>>()
             .join("\n"),

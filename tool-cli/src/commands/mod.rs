@@ -12,6 +12,8 @@ mod history;
 mod import;
 #[cfg(all(feature = "lambda", target_os = "linux"))]
 mod lambda;
+#[cfg(feature = "mcp")]
+mod login;
 #[cfg(feature = "store")]
 mod prune;
 mod review;
@@ -81,6 +83,8 @@ pub(crate) async fn run(
         Command::Call(options) => call::run(open(Mode::Call).await?, options, json).await,
         #[cfg(feature = "mcp")]
         Command::Serve { http } => serve::run(open(Mode::Serve).await?, http).await,
+        #[cfg(feature = "mcp")]
+        Command::Login { name, no_open } => login::run(&name, no_open).await,
         #[cfg(feature = "console")]
         Command::Console(options) => console::run(open(Mode::Edit).await?, options, json).await,
         #[cfg(feature = "agent")]

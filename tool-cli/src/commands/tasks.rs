@@ -120,7 +120,7 @@ pub(super) async fn follow(opened: &Opened, options: Task, as_json: bool) -> Res
         format!(
             ": {}{total} {}",
             progress.done(),
-            crate::terminal_text::harmless(progress.message().unwrap_or_default())
+            toolwright_common::harmless(progress.message().unwrap_or_default())
         )
     });
     screen::print(format!("{state}{}", told.unwrap_or_default().trim_end()))

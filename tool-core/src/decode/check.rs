@@ -356,6 +356,7 @@ impl Compiler<'_> {
 /// Whether the rule asks something that no check tests.
 fn needs_the_walk(rule: &Rule) -> bool {
     rule.multiple_of.is_some()
+        || rule.has_conditions()
         || rule.unique
         || rule.contains.is_some()
         || rule.keys.is_some()

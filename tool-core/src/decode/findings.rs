@@ -163,6 +163,14 @@ impl Findings {
         }
     }
 
+    /// Findings that put just the first fault into words.
+    pub(super) fn for_one_fault() -> Self {
+        Self {
+            most_faults: 1,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn lists_faults(&self) -> bool {
         self.faults.len() < self.most_faults
     }

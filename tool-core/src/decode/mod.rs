@@ -134,14 +134,15 @@ impl Decoder {
 
     /// The decoder for a tool that takes all its arguments as one value, under a schema as given.
     pub fn supplied(schema: &Schema) -> Result<Self, String> {
-        let rules = Rules::supplied(&schema.0)?;
+        let prepared = schema::prepare::prepare(&schema.0).schema;
+        let rules = Rules::supplied(&prepared)?;
         if schema.0.as_object().is_none() || !rules[Rules::ROOT].admits.meets(Types::OBJECT) {
             return Err(r#"its schema must describe an object, as `{"type":"object","properties":{}}` does"#.into());
         }
         Ok(Self {
             nullable_names: nulls::nullable_names(&rules).into(),
             rules: Arc::new(rules),
-            schema: Arc::new(schema.0.clone()),
+            schema: Arc::new(prepared),
             derived: false,
             targets: vec![Target::Everything],
             secrets: Vec::new(),

@@ -188,7 +188,7 @@ impl Search<'_> {
         }
         self.entered.push(id);
         let rule = &self.rules[id];
-        for part in rule.in_place() {
+        for part in rule.in_place().chain(rule.conditional()) {
             self.visit(part, steps);
         }
         for (step, part) in parts(rule) {
@@ -220,6 +220,7 @@ fn rules_that_hold(rules: &Rules, wanted: &str) -> HashSet<RuleId> {
         let rule = &rules[id];
         for part in rule
             .in_place()
+            .chain(rule.conditional())
             .chain(parts(rule).into_iter().map(|(_, part)| part))
         {
             outer_rules.entry(part).or_default().push(id);

@@ -11,6 +11,7 @@ use super::pin_path::{PinPath, Step, only_form};
 use crate::Schema;
 use crate::json::{Json, Object};
 use crate::schema::compile::resolve;
+use crate::schema::merge::is_annotation;
 use crate::schema::rules::{RuleId, Rules};
 use crate::words::fold;
 
@@ -69,7 +70,12 @@ impl Decoder {
         pinned: Vec<String>,
     ) -> Result<(Self, Schema), String> {
         let mut schema = Json::clone(&self.schema);
-        let mut advertised = advertised.clone();
+        // A member is found through pointers alone, which a supplied schema has once it is prepared.
+        let mut advertised = if self.derived {
+            advertised.clone()
+        } else {
+            Schema(schema.clone())
+        };
         let mut nested_pins: Vec<_> = pinned
             .iter()
             .filter_map(|name| self.pin_path(name))
@@ -99,6 +105,34 @@ impl Decoder {
     }
 }
 
+/// Conditions are judged before pinned values are put in, so those about the member must go with it.
+fn prepare_to_remove(schema: &mut Object, name: &str) {
+    let mentions = |value: &Json| {
+        value.any(&mut |part| part.get(name).is_some() || part.as_str() == Some(name))
+    };
+    const CONDITION: [&str; 3] = ["if", "then", "else"];
+    if CONDITION
+        .iter()
+        .filter_map(|keyword| schema.get(keyword))
+        .any(mentions)
+    {
+        schema.retain(|(keyword, _)| !CONDITION.contains(&keyword.as_str()));
+    }
+    for keyword in ["dependentRequired", "dependentSchemas", "dependencies"] {
+        if let Some(Json::Object(demands)) = schema.get_mut(keyword) {
+            demands.retain(|(member, demand)| member != name && !mentions(demand));
+        }
+    }
+    // With no member left, it would be read as free-form.
+    let is_last = matches!(schema.members("properties"), [(only, _)] if only == name);
+    let is_whole = schema.iter().all(|(keyword, _)| {
+        ["type", "properties", "required"].contains(&keyword.as_str()) || is_annotation(keyword)
+    });
+    if is_last && is_whole && schema.has("type") {
+        schema.set("additionalProperties", Json::Bool(false));
+    }
+}
+
 fn remove(schema: &mut Json, root: &Json, parents: &[Step], name: &str) {
     let Json::Object(schema) = schema else { return };
     // A definition may be used elsewhere too, so the member is taken from a copy of it.
@@ -120,6 +154,9 @@ fn remove(schema: &mut Json, root: &Json, parents: &[Step], name: &str) {
             .cloned()
             .collect();
         schema.extend(missing);
+    }
+    if parents.is_empty() {
+        prepare_to_remove(schema, name);
     }
     for (keyword, value) in schema.iter_mut() {
         match (keyword.as_str(), value, parents.split_first()) {

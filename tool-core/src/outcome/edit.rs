@@ -19,7 +19,9 @@ pub fn is_json(outcome: &Outcome) -> bool {
 
 /// About how much memory it holds.
 pub fn weight(outcome: &Outcome) -> usize {
-    outcome.text.len() + outcome.parts().iter().map(Part::weight).sum::<usize>()
+    outcome.text.len()
+        + outcome.mcp_result().map_or(0, str::len)
+        + outcome.parts().iter().map(Part::weight).sum::<usize>()
 }
 
 /// The head of `text`, with a marker that ends in `advice`.
@@ -39,6 +41,7 @@ pub fn cut(outcome: &mut Outcome, limit: usize, advice: &str) {
     if outcome.text.len() <= limit || outcome.is_cut() {
         return;
     }
+    outcome.forget_mcp_result();
     if let Some(error) = outcome.error() {
         let is_long = error.message().len() > limit;
         let has_long_notes = error.0.notes.to_string().len() > limit;
@@ -117,6 +120,7 @@ fn mask_credentials_in_value(value: &mut Value) {
 
 /// Leaves the model only the names of what was stored.
 pub fn hide_result<'a>(outcome: &mut Outcome, stored: impl Iterator<Item = &'a str>) {
+    outcome.forget_mcp_result();
     let stored: Vec<_> = stored.collect();
     let stored = if stored.is_empty() {
         String::new()
@@ -132,6 +136,7 @@ pub fn hide_result<'a>(outcome: &mut Outcome, stored: impl Iterator<Item = &'a s
 
 /// Shows the person the whole result: text as Markdown, a list of objects as a table, else as JSON.
 pub fn show_to_person(outcome: &mut Outcome) {
+    outcome.forget_mcp_result();
     let parsed = || {
         parse::document(&outcome.text, Limits::DEEPEST)
             .ok()

@@ -72,6 +72,7 @@ pub(crate) enum Form {
 pub struct Extra {
     error: Option<ToolError>,
     cut: bool,
+    mcp_result: Option<Arc<str>>,
     pub attachments: Attachments,
     pub repairs: Vec<Repair>,
     pub artifacts: Vec<Artifact>,
@@ -213,15 +214,62 @@ impl Outcome {
         self.extra.as_ref()?.audit_error.as_deref()
     }
 
+    /// Keeps the JSON of the MCP result that it was made from, for an MCP server to pass on unchanged.
+    pub fn with_mcp_result(mut self, json: impl Into<Arc<str>>) -> Self {
+        self.extra().mcp_result = Some(json.into());
+        self
+    }
+
+    /// The JSON of a mounted tool's result, as its server wrote it. It is gone once anything has been cut, masked or hidden.
+    pub fn mcp_result(&self) -> Option<&str> {
+        self.extra.as_ref()?.mcp_result.as_deref()
+    }
+
+    fn forget_mcp_result(&mut self) {
+        if let Some(extra) = &mut self.extra {
+            extra.mcp_result = None;
+        }
+    }
+
     pub(crate) fn extra(&mut self) -> &mut Extra {
         self.extra.get_or_insert_default()
     }
 
     /// Rewrites the text, and keeps all else.
     fn set_error(&mut self, error: ToolError) {
-        self.text = error_text(error.kind(), error.message(), &error.0.notes);
+        let text = error_text(error.kind(), error.message(), &error.0.notes);
+        if text != self.text {
+            self.forget_mcp_result();
+        }
+        self.text = text;
         (self.status, self.form) = (Status::Error, Form::Envelope);
         self.extra().error = Some(error);
+    }
+}
+
+/// A tool can give the outcome of another call, or one that it has put together.
+#[diagnostic::do_not_recommend]
+impl ToolOutput for Outcome {
+    fn to_outcome(&self) -> Outcome {
+        let mut outcome = Self::plain(self.text.clone(), self.status, self.form);
+        // The rest is about the call that it came from.
+        if let Some(Extra {
+            error,
+            cut,
+            mcp_result,
+            attachments,
+            ..
+        }) = self.extra.as_deref().cloned()
+        {
+            *outcome.extra() = Extra {
+                error,
+                cut,
+                mcp_result,
+                attachments,
+                ..Extra::default()
+            };
+        }
+        outcome
     }
 }
 

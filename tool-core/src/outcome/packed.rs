@@ -23,6 +23,8 @@ pub struct Packed {
     kept: Kept,
     history_key: Option<String>,
     artifacts: Vec<Artifact>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mcp_result: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -161,6 +163,7 @@ impl From<Outcome> for Packed {
         let parts = parts.into_iter().map(part).collect();
         let cut = extra.cut;
         let artifacts = extra.artifacts;
+        let mcp_result = extra.mcp_result.as_deref().map(str::to_owned);
         Self {
             text,
             status,
@@ -171,6 +174,7 @@ impl From<Outcome> for Packed {
             kept,
             history_key,
             artifacts,
+            mcp_result,
         }
     }
 }
@@ -187,6 +191,7 @@ impl From<Packed> for Outcome {
             kept,
             history_key,
             artifacts,
+            mcp_result,
         }: Packed,
     ) -> Self {
         let part = |PackedPart {
@@ -205,7 +210,9 @@ impl From<Packed> for Outcome {
             kept,
             key: history_key,
         };
-        (extra.cut, extra.artifacts) = (cut, artifacts);
+        extra.cut = cut;
+        extra.artifacts = artifacts;
+        extra.mcp_result = mcp_result.map(Arc::from);
         extra.error = error.map(
             |PackedError {
                  kind,

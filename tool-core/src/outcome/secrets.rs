@@ -116,6 +116,13 @@ impl Secrets {
         if self.is_empty() {
             return;
         }
+        let shows_secret = |text: &str| self.mask(text) != text;
+        if outcome
+            .mcp_result()
+            .is_some_and(|json| shows_secret(json) || shows_secret(&outcome.text))
+        {
+            outcome.forget_mcp_result();
+        }
         match outcome.error().cloned() {
             None => self.scrub(&mut outcome.text),
             Some(mut error) => {

@@ -7,30 +7,19 @@ use crate::decode::Decoder;
 use crate::json::{Json, Object};
 use crate::schema::each_applied;
 use crate::schema::normal::{Recursion, plain_root};
+use crate::schema::prepare::{Prepared, prepare};
 use crate::words::{clip, list, name_flaw, names};
 use crate::{Dialect, ToolSpec};
 
 /// Keywords of the standard that would refuse a value, and that dispatch passes over.
-const UNENFORCED: [&str; 12] = [
-    "if",
-    "then",
-    "else",
-    "dependencies",
-    "dependentRequired",
-    "dependentSchemas",
-    "minContains",
-    "maxContains",
-    "unevaluatedItems",
-    "contentSchema",
-    "$dynamicRef",
-    "$recursiveRef",
-];
+const UNENFORCED: [&str; 3] = ["contentSchema", "$dynamicRef", "$recursiveRef"];
 
 /// The keywords that dispatch enforces, and those that ask nothing of a value.
 const UNDERSTOOD: &str = "type nullable enum const anyOf oneOf allOf not $ref minimum maximum exclusiveMinimum \
     exclusiveMaximum multipleOf minLength maxLength pattern items prefixItems additionalItems minItems maxItems \
     uniqueItems contains properties required additionalProperties patternProperties propertyNames minProperties \
-    maxProperties unevaluatedProperties title description default example examples deprecated readOnly writeOnly \
+    maxProperties unevaluatedProperties unevaluatedItems minContains maxContains if then else dependencies \
+    dependentRequired dependentSchemas title description default example examples deprecated readOnly writeOnly \
     format contentEncoding contentMediaType discriminator $schema $id $anchor $comment $defs definitions components";
 
 /// Reviews tools for a test: what these dialects cannot express, what has no description, which
@@ -65,6 +54,46 @@ pub fn check(tools: impl IntoIterator<Item: AsRef<ToolSpec>>, dialects: &[Dialec
     Report::new(findings, tokens)
 }
 
+struct Advice {
+    purpose: &'static str,
+    parameters: &'static str,
+}
+
+/// How a description is given, in the terms of what the tool is written in.
+fn advice(spec: &ToolSpec) -> Advice {
+    let source = spec.source();
+    let (purpose, parameters) = if spec.is_in_rust() {
+        (
+            "say in its doc comment what it does and when to use it",
+            "put `///` on each parameter",
+        )
+    } else if spec.tags().iter().any(|tag| tag == "mcp") {
+        (
+            "its server must say what it does and when to use it",
+            "its server must describe each parameter",
+        )
+    } else if source.ends_with(".py") {
+        (
+            "say in its docstring what it does and when to use it",
+            "describe each parameter in its docstring, as under `Args:`",
+        )
+    } else if source.ends_with(".lava") {
+        (
+            "say under `description` what it does and when to use it",
+            "give each of its `[[parameters]]` a `description`",
+        )
+    } else {
+        (
+            "say what it does and when to use it",
+            "describe each parameter",
+        )
+    };
+    Advice {
+        purpose,
+        parameters,
+    }
+}
+
 fn undescribed(spec: &ToolSpec) -> Vec<String> {
     let mut messages = Vec::new();
     // The macro's stand-in has the function's name, which may since have been changed or prefixed.
@@ -75,14 +104,7 @@ fn undescribed(spec: &ToolSpec) -> Vec<String> {
             .strip_prefix("Execute ")
             .is_some_and(is_stand_in)
     {
-        let place = if spec.is_in_rust() {
-            " in its doc comment"
-        } else {
-            ""
-        };
-        messages.push(format!(
-            "it has no purpose; say{place} what it does and when to use it"
-        ));
+        messages.push(format!("it has no purpose; {}", advice(spec).purpose));
     }
     let root = spec
         .input_schema()
@@ -102,34 +124,44 @@ fn undescribed(spec: &ToolSpec) -> Vec<String> {
         .collect();
     if !bare.is_empty() {
         let bare = names(bare.iter().map(|(name, _)| name.as_str()), "or");
-        let fix = if spec.is_in_rust() {
-            "put `///` on"
-        } else {
-            "describe"
-        };
         messages.push(format!(
-            "there is no description of {bare}; {fix} each parameter"
+            "there is no description of {bare}; {}",
+            advice(spec).parameters
         ));
     }
     messages
 }
 
-fn unenforced(spec: &ToolSpec) -> Option<String> {
+fn unenforced(spec: &ToolSpec) -> Vec<String> {
+    let Prepared {
+        mut schema,
+        dropped,
+    } = prepare(&spec.input_schema().0);
     let mut found = BTreeSet::new();
-    collect_unenforced(&mut spec.input_schema().0.clone(), &mut found);
-    let found = (!found.is_empty()).then(|| list(found, "or"))?;
-    Some(format!(
-        "dispatch does not enforce {found}; check such arguments in the tool"
-    ))
+    collect_unenforced(&mut schema, &mut found);
+    let mut messages = Vec::new();
+    if !found.is_empty() {
+        messages.push(format!(
+            "dispatch does not enforce {}; the tool must check such arguments itself",
+            list(found, "or")
+        ));
+    }
+    if !dropped.is_empty() {
+        let dropped = names(dropped.iter().map(String::as_str), "and");
+        messages.push(format!(
+            "JSON Schema forbids the value of {dropped}, so that is ignored; fix the schema"
+        ));
+    }
+    messages
 }
 
 fn collect_unenforced(schema: &mut Json, found: &mut BTreeSet<String>) {
     let Json::Object(schema) = schema else { return };
-    for (keyword, value) in schema.iter() {
+    for (keyword, _) in schema.iter() {
         let is_understood = keyword.starts_with("x-")
             || UNDERSTOOD.split_whitespace().any(|known| known == keyword);
-        if !is_understood || (keyword == "unevaluatedProperties" && value.as_object().is_some()) {
-            let kind = if UNENFORCED.contains(&keyword.as_str()) || is_understood {
+        if !is_understood {
+            let kind = if UNENFORCED.contains(&keyword.as_str()) {
                 ""
             } else {
                 "the unknown keyword "

@@ -6,13 +6,23 @@ use regex_lite::Regex;
 
 use super::inspect::{ALIASES, IGNORES_UNKNOWN, PARSES_FORMAT};
 use super::merge::is_annotation;
-use super::rules::{Bound, Choices, Count, Others, Property, Rule, RuleId, Rules, Types, Union};
+use super::rules::{
+    Bound, Choices, Condition, Count, Others, Property, Rule, RuleId, Rules, Types, Union,
+};
 use super::{format, integer_range};
 use crate::json::{Json, Number, Object};
 use crate::words::clip;
 
-/// How many references and unions may apply to one value, each inside the last.
-const MOST_IN_PLACE: usize = 32;
+/// The keywords whose schemas apply to the same value.
+const IN_PLACE: [&str; 7] = [
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "$ref",
+    "if",
+    "dependentSchemas",
+    "dependencies",
+];
 
 impl Rules {
     /// Compiles a schema derived from Rust types, where every keyword must be enforceable.
@@ -20,7 +30,7 @@ impl Rules {
         Compiler::run(schema, true)
     }
 
-    /// Compiles a schema as it was supplied. A pattern or reference that cannot be followed here
+    /// Compiles a supplied schema that has been [prepared](super::prepare). A pattern or reference that cannot be followed here
     /// refuses nothing, so that the tool stays usable.
     pub(crate) fn supplied(schema: &Json) -> Result<Self, String> {
         Compiler::run(schema, false)
@@ -47,27 +57,7 @@ impl<'a> Compiler<'a> {
         while let Some(&schema) = compiler.queue.get(rules.all.len()) {
             rules.all.push(compiler.rule(schema)?);
         }
-        let mut heights = vec![None; rules.all.len()];
-        for id in 0..rules.all.len() {
-            settle(&mut rules, RuleId(id), &mut heights, 0)?;
-        }
-        for id in 0..rules.all.len() {
-            rules.all[id].tags = tags(&rules, &rules.all[id]);
-        }
-        let overlaps = |rule: &Rule| {
-            rule.all_of.len() + rule.unions.len() + usize::from(rule.types != Types::ALL) > 1
-        };
-        let overlap = rules.iter().any(overlaps);
-        let widest_union = rules
-            .iter()
-            .flat_map(|rule| &rule.unions)
-            .map(|union| union.branches.len())
-            .max();
-        Ok(Rules {
-            widest_union: widest_union.unwrap_or(0),
-            overlap,
-            ..rules
-        })
+        super::settle::settled(rules)
     }
 
     fn enqueue(&mut self, schema: &'a Json) -> RuleId {
@@ -100,10 +90,18 @@ impl<'a> Compiler<'a> {
             types: types(schema)?,
             ..Rule::default()
         };
-        let choices = schema
-            .get("const")
-            .map(std::slice::from_ref)
-            .or(schema.get("enum").map(Json::items));
+        let is_listed = |only: &Json| {
+            schema.get("enum").is_none_or(|all| {
+                all.items()
+                    .iter()
+                    .any(|choice| choice.fingerprint() == only.fingerprint())
+            })
+        };
+        let choices = match schema.get("const") {
+            Some(only) if is_listed(only) => Some(std::slice::from_ref(only)),
+            Some(_) => Some(&[][..]),
+            None => schema.get("enum").map(Json::items),
+        };
         if let Some(choices) = choices {
             rule.types = rule.types
                 & choices
@@ -114,6 +112,7 @@ impl<'a> Compiler<'a> {
         self.scalar(schema, &mut rule)?;
         self.array(schema, &mut rule);
         self.object(schema, &mut rule)?;
+        self.conditions(schema, &mut rule);
         self.combinators(schema, &mut rule)?;
         if self.derived {
             add_aliases(schema, &mut rule);
@@ -183,10 +182,14 @@ impl<'a> Compiler<'a> {
         rule.items = rest.map(|items| self.enqueue(items));
         rule.item_count = count(schema, "minItems", "maxItems");
         rule.unique = schema.get("uniqueItems") == Some(&Json::Bool(true));
-        rule.contains = schema
-            .get("contains")
-            .filter(|_| !schema.has("minContains"))
-            .map(|item| self.enqueue(item));
+        rule.contains = schema.get("contains").map(|item| self.enqueue(item));
+        rule.contains_count = count(schema, "minContains", "maxContains");
+        if !schema.has("minContains") {
+            rule.contains_count.least = 1;
+        }
+        rule.unevaluated_items = schema
+            .get("unevaluatedItems")
+            .map(|rest| self.enqueue(rest));
     }
 
     fn object(&mut self, schema: &'a Object, rule: &mut Rule) -> Result<(), String> {
@@ -207,43 +210,77 @@ impl<'a> Compiler<'a> {
                 property.required = true;
             }
         }
-        rule.others = match (
-            schema.get("additionalProperties"),
-            schema.get("unevaluatedProperties"),
-        ) {
+        let unevaluated = schema.get("unevaluatedProperties");
+        // With nothing else to evaluate members, the two keywords say the same.
+        let has_parts = IN_PLACE.iter().any(|keyword| schema.has(keyword));
+        let stated = schema
+            .get("additionalProperties")
+            .or(unevaluated.filter(|_| !has_parts));
+        // Below the root, servers write `"properties": {}` for an object that takes anything.
+        let is_root = self
+            .root
+            .as_object()
+            .is_some_and(|root| std::ptr::eq(root, schema));
+        let names_members = !rule.properties.is_empty() || (is_root && schema.has("properties"));
+        rule.others = match (stated, unevaluated) {
             (Some(Json::Bool(false)), _) => Others::Forbidden,
-            (None, Some(Json::Bool(false))) => Others::Unknown,
             (Some(others), _) => Others::Follow(self.enqueue(others)),
+            (None, Some(Json::Bool(false))) => Others::Unknown,
             (None, Some(_)) => Others::Follow(Rules::ANYTHING),
-            (None, None) if schema.has("properties") => Others::Unknown,
+            (None, None) if names_members => Others::Unknown,
             (None, None) => Others::Unstated,
         };
+        rule.evaluates_others = stated.is_some();
+        rule.unevaluated_members = unevaluated
+            .filter(|_| stated.is_none())
+            .map(|rest| self.enqueue(rest));
         for (pattern, member) in schema.members("patternProperties") {
             match self.regex(pattern)? {
                 Some(regex) => rule.patterned.push((regex, self.enqueue(member))),
-                None => rule.others = Others::Follow(Rules::ANYTHING),
+                None => {
+                    rule.others = Others::Follow(Rules::ANYTHING);
+                    rule.evaluates_others = true;
+                }
             }
         }
-        // Conditions are not enforced, but the members that they name are not unknown.
-        let conditions = ["if", "then", "else"]
-            .into_iter()
-            .filter_map(|keyword| schema.get(keyword));
-        let conditions = conditions.chain(
-            schema
-                .members("dependentSchemas")
-                .iter()
-                .map(|(_, schema)| schema),
-        );
-        for (name, _) in conditions
-            .filter_map(Json::as_object)
-            .flat_map(|schema| schema.members("properties"))
-        {
-            rule.names.add(name);
-        }
+        rule.takes_unnamed = !rule.patterned.is_empty() || matches!(rule.others, Others::Follow(_));
         rule.serde_ignores_unknown = self.derived && schema.has(IGNORES_UNKNOWN);
         rule.keys = schema.get("propertyNames").map(|keys| self.enqueue(keys));
         rule.member_count = count(schema, "minProperties", "maxProperties");
         Ok(())
+    }
+
+    fn conditions(&mut self, schema: &'a Object, rule: &mut Rule) {
+        if let Some(test) = schema.get("if") {
+            let mut branch = |keyword| {
+                schema
+                    .get(keyword)
+                    .map_or(Rules::ANYTHING, |branch| self.enqueue(branch))
+            };
+            rule.condition = Some(Condition {
+                then: branch("then"),
+                otherwise: branch("else"),
+                test: self.enqueue(test),
+            });
+        }
+        for (name, demand) in ["dependentRequired", "dependentSchemas", "dependencies"]
+            .into_iter()
+            .flat_map(|keyword| schema.members(keyword))
+        {
+            rule.names.add(name);
+            let Json::Array(needed) = demand else {
+                rule.dependent_rules
+                    .push((name.clone(), self.enqueue(demand)));
+                continue;
+            };
+            let needed: Vec<_> = needed
+                .iter()
+                .filter_map(Json::as_str)
+                .map(str::to_owned)
+                .collect();
+            needed.iter().for_each(|name| rule.names.add(name));
+            rule.dependent_names.push((name.clone(), needed));
+        }
     }
 
     fn combinators(&mut self, schema: &'a Object, rule: &mut Rule) -> Result<(), String> {
@@ -378,6 +415,7 @@ fn beyond_serde(schema: &Object, rule: &Rule) -> bool {
         || (rule.types == Types::OBJECT && rule.others != Others::Forbidden)
         || (rule.item_count.is_limited() && rule.prefix.is_empty())
         || (rule.choices.is_some() && rule.types != Types::STRING)
+        || rule.has_conditions()
         || rule.format_test.is_some()
         || rule.length.is_limited()
         || rule.member_count.is_limited()
@@ -392,77 +430,4 @@ fn beyond_serde(schema: &Object, rule: &Rule) -> bool {
         ]
         .iter()
         .any(|keyword| schema.has(keyword))
-}
-
-/// Works out what depends on the rules that apply in place, and returns how many are stacked.
-fn settle(
-    rules: &mut Rules,
-    id: RuleId,
-    heights: &mut [Option<usize>],
-    above: usize,
-) -> Result<usize, String> {
-    if above + heights[id.0].unwrap_or(0) > MOST_IN_PLACE {
-        return Err(format!(
-            "its schema's references and unions go in a circle, or more than {MOST_IN_PLACE} deep"
-        ));
-    }
-    if let Some(height) = heights[id.0] {
-        return Ok(height);
-    }
-    let parts: Vec<_> = rules[id].in_place().collect();
-    let mut height = 0;
-    for &part in parts.iter().chain(&rules[id].not.clone()) {
-        height = height.max(1 + settle(rules, part, heights, above + 1)?);
-    }
-    heights[id.0] = Some(height);
-
-    let mut rule = std::mem::take(&mut rules.all[id.0]);
-    let all = rule
-        .alias
-        .iter()
-        .chain(&rule.all_of)
-        .map(|&part| rules[part].admits);
-    let any = |union: &Union| {
-        union
-            .branches
-            .iter()
-            .fold(Types::NONE, |types, &branch| types | rules[branch].admits)
-    };
-    rule.admits = all
-        .chain(rule.unions.iter().map(any))
-        .fold(rule.types, |types, part| types & part);
-    if rule.alias.is_none() {
-        // Members spread over `allOf` are closed together, or each part would refuse the others'.
-        let parts_say = || rule.all_of.iter().map(|&part| rules.resolve(part).others);
-        if rule.others == Others::Unstated && parts_say().any(|others| others == Others::Unknown) {
-            let open = parts_say().any(|others| matches!(others, Others::Follow(_)));
-            rule.others = if open {
-                Others::Follow(Rules::ANYTHING)
-            } else {
-                Others::Unknown
-            };
-        }
-        for &part in &parts {
-            rules
-                .resolve(part)
-                .names
-                .iter()
-                .for_each(|name| rule.names.add(name));
-        }
-    }
-    rules.all[id.0] = rule;
-    Ok(height)
-}
-
-fn tags(rules: &Rules, rule: &Rule) -> Vec<(String, Json)> {
-    let tag = |name: &String| match &rules
-        .resolve(rule.properties.get(name)?.rule)
-        .choices
-        .as_ref()?
-        .values[..]
-    {
-        [only] => Some((name.clone(), only.clone())),
-        _ => None,
-    };
-    rule.required.iter().filter_map(tag).collect()
 }

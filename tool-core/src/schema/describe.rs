@@ -43,7 +43,9 @@ impl Rules {
         if let Some(choices) = &rule.choices {
             return one_of(choices.values.iter());
         }
-        if let (Types::ALL, Some(inner)) = (rule.types, detail.checked_sub(1)) {
+        let limited = rule.limited_types();
+        if let (Types::ALL, Types::NONE, Some(inner)) = (rule.types, limited, detail.checked_sub(1))
+        {
             if let Some(union) = rule.unions.first() {
                 return list(
                     union
@@ -57,24 +59,22 @@ impl Rules {
                 return self.phrase(self.resolve(part), inner);
             }
         }
-        match rule.admits {
+        let admits = match rule.admits {
+            Types::ALL if limited != Types::NONE => limited,
             Types::ALL if rule.names.iter().len() > 0 => return object(rule),
-            Types::ALL if !rule.bounds.is_empty() => return number(rule),
             Types::ALL => return "any JSON value".to_owned(),
             Types::NONE => return "nothing here".to_owned(),
-            _ => {}
-        }
+            admits => admits,
+        };
         let phrases = [
-            rule.admits.meets(Types::STRING).then(|| string(rule)),
-            rule.admits.meets(Types::NUMBER).then(|| number(rule)),
-            rule.admits
+            admits.meets(Types::STRING).then(|| string(rule)),
+            admits.meets(Types::NUMBER).then(|| number(rule)),
+            admits
                 .meets(Types::BOOLEAN)
                 .then(|| "true or false".to_owned()),
-            rule.admits
-                .meets(Types::ARRAY)
-                .then(|| self.array(rule, detail)),
-            rule.admits.meets(Types::OBJECT).then(|| object(rule)),
-            rule.admits.meets(Types::NULL).then(|| "null".to_owned()),
+            admits.meets(Types::ARRAY).then(|| self.array(rule, detail)),
+            admits.meets(Types::OBJECT).then(|| object(rule)),
+            admits.meets(Types::NULL).then(|| "null".to_owned()),
         ];
         list(phrases.into_iter().flatten(), "or")
     }

@@ -9,8 +9,11 @@ pub(crate) mod merge;
 pub(crate) mod normal;
 pub(crate) mod places;
 mod portable;
+pub(crate) mod prepare;
 pub(crate) mod probe;
+mod references;
 pub(crate) mod rules;
+mod settle;
 mod signature;
 
 use std::fmt;
@@ -121,6 +124,14 @@ pub(crate) fn each_applied(
     schema: &mut crate::json::Object,
     visit: &mut impl FnMut(&str, &mut Json),
 ) {
+    each_located(schema, &mut |keyword, _, part| visit(keyword, part));
+}
+
+/// The same, with the name or index that the schema has under its keyword.
+fn each_located(
+    schema: &mut crate::json::Object,
+    visit: &mut dyn FnMut(&str, Option<&str>, &mut Json),
+) {
     for (keyword, value) in schema.iter_mut() {
         match (keyword.as_str(), value) {
             (
@@ -131,14 +142,16 @@ pub(crate) fn each_applied(
                 members
                     .iter_mut()
                     .filter(|(_, member)| !matches!(member, Json::Array(_)))
-                    .for_each(|(_, member)| visit(keyword, member));
+                    .for_each(|(name, member)| visit(keyword, Some(name), member));
             }
             ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Json::Array(parts)) => {
-                parts.iter_mut().for_each(|part| visit(keyword, part));
+                for (index, part) in parts.iter_mut().enumerate() {
+                    visit(keyword, Some(&index.to_string()), part);
+                }
             }
             ("items" | "additionalItems" | "unevaluatedItems" | "contains", part)
             | ("additionalProperties" | "unevaluatedProperties" | "propertyNames", part)
-            | ("not" | "if" | "then" | "else", part) => visit(keyword, part),
+            | ("not" | "if" | "then" | "else", part) => visit(keyword, None, part),
             _ => {}
         }
     }

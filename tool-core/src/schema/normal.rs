@@ -42,15 +42,16 @@ pub(crate) struct Normal {
 impl Schema {
     /// `None` if it would grow past all use.
     pub(crate) fn normal(&self, recursion: Recursion) -> Option<Normal> {
+        let prepared = super::prepare::prepare(&self.0).schema;
         let fuel = MOST_GROWTH + self.0.weight();
         let mut expander = Expander {
-            root: &self.0,
+            root: &prepared,
             recursion,
             fuel,
             open: vec!["#".into()],
             recursive: Vec::new(),
         };
-        let root = expander.expand(self.0.clone(), 0, true)?;
+        let root = expander.expand(prepared.clone(), 0, true)?;
         let root = expander.close("#", root, true);
 
         let mut rewriter = Rewriter::for_supplied(2 * fuel);
@@ -149,7 +150,15 @@ struct Recursive {
 impl Expander<'_> {
     /// `at_root`: it applies to the whole value, where no provider takes a reference.
     fn expand(&mut self, schema: Json, depth: usize, at_root: bool) -> Option<Object> {
+        let is_free_form = depth > 0
+            && schema
+                .get("properties")
+                .and_then(Json::as_object)
+                .is_some_and(|members| members.is_empty());
         let mut schema = object_form(modernised(schema));
+        if is_free_form && !schema.has("additionalProperties") {
+            schema.take("properties");
+        }
         if depth > MOST_DEPTH {
             return None;
         }
@@ -306,15 +315,20 @@ fn modernised(schema: Json) -> Json {
     if let Some(Json::Object(members)) = schema.get_mut("properties") {
         members.retain(|(_, member)| *member != Json::Bool(false));
     }
-    if !matches!(schema.get("required"), Some(Json::Array(_))) {
-        schema.take("required");
+    // Providers refuse it.
+    if schema.list("enum").is_empty() {
+        schema.take("enum");
     }
     // A condition may name members that `properties` does not.
-    if (schema.has("if") || schema.has("dependentSchemas")) && !schema.has("additionalProperties") {
+    if ["if", "dependentSchemas", "dependencies"]
+        .iter()
+        .any(|keyword| schema.has(keyword))
+        && !schema.has("additionalProperties")
+    {
         schema.set("additionalProperties", Json::Bool(true));
     }
     state_types(&mut schema);
-    schema.retain(|(keyword, value)| keyword != "description" || value.as_str().is_some());
+
     schema.into()
 }
 

@@ -79,11 +79,22 @@ pub(crate) struct Rule {
     pub(crate) item_count: Count,
     pub(crate) unique: bool,
     pub(crate) contains: Option<RuleId>,
+    pub(crate) contains_count: Count,
+    pub(crate) unevaluated_items: Option<RuleId>,
 
     pub(crate) properties: HashMap<String, Property>,
     pub(crate) required: Vec<String>,
     pub(crate) patterned: Vec<(Regex, RuleId)>,
     pub(crate) others: Others,
+    /// It has `additionalProperties`, or what amounts to that, so it leaves no member unevaluated.
+    pub(crate) evaluates_others: bool,
+    /// It, or a rule that applies to the same object, takes members that it does not name.
+    pub(crate) takes_unnamed: bool,
+    pub(crate) unevaluated_members: Option<RuleId>,
+    /// The members that each member demands beside it.
+    pub(crate) dependent_names: Vec<(String, Vec<String>)>,
+    /// The rule that each member brings to bear on its object.
+    pub(crate) dependent_rules: Vec<(String, RuleId)>,
     /// We refuse unknown keys here, and the Rust type would pass over them.
     pub(crate) serde_ignores_unknown: bool,
     pub(crate) keys: Option<RuleId>,
@@ -96,6 +107,14 @@ pub(crate) struct Rule {
     pub(crate) all_of: Vec<RuleId>,
     pub(crate) unions: Vec<Union>,
     pub(crate) not: Option<RuleId>,
+    pub(crate) condition: Option<Condition>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Condition {
+    pub(crate) test: RuleId,
+    pub(crate) then: RuleId,
+    pub(crate) otherwise: RuleId,
 }
 
 impl Rule {
@@ -112,6 +131,38 @@ impl Rule {
             .chain(&self.all_of)
             .chain(branches)
             .copied()
+    }
+
+    /// The rules that apply to the same value, depending on what it holds.
+    pub(crate) fn conditional(&self) -> impl Iterator<Item = RuleId> {
+        let of_condition = self
+            .condition
+            .iter()
+            .flat_map(|condition| [condition.test, condition.then, condition.otherwise]);
+        of_condition.chain(self.dependent_rules.iter().map(|(_, rule)| *rule))
+    }
+
+    /// Whether it asks something that can be judged only once the rest has been applied.
+    pub(crate) fn has_conditions(&self) -> bool {
+        self.conditional().next().is_some()
+            || !self.dependent_names.is_empty()
+            || self.unevaluated_members.is_some()
+            || self.unevaluated_items.is_some()
+    }
+
+    /// The types whose values it limits by keywords of its own.
+    pub(crate) fn limited_types(&self) -> Types {
+        let if_so = |is_limited: bool, types| if is_limited { types } else { Types::NONE };
+        if_so(
+            !self.bounds.is_empty() || self.multiple_of.is_some(),
+            Types::NUMBER,
+        ) | if_so(
+            self.length.is_limited() || self.pattern.is_some() || self.format_test.is_some(),
+            Types::STRING,
+        ) | if_so(
+            self.item_count.is_limited() || self.unique || self.contains.is_some(),
+            Types::ARRAY,
+        ) | if_so(self.member_count.is_limited(), Types::OBJECT)
     }
 }
 

@@ -12,6 +12,11 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     PendingWrite::new(path, bytes.as_ref())?.commit()
 }
 
+/// The same, for a file that only its owner can read.
+pub fn write_private(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
+    PendingWrite::with_options(path, bytes.as_ref(), private_options())?.commit()
+}
+
 /// Makes a file that only its owner can read, unless there is one. Of two processes, the first one's bytes stay.
 pub fn create_private(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     let pending = PendingWrite::with_options(path, bytes.as_ref(), private_options())?;

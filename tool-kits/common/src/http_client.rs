@@ -110,14 +110,15 @@ pub async fn download(
 }
 
 /// Without a provider, reqwest would panic.
-pub fn require_crypto_provider() -> Result<(), BoxError> {
+fn require_crypto_provider() -> Result<(), BoxError> {
     if cfg!(feature = "aws-lc") || rustls::crypto::CryptoProvider::get_default().is_some() {
         return Ok(());
     }
     Err(crate::NO_CRYPTO_PROVIDER.into())
 }
 
-fn builder() -> Result<ClientBuilder, BoxError> {
+/// For a kit that needs a client with settings of its own.
+pub fn builder() -> Result<ClientBuilder, BoxError> {
     require_crypto_provider()?;
     Ok(reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT))
 }

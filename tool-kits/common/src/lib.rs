@@ -12,6 +12,7 @@ pub mod http_guard;
 pub mod location;
 #[cfg(feature = "retry")]
 pub mod retry;
+mod terminal_text;
 #[cfg(feature = "text")]
 pub mod text;
 #[cfg(feature = "tool-files")]
@@ -20,6 +21,7 @@ pub mod tool_files;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use error::{BoxError, Details, Source, with_causes};
+pub use terminal_text::harmless;
 
 /// What a build without aws-lc says when the application has chosen nothing in its place.
 pub const NO_CRYPTO_PROVIDER: &str = "this build has no TLS provider; install one first, as with \

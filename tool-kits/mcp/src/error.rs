@@ -18,6 +18,8 @@ pub enum ErrorKind {
     Protocol,
     /// A mounted server did not answer in time.
     Timeout,
+    /// A mounted server wants another token, or signing in to it failed.
+    Authorization,
 }
 
 impl Error {

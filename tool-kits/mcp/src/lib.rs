@@ -19,6 +19,7 @@
 //! | serve it inside your own axum app | [`Server::http_service`] |
 //! | answer for it in your own rmcp handler | [`list_tools`], [`call_tool`] |
 //! | put another server's tools into a registry | [`Remote`] |
+//! | sign in to that server | [`OAuth`] |
 //!
 //! The default features are `http`, for serving over HTTP, and `client`.
 
@@ -28,11 +29,12 @@ mod embed;
 mod error;
 mod present;
 mod server;
+mod verbatim;
 
 use toolwright_common::lock;
 
 #[cfg(feature = "client-no-provider")]
-pub use client::{Mount, Remote};
+pub use client::{Mount, OAuth, Remote};
 pub use embed::{call_tool, list_tools};
 pub use error::{Error, ErrorKind};
 pub use server::Server;

@@ -8,14 +8,63 @@ use rmcp::model::{
     ListToolsResult, Resource, ResourceContents, Role, TextContent,
 };
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 use toolwright::{Artifact, Content, Dialect, Outcome, Part, Session, Tool};
+
+use crate::verbatim::{self, Members, member};
 
 pub(crate) const ARTIFACTS: &str = "toolwright://artifacts/";
 const ESCAPED_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
-pub(crate) fn list(session: &Session) -> Result<ListToolsResult, serde_json::Error> {
-    serde_json::from_value(Dialect::Mcp.declare(session.tools()).to_value())
-        .map(ListToolsResult::with_all_items)
+/// `takes_any_value` is as for [`result`].
+pub(crate) fn list(
+    session: &Session,
+    takes_any_value: bool,
+) -> Result<ListToolsResult, serde_json::Error> {
+    let mut tools: Vec<Members> = serde_json::from_str(&serde_json::to_string(
+        &Dialect::Mcp.declare(session.tools()),
+    )?)?;
+    for tool in tools.iter_mut().filter(|_| !takes_any_value) {
+        // Older clients refuse the whole list for it.
+        if member::<Value>(tool, "outputSchema").is_some_and(|schema| schema["type"] != "object") {
+            tool.remove("outputSchema");
+        }
+    }
+    let meta = verbatim::carrying(&Members::from([(
+        "tools".to_owned(),
+        to_raw_value(&tools)?,
+    )]));
+    Ok(ListToolsResult {
+        meta,
+        ..ListToolsResult::default()
+    })
+}
+
+/// What a mounted server said, less what was meant for us alone.
+fn passed_on(outcome: &Outcome, takes_any_value: bool) -> Option<CallToolResult> {
+    let mut members: Members = serde_json::from_str(
+        outcome
+            .mcp_result()
+            .filter(|_| outcome.artifacts().is_empty())?,
+    )
+    .ok()?;
+    members.remove("resultType");
+    members.retain(|name, value| {
+        name != "structuredContent" || takes_any_value || value.get().starts_with('{')
+    });
+    if let Some(mut meta) = member::<Members>(&members, "_meta") {
+        let count = meta.len();
+        meta.retain(|name, _| name != "io.modelcontextprotocol/serverInfo");
+        if meta.is_empty() {
+            members.remove("_meta");
+        } else if meta.len() < count {
+            members.insert("_meta".to_owned(), to_raw_value(&meta).ok()?);
+        }
+    }
+    let mut result = CallToolResult::success(Vec::new());
+    result.is_error = None;
+    result.meta = verbatim::carrying(&members);
+    Some(result)
 }
 
 /// Before 2026-07-28, structured content had to be an object. `takes_any_value` says that it need not be.
@@ -24,10 +73,21 @@ pub(crate) fn result(
     outcome: Outcome,
     takes_any_value: bool,
 ) -> CallToolResult {
+    if let Some(result) = passed_on(&outcome, takes_any_value) {
+        return result;
+    }
     let has_schema = tool.is_some_and(|tool| tool.spec().output_schema().is_some());
     // A client refuses a success that does not fit the output schema, and half a value fits none.
     let is_error = outcome.is_error() || (has_schema && outcome.is_cut());
     let structured = (has_schema && !is_error).then(|| outcome.to_value());
+    // A value would lose the order of its members, and the digits of a long number.
+    let is_changed = |value: &Value| {
+        !value.is_string() && serde_json::to_string(value).is_ok_and(|json| json != outcome.text())
+    };
+    let exact = structured
+        .as_ref()
+        .filter(|value| (takes_any_value || value.is_object()) && is_changed(value))
+        .and_then(|_| RawValue::from_string(outcome.text().to_owned()).ok());
     let announcements = outcome
         .artifacts()
         .iter()
@@ -47,6 +107,9 @@ pub(crate) fn result(
         CallToolResult::success(content)
     };
     result.structured_content = structured.filter(|value| takes_any_value || value.is_object());
+    result.meta = exact.and_then(|json| {
+        verbatim::carrying(&Members::from([("structuredContent".to_owned(), json)]))
+    });
     result
 }
 

@@ -71,7 +71,7 @@ impl ProjectBuilder {
         let events = self.events.clone();
         let watches = self.watches && self.mode.is_long_running();
         // Unboxed, its nested futures would bring the application's own close to the compiler's recursion limit.
-        let loading: BoxFuture<'_, _> = Box::pin(self.load());
+        let loading: BoxFuture<'_, _> = Box::pin(self.load(watches));
         let opened = loading.await;
         events.idle();
         let project = opened?;
@@ -84,7 +84,7 @@ impl ProjectBuilder {
         Ok(project)
     }
 
-    async fn load(self) -> Result<Project> {
+    async fn load(self, watches: bool) -> Result<Project> {
         let Self {
             folder,
             own,
@@ -118,6 +118,7 @@ impl ProjectBuilder {
             own: builder.build().map_err(unusable)?,
             mode,
             events,
+            news: watches.then(Default::default),
             #[cfg(feature = "store")]
             store,
         };

@@ -35,6 +35,8 @@ pub(crate) struct Context {
     pub(crate) own: Registry,
     pub(crate) mode: Mode,
     pub(crate) events: Events,
+    /// Tells the watcher that a mounted server has changed. It is absent if the project is not followed.
+    pub(crate) news: Option<Arc<tokio::sync::Notify>>,
     #[cfg(feature = "store")]
     pub(crate) store: Option<toolwright_store::Store>,
 }

@@ -29,6 +29,26 @@ impl Version {
         config: Config,
         previous: Option<&Self>,
     ) -> Result<Self> {
+        match Self::load_with(context, config.clone(), previous, true).await {
+            // A list that cannot be served, as for a name that is taken, must not hold up other changes.
+            Err(error)
+                if !error.is_transient()
+                    && previous.is_some_and(|previous| previous.parts.has_new_lists()) =>
+            {
+                let mut version = Self::load_with(context, config, previous, false).await?;
+                version.stale.push(error);
+                Ok(version)
+            }
+            loaded => loaded,
+        }
+    }
+
+    async fn load_with(
+        context: &Context,
+        config: Config,
+        previous: Option<&Self>,
+        takes_new_lists: bool,
+    ) -> Result<Self> {
         config.refuse_absent_kits()?;
         let scanned = config.clone();
         let (scan, of_patterns) = blocking(move || Scan::of(&scanned)).await?;
@@ -37,6 +57,7 @@ impl Version {
             config: &config,
             scan: &scan,
             previous: previous.map(|previous| &previous.config),
+            takes_new_lists,
             problems: Vec::new(),
             stale: Vec::new(),
         };

@@ -27,7 +27,30 @@ const MOST_WAITS: usize = 20;
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 
 pub(crate) fn start(project: &Project) {
-    lock(&project.0.background).spawn(follow(Arc::downgrade(&project.0)));
+    let mut background = lock(&project.0.background);
+    background.spawn(follow(Arc::downgrade(&project.0)));
+    if let Some(news) = project.0.context.news.clone() {
+        background.spawn(follow_mounts(Arc::downgrade(&project.0), news));
+    }
+}
+
+async fn follow_mounts(project: Weak<Shared>, news: Arc<Notify>) {
+    loop {
+        news.notified().await;
+        let Some(project) = project.upgrade().map(Project) else {
+            return;
+        };
+        // The project tells of an error itself.
+        if project
+            .reload()
+            .await
+            .is_err_and(|error| error.is_transient())
+        {
+            drop(project);
+            sleep(LOOK_EVERY).await;
+            news.notify_one();
+        }
+    }
 }
 
 async fn follow(project: Weak<Shared>) {

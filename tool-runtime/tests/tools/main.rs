@@ -14,5 +14,6 @@ mod results;
 mod review;
 mod schemas;
 mod shapes;
+mod supplied;
 mod types;
 mod validation;

@@ -87,10 +87,10 @@ fn check_fails_what_no_registry_would_take() {
 
 #[test]
 fn check_names_the_keywords_that_dispatch_passes_over() {
-    let value = json!({"description": "It.", "if": {}, "maxLenght": 3, "pattern": "(?=a)", "$ref": "other.json", "x-own": 1});
+    let value = json!({"description": "It.", "contentSchema": {}, "maxLenght": 3, "pattern": "(?=a)", "$ref": "other.json", "x-own": 1});
     let report = check([with_value(value)], &[]).to_string();
     for text in [
-        "`if`",
+        "`contentSchema`",
         "the unknown keyword `maxLenght`",
         "the pattern /(?=a)/",
         "the reference `other.json`",
@@ -139,7 +139,11 @@ fn arguments_may_come_to_allow_more_but_not_less() {
             json!({"items": page(&[])}),
             "size` is now required",
         ),
-        (json!({"properties": {}}), page(&[]), "`value.size` is gone"),
+        (
+            json!({"properties": {}, "additionalProperties": false}),
+            page(&[]),
+            "`value.size` is gone",
+        ),
         (
             json!({"properties": {"n": {"type": "null"}}, "additionalProperties": true}),
             json!({"type": "object"}),

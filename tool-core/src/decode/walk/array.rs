@@ -5,7 +5,7 @@ use super::scalar::spells_null;
 use crate::RepairKind;
 use crate::decode::path::Path;
 use crate::json::Json;
-use crate::schema::rules::{Rule, Rules, Types};
+use crate::schema::rules::{Count, Rule, Rules, Types};
 
 impl<'a> Walk<'a> {
     pub(super) fn items(&mut self, rule: &'a Rule, items: &mut [Json], path: &Path<'_>) {
@@ -38,18 +38,28 @@ impl<'a> Walk<'a> {
                 return Err(format!(", of which the one at [{index}] is a repeat"));
             }
         }
-        if let Some(wanted) = rule.contains.map(|id| self.rules.resolve(id))
-            && !items.iter().any(|item| {
-                self.trial(wanted, item, &path.item(0), false, true)
-                    .passed()
-            })
-        {
-            return Err(format!(
-                ", none of which is {}",
-                self.rules.describe(wanted)
-            ));
+        let Some(wanted) = rule.contains else {
+            return Ok(());
+        };
+        let Count { least, most } = rule.contains_count;
+        let fitting = items
+            .iter()
+            .filter(|item| self.fits(wanted, item, &path.item(0)));
+        let count = fitting
+            .take(most.map_or(least, |most| most.saturating_add(1).max(least)))
+            .count();
+        let described = || self.rules.describe(self.rules.resolve(wanted));
+        match most {
+            Some(most) if count > most => {
+                Err(format!(", of which at most {most} may be {}", described()))
+            }
+            _ if count >= least => Ok(()),
+            _ if least == 1 => Err(format!(", none of which is {}", described())),
+            _ => Err(format!(
+                ", of which at least {least} must be {}",
+                described()
+            )),
         }
-        Ok(())
     }
 
     /// A list of just this value, where it cannot have meant anything else.

@@ -2,8 +2,10 @@
 //! fault, and never changes the meaning of a value that is valid as it stands.
 
 mod array;
+mod conditions;
 mod object;
 mod scalar;
+mod unevaluated;
 mod union;
 
 use super::findings::{Findings, refuse};
@@ -23,6 +25,8 @@ pub(super) struct Walk<'a> {
     respelt: bool,
     most_depth: usize,
     may_repair: bool,
+    /// The rule says only part of what the value is, so members that it does not name, and nulls, are left alone.
+    is_partial: bool,
     pub(super) findings: Findings,
     /// What is left of the work allowed. Unions inside unions could otherwise take for ever.
     steps: usize,
@@ -50,6 +54,7 @@ impl<'a> Walk<'a> {
             respelt: reading.respelt,
             most_depth: reading.limits.depth(),
             may_repair: !reading.strict,
+            is_partial: false,
             findings,
             steps: 100_000
                 + reading
@@ -108,6 +113,7 @@ impl<'a> Walk<'a> {
             return;
         }
         self.frames += 1;
+        let faults = self.findings.fault_count;
         match value {
             Json::Array(items) => self.items(rule, items, path),
             Json::Object(object) => self.members(rule, object, path, covered),
@@ -121,6 +127,9 @@ impl<'a> Walk<'a> {
             self.union(rule, union, value, path, covered);
         }
         self.whole(rule, value, path);
+        if rule.has_conditions() && self.findings.fault_count == faults {
+            self.conditions(rule, value, path);
+        }
         self.frames -= 1;
     }
 
@@ -142,12 +151,32 @@ impl<'a> Walk<'a> {
             .is_some_and(|choices| !choices.contains(value))
         {
             self.mismatch(rule, value, path, "");
-        } else if rule.not.is_some_and(|not| {
-            self.trial(self.rules.resolve(not), value, path, false, true)
-                .passed()
-        }) {
-            self.mismatch(rule, value, path, ", which the schema rules out");
+        } else if let Some(not) = rule.not
+            && self.fits(not, value, path)
+        {
+            let ruled_out = self.rules.describe(self.rules.resolve(not));
+            self.mismatch(
+                rule,
+                value,
+                path,
+                &format!(", which the schema rules out: it must not be {ruled_out}"),
+            );
         }
+    }
+
+    /// Whether the value fits the rule just as it is, and as JSON Schema has it.
+    fn fits(&mut self, id: RuleId, value: &Json, path: &Path<'_>) -> bool {
+        self.partially(|walk| {
+            walk.trial(walk.rules.resolve(id), value, path, false, true)
+                .passed()
+        })
+    }
+
+    fn partially<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_partial, true);
+        let result = work(self);
+        self.is_partial = outer;
+        result
     }
 
     fn trial(

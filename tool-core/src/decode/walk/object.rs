@@ -27,6 +27,7 @@ impl<'a> Walk<'a> {
         {
             return;
         }
+        let covered = covered || self.is_partial;
         let is_unknown = |key: &str| {
             let is_named = match rule.others {
                 Others::Forbidden => rule.properties.contains_key(key),
@@ -88,11 +89,14 @@ impl<'a> Walk<'a> {
         value: &mut Json,
         path: &Path<'_>,
     ) {
-        if let Some(keys) = rule.keys.map(|id| self.rules.resolve(id))
-            && !self.trial(keys, &key.into(), path, false, false).passed()
+        if let Some(keys) = rule.keys
+            && !self.fits(keys, &key.into(), path)
         {
             self.findings.fault(path, || {
-                format!("this key is not {}", self.rules.describe(keys))
+                format!(
+                    "this key is not {}",
+                    self.rules.describe(self.rules.resolve(keys))
+                )
             });
             *value = Json::Faulty;
         }
@@ -121,7 +125,7 @@ impl<'a> Walk<'a> {
 
     fn means_absent(&mut self, property: &Property, value: &Json, path: &Path<'_>) -> bool {
         let rule = &self.rules[property.rule];
-        if property.required || rule.admits.meets(Types::NULL) {
+        if property.required || self.is_partial || rule.admits.meets(Types::NULL) {
             return false;
         }
         match value {
@@ -142,7 +146,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn unknown(
+    pub(super) fn unknown(
         &mut self,
         rule: &Rule,
         key: &str,

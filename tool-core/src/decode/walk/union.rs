@@ -1,6 +1,7 @@
 //! Chooses among the branches of `anyOf` and `oneOf`.
 
 use super::{Trial, Walk};
+use crate::decode::findings::Findings;
 use crate::decode::path::Path;
 use crate::json::Json;
 use crate::schema::rules::{Others, Rule, Rules, Types, Union};
@@ -174,9 +175,33 @@ impl<'a> Walk<'a> {
             && is_likely(branch, value)
         {
             self.apply(branch, value, path, covered);
+        } else if self.findings.lists_faults()
+            && (is_container
+                || (rule.types != Types::ALL && branch.admits.meets(kind))
+                || rule.limited_types() != Types::NONE)
+        {
+            // What is expected would read just like what came.
+            let remark = self.first_fault(branch, value, path, covered);
+            self.mismatch(rule, value, path, &remark);
         } else {
             self.mismatch(rule, value, path, "");
         }
+    }
+
+    fn first_fault(
+        &mut self,
+        branch: &'a Rule,
+        value: &Json,
+        path: &Path<'_>,
+        covered: bool,
+    ) -> String {
+        let outer = std::mem::replace(&mut self.findings, Findings::for_one_fault());
+        self.apply(branch, &mut value.clone(), path, covered);
+        let faults = std::mem::replace(&mut self.findings, outer).faults;
+        faults
+            .first()
+            .map(|fault| format!(", which fits no form. The nearest fails at {fault}"))
+            .unwrap_or_default()
     }
 
     /// Reports a tag that is missing or names no branch, and says whether it did.

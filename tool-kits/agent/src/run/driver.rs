@@ -48,9 +48,8 @@ impl<'a> Driver<'a> {
         finisher: Option<Finisher>,
     ) -> Self {
         let Conversation { agent, session, .. } = &*conversation;
-        let instructions = agent
-            .instructions
-            .clone()
+        let instructions = session
+            .instructions(agent.instructions.as_deref())
             .into_iter()
             .chain(finisher.as_ref().map(Finisher::demand));
         let relay = Relay::of(session);

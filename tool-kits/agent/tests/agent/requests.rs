@@ -299,3 +299,15 @@ async fn a_demand_is_not_made_again_on_resuming_and_a_ban_is_enforced() {
         &["denied"],
     );
 }
+
+#[tokio::test]
+async fn the_tools_instructions_follow_the_agents_once() {
+    let mock = Mock::new(Protocol::Messages).say("Yes.");
+    let tools = [add_tool(), wait_tool()].map(|tool| tool.with_instructions("Count in groats."));
+    Agent::new(mock.in_memory())
+        .with_instructions("Be brief.")
+        .run("Hi.", tools)
+        .await
+        .unwrap();
+    assert_eq!(mock.last_body()["system"], "Be brief.\n\nCount in groats.");
+}

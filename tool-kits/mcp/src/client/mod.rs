@@ -1,8 +1,17 @@
 //! Another server's tools, as tools of a registry.
 
+mod call;
 mod connection;
+mod events;
+mod handler;
+mod http;
+mod incoming;
+mod listing;
+mod mount;
 mod names;
+mod oauth;
 mod outcome;
+mod process;
 mod transport;
 
 use std::fmt;
@@ -10,12 +19,13 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
-use toolwright::{Registry, Tool};
-
-use crate::Error;
+use crate::{Error, ErrorKind, lock};
 use connection::Client;
+use oauth::Tokens;
 use transport::Address;
+
+pub use mount::Mount;
+pub use oauth::OAuth;
 
 /// An MCP server whose tools can be [mounted](Self::mount).
 ///
@@ -31,6 +41,11 @@ pub struct Remote {
     address: Address,
     headers: Vec<(String, String)>,
     timeout: Duration,
+    name: Option<String>,
+    trusts_hints: bool,
+    oauth: Option<OAuth>,
+    /// Made from `oauth` for each mount.
+    tokens: Option<Arc<Tokens>>,
 }
 
 impl Remote {
@@ -52,6 +67,10 @@ impl Remote {
             address,
             headers: Vec::new(),
             timeout: Duration::from_secs(60),
+            name: None,
+            trusts_hints: true,
+            oauth: None,
+            tokens: None,
         }
     }
 
@@ -66,6 +85,30 @@ impl Remote {
         self
     }
 
+    /// Gets its bearer tokens by OAuth.
+    pub fn with_oauth(self, oauth: OAuth) -> Self {
+        Self {
+            oauth: Some(oauth),
+            ..self
+        }
+    }
+
+    /// Sets the name by which its instructions are marked. The default is its program or host.
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        Self {
+            name: Some(name.into()),
+            ..self
+        }
+    }
+
+    /// Takes none of its tools to be read-only, idempotent or harmless, whatever it says. None is then retried or cached.
+    pub fn with_untrusted_hints(self) -> Self {
+        Self {
+            trusts_hints: false,
+            ..self
+        }
+    }
+
     /// Sets how long the server has to start, and again to list its tools. The default is 60 seconds.
     /// A call's timeout is its tool's [policy](toolwright::Policy::timeout).
     pub fn with_start_timeout(self, timeout: Duration) -> Self {
@@ -77,60 +120,49 @@ impl Remote {
     /// A name that providers would refuse is respelt: `files.read` becomes `files_read`. The tools share one
     /// connection, which is made again after the server has died or hung, and closed when the last is dropped.
     pub async fn mount(self, prefix: &str) -> Result<Mount, Error> {
-        let client = Arc::new(Client::new(self));
-        let listed = client.list().await?;
-        let local_names = names::portable(prefix, listed.iter().map(|tool| &*tool.name));
-        let mut mount = Mount {
-            tools: Vec::new(),
-            problems: Vec::new(),
-            client: client.clone(),
-        };
-        for (remote, name) in listed.into_iter().zip(local_names) {
-            let tool = mounted_tool(&client, remote, name);
-            match Registry::builder().tool(tool.clone()).build() {
-                Ok(_) => mount.tools.push(tool),
-                Err(problem) => mount.problems.push(problem.to_string()),
-            }
-        }
-        Ok(mount)
+        let client = Arc::new(self.into_client());
+        let listing = client.start().await?;
+        Ok(Mount::new(client, prefix, listing, None))
     }
-}
 
-fn mounted_tool(client: &Arc<Client>, remote: rmcp::model::Tool, name: String) -> Tool {
-    let client = client.clone();
-    let remote_name = remote.name;
-    let hints = remote.annotations.unwrap_or_default();
-    let title = remote.title.or(hints.title);
-    let purpose = remote.description.filter(|text| !text.trim().is_empty());
-    let purpose = purpose.map_or_else(
-        || title.clone().unwrap_or_else(|| format!("Execute {name}")),
-        Into::into,
-    );
-    let source = format!(
-        "the MCP server {}, as {remote_name}",
-        client.remote.address.label()
-    );
-    let mut tool = Tool::from_fn(name, purpose, move |arguments: Value, call| {
-        let client = client.clone();
-        let name = remote_name.clone();
-        async move { outcome::of(client.call(name, arguments, call).await?, &client.remote) }
-    })
-    .with_input_schema(Value::Object(Arc::unwrap_or_clone(remote.input_schema)))
-    .with_source(source)
-    .with_tag("mcp");
-    if let Some(title) = title {
-        tool = tool.with_title(title);
+    /// Signs a person in, and saves their tokens where [`OAuth::person`] says. Mounts that are running pick them up.
+    ///
+    /// `open` is given the page that the person must visit, which then sends their browser to a port on loopback.
+    /// It waits five minutes for that. The scopes that the server has asked for since the last time are included.
+    pub async fn login(&self, open: impl FnOnce(&str) + Send) -> Result<(), Error> {
+        let client = Self {
+            oauth: None,
+            ..self.clone()
+        }
+        .into_client();
+        let failed =
+            |cause: &str| client.error(ErrorKind::Authorization, "cannot be signed in to", cause);
+        let tokens = self.clone().into_client().remote.tokens.ok_or_else(|| {
+            failed("only a server that has a URL, and no token of its own, uses OAuth")
+        })?;
+        // The server's challenge says where to sign in. One that lists its tools to anyone gives none.
+        match client.start().await {
+            Err(error) if error.kind() != ErrorKind::Authorization => return Err(error),
+            _ => client.close().await,
+        }
+        let challenge = lock(&client.challenge).take();
+        tokens.sign_in(challenge, open).await.map_err(|cause| {
+            let mut secrets = self.secrets();
+            tokens.add_to(&mut secrets);
+            failed(&secrets.mask(cause))
+        })
     }
-    if let Some(is_destructive) = hints.destructive_hint {
-        tool = tool.with_destructive(is_destructive);
+
+    fn into_client(mut self) -> Client {
+        self.tokens = match (&self.oauth, &self.address) {
+            (Some(oauth), Address::Url(url)) => Some(Arc::new(Tokens::new(oauth.clone(), url))),
+            _ => None,
+        };
+        Client::new(self)
     }
-    if let Some(is_open) = hints.open_world_hint {
-        tool = tool.with_open_world(is_open);
-    }
-    match (hints.read_only_hint, hints.idempotent_hint) {
-        (Some(true), _) => tool.read_only(),
-        (_, Some(true)) => tool.idempotent(),
-        _ => tool,
+
+    fn label(&self) -> String {
+        self.name.clone().unwrap_or_else(|| self.address.label())
     }
 }
 
@@ -139,44 +171,5 @@ impl fmt::Debug for Remote {
         f.debug_tuple("Remote")
             .field(&self.address.label())
             .finish()
-    }
-}
-
-/// The tools of a [`Remote`], for [`RegistryBuilder::tools`](toolwright::RegistryBuilder::tools).
-#[derive(Clone)]
-#[must_use]
-pub struct Mount {
-    client: Arc<Client>,
-    tools: Vec<Tool>,
-    problems: Vec<String>,
-}
-
-impl Mount {
-    /// Why each tool that is left out cannot be used, such as for a schema that is not an object's.
-    pub fn problems(&self) -> &[String] {
-        &self.problems
-    }
-
-    /// Ends the connection and the server's process now, as before `std::process::exit`. A later call connects again.
-    pub async fn close(&self) {
-        self.client.close().await;
-    }
-}
-
-impl fmt::Debug for Mount {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Mount")
-            .field("tools", &self.tools)
-            .field("problems", &self.problems)
-            .finish_non_exhaustive()
-    }
-}
-
-impl IntoIterator for Mount {
-    type Item = Tool;
-    type IntoIter = std::vec::IntoIter<Tool>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.tools.into_iter()
     }
 }

@@ -8,20 +8,21 @@ use std::sync::Arc;
 use http::{HeaderName, HeaderValue, Uri};
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, RoleClient};
 use toolwright::Secrets;
-use toolwright_common::{credentials, http_client};
+use toolwright_common::{BoxError, credentials};
 
 use super::Remote;
+use super::http::{Failure, Http};
+use super::incoming::UNREADABLE;
+use super::oauth::Challenge;
+use super::process::Process;
 
-/// What a program needs to run at all, on Unix and on Windows.
-const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER APPDATA HOMEDRIVE HOMEPATH \
-    LOCALAPPDATA PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE";
 const QUOTED_BYTES: usize = 2000;
-
-type Failure = Box<dyn StdError + Send + Sync>;
+/// A shorter token may be an ordinary word, which must not be masked in a result.
+const SHORTEST_TOKEN: usize = 16;
 
 #[derive(Clone)]
 pub(super) enum Address {
@@ -47,66 +48,84 @@ impl Address {
     }
 }
 
+/// Why there is no connection.
+pub(super) struct NoConnection {
+    pub(super) cause: BoxError,
+    /// There if the server wants another token.
+    pub(super) challenge: Option<Challenge>,
+}
+
+impl<E: Into<BoxError>> From<E> for NoConnection {
+    fn from(cause: E) -> Self {
+        Self {
+            cause: cause.into(),
+            challenge: None,
+        }
+    }
+}
+
 impl Remote {
     pub(super) async fn connect<H: ClientHandler + Clone>(
         &self,
         handler: H,
-    ) -> Result<RunningService<RoleClient, H>, Failure> {
-        let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+    ) -> Result<RunningService<RoleClient, H>, NoConnection> {
         let newest = ClientLifecycleMode::Auto {
-            preferred_versions,
+            preferred_versions: vec![ProtocolVersion::V_2026_07_28],
             legacy_version: Some(ProtocolVersion::V_2025_11_25),
         };
         let connected = match self.open(handler.clone(), newest).await {
-            // Some older servers die, or answer 400, when the first request is not `initialize`.
-            Err(_) => self.open(handler, ClientLifecycleMode::Initialize).await,
+            // Some older servers die, or answer 500, when the first request is not `initialize`.
+            Err(NoConnection {
+                challenge: None, ..
+            }) => self.open(handler, ClientLifecycleMode::Initialize).await,
             connected => connected,
         };
-        connected.map_err(|failure| {
-            match failure
-                .downcast::<ClientInitializeError>()
-                .map(|error| *error)
-            {
-                Ok(error) if error.is_authorization_required() => {
-                    "it refuses the request; check the token".into()
-                }
-                Ok(ClientInitializeError::ConnectionClosed(_)) => {
-                    "it ended before it answered; run it by hand to see why".into()
-                }
-                // The layer around this one only names rmcp's types.
-                Ok(ClientInitializeError::TransportError { error, .. }) => error.error,
-                Ok(error) => error.into(),
-                Err(other) => other,
-            }
-        })
+        if let (
+            Err(NoConnection {
+                challenge: None, ..
+            }),
+            Address::Url(url),
+        ) = (&connected, &self.address)
+            && Http::new(self.tokens.clone())?
+                .has_only_old_transport(url, self.header_map()?)
+                .await
+        {
+            return Err("it has only the old HTTP+SSE transport; use its URL for streamable HTTP, which often ends in /mcp, or a bridge such as mcp-remote".into());
+        }
+        connected
     }
 
     async fn open<H: ClientHandler>(
         &self,
         handler: H,
         mode: ClientLifecycleMode,
-    ) -> Result<RunningService<RoleClient, H>, Failure> {
-        Ok(match &self.address {
+    ) -> Result<RunningService<RoleClient, H>, NoConnection> {
+        let connected = match &self.address {
             Address::Command(command) => {
                 handler
-                    .serve_with_lifecycle(TokioChildProcess::new(confined(command))?, mode)
-                    .await?
+                    .serve_with_lifecycle(Process::start(command, self.secrets())?, mode)
+                    .await
             }
             Address::Url(url) => {
-                let is_url = url
+                if !url
                     .parse::<Uri>()
-                    .is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
-                is_url.then_some(()).ok_or(
-                    "its URL is not one; write it in full, such as `http://127.0.0.1:8000/mcp`",
-                )?;
-                http_client::require_crypto_provider()?;
+                    .is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")))
+                {
+                    return Err(
+                        "its URL is not one; write it in full, such as `http://127.0.0.1:8000/mcp`"
+                            .into(),
+                    );
+                }
                 let config = StreamableHttpClientTransportConfig::with_uri(&**url)
                     .custom_headers(self.header_map()?);
-                handler
-                    .serve_with_lifecycle(StreamableHttpClientTransport::from_config(config), mode)
-                    .await?
+                let transport = StreamableHttpClientTransport::with_client(
+                    Http::new(self.tokens.clone())?,
+                    config,
+                );
+                handler.serve_with_lifecycle(transport, mode).await
             }
-        })
+        };
+        connected.map_err(explained)
     }
 
     fn header_map(&self) -> Result<HashMap<HeaderName, HeaderValue>, String> {
@@ -147,28 +166,48 @@ impl Remote {
         for (_, value) in &self.headers {
             secrets.add(credentials::in_header(value));
         }
+        if let Some(tokens) = &self.tokens {
+            tokens.add_to(&mut secrets);
+        }
+        secrets
+    }
+
+    /// What is masked even in a result that succeeds.
+    pub(super) fn bearer_tokens(&self) -> Secrets {
+        let given = self
+            .headers
+            .iter()
+            .filter(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        let mut secrets: Secrets = given
+            .map(|(_, value)| credentials::in_header(value))
+            .filter(|token| token.len() >= SHORTEST_TOKEN)
+            .collect();
+        if let Some(tokens) = &self.tokens {
+            tokens.add_to(&mut secrets);
+        }
         secrets
     }
 }
 
-fn confined(given: &Command) -> tokio::process::Command {
-    let mut command = tokio::process::Command::new(given.get_program());
-    let inherited = INHERITED
-        .split(' ')
-        .filter_map(|name| Some((name, std::env::var_os(name)?)));
-    command
-        .args(given.get_args())
-        .env_clear()
-        .envs(inherited)
-        .kill_on_drop(true);
-    for (name, value) in given.get_envs() {
-        match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        };
+fn explained(error: ClientInitializeError) -> NoConnection {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => explained(*fallback),
+        ClientInitializeError::ConnectionClosed(_) => {
+            "it ended before it answered; run it by hand to see why".into()
+        }
+        ClientInitializeError::JsonRpcError(error) if error.code == UNREADABLE => {
+            format!("its reply {}", error.message).into()
+        }
+        // The layers around these only name rmcp's types.
+        ClientInitializeError::TransportError { error, .. } => match Failure::within(&*error.error)
+        {
+            Some(Failure::Unauthorized(challenge, advice)) => NoConnection {
+                cause: advice.clone().into(),
+                challenge: Some(challenge.clone()),
+            },
+            Some(failure) => failure.to_string().into(),
+            None => error.error.into(),
+        },
+        other => other.into(),
     }
-    if let Some(folder) = given.get_current_dir() {
-        command.current_dir(folder);
-    }
-    command
 }

@@ -80,10 +80,7 @@ pub(super) async fn answer(
     {
         return Ok(question.into());
     }
-    let tool = registry
-        .get(&name)
-        .filter(|tool| tool.spec().output_schema().is_some());
-    Ok(present::result(tool, outcome, tool.is_some() && is_stateless(&context)).into())
+    Ok(present::result(registry.get(&name), outcome, is_stateless(&context)).into())
 }
 
 /// Every report is sent before the result is.

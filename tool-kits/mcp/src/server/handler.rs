@@ -3,9 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Extensions, ListResourcesResult, ListToolsResult,
-    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
-    ServerConfig, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, DiscoverResult, Extensions, InitializeRequestParams,
+    InitializeResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerConfig,
+    SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -35,6 +36,11 @@ impl Handler {
         }
     }
 
+    fn instructions(&self, context: &RequestContext<RoleServer>) -> Option<String> {
+        self.session(context)
+            .instructions(self.server.info.instructions.as_deref())
+    }
+
     fn session(&self, context: &RequestContext<RoleServer>) -> Session {
         let sessions = self
             .stateless
@@ -62,6 +68,29 @@ impl ServerHandler for Handler {
         ServerConfig::clone(&self.server.info)
     }
 
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        context.peer.set_peer_info(request.clone());
+        let mut result = self.negotiate_initialize(&request)?;
+        result.instructions = self.instructions(&context);
+        Ok(result)
+    }
+
+    async fn discover(
+        &self,
+        context: RequestContext<RoleServer>,
+    ) -> Result<DiscoverResult, ErrorData> {
+        let mut info = self.get_info();
+        info.instructions = self.instructions(&context);
+        Ok(DiscoverResult::from_server_info(
+            self.supported_protocol_versions().into_owned(),
+            info,
+        ))
+    }
+
     async fn list_tools(
         &self,
         page: Option<PaginatedRequestParams>,
@@ -76,7 +105,7 @@ impl ServerHandler for Handler {
                 None,
             ));
         }
-        present::list(&self.session(&context))
+        present::list(&self.session(&context), call::is_stateless(&context))
             .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
     }
 

@@ -1,8 +1,10 @@
 //! Streamable HTTP: who may come in, and as whom.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::fmt;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -13,6 +15,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use hmac_sha256::{HMAC, Hash};
 use http::header::WWW_AUTHENTICATE;
 use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
+use http_body::Frame;
 use rmcp::model::ProtocolVersion;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -22,6 +25,7 @@ use toolwright_common::http_guard::{Guard, Pages, bearer_token, token_digest};
 use super::Server;
 use super::handler::Handler;
 use super::sessions::{MOST_SESSIONS, Sessions};
+use crate::verbatim;
 
 const LONGEST_IDLE: Duration = Duration::from_secs(60 * 60);
 const SESSION_HEADER: &str = "mcp-session-id";
@@ -205,7 +209,7 @@ impl Endpoint {
                 signed.map(|signed| (http::HeaderName::from_static(SESSION_HEADER), signed)),
             );
         }
-        Ok(response.map(Body::new))
+        Ok(response.map(|body| Body::new(Unpacking(Body::new(body)))))
     }
 
     /// A session's id is good only for the caller who opened it, or another could read its streams.
@@ -222,6 +226,31 @@ impl Endpoint {
             &Hash::hash(self.signed(id, caller).as_bytes()),
         )
         .then(|| id.try_into().ok())?
+    }
+}
+
+/// Puts in place what results [carry](verbatim). Each of rmcp's frames is a whole message or event.
+struct Unpacking(Body);
+
+impl http_body::Body for Unpacking {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        let unpack = |data: Bytes| match verbatim::unpack_lines(&data) {
+            Cow::Owned(unpacked) => unpacked.into(),
+            Cow::Borrowed(_) => data,
+        };
+        Pin::new(&mut self.0)
+            .poll_frame(context)
+            .map_ok(|frame| frame.map_data(unpack))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.is_end_stream()
     }
 }
 

@@ -1,6 +1,8 @@
 use std::fs::File;
 use std::io;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
 use filedescriptor::{FileDescriptor, StdioDescriptor};
 use rmcp::ServiceExt;
@@ -10,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Server;
 use super::handler::Handler;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, verbatim};
 
 const NOTHING: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 
@@ -37,8 +39,15 @@ impl Server {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<(), Error> {
-        let transport = AsyncRwTransport::new_server(input, output)
-            .with_max_line_length(self.most_message_bytes());
+        let transport = AsyncRwTransport::new_server(
+            input,
+            Unpacking {
+                output,
+                waiting: Vec::new(),
+                written: 0,
+            },
+        )
+        .with_max_line_length(self.most_message_bytes());
         match Handler::new(Arc::new(self), None).serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|cause| {
                 Error::new(ErrorKind::Connection, format!("the server failed: {cause}"))
@@ -51,6 +60,51 @@ impl Server {
                 "the client did not begin as MCP demands, with `initialize` or with `_meta`",
             )),
         }
+    }
+}
+
+/// Puts in place what results [carry](verbatim). rmcp hands over whole lines.
+struct Unpacking<W> {
+    output: W,
+    waiting: Vec<u8>,
+    written: usize,
+}
+
+impl<W: AsyncWrite + Unpin> Unpacking<W> {
+    fn poll_waiting(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while self.written < self.waiting.len() {
+            match ready!(
+                Pin::new(&mut self.output).poll_write(context, &self.waiting[self.written..])
+            )? {
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                count => self.written += count,
+            }
+        }
+        self.waiting = Vec::new();
+        self.written = 0;
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl<W: AsyncWrite + Unpin> AsyncWrite for Unpacking<W> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        lines: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        ready!(self.poll_waiting(context))?;
+        self.waiting = verbatim::unpack_lines(lines).into_owned();
+        Poll::Ready(Ok(lines.len()))
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        ready!(self.poll_waiting(context))?;
+        Pin::new(&mut self.output).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        ready!(self.poll_waiting(context))?;
+        Pin::new(&mut self.output).poll_shutdown(context)
     }
 }
 

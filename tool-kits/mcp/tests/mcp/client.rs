@@ -18,7 +18,7 @@ fn names(tools: &Registry) -> Vec<&str> {
 }
 
 /// A server of the handshake revisions. `answer` gives the result of a request, or `None` to hang.
-async fn scripted(
+pub(crate) async fn scripted(
     answer: impl Fn(&str, &Value) -> Option<Value> + Send + Sync + 'static,
 ) -> (String, Arc<Mutex<Vec<String>>>) {
     let answer = Arc::new(answer);
@@ -51,7 +51,7 @@ async fn scripted(
     )
 }
 
-fn listed(name: &str) -> Value {
+pub(crate) fn listed(name: &str) -> Value {
     json!({"name": name, "inputSchema": {"type": "object"}})
 }
 

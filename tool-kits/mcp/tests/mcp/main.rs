@@ -4,5 +4,8 @@ mod client;
 mod embedding;
 mod http;
 mod limits;
+mod oauth;
 mod official;
+mod staying;
 mod streams;
+mod unchanged;

@@ -163,6 +163,20 @@ pub(crate) struct Mounted {
     pub(crate) headers: BTreeMap<String, Spanned<Setting>>,
     pub(crate) prefix: Option<String>,
     pub(crate) start_timeout: Option<Time>,
+    pub(crate) trust_hints: Option<bool>,
+    pub(crate) oauth: Option<MountedOAuth>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct MountedOAuth {
+    pub(crate) client_credentials: bool,
+    pub(crate) client_id: Option<Spanned<Setting>>,
+    pub(crate) client_secret: Option<Spanned<Secret>>,
+    pub(crate) client_metadata_url: Option<String>,
+    pub(crate) scopes: Vec<String>,
+    pub(crate) issuer: Option<String>,
+    pub(crate) redirect_port: Option<u16>,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]

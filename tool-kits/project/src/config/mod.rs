@@ -7,6 +7,8 @@ mod deserializer;
 mod files;
 pub(crate) mod keys;
 mod limits;
+#[cfg(feature = "mcp")]
+mod mounts;
 pub(crate) mod policy;
 #[cfg(feature = "store")]
 mod store;

@@ -36,6 +36,9 @@ pub(crate) struct Load<'a> {
     pub(crate) scan: &'a Scan,
     /// The last good configuration, unless the project is being opened.
     pub(crate) previous: Option<&'a Config>,
+    /// Whether mounted servers' latest lists are taken, or those of the last good load.
+    #[cfg_attr(not(feature = "mcp"), expect(dead_code, reason = "nothing is mounted"))]
+    pub(crate) takes_new_lists: bool,
     /// What is left out, and why.
     pub(crate) problems: Vec<Error>,
     /// Why each file of data that is served in its last good version cannot be loaded as it is now.
@@ -101,8 +104,19 @@ impl Parts {
 
     /// Even with the same files, a load that failed may have replaced a table, or the sandbox may have come to start.
     pub(crate) fn has_same_tools_as(&self, other: &Self) -> bool {
+        #[cfg(feature = "mcp")]
+        if !self.mounts.has_same_tools_as(&other.mounts) {
+            return false;
+        }
         self.table_tools() == other.table_tools()
             && self.tool_files.problem_count() == other.tool_files.problem_count()
+    }
+
+    pub(crate) fn has_new_lists(&self) -> bool {
+        #[cfg(feature = "mcp")]
+        return self.mounts.has_news();
+        #[cfg(not(feature = "mcp"))]
+        false
     }
 
     /// The tools that should be there and are not, as names that may end in `*`.

@@ -1,19 +1,23 @@
-//! `[mcp.NAME]`.
+//! The mounted servers, each followed for as long as the project is.
 
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
-use toml::Spanned;
+use tokio::sync::{Notify, watch};
+use tokio::task::AbortHandle;
 use toolwright::RegistryBuilder;
 use toolwright_mcp::{Mount, Remote};
 
 use super::Load;
-use crate::Config;
 use crate::config::keys::Mounted;
-use crate::config::values::Time;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
+
+const FIRST_WAIT: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+type Attempt = Arc<std::result::Result<Mount, toolwright_mcp::Error>>;
 
 /// A server that is dropped from here ends once no running call has one of its tools.
 #[derive(Clone, Default)]
@@ -23,7 +27,20 @@ pub(super) struct Mounts(BTreeMap<String, Server>);
 struct Server {
     entry: Mounted,
     prefix: String,
-    mount: std::result::Result<Mount, toolwright_mcp::Error>,
+    /// What this version of the project serves.
+    mount: Attempt,
+    follower: Option<Arc<Follower>>,
+}
+
+struct Follower {
+    latest: watch::Receiver<Attempt>,
+    task: AbortHandle,
+}
+
+impl Drop for Follower {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
 }
 
 impl Mounts {
@@ -32,21 +49,36 @@ impl Mounts {
         let config = load.config;
         self.0
             .retain(|name, server| config.keys.mcp.get(name.as_str()) == Some(&server.entry));
-        let mut starting = Vec::new();
-        for (name, entry) in &config.keys.mcp {
-            if self.0.contains_key(name.get_ref()) {
-                continue;
+        for server in self.0.values_mut().filter(|_| load.takes_new_lists) {
+            if let Some(follower) = &server.follower {
+                server.mount = follower.latest.borrow().clone();
             }
-            let remote = remote(config, name, entry)?;
+        }
+        let mut starting = Vec::new();
+        for (name, entry) in config
+            .keys
+            .mcp
+            .iter()
+            .filter(|(name, _)| !self.0.contains_key(name.get_ref()))
+        {
+            let remote = config.remote(name.get_ref())?;
             let prefix = entry.prefix.clone().unwrap_or_else(|| format!("{name}_"));
+            let news = load.context.news.clone();
             starting.push(async move {
-                let mount = remote.mount(&prefix).await;
+                let mount = Arc::new(remote.clone().mount(&prefix).await);
+                let follower = news.map(|news| {
+                    let (sender, latest) = watch::channel(mount.clone());
+                    let task =
+                        tokio::spawn(follow(remote, prefix.clone(), sender, news)).abort_handle();
+                    Arc::new(Follower { latest, task })
+                });
                 (
                     name.to_string(),
                     Server {
                         entry: entry.clone(),
                         prefix,
                         mount,
+                        follower,
                     },
                 )
             });
@@ -56,7 +88,7 @@ impl Mounts {
             self.0.extend(join_all(starting).await);
         }
         for name in config.keys.mcp.keys() {
-            match &self.0[name.get_ref()].mount {
+            match &*self.0[name.get_ref()].mount {
                 Ok(mount) => load.problems.extend(
                     mount
                         .problems()
@@ -74,7 +106,11 @@ impl Mounts {
     }
 
     pub(super) fn attach(&self, builder: RegistryBuilder) -> RegistryBuilder {
-        builder.tools(self.mounted().cloned().flatten())
+        let mounted = self
+            .0
+            .values()
+            .filter_map(|server| server.mount.as_ref().as_ref().ok());
+        builder.tools(mounted.cloned().flatten())
     }
 
     pub(super) fn absent_tools(&self) -> impl Iterator<Item = String> {
@@ -82,59 +118,61 @@ impl Mounts {
         failed.map(|server| format!("{}*", server.prefix))
     }
 
-    pub(super) async fn close(&self) {
-        join_all(self.mounted().map(Mount::close)).await;
+    pub(super) fn has_same_tools_as(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len()
+            && self
+                .0
+                .values()
+                .zip(other.0.values())
+                .all(|(own, other)| Arc::ptr_eq(&own.mount, &other.mount))
     }
 
-    fn mounted(&self) -> impl Iterator<Item = &Mount> {
+    /// Whether a server has another list than the one that is served.
+    pub(super) fn has_news(&self) -> bool {
         self.0
             .values()
-            .filter_map(|server| server.mount.as_ref().ok())
+            .any(|server| !Arc::ptr_eq(&server.mount, &server.latest()))
+    }
+
+    pub(super) async fn close(&self) {
+        let close = async |server: &Server| {
+            if let Some(follower) = &server.follower {
+                follower.task.abort();
+            }
+            if let Ok(mount) = &*server.latest() {
+                mount.close().await;
+            }
+        };
+        join_all(self.0.values().map(close)).await;
     }
 }
 
-fn remote(config: &Config, name: &Spanned<String>, entry: &Mounted) -> Result<Remote> {
-    let mut remote = match (&entry.command, &entry.url) {
-        (Some(program), None) if entry.token.is_none() && entry.headers.is_empty() => {
-            Remote::stdio(command(config, program, entry)?)
-        }
-        (None, Some(url)) if entry.args.is_empty() && entry.env.is_empty() => {
-            Remote::http(config.value(url)?)
-        }
-        _ => {
-            let forms = "give either `command` (with `args` and `env`) or `url` (with `token` and `headers`)";
-            return Err(config.error(name.span(), forms));
-        }
-    };
-    for (header, value) in &entry.headers {
-        remote = remote.with_header(header, config.value(value)?);
+impl Server {
+    fn latest(&self) -> Attempt {
+        self.follower.as_ref().map_or_else(
+            || self.mount.clone(),
+            |follower| follower.latest.borrow().clone(),
+        )
     }
-    if let Some(token) = &entry.token {
-        remote = remote.with_token(config.value(token)?);
-    }
-    if let Some(Time(timeout)) = entry.start_timeout {
-        remote = remote.with_start_timeout(timeout);
-    }
-    Ok(remote)
 }
 
-/// It runs in the project's folder.
-fn command(config: &Config, program: &str, entry: &Mounted) -> Result<Command> {
-    let folder = std::path::absolute(Path::new(".").join(config.folder()));
-    let folder = folder.map_err(|cause| Error::of(ErrorKind::Unavailable, cause))?;
-    // Systems differ on which folder a relative program is found from.
-    let is_path = program.contains(std::path::is_separator);
-    let mut command = Command::new(if is_path {
-        folder.join(program)
-    } else {
-        program.into()
-    });
-    command.current_dir(folder);
-    for argument in &entry.args {
-        command.arg(config.value(argument)?);
+/// Mounts a server that was down once it is up, and again whenever its list changes.
+async fn follow(remote: Remote, prefix: String, latest: watch::Sender<Attempt>, news: Arc<Notify>) {
+    let mut wait = FIRST_WAIT;
+    loop {
+        let current = latest.borrow().clone();
+        let next = match &*current {
+            Ok(mount) => Ok(mount.changed().await),
+            Err(known) => {
+                tokio::time::sleep(wait).await;
+                wait = LONGEST_WAIT.min(2 * wait);
+                match remote.clone().mount(&prefix).await {
+                    Err(error) if error.kind() == known.kind() => continue,
+                    attempt => attempt,
+                }
+            }
+        };
+        latest.send_replace(Arc::new(next));
+        news.notify_one();
     }
-    for (variable, value) in &entry.env {
-        command.env(variable, config.value(value)?);
-    }
-    Ok(command)
 }

@@ -1,6 +1,7 @@
 //! Opening a folder, and following its files.
 
 mod config;
+mod mounts;
 mod opening;
 mod reloading;
 mod tables;

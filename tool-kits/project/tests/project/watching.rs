@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{EVERY_KIND, Folder, ORDERS, call, files_about, lava, revenue};
 
-async fn eventually(holds: impl AsyncFn() -> bool) {
+pub(crate) async fn eventually(holds: impl AsyncFn() -> bool) {
     let waiting = async {
         while !holds().await {
             tokio::time::sleep(Duration::from_millis(20)).await;

@@ -1,0 +1,176 @@
+//! One call of a mounted tool.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use rmcp::ServiceError;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientRequest, ErrorCode,
+    ProgressToken, RequestId, RequestParamsMeta, ServerResult,
+};
+use rmcp::service::PeerRequestOptions;
+use serde_json::Value;
+use toolwright::{Call, ToolError, TraceContext};
+
+use super::connection::{Client, Connection};
+use super::http::Failure;
+use super::incoming::UNREADABLE;
+use crate::{ErrorKind, lock, verbatim};
+
+/// How often a server may hand a call back, only for it to be made again.
+const MOST_ROUNDS: usize = 10;
+
+impl Client {
+    /// The JSON of the result.
+    pub(super) async fn call(
+        self: &Arc<Self>,
+        name: &str,
+        arguments: Value,
+        call: &Call,
+    ) -> Result<String, ToolError> {
+        let connection = self
+            .connection()
+            .await
+            .map_err(|error| match error.kind() {
+                ErrorKind::Authorization => denied(&error.to_string()),
+                _ => ToolError::failed(format!("The tool was not run: {error}")),
+            })?;
+        let mut request = CallToolRequestParams::new(name.to_owned());
+        request.arguments = serde_json::from_value(arguments).ok();
+        if let Some(trace) = TraceContext::current() {
+            request.set_traceparent(trace.traceparent());
+            if let Some(state) = trace.tracestate() {
+                request.set_tracestate(state);
+            }
+        }
+        for round in 0..MOST_ROUNDS {
+            match ask(&connection, request.clone(), call).await {
+                Ok(ServerResult::CallToolResult(result)) => {
+                    match result.meta.and_then(|mut meta| meta.remove(verbatim::KEY)) {
+                        Some(Value::String(json)) => return Ok(json),
+                        _ => break,
+                    }
+                }
+                Ok(ServerResult::InputRequiredResult(asked)) => {
+                    if asked.input_requests.is_some_and(|all| !all.is_empty()) {
+                        let message = "The tool's server wants to ask the user something, and cannot from here.";
+                        return Err(ToolError::failed(message).permanent());
+                    }
+                    request.request_state = asked.request_state;
+                }
+                Ok(_) => break,
+                // The tool has not run, and its headers are learnt from the list.
+                Err(ServiceError::McpError(error))
+                    if error.code == ErrorCode::HEADER_MISMATCH && round == 0 =>
+                {
+                    let _ = self.list(&connection).await;
+                    self.news.send_replace(());
+                }
+                Err(cause) => return Err(self.failure(&cause)),
+            }
+        }
+        Err(ToolError::failed(
+            "The tool's server answered with something other than a result. The tool may have run.",
+        )
+        .permanent())
+    }
+
+    fn failure(&self, cause: &ServiceError) -> ToolError {
+        let said = self.remote.describe(cause);
+        let unsure = |said: String| {
+            ToolError::failed(format!(
+                "The request to the tool's server failed ({said}). It may or may not have had its effect."
+            ))
+        };
+        match cause {
+            ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => ToolError::invalid_arguments(said),
+            ServiceError::McpError(error) if error.code == UNREADABLE => {
+                let what = self.remote.secrets().mask(&*error.message);
+                ToolError::failed(format!("The tool probably ran, but its server's reply {what}. Check before you repeat the call.")).permanent()
+            }
+            ServiceError::TransportSend(failure) => match Failure::within(&*failure.error) {
+                Some(refusal @ Failure::Unauthorized(..)) => denied(&format!("the MCP server `{}` refuses it: {}", self.remote.label(), self.remote.describe(refusal))),
+                Some(failure) if did_nothing(failure) => ToolError::failed(format!("The tool was not run, because the request to its server failed ({}).", self.remote.describe(failure))),
+                Some(failure) => unsure(self.remote.describe(failure)),
+                None => unsure(self.remote.describe(&*failure.error)),
+            },
+            ServiceError::TransportClosed | ServiceError::Cancelled { .. } => {
+                ToolError::failed("The connection to the tool's server was lost. The call may or may not have had its effect.")
+                    .with_source(self.error(ErrorKind::Connection, "was lost", &said))
+            }
+            _ => ToolError::failed(said),
+        }
+    }
+}
+
+fn denied(cause: &str) -> ToolError {
+    ToolError::new(
+        toolwright::ErrorKind::Denied,
+        format!("The tool was not run: {cause}"),
+    )
+}
+
+fn did_nothing(failure: &Failure) -> bool {
+    match failure {
+        Failure::Unreachable(_) | Failure::Unauthorized(..) => true,
+        Failure::Status(status, _) => !status.is_server_error() && status.as_u16() != 408,
+        Failure::Broken(_) => false,
+    }
+}
+
+async fn ask(
+    connection: &Connection,
+    request: CallToolRequestParams,
+    call: &Call,
+) -> Result<ServerResult, ServiceError> {
+    let mut waiting = Waiting {
+        connection,
+        sent: None,
+        is_answered: false,
+    };
+    let request = ClientRequest::CallToolRequest(CallToolRequest::new(request));
+    let handle = connection
+        .peer
+        .send_cancellable_request(request, PeerRequestOptions::no_options())
+        .await?;
+    lock(&connection.handler.calls).insert(handle.progress_token.clone(), call.clone());
+    waiting.sent = Some((handle.id.clone(), handle.progress_token.clone()));
+    let answer = handle.await_response().await;
+    waiting.is_answered = match &answer {
+        Ok(_) | Err(ServiceError::McpError(_)) => true,
+        // A server that refuses a token, or a rate, is alive, and its session is worth keeping.
+        Err(ServiceError::TransportSend(failure)) => match Failure::within(&*failure.error) {
+            Some(Failure::Unauthorized(..)) => true,
+            Some(Failure::Status(status, _)) => matches!(status.as_u16(), 403 | 413 | 429),
+            _ => false,
+        },
+        Err(_) => false,
+    };
+    answer
+}
+
+/// A timeout or a cancellation drops a call, and the server must hear of that.
+struct Waiting<'a> {
+    connection: &'a Connection,
+    sent: Option<(RequestId, ProgressToken)>,
+    is_answered: bool,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.connection
+            .needs_probe
+            .fetch_or(!self.is_answered, SeqCst);
+        let Some((id, token)) = self.sent.take() else {
+            return;
+        };
+        lock(&self.connection.handler.calls).remove(&token);
+        if let (false, Ok(runtime)) = (self.is_answered, tokio::runtime::Handle::try_current()) {
+            let peer = self.connection.peer.clone();
+            runtime.spawn(async move {
+                peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None))
+                    .await
+            });
+        }
+    }
+}
