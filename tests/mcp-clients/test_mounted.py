@@ -121,6 +121,9 @@ class Mounted(unittest.TestCase):
         for tool in tools.values():
             # It promises tasks, which we do not pass on.
             tool.pop("execution", None)
+        # fastmcp orders a schema's outer keywords by the revision, and we speak the newest to it.
+        for tool in [*tools.values(), *our_tools.values()]:
+            tool.update({key: dict(tool[key]) for key in ("inputSchema", "outputSchema") if key in tool})
         self.assertEqual({name: our_tools.get(name) for name in tools}, tools)
         for (name, _), direct, ours in zip(calls, results, our_results, strict=True):
             with self.subTest(tool=name):

@@ -277,7 +277,7 @@ async fn a_keyword_with_a_forbidden_value_reaches_no_provider_and_is_reported() 
     let member =
         json!({"$ref": "#/components/schemas/Word", "description": "A word.", "format": 7});
     let tool = echo(
-        json!({"type": "object", "properties": {"v": member}, "components": {"schemas": {"Word": word}}}),
+        json!({"type": "object", "properties": {"v": member}, "required": ["v"], "components": {"schemas": {"Word": word}}}),
     );
     for dialect in Dialect::ALL
         .iter()
