@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-/// How far a tool has come, for [`Call::report`].
+/// How far a tool has come, for [`Call::report`](crate::Call::report).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Progress {

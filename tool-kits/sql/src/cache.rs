@@ -25,6 +25,7 @@ const COARSE_CLOCK_TICK: Duration = Duration::from_secs(2);
 pub(crate) struct Cache {
     pub(crate) folder: Arc<Folder>,
     /// It tells this cache's tables in PostgreSQL from those of others.
+    #[cfg_attr(not(feature = "postgres-no-provider"), expect(dead_code))]
     pub(crate) id: String,
 }
 

@@ -1,4 +1,4 @@
-"""Answers each call with the line that its argument `line` gives, with @ID for the id. Its first argument is its list."""
+"""Answers each call with its argument `line`, with @ID for the id. The first command-line argument is its list."""
 
 import json
 import sys
