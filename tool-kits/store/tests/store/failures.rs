@@ -234,25 +234,39 @@ async fn a_new_file_is_its_owners_alone() {
     );
 }
 
+fn hang_up(database: &str) {
+    Database::server().run(&format!(
+        "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '{database}'"
+    ));
+}
+
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs the server that `scripts/test postgres` starts"]
-async fn a_postgres_server_that_goes_away_is_found_again() {
+async fn a_postgres_server_that_hangs_up_is_connected_to_again() {
+    let store = Database::postgres("hangs_up").open().await;
+    let tools = store
+        .attach(Registry::builder().tool(echo()))
+        .build()
+        .unwrap();
+    assert!(history(&store, Filter::new()).await.is_empty());
+    hang_up("hangs_up");
+    assert!(!tools.call("echo", "{}").await.is_error());
+    assert_eq!(history(&store, Filter::new()).await.len(), 1);
+}
+
+/// A pooler that was refused holds its clients back for a time of its own choosing.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the server that `scripts/test postgres` starts"]
+async fn directly_a_postgres_server_that_goes_away_is_found_again() {
     let store = Database::postgres("goes_away").open().await;
     let tools = store
         .attach(Registry::builder().tool(echo()))
         .build()
         .unwrap();
-    let hang_up = || {
-        Database::server()
-            .run("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = 'goes_away'")
-    };
     assert!(history(&store, Filter::new()).await.is_empty());
-    hang_up();
-    assert!(!tools.call("echo", "{}").await.is_error());
-    assert_eq!(history(&store, Filter::new()).await.len(), 1);
 
     Database::server().run("ALTER DATABASE goes_away ALLOW_CONNECTIONS false");
-    hang_up();
+    hang_up("goes_away");
     assert_error(
         &tools.call("echo", "{}").await,
         ErrorKind::Denied,
@@ -261,7 +275,7 @@ async fn a_postgres_server_that_goes_away_is_found_again() {
     Database::server().run("ALTER DATABASE goes_away ALLOW_CONNECTIONS true");
     let _ = store.flush().await;
     assert!(!tools.call("echo", "{}").await.is_error());
-    assert_eq!(history(&store, Filter::new()).await.len(), 3);
+    assert_eq!(history(&store, Filter::new()).await.len(), 2);
 }
 
 #[tokio::test(flavor = "multi_thread")]
