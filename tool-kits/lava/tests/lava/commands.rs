@@ -35,10 +35,7 @@ async fn filled(database: Database) -> (Lava, Database) {
         database.execute(statement).await.unwrap();
     }
     database
-        .load(toolwright_sql::TableFile::from_bytes(
-            "group_note.csv",
-            "ID,Text\n4,first",
-        ))
+        .import(toolwright_sql::TableFile::from_bytes("group_note.csv","ID,Text\n4,first"), None)
         .await
         .unwrap();
     (lava().with_database(database.clone()), database)
@@ -200,12 +197,8 @@ async fn rows_are_written((lava, database): (Lava, Database)) {
         {% deletemember id:'2' %}{% enddeletemember %} {{ DeleteResult.Success }}{% deletemember id:'2' %}{% enddeletemember %} {{ DeleteResult.Success }}\
         {% sql statement:'command' return:'changed' %}UPDATE member SET age = {{ n }} WHERE number = 3{% endsql %} {{ changed }}\
         {% modifygroupnote id:'0' result:'r' %}[[ property name:'Text' ]]x[[ endproperty ]]{% endmodifygroupnote %} {{ r.GroupNote.Id }}";
-    assert_eq!(
-        call(&lava, template, json!({"a": " [[ x ]] ", "n": 9}))
-            .await
-            .to_value()["content"],
-        "4 true false 1 5"
-    );
+    let outcome = call(&lava, template, json!({"a": " [[ x ]] ", "n": 9})).await;
+    assert_eq!(outcome.to_value()["content"], "4 true false 1 5", "{outcome:?}");
     assert_eq!(
         all_rows(&database).await,
         json!([["Ada", null], ["100%", 9], [" [[ x ]] ", 9]])
