@@ -30,6 +30,11 @@ pub(super) async fn run(opened: &Opened, options: arguments::Agent, as_json: boo
     };
     let recording = Recording::new();
     if let Some(path) = &options.record {
+        if options.conversation.as_ref() == Some(path) {
+            return Err(Failure::usage(
+                "`--record` would overwrite the file of `--conversation`; give each its own",
+            ));
+        }
         // This must show before the run is paid for.
         if path.is_dir()
             || path

@@ -43,7 +43,12 @@ impl Canonical {
         self.masked().to_string()
     }
 
-    /// The same as a value.
+    /// JSON text with nothing masked.
+    pub fn text(&self) -> String {
+        self.object(|_| false).to_string()
+    }
+
+    /// With each secret masked, as a value.
     pub fn masked_value(&self) -> Value {
         self.masked().to_value()
     }

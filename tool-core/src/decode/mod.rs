@@ -152,6 +152,11 @@ impl Decoder {
         })
     }
 
+    /// Whether its schema was given, and not derived from Rust types.
+    pub fn is_supplied(&self) -> bool {
+        !self.derived
+    }
+
     /// Fills `slots`, or says all that is wrong with the arguments.
     #[inline]
     pub fn decode(

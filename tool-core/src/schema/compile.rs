@@ -43,6 +43,12 @@ struct Compiler<'a> {
     /// The schema of each rule, by id.
     queue: Vec<&'a Json>,
     referred: HashMap<&'a str, RuleId>,
+    /// The rule that is being compiled.
+    current: usize,
+    /// For each rule, those that use it.
+    users: HashMap<usize, Vec<usize>>,
+    /// The rules that have a keyword which cannot be enforced.
+    unenforced: Vec<usize>,
 }
 
 impl<'a> Compiler<'a> {
@@ -52,17 +58,27 @@ impl<'a> Compiler<'a> {
             derived,
             queue: vec![&Json::Bool(true), root],
             referred: HashMap::default(),
+            current: 0,
+            users: HashMap::default(),
+            unenforced: Vec::new(),
         };
         let mut rules = Rules::default();
         while let Some(&schema) = compiler.queue.get(rules.all.len()) {
+            compiler.current = rules.all.len();
             rules.all.push(compiler.rule(schema)?);
         }
+        super::settle::relax(&mut rules, compiler.unenforced, compiler.users);
         super::settle::settled(rules)
     }
 
     fn enqueue(&mut self, schema: &'a Json) -> RuleId {
         self.queue.push(schema);
-        RuleId(self.queue.len() - 1)
+        self.used(RuleId(self.queue.len() - 1))
+    }
+
+    fn used(&mut self, id: RuleId) -> RuleId {
+        self.users.entry(id.0).or_default().push(self.current);
+        id
     }
 
     fn enqueue_all(&mut self, schemas: &'a [Json]) -> Vec<RuleId> {
@@ -311,10 +327,10 @@ impl<'a> Compiler<'a> {
 
     fn reference(&mut self, reference: &'a str) -> Result<RuleId, String> {
         if let Some(&id) = self.referred.get(reference) {
-            return Ok(id);
+            return Ok(self.used(id));
         }
         let id = match resolve(self.root, reference) {
-            _ if reference == "#" => Rules::ROOT,
+            _ if reference == "#" => self.used(Rules::ROOT),
             Some(target) => self.enqueue(target),
             None if reference.starts_with("#/") => {
                 return Err(format!(
@@ -322,18 +338,25 @@ impl<'a> Compiler<'a> {
                     clip(reference)
                 ));
             }
-            None => Rules::ANYTHING,
+            None => {
+                self.unenforced.push(self.current);
+                return Ok(Rules::ANYTHING);
+            }
         };
         self.referred.insert(reference, id);
         Ok(id)
     }
 
-    fn regex(&self, pattern: &str) -> Result<Option<Regex>, String> {
+    fn regex(&mut self, pattern: &str) -> Result<Option<Regex>, String> {
         match Regex::new(pattern) {
             Err(error) if self.derived => Err(format!(
                 "the pattern `{pattern}` cannot be enforced: {error}"
             )),
-            compiled => Ok(compiled.ok()),
+            Err(_) => {
+                self.unenforced.push(self.current);
+                Ok(None)
+            }
+            Ok(regex) => Ok(Some(regex)),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Works out, for each compiled rule, what depends on the rules around it.
 
+use foldhash::HashMap;
+
 use super::rules::{Others, Rule, RuleId, Rules, Types, Union};
 use crate::json::Json;
 
@@ -28,6 +30,35 @@ pub(super) fn settled(mut rules: Rules) -> Result<Rules, String> {
         overlap,
         ..rules
     })
+}
+
+/// A rule with a keyword that cannot be enforced takes too much, and so do those that use it. Where fitting such a rule
+/// counts against a value, a valid one would be refused, so that demand is dropped.
+pub(super) fn relax(
+    rules: &mut Rules,
+    mut unenforced: Vec<usize>,
+    mut users: HashMap<usize, Vec<usize>>,
+) {
+    let mut is_loose = vec![false; rules.all.len()];
+    while let Some(id) = unenforced.pop() {
+        is_loose[id] = true;
+        unenforced.extend(users.remove(&id).unwrap_or_default());
+    }
+    for rule in &mut rules.all {
+        rule.not.take_if(|not| is_loose[not.0]);
+        for union in &mut rule.unions {
+            union.exclusive &= !union.branches.iter().any(|branch| is_loose[branch.0]);
+        }
+        if let Some(condition) = rule
+            .condition
+            .take_if(|condition| is_loose[condition.test.0])
+        {
+            rule.unions.push(Union {
+                branches: vec![condition.then, condition.otherwise],
+                exclusive: false,
+            });
+        }
+    }
 }
 
 /// Returns how many rules are stacked on this one.

@@ -63,7 +63,7 @@ impl Flaw {
             Self::Empty => "the model's reply is empty; if the server dropped a call, check its tool parser, or use another model".to_owned(),
             Self::CallAsText => "the model wrote a call as text, which is never run; switch on the server's tool parser, or use a model that is better with tools".to_owned(),
             Self::Garbled(Some(reason)) => format!("the provider refused the model's call ({reason}); simplify the tools' schemas"),
-            Self::Garbled(None) => "the provider says that the model's turn is malformed; simplify the tools' schemas".to_owned(), });
+            Self::Garbled(None) => "the provider ended the model's turn early, or says that it is malformed; check the server's log, or simplify the tools' schemas".to_owned(), });
         error.0.refused = Some(Refused::ModelsCall);
         error
     }

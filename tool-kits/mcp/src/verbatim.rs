@@ -67,3 +67,21 @@ pub(crate) fn unpack_result(json: &str) -> Option<Box<RawValue>> {
 pub(crate) fn member<T: serde::de::DeserializeOwned>(members: &Members, name: &str) -> Option<T> {
     serde_json::from_str(members.get(name)?.get()).ok()
 }
+
+/// The JSON of a message to a server, with the arguments that its `_meta` carries put in place.
+#[cfg(feature = "client-no-provider")]
+pub(crate) fn outgoing(message: &rmcp::model::ClientJsonRpcMessage) -> serde_json::Result<Vec<u8>> {
+    let json = serde_json::to_vec(message)?;
+    let unpacked = || {
+        let mut message: Members = serde_json::from_slice(&json).ok()?;
+        let mut params: Members = member(&message, "params")?;
+        let mut meta: Members = member(&params, "_meta")?;
+        let arguments = RawValue::from_string(member(&meta, KEY)?).ok()?;
+        meta.remove(KEY);
+        params.insert("arguments".to_owned(), arguments);
+        params.insert("_meta".to_owned(), to_raw_value(&meta).ok()?);
+        message.insert("params".to_owned(), to_raw_value(&params).ok()?);
+        serde_json::to_vec(&message).ok()
+    };
+    Ok(unpacked().unwrap_or(json))
+}

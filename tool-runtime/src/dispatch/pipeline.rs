@@ -51,8 +51,9 @@ impl Pipelines {
     pub(crate) fn new(entry: &Entry, settings: &Settings) -> Self {
         let pipeline = |parts: &[&[Configured]]| {
             let stages: Vec<_> = parts.concat().into_iter().flatten().collect();
-            let reads_arguments =
-                entry.is_remote || stages.iter().any(|stage| stage.reads_arguments());
+            let reads_arguments = entry.is_remote
+                || entry.decoder.is_supplied()
+                || stages.iter().any(|stage| stage.reads_arguments());
             Pipeline {
                 stages,
                 reads_arguments,

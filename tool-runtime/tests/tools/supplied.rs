@@ -365,3 +365,22 @@ fn advice_is_in_the_tools_own_terms() {
         assert_says(toolwright::check([tool], &[]), &[advice]);
     }
 }
+
+#[tokio::test]
+async fn a_keyword_that_cannot_be_enforced_refuses_nothing_wherever_it_stands() {
+    for unenforced in [
+        json!({"pattern": "^(?=b)"}),
+        json!({"$ref": "https://example.com/b.json"}),
+    ] {
+        for schema in [
+            json!({"not": unenforced}),
+            json!({"oneOf": [{"allOf": [unenforced]}, {"const": "a"}]}),
+            json!({"if": unenforced, "then": {"minLength": 5}}),
+        ] {
+            let outcome = registry([taking(schema.clone())])
+                .call("echo", r#"{"v":"a"}"#)
+                .await;
+            assert_eq!(outcome.text(), r#"{"v":"a"}"#, "{schema}");
+        }
+    }
+}

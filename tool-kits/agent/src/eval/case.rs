@@ -1,4 +1,4 @@
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use toolwright::Session;
 
@@ -18,12 +18,28 @@ pub struct Case {
 #[serde(deny_unknown_fields)]
 pub(super) struct Expected {
     pub(super) tool: String,
-    #[serde(default = "no_arguments")]
+    #[serde(default = "no_arguments", deserialize_with = "with_dates_as_text")]
     arguments: Value,
 }
 
 fn no_arguments() -> Value {
     Map::new().into()
+}
+
+/// TOML has dates of its own, and a model sends them as text.
+fn with_dates_as_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
+    fn respell(value: &mut Value) {
+        if let Some(date) = value.get_mut("$__toml_private_datetime") {
+            *value = date.take();
+        } else if let Value::Object(members) = value {
+            members.values_mut().for_each(respell);
+        } else if let Value::Array(items) = value {
+            items.iter_mut().for_each(respell);
+        }
+    }
+    let mut value = Value::deserialize(deserializer)?;
+    respell(&mut value);
+    Ok(value)
 }
 
 impl Case {
@@ -68,7 +84,15 @@ impl Case {
                 ))
             })?;
             let schema = tool.spec().input_schema().to_value();
-            let is_closed = schema["additionalProperties"] == false;
+            let is_closed = match schema.get("additionalProperties") {
+                Some(others) => others == false,
+                None => {
+                    schema.get("properties").is_some()
+                        && ["patternProperties", "allOf", "anyOf", "oneOf", "if", "$ref"]
+                            .iter()
+                            .all(|keyword| schema.get(keyword).is_none())
+                }
+            };
             if let Some(unknown) = arguments
                 .keys()
                 .find(|key| is_closed && schema["properties"].get(key).is_none())
@@ -107,5 +131,20 @@ fn includes(actual: &Value, expected: &Value) -> bool {
             actual.as_f64() == expected.as_f64()
         }
         _ => actual == expected,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_toml_date_is_met_by_its_text() {
+        let expected: Expected =
+            toml::from_str("tool = 'book'\narguments = { days = [2026-03-01] }").unwrap();
+        assert!(expected.is_met_by("book", &json!({"days": ["2026-03-01"]})));
+        assert!(!expected.is_met_by("book", &json!({"days": ["2026-03-02"]})));
     }
 }

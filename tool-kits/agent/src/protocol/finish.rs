@@ -40,7 +40,7 @@ const GARBLED: [&str; 9] = [
 ];
 
 /// A turn is complete unless its reason says otherwise.
-pub(super) fn from_reason(reason: &str) -> Finish {
+pub(crate) fn from_reason(reason: &str) -> Finish {
     let mut letters = reason.to_ascii_lowercase();
     letters.retain(|c| c.is_ascii_alphabetic());
     let has_any = |words: &[&str]| words.iter().any(|word| letters.contains(word));

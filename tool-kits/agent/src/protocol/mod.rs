@@ -4,7 +4,7 @@ mod calls;
 mod chat;
 mod exchange;
 pub(crate) mod fields;
-mod finish;
+pub(crate) mod finish;
 mod gemini;
 pub(crate) mod history;
 mod messages;

@@ -220,3 +220,69 @@ async fn a_stream_with_a_mark_at_its_end_needs_no_reason() {
         .unwrap();
     assert_eq!(heard.story(), "Hello.<turn>");
 }
+
+#[tokio::test]
+async fn a_new_id_on_each_fragment_is_still_one_call() {
+    for events in [
+        vec![
+            fragment(0, "c1", "add", ""),
+            fragment(0, "c2", "add", WHOLE),
+        ],
+        vec![
+            fragment(0, "c1", "add", ""),
+            fragment(0, "c2", "", &WHOLE[..5]),
+            fragment(0, "c3", "", &WHOLE[5..]),
+        ],
+    ] {
+        assert_eq!(
+            texts(&run(Protocol::Chat, done(&events)).await),
+            ["3"],
+            "{events:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_may_be_cut_off_is_not_run() {
+    let ending = |reason: &str| chat_chunk(json!({}), &json!(reason));
+    let overruled = [
+        fragment(0, "c1", "add", WHOLE),
+        ending("length"),
+        ending("tool_calls"),
+    ];
+    let only_named = [fragment(0, "c1", "add", "")];
+    for events in [&overruled[..], &only_named] {
+        assert!(
+            run(Protocol::Chat, done(events)).await.calls().is_empty(),
+            "{events:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn blocks_at_one_index_are_all_kept() {
+    let mut events = vec![json!({"type": "message_start", "message": {"role": "assistant"}})];
+    for (id, arguments) in [("c1", WHOLE), ("c2", r#"{"a":7}"#)] {
+        events.push(json!({"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use", "id": id, "name": "add", "input": {}}}));
+        events.push(json!({"type": "content_block_delta", "index": 0, "delta": {"type": "input_json_delta", "partial_json": arguments}}));
+    }
+    events.push(json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}}));
+    assert_eq!(
+        texts(&run(Protocol::Messages, Reply::stream(&events)).await),
+        ["3", "7"]
+    );
+}
+
+#[tokio::test]
+async fn streamed_arguments_count_when_the_finished_item_has_none() {
+    let item = json!({"type": "function_call", "id": "f1", "call_id": "c1", "name": "add", "arguments": ""});
+    let events = [
+        json!({"type": "response.function_call_arguments.delta", "output_index": 0, "delta": WHOLE}),
+        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
+        json!({"type": "response.completed", "response": {"output": [item]}}),
+    ];
+    assert_eq!(
+        texts(&run(Protocol::Responses, Reply::stream(&events)).await),
+        ["3"]
+    );
+}

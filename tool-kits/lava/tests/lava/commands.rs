@@ -35,7 +35,10 @@ async fn filled(database: Database) -> (Lava, Database) {
         database.execute(statement).await.unwrap();
     }
     database
-        .import(toolwright_sql::TableFile::from_bytes("group_note.csv","ID,Text\n4,first"), None)
+        .import(
+            toolwright_sql::TableFile::from_bytes("group_note.csv", "ID,Text\n4,first"),
+            None,
+        )
         .await
         .unwrap();
     (lava().with_database(database.clone()), database)
@@ -198,7 +201,11 @@ async fn rows_are_written((lava, database): (Lava, Database)) {
         {% sql statement:'command' return:'changed' %}UPDATE member SET age = {{ n }} WHERE number = 3{% endsql %} {{ changed }}\
         {% modifygroupnote id:'0' result:'r' %}[[ property name:'Text' ]]x[[ endproperty ]]{% endmodifygroupnote %} {{ r.GroupNote.Id }}";
     let outcome = call(&lava, template, json!({"a": " [[ x ]] ", "n": 9})).await;
-    assert_eq!(outcome.to_value()["content"], "4 true false 1 5", "{outcome:?}");
+    assert_eq!(
+        outcome.to_value()["content"],
+        "4 true false 1 5",
+        "{outcome:?}"
+    );
     assert_eq!(
         all_rows(&database).await,
         json!([["Ada", null], ["100%", 9], [" [[ x ]] ", 9]])

@@ -25,7 +25,6 @@ impl Client {
     pub(super) async fn call(
         self: &Arc<Self>,
         name: &str,
-        arguments: Value,
         call: &Call,
     ) -> Result<String, ToolError> {
         let connection = self
@@ -36,7 +35,14 @@ impl Client {
                 _ => ToolError::failed(format!("The tool was not run: {error}")),
             })?;
         let mut request = CallToolRequestParams::new(name.to_owned());
-        request.arguments = serde_json::from_value(arguments).ok();
+        let arguments = call.exact_arguments().ok_or_else(|| {
+            ToolError::failed("The tool was not run, because its arguments are lost.").permanent()
+        })?;
+        // rmcp takes the values of headers from these.
+        request.arguments = serde_json::from_str(&arguments).ok();
+        request
+            .meta_or_default()
+            .insert(verbatim::KEY.to_owned(), arguments.into());
         if let Some(trace) = TraceContext::current() {
             request.set_traceparent(trace.traceparent());
             if let Some(state) = trace.tracestate() {

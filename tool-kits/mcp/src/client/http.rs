@@ -17,6 +17,7 @@ use rmcp::transport::streamable_http_client::{
     SseError, StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse as Reply,
 };
 use sse_stream::Sse;
+use tokio::sync::watch;
 use toolwright_common::{BoxError, http_client, with_causes};
 
 use super::events::events;
@@ -80,10 +81,15 @@ impl Failure {
 pub(super) struct Http {
     client: reqwest::Client,
     tokens: Option<Arc<Tokens>>,
+    /// Sent on when a session has expired, since the next may have other tools.
+    news: watch::Sender<()>,
 }
 
 impl Http {
-    pub(super) fn new(tokens: Option<Arc<Tokens>>) -> Result<Self, BoxError> {
+    pub(super) fn new(
+        tokens: Option<Arc<Tokens>>,
+        news: watch::Sender<()>,
+    ) -> Result<Self, BoxError> {
         // Servers redirect `/mcp` to `/mcp/`. Another origin must not be sent the headers.
         let redirects = Policy::custom(|attempt| {
             let is_same_origin = attempt
@@ -100,6 +106,7 @@ impl Http {
         Ok(Self {
             client: http_client::builder()?.redirect(redirects).build()?,
             tokens,
+            news,
         })
     }
 
@@ -147,7 +154,7 @@ impl Http {
                 .and_then(|value| value.to_str().ok());
             let Some(challenge) = Challenge::of(response.status(), header, response.url()) else {
                 if response.status() == StatusCode::NOT_FOUND && session.is_some() {
-                    return Err(Error::SessionExpired);
+                    return Err(self.session_expired());
                 }
                 return Ok(response);
             };
@@ -168,6 +175,11 @@ impl Http {
             }
             renewals += 1;
         }
+    }
+
+    fn session_expired(&self) -> Error {
+        self.news.send_replace(());
+        Error::SessionExpired
     }
 
     /// Whether the server opens a stream as the HTTP+SSE transport of 2024-11-05 does.
@@ -195,17 +207,18 @@ impl StreamableHttpClient for Http {
         _: Option<String>,
         headers: Headers,
     ) -> Result<Reply, Error> {
-        let body = serde_json::to_vec(&message)?;
+        let body = crate::verbatim::outgoing(&message)?;
         let response = self
             .send(Method::POST, &url, session.as_deref(), headers, Some(body))
             .await?;
         let status = response.status();
+        let had_session = session.is_some();
         let session = response
             .headers()
             .get(SESSION_HEADER)
             .and_then(|id| Some(id.to_str().ok()?.to_owned()));
         let request = match message {
-            JsonRpcMessage::Request(request) if !matches!(status.as_u16(), 202 | 204) => request,
+            JsonRpcMessage::Request(request) => request,
             _ if status.is_success() => return Ok(Reply::Accepted),
             _ => return Err(Error::Client(Failure::Status(status, String::new()))),
         };
@@ -225,8 +238,26 @@ impl StreamableHttpClient for Http {
                 .trim()
                 .to_owned()
         };
+        // Servers on the TypeScript SDK's examples refuse a session that they have lost with 400.
+        if status == StatusCode::BAD_REQUEST
+            && had_session
+            && quoted().to_lowercase().contains("session")
+        {
+            return Err(self.session_expired());
+        }
         let message = match incoming::read(&body) {
-            Incoming::Message(message) if status.is_success() => *message,
+            Incoming::Message(message) if status.is_success() => match *message {
+                JsonRpcMessage::Response(response)
+                    if response.id.to_string() == request.id.to_string() =>
+                {
+                    JsonRpcMessage::Response(response)
+                }
+                _ => error(incoming::unreadable("answers another request"), request.id),
+            },
+            _ if status.is_success() && body.is_empty() => error(
+                incoming::unreadable(&format!("is empty (HTTP {status})")),
+                request.id,
+            ),
             Incoming::Stray(_, stated) if status != StatusCode::FORBIDDEN => {
                 error(stated, request.id)
             }

@@ -59,6 +59,12 @@ pub(super) async fn read(peer: &Peer<RoleClient>) -> Result<Listing, ListFailure
         if declarations.len() > MOST_TOOLS || bytes > MOST_LIST_BYTES {
             break;
         }
+        if page.has_odd_cursor {
+            listing.problems.push(format!(
+                "the server's list may go on after {} tools, but its cursor is not a string",
+                listing.tools.len()
+            ));
+        }
         match page.next {
             Some(next) if cursors.insert(next.clone()) => cursor = Some(next),
             Some(next) if !next.is_empty() => {
@@ -111,6 +117,7 @@ struct Page {
     /// The names of those that rmcp has not dropped.
     accepted: HashSet<String>,
     next: Option<String>,
+    has_odd_cursor: bool,
 }
 
 /// `Peer::list_tools` is not used, because it may answer from a cache.
@@ -138,5 +145,7 @@ async fn page(peer: &Peer<RoleClient>, cursor: Option<String>) -> Result<Page, S
             .map(|tool| tool.name.to_string())
             .collect(),
         next: member(&members, "nextCursor"),
+        has_odd_cursor: members.contains_key("nextCursor")
+            && member::<Option<String>>(&members, "nextCursor").is_none(),
     })
 }

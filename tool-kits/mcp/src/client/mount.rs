@@ -106,6 +106,17 @@ fn marked(server: &str, prefix: &str, text: &str) -> Arc<str> {
     format!("The MCP server `{server}` says this of its own tools{tools}:\n<server-instructions>\n{text}\n</server-instructions>").into()
 }
 
+/// The arguments are sent as text, since a `Value` would round long numbers.
+#[derive(toolwright::schemars::JsonSchema)]
+#[schemars(crate = "toolwright::schemars")]
+struct Unread {}
+
+impl<'de> serde::Deserialize<'de> for Unread {
+    fn deserialize<D: serde::Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Ok(Self {})
+    }
+}
+
 fn mounted_tool(
     client: &Arc<Client>,
     remote_name: &str,
@@ -135,14 +146,11 @@ fn mounted_tool(
 
     let trusts_hints = client.remote.trusts_hints;
     let target = Arc::new((client.clone(), remote_name.to_owned()));
-    let run = move |arguments: Value, call| {
+    let run = move |_: Unread, call| {
         let target = target.clone();
         async move {
             let (client, name) = &*target;
-            Ok(outcome::of(
-                client.call(name, arguments, &call).await?,
-                &client.remote,
-            ))
+            Ok(outcome::of(client.call(name, &call).await?, &client.remote))
         }
     };
     let mut tool = Tool::from_fn(name, purpose, run)

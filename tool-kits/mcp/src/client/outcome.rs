@@ -14,9 +14,14 @@ use crate::verbatim::{Members, member};
 const MOST_UNKNOWN_BYTES: usize = 4096;
 
 pub(super) fn of(json: String, remote: &Remote) -> Outcome {
-    let is_error = |members: &Members| member(members, "isError") == Some(true);
     let read = |json: &str| serde_json::from_str::<Members>(json).unwrap_or_default();
     let members = read(&json);
+    if let Some(what) = not_a_result(&json, &members) {
+        let message = format!(
+            "The tool's server answered with {what}, and not with a result. Check before you repeat the call."
+        );
+        return ToolError::failed(message).permanent().into();
+    }
     let secrets = if is_error(&members) {
         remote.secrets()
     } else {
@@ -42,7 +47,9 @@ pub(super) fn of(json: String, remote: &Remote) -> Outcome {
     ) {
         (Some(blocks), _) => blocks.iter().for_each(|block| content.add(block)),
         (None, Some(only)) => content.add(only),
-        (None, None) if structured.is_none() && !is_error(&members) => {
+        (None, None)
+            if structured.is_none() && (members.contains_key("error") || !is_error(&members)) =>
+        {
             content.texts.push(masked.clone())
         }
         (None, None) => {}
@@ -64,6 +71,31 @@ pub(super) fn of(json: String, remote: &Remote) -> Outcome {
         outcome.with_mcp_result(masked)
     } else {
         outcome
+    }
+}
+
+/// Servers spell the flag in many ways, and some put an `error` in place of the content.
+fn is_error(members: &Members) -> bool {
+    let is_set = |name: &str| {
+        members.get(name).is_some_and(|value| {
+            !matches!(
+                &*value.get().trim_matches('"').to_lowercase(),
+                "false" | "null" | "0" | ""
+            )
+        })
+    };
+    is_set("isError")
+        || is_set("is_error")
+        || (is_set("error") && !is_set("content") && !is_set("structuredContent"))
+}
+
+fn not_a_result(json: &str, members: &Members) -> Option<&'static str> {
+    let is_task = member::<String>(members, "resultType").is_some_and(|kind| kind == "task")
+        || (members.contains_key("task") && !members.contains_key("content"));
+    if is_task {
+        Some("a task that may still be running")
+    } else {
+        (json == "null").then_some("null")
     }
 }
 

@@ -89,7 +89,7 @@ impl Transport<RoleClient> for Process {
         }
         let input = self.input.clone();
         async move {
-            let mut line = serde_json::to_vec(&message)?;
+            let mut line = crate::verbatim::outgoing(&message)?;
             line.push(b'\n');
             let mut input = input.lock().await;
             input

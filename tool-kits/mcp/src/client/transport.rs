@@ -6,15 +6,16 @@ use std::process::Command;
 use std::sync::Arc;
 
 use http::{HeaderName, HeaderValue, Uri};
+use rmcp::RoleClient;
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{ClientHandler, RoleClient};
 use toolwright::Secrets;
 use toolwright_common::{BoxError, credentials};
 
 use super::Remote;
+use super::handler::Handler;
 use super::http::{Failure, Http};
 use super::incoming::UNREADABLE;
 use super::oauth::Challenge;
@@ -65,10 +66,10 @@ impl<E: Into<BoxError>> From<E> for NoConnection {
 }
 
 impl Remote {
-    pub(super) async fn connect<H: ClientHandler + Clone>(
+    pub(super) async fn connect(
         &self,
-        handler: H,
-    ) -> Result<RunningService<RoleClient, H>, NoConnection> {
+        handler: Handler,
+    ) -> Result<RunningService<RoleClient, Handler>, NoConnection> {
         let newest = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::V_2026_07_28],
             legacy_version: Some(ProtocolVersion::V_2025_11_25),
@@ -77,7 +78,10 @@ impl Remote {
             // Some older servers die, or answer 500, when the first request is not `initialize`.
             Err(NoConnection {
                 challenge: None, ..
-            }) => self.open(handler, ClientLifecycleMode::Initialize).await,
+            }) => {
+                self.open(handler.clone(), ClientLifecycleMode::Initialize)
+                    .await
+            }
             connected => connected,
         };
         if let (
@@ -86,7 +90,7 @@ impl Remote {
             }),
             Address::Url(url),
         ) = (&connected, &self.address)
-            && Http::new(self.tokens.clone())?
+            && Http::new(self.tokens.clone(), handler.news.clone())?
                 .has_only_old_transport(url, self.header_map()?)
                 .await
         {
@@ -95,11 +99,11 @@ impl Remote {
         connected
     }
 
-    async fn open<H: ClientHandler>(
+    async fn open(
         &self,
-        handler: H,
+        handler: Handler,
         mode: ClientLifecycleMode,
-    ) -> Result<RunningService<RoleClient, H>, NoConnection> {
+    ) -> Result<RunningService<RoleClient, Handler>, NoConnection> {
         let connected = match &self.address {
             Address::Command(command) => {
                 handler
@@ -119,7 +123,7 @@ impl Remote {
                 let config = StreamableHttpClientTransportConfig::with_uri(&**url)
                     .custom_headers(self.header_map()?);
                 let transport = StreamableHttpClientTransport::with_client(
-                    Http::new(self.tokens.clone())?,
+                    Http::new(self.tokens.clone(), handler.news.clone())?,
                     config,
                 );
                 handler.serve_with_lifecycle(transport, mode).await

@@ -157,3 +157,55 @@ async fn a_server_with_only_the_old_transport_is_named_as_such() {
         &["old HTTP+SSE transport"],
     );
 }
+
+#[tokio::test]
+async fn a_cursor_that_is_no_string_is_reported() {
+    let (url, _) = scripted(|_, _| Some(json!({"tools": [listed("one")], "nextCursor": 2}))).await;
+    let mount = Remote::http(url).mount("").await.unwrap();
+    assert_eq!(names(&mount), ["one"]);
+    assert!(mount.problems()[0].contains("not a string"));
+}
+
+#[tokio::test]
+async fn a_lost_session_is_opened_again_and_its_list_is_read() {
+    use axum::http::{HeaderMap, StatusCode};
+    use axum::response::IntoResponse;
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    for refusal in [StatusCode::NOT_FOUND, StatusCode::BAD_REQUEST] {
+        let boots = std::sync::Arc::new(AtomicUsize::new(1));
+        let counted = boots.clone();
+        let answer = move |boot: String, headers: HeaderMap, body: String| async move {
+            let message: serde_json::Value = serde_json::from_str(&body).unwrap_or_default();
+            let is_known = headers.get("mcp-session-id").is_some_and(|id| *id == boot);
+            let result = match message["method"].as_str() {
+                Some("initialize") => {
+                    json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "a", "version": "1"}})
+                }
+                None => return StatusCode::METHOD_NOT_ALLOWED.into_response(),
+                _ if !is_known => return (refusal, "No valid session ID provided").into_response(),
+                Some("tools/list") => {
+                    json!({"tools": [listed("one"), listed(&format!("boot{boot}"))]})
+                }
+                Some("tools/call") => json!({"content": [{"type": "text", "text": boot}]}),
+                _ => return StatusCode::ACCEPTED.into_response(),
+            };
+            let reply = json!({"jsonrpc": "2.0", "id": message["id"], "result": result});
+            ([("mcp-session-id", boot)], reply.to_string()).into_response()
+        };
+        let url = test_support::http::serve(axum::Router::new().fallback(move |headers, body| {
+            answer(counted.load(SeqCst).to_string(), headers, body)
+        }))
+        .await;
+        let mount = Remote::http(url).mount("").await.unwrap();
+        let tools = registry(mount.clone());
+        let restart = async {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            boots.store(2, SeqCst);
+            tools.call("one", "{}").await
+        };
+        let (changed, outcome) = tokio::join!(mount.changed(), restart);
+        assert_eq!(outcome.text(), "2");
+        assert_eq!(names(&changed), ["one", "boot2"]);
+    }
+}

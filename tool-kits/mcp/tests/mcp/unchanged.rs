@@ -332,3 +332,63 @@ async fn a_servers_instructions_reach_the_callers_who_have_its_tools_marked_with
         assert_eq!(wire.read().await["result"]["instructions"], expected);
     }
 }
+
+#[tokio::test]
+async fn a_failure_or_no_result_is_never_a_success() {
+    let declined = r#""content":[{"type":"text","text":"declined"}]"#;
+    for tools in every_way().await {
+        for (result, says) in [
+            (format!(r#"{{{declined},"isError":"true"}}"#), "declined"),
+            (format!(r#"{{{declined},"isError":1}}"#), "declined"),
+            (r#"{"error":"declined"}"#.to_owned(), "declined"),
+            (
+                r#"{"task":{"taskId":"7","status":"working"}}"#.to_owned(),
+                "still be running",
+            ),
+            ("null".to_owned(), "null"),
+        ] {
+            assert_error(
+                &say(&tools, &reply(&result)).await,
+                ErrorKind::Failed,
+                &[says],
+            );
+        }
+        let line = reply(&format!(r#"{{{declined},"isError":"false"}}"#));
+        assert!(!say(&tools, &line).await.is_error());
+    }
+}
+
+#[tokio::test]
+async fn an_empty_reply_or_one_to_another_request_is_a_prompt_error() {
+    let tools = registry(over_http(false).await.mount("").await.unwrap());
+    assert_error(&say(&tools, "").await, ErrorKind::Failed, &["is empty"]);
+    let line = reply(r#"{"content":[]}"#).replace("@ID", "999");
+    assert_error(
+        &say(&tools, &line).await,
+        ErrorKind::Failed,
+        &["another request"],
+    );
+}
+
+#[tokio::test]
+async fn arguments_keep_their_digits_and_their_order() {
+    let echo = async |body: String| {
+        let message: Value = serde_json::from_str(&body).unwrap_or_default();
+        let result = match message["method"].as_str() {
+            Some("server/discover") => r#"{"resultType":"complete","ttlMs":0,"cacheScope":"private","supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}"#.to_owned(),
+            Some("tools/list") => format!(r#"{{"tools":[{SAY}]}}"#),
+            _ => json!({"content": [{"type": "text", "text": body}]}).to_string(),
+        };
+        reply(&result).replace("@ID", &message["id"].to_string())
+    };
+    let remote = Remote::http(serve(axum::Router::new().fallback(echo)).await);
+    let arguments = format!(r#"{{"line":{RANKED}}}"#);
+    let sent = registry(remote.mount("").await.unwrap())
+        .call("say", &arguments)
+        .await
+        .into_text();
+    assert!(
+        sent.contains(&format!(r#""arguments":{arguments}"#)) && !sent.contains("verbatim"),
+        "{sent}"
+    );
+}

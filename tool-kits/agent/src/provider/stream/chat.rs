@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use super::arguments::Arguments;
 use super::{Assembler, overlay, reasoning};
 use crate::protocol::fields::{Fields, Raw};
-use crate::protocol::{MOST_ITEMS, too_many_items};
-use crate::{Error, Query};
+use crate::protocol::{MOST_ITEMS, finish, too_many_items};
+use crate::{Error, Finish, Query};
 
 const MOST_KEYS: usize = 64;
 /// Some gateways list an entry for each token of reasoning.
@@ -18,6 +18,8 @@ pub(super) struct Chat {
     others: Fields,
     calls: Vec<Call>,
     finish_reason: Option<String>,
+    /// The last call is of a tool that takes arguments, and none has come yet.
+    awaits_arguments: bool,
     usage: Fields,
 }
 
@@ -39,10 +41,17 @@ impl Assembler for Chat {
         else {
             return Ok(false);
         };
-        self.finish_reason = choice
+        // Some gateways add a reason of their own after the model's, which must not hide that it was cut off.
+        if let Some(reason) = choice
             .get::<String>("finish_reason")
             .filter(|reason| !reason.is_empty())
-            .or(self.finish_reason.take());
+            && self
+                .finish_reason
+                .as_deref()
+                .is_none_or(|earlier| finish::from_reason(earlier) == Finish::Complete)
+        {
+            self.finish_reason = Some(reason);
+        }
         let delta = choice.object("delta");
         for fragment in delta.objects("tool_calls") {
             self.add_fragment(fragment)?;
@@ -53,6 +62,12 @@ impl Assembler for Chat {
         {
             self.add_fragment(Fields::default().with("function", &function))?;
         }
+        self.awaits_arguments = self.calls.last().is_some_and(|last| {
+            let mut with_its_id = self.calls.iter().filter(|call| call.id == last.id);
+            last.arguments.is_empty()
+                && (last.id.is_empty() || with_its_id.all(|call| call.arguments.is_empty()))
+                && takes_arguments(&last.name, query)
+        });
         for (key, value) in delta.0.iter().filter(|(key, value)| {
             !matches!(key.as_str(), "role" | "tool_calls" | "function_call")
                 && value.get() != "null"
@@ -84,7 +99,10 @@ impl Assembler for Chat {
     }
 
     fn finish(self: Box<Self>, is_over: bool) -> Option<Fields> {
-        let reason = self.finish_reason.or(is_over.then(String::new))?;
+        let unstated = if self.awaits_arguments { "aborted" } else { "" };
+        let reason = self
+            .finish_reason
+            .or(is_over.then(|| unstated.to_owned()))?;
         let mut message = self.others;
         self.texts
             .iter()
@@ -117,6 +135,15 @@ impl Assembler for Chat {
     }
 }
 
+fn takes_arguments(name: &str, query: &Query<'_>) -> bool {
+    let mut specs = query.tools.iter().map(|tool| tool.spec());
+    specs.find(|spec| spec.name() == name).is_some_and(|spec| {
+        spec.input_schema().to_value()["properties"]
+            .as_object()
+            .is_some_and(|members| !members.is_empty())
+    })
+}
+
 impl Chat {
     /// A fragment belongs to the latest call at its index. Some servers give every call one index, or
     /// none, so a new id starts a new call, and so does a second name once the first has its arguments.
@@ -134,10 +161,18 @@ impl Chat {
                 && (is_other
                     || (arguments.trim_start().starts_with('{') && call.arguments.is_whole()))
         };
+        // Some servers make up an id for each fragment.
+        let is_continued = |call: &Call| {
+            !arguments.is_empty()
+                && !call.arguments.is_whole()
+                && (name.is_empty() || (call.name == name && call.arguments.is_empty()))
+        };
+        let latest = self.calls.iter().rposition(is_at_index);
         let known = self
             .calls
             .iter()
-            .rposition(|call| is_at_index(call) && is_same(call));
+            .rposition(|call| is_at_index(call) && is_same(call))
+            .or(latest.filter(|&position| is_continued(&self.calls[position])));
         // A call that comes again without its id must still be known as a repeat.
         let id = match known.map(|position| &self.calls[position]) {
             Some(call) if id.is_empty() && call.name == name => call.id.clone(),

@@ -12,7 +12,8 @@ use crate::{Error, Query};
 pub(super) struct Messages {
     message: Fields,
     usage: Fields,
-    blocks: BTreeMap<u64, Block>,
+    /// By index, and then by arrival, since some servers give every block one index.
+    blocks: BTreeMap<(u64, usize), Block>,
 }
 
 #[derive(Default)]
@@ -38,7 +39,7 @@ impl Assembler for Messages {
                 let start = event.object("content_block");
                 query.report_text(&start.text("text"));
                 self.blocks.insert(
-                    event.count("index"),
+                    (event.count("index"), self.blocks.len()),
                     Block {
                         start,
                         ..Block::default()
@@ -47,10 +48,10 @@ impl Assembler for Messages {
             }
             "content_block_delta" => {
                 let lost = || Error::bad_reply("the reply adds to a block that it never started");
-                self.blocks
-                    .get_mut(&event.count("index"))
-                    .ok_or_else(lost)?
-                    .add(&event.object("delta"), query);
+                let index = event.count("index");
+                let mut at_index = self.blocks.range_mut((index, 0)..=(index, usize::MAX));
+                let (_, block) = at_index.next_back().ok_or_else(lost)?;
+                block.add(&event.object("delta"), query);
             }
             "message_delta" => {
                 overlay(&mut self.message, event.object("delta"));

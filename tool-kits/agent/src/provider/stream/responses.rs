@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Assembler;
+use super::arguments::Arguments;
 use crate::protocol::fields::Fields;
 use crate::protocol::{MOST_ITEMS, too_many_items};
 use crate::{Error, Query};
@@ -10,6 +11,8 @@ pub(super) struct Responses {
     /// Only the copy in `output_item.done` is sure to have the whole of its encrypted content.
     items: BTreeMap<(u64, usize), Fields>,
     seen: HashSet<String>,
+    /// What was streamed for each unfinished item. Some servers do not repeat it when the item is done.
+    arguments: BTreeMap<u64, Arguments>,
     response: Option<Fields>,
 }
 
@@ -24,10 +27,24 @@ impl Assembler for Responses {
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
                 query.report_thinking(&event.text("delta"))
             }
+            "function_call_arguments.delta" if self.arguments.len() > MOST_ITEMS => {
+                return Err(too_many_items());
+            }
+            "function_call_arguments.delta" => self
+                .arguments
+                .entry(event.count("output_index"))
+                .or_default()
+                .push(&event.text("delta")),
             "output_item.done" if self.items.len() == MOST_ITEMS => return Err(too_many_items()),
             "output_item.done" => {
-                let item = event.object("item");
+                let mut item = event.object("item");
                 let is_repeat = item.raw("id").is_some() && !self.seen.insert(item.to_json());
+                if let Some(streamed) = self.arguments.remove(&event.count("output_index"))
+                    && matches!(item.arguments("arguments").trim(), "" | "{}")
+                    && !streamed.is_empty()
+                {
+                    item.set("arguments", streamed.finish());
+                }
                 if !is_repeat {
                     // Not every server numbers its items.
                     self.items
