@@ -1,4 +1,4 @@
-//! `#[tool]` on a function.
+//! `#[tool]`, `#[prompt]` or `#[resource]` on a function.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -8,6 +8,7 @@ use syn::{Attribute, Signature, Visibility};
 
 use crate::errors::Errors;
 use crate::expand::{self, Target};
+use crate::model::Kind;
 use crate::{host, parse, toolset, types, validate, warnings};
 
 /// The body stays as tokens, so that a half-typed one does not get in the way.
@@ -42,7 +43,7 @@ impl Parse for Function {
     }
 }
 
-pub(crate) fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
+pub(crate) fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStream {
     if options.to_string() == toolset::HANDLED {
         return item;
     }
@@ -57,11 +58,21 @@ pub(crate) fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
         let item = parse::strip_helpers_from_tokens(item, false);
         return quote!(#errors #item);
     };
-    let options = parse::options::tool(vec![options], &mut errors);
+    let options = parse::options::of_kind(kind, vec![options], &mut errors);
+    if kind == Kind::Resource && options.uri.is_none() && !errors.is_fatal {
+        errors.fatal(
+            &signature.ident,
+            "a resource needs its URI; write `#[resource(uri = \"docs://guide\")]`",
+        );
+    }
     let tool = parse::function(options, &attributes, &signature, &mut errors);
     validate::validate(&tool, &mut errors);
     parse::strip_helpers(&mut signature);
     let function = quote!(#(#attributes)* #visibility #signature #body);
+    if let Some(receiver) = signature.receiver().filter(|_| kind != Kind::Tool) {
+        errors.fatal(receiver, format!("a {} cannot be a method; write a function, and give it shared values with `requires(..)`", kind.name()));
+        return quote!(#errors #function);
+    }
     if let Some(receiver) = signature.receiver() {
         errors.fatal(
             receiver,
@@ -92,12 +103,17 @@ pub(crate) fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
         quote!({ #warnings #make })
     };
     let companion = format_ident!(
-        "{}_tool",
+        "{}_{}",
         signature.ident.unraw(),
+        kind.name(),
         span = signature.ident.span()
     );
     let registration = expand::registration(&tool, &quote!(#companion));
-    let doc = format!(" The tool made from `{}`.", signature.ident.unraw());
+    let doc = format!(
+        " The {} made from `{}`.",
+        kind.name(),
+        signature.ident.unraw()
+    );
     let cfgs: Vec<_> = attributes
         .iter()
         .filter(|attribute| attribute.path().is_ident("cfg"))

@@ -23,9 +23,21 @@ mod warnings;
 
 use proc_macro::TokenStream;
 
+use model::Kind;
+
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
-    function::tool(options.into(), item.into()).into()
+    function::expand(Kind::Tool, options.into(), item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn prompt(options: TokenStream, item: TokenStream) -> TokenStream {
+    function::expand(Kind::Prompt, options.into(), item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn resource(options: TokenStream, item: TokenStream) -> TokenStream {
+    function::expand(Kind::Resource, options.into(), item.into()).into()
 }
 
 #[proc_macro_attribute]

@@ -30,8 +30,32 @@ pub(crate) struct Keyed<T> {
     pub(crate) value: T,
 }
 
+/// The attribute that is on the function.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Kind {
+    #[default]
+    Tool,
+    Prompt,
+    Resource,
+}
+
+impl Kind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Tool => "tool",
+            Self::Prompt => "prompt",
+            Self::Resource => "resource",
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct ToolOptions {
+    pub(crate) kind: Kind,
+    pub(crate) uri: Option<LitStr>,
+    pub(crate) media_type: Option<LitStr>,
+    /// Each argument, with the function that suggests its values.
+    pub(crate) completions: Vec<Keyed<Expr>>,
     pub(crate) krate: Option<Path>,
     pub(crate) name: Option<LitStr>,
     pub(crate) title: Option<Expr>,

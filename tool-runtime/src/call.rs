@@ -1,6 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::context::ContextValue;
@@ -9,7 +10,7 @@ use crate::registry::Entry;
 use crate::task::ExistingTask;
 use crate::{
     Arguments, Artifacts, Caller, ErrorKind, Event, Origin, Outcome, Progress, Request, ToolError,
-    ToolSpec, id,
+    ToolKind, ToolSpec, id,
 };
 
 /// The running call. A `#[tool]` gets it through a parameter `#[call] call: &Call`.
@@ -67,6 +68,38 @@ impl Call {
         &self.state.origin
     }
 
+    /// Whether it is used as a tool, a prompt or a resource.
+    pub fn kind(&self) -> ToolKind {
+        self.state.options.kind
+    }
+
+    /// A member of the `_meta` of the MCP request. The client wrote it, so it proves nothing. A call that reads it is not cached.
+    pub fn meta(&self, key: &str) -> Option<Value> {
+        self.state.note_use_of_request();
+        let json = self
+            .with_outer_calls()
+            .find_map(|call| call.state.options.meta.as_deref())?;
+        serde_json::from_str::<Value>(json)
+            .ok()?
+            .get_mut(key)
+            .map(Value::take)
+    }
+
+    /// A header of the HTTP request, if the server was told to show it to tools. A call that reads one is not cached.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.state.note_use_of_request();
+        let mut headers = self
+            .with_outer_calls()
+            .flat_map(|call| &call.state.options.headers);
+        headers
+            .find(|(own, _)| own.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
+    }
+
+    pub(crate) fn with_outer_calls(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.state.outer_calls())
+    }
+
     /// A key for a service that must not act twice. Retries share it, as do requests with the same
     /// [key](Request::with_idempotency_key) from the same caller to the same tool.
     pub fn idempotency_key(&self) -> String {
@@ -95,12 +128,13 @@ impl Call {
         self.attempt.number
     }
 
-    /// When this attempt will be given up.
+    /// When this attempt will be given up. It moves while the user is [asked](Self::ask).
     pub fn deadline(&self) -> Option<Instant> {
         self.attempt
             .deadline()
             .into_iter()
             .chain(self.state.options.deadline)
+            .chain(self.state.options.parent.as_ref().and_then(Self::deadline))
             .min()
     }
 
@@ -215,10 +249,11 @@ impl Call {
     pub fn send(&self, mut request: Request) -> impl Future<Output = Outcome> + Send + use<> {
         let options = &mut *request.options;
         let own = &self.state.options;
-        options.deadline = options.deadline.into_iter().chain(self.deadline()).min();
+        options.deadline = options.deadline.into_iter().chain(own.deadline).min();
         options.events = options.events.take().or_else(|| own.events.clone());
         // Who approves, and who is asking, are the host's to say.
         options.approver = own.approver.clone();
+        options.asker = own.asker.clone();
         options.origin = Some(self.origin().clone());
         options.parent = Some(self.clone());
         self.state.note_use_of_other_tools();

@@ -19,8 +19,10 @@
 //! | To | See |
 //! |---|---|
 //! | define a tool | [`macro@tool`], [`macro@toolset`], [`derive@Tool`], [`macro@data`], [`Tool::from_fn`] |
+//! | offer MCP clients more than tools | [`macro@prompt`], [`macro@resource`] |
 //! | collect and call tools | [`Registry`], [`RegistryBuilder`], [`Outcome`] |
 //! | act for someone, and share values between tools | [`Session`], [`Caller`], [`Call`] |
+//! | ask the user | [`Call::ask`] |
 //! | check arguments beyond their schema | [`Validate`], [`ToolError::with_fault`] |
 //! | say more than a value | [`Reply`], [`Rich`], [`ToolError`], [`Artifacts`] |
 //! | limit, approve and record calls | [`Policy`], [`Step`], [`Approvals`], [`AuditSink`] |
@@ -50,8 +52,10 @@ mod id;
 #[cfg(feature = "time")]
 mod iso8601;
 mod keys;
+mod kind;
 mod policy;
 mod progress;
+mod question;
 mod rates;
 mod registry;
 mod request;
@@ -78,8 +82,10 @@ pub use dispatch::Next;
 #[cfg(feature = "time")]
 pub use iso8601::Iso8601;
 pub use keys::KeyStore;
+pub use kind::ToolKind;
 pub use policy::{Pinned, Policy};
 pub use progress::Progress;
+pub use question::Question;
 pub use rates::{RateStore, RateWindow};
 pub use registry::{BuildError, PolicySummary, Registry, RegistryBuilder, run_tool};
 pub use request::{Arguments, Event, Request};
@@ -96,6 +102,10 @@ pub use toolwright_core::{
 pub use toolwright_macros::Tool;
 #[doc = include_str!("macros/data.md")]
 pub use toolwright_macros::data;
+#[doc = include_str!("macros/prompt.md")]
+pub use toolwright_macros::prompt;
+#[doc = include_str!("macros/resource.md")]
+pub use toolwright_macros::resource;
 #[doc = include_str!("macros/tool.md")]
 pub use toolwright_macros::tool;
 #[doc = include_str!("macros/toolset.md")]

@@ -7,8 +7,12 @@ use tokio::time::Instant;
 
 use crate::approval::Approver;
 use crate::context::Values;
+use crate::question::Asker;
 use crate::task::ExistingTask;
-use crate::{Approval, Call, Cancellation, Decision, Origin, Progress, TraceContext};
+use crate::{
+    Approval, Call, Cancellation, Decision, Origin, Progress, Question, ToolError, ToolKind,
+    TraceContext,
+};
 
 /// A call's arguments: the text that a model wrote, or a [`Value`] that a client has parsed.
 ///
@@ -20,7 +24,15 @@ pub struct Arguments<'a> {
     pub(crate) respelt: bool,
 }
 
-impl Arguments<'_> {
+impl<'a> Arguments<'a> {
+    /// JSON that a client has parsed and written again, as over MCP. It keeps its digits, and is repaired as a [`Value`] is.
+    pub fn from_client(json: &'a str) -> Self {
+        Self {
+            text: Cow::Borrowed(json),
+            respelt: true,
+        }
+    }
+
     /// The arguments as a plain JSON object, with any code fence, Python literal or other slip of syntax
     /// fixed. `None` if they spell no object. Providers refuse a history that holds anything else.
     pub fn to_json(&self) -> Option<String> {
@@ -95,6 +107,11 @@ pub(crate) struct Options {
     pub(crate) cancellation: Option<Cancellation>,
     pub(crate) events: Option<Arc<dyn Fn(Event) + Send + Sync>>,
     pub(crate) approver: Option<Approver>,
+    pub(crate) asker: Option<Asker>,
+    pub(crate) kind: ToolKind,
+    /// The JSON of MCP's `_meta`.
+    pub(crate) meta: Option<String>,
+    pub(crate) headers: Vec<(String, String)>,
     pub(crate) origin: Option<Origin>,
     pub(crate) trace: Option<Box<TraceContext>>,
     /// The tool call that makes this one.
@@ -107,10 +124,13 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// Whether the call is tied to no other: it has no key, no call around it and no task.
+    /// Whether it is a tool's call that is tied to no other: it has no key, no call around it and no task.
     #[inline]
     pub(crate) fn stands_alone(&self) -> bool {
-        self.idempotency_key.is_none() && self.parent.is_none() && self.existing_task.is_none()
+        self.kind == ToolKind::Tool
+            && self.idempotency_key.is_none()
+            && self.parent.is_none()
+            && self.existing_task.is_none()
     }
 }
 
@@ -178,6 +198,34 @@ impl Request {
         F: Future<Output: Into<Option<Decision>>> + Send + 'static,
     {
         self.options.approver = Some(Approver::new(approver));
+        self
+    }
+
+    /// Puts the [questions](Call::ask) of the call, and of those that it makes, to this handler. It gives an object with the
+    /// user's answer, `None` if they decline, or an error if they cannot be asked. Typed text can be given as it is.
+    pub fn with_asker<F>(mut self, asker: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Option<Value>, ToolError>> + Send + 'static,
+    {
+        self.options.asker = Some(Arc::new(move |question| Box::pin(asker(question))));
+        self
+    }
+
+    /// Makes it a request for the prompt or the resource of that name.
+    pub fn with_kind(mut self, kind: ToolKind) -> Self {
+        self.options.kind = kind;
+        self
+    }
+
+    /// Gives [`Call::meta`] this JSON object.
+    pub fn with_meta(mut self, json: impl Into<String>) -> Self {
+        self.options.meta = Some(json.into());
+        self
+    }
+
+    /// Gives [`Call::header`] this header.
+    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.options.headers.push((name.into(), value.into()));
         self
     }
 

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 use crate::context::{ContextValue, Values};
 use crate::dispatch;
 use crate::{
-    Arguments, Artifacts, Batch, Caller, ContextKey, Outcome, Registry, Request, Tool, id, lock,
+    Arguments, Artifacts, Batch, Caller, ContextKey, Outcome, Registry, Request, Tool, ToolKind,
+    id, lock,
 };
 
 /// One caller's conversation with a registry, and the context values that its tools share.
@@ -112,6 +113,20 @@ impl Session {
         self.registry()
             .entries()
             .filter(|entry| entry.is_for(self.caller()))
+            .map(|entry| &entry.tool)
+    }
+
+    /// The prompts that the caller may use.
+    pub fn prompts(&self) -> impl Iterator<Item = &Tool> {
+        self.registry()
+            .offered(ToolKind::Prompt, self.caller())
+            .map(|entry| &entry.tool)
+    }
+
+    /// The resources that the caller may read.
+    pub fn resources(&self) -> impl Iterator<Item = &Tool> {
+        self.registry()
+            .offered(ToolKind::Resource, self.caller())
             .map(|entry| &entry.tool)
     }
 

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use toolwright_core::__private::{Declaration, Decoder, SpecFields, parameter};
 
 use crate::handler::{Function, Handler, Running};
+use crate::kind::Offer;
 use crate::{
     Arguments, Call, ContextKey, Outcome, Policy, Schema, ToolError, ToolOutput, ToolSpec,
 };
@@ -33,6 +34,7 @@ pub(crate) struct Definition {
     pub(crate) is_inline: bool,
     pub(crate) hides_result: bool,
     pub(crate) renders_output: bool,
+    pub(crate) offer: Offer,
 }
 
 /// Tools that share a value. [`macro@crate::toolset`] implements it for an `impl` block.
@@ -191,6 +193,7 @@ impl Tool {
             is_inline: false,
             hides_result: false,
             renders_output: false,
+            offer: Offer::default(),
         }))
     }
 

@@ -3,7 +3,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
-use toolwright::{Audience, Call, Channel, Registry, Reply, Rich, Schema, Tool, ToolError};
+use toolwright::{
+    Audience, Call, Channel, Outcome, Registry, Reply, Schema, Tool, ToolError, ToolKind,
+};
 use toolwright_common::text::{read_file, with_plain_lines};
 use toolwright_sql::Database;
 
@@ -135,6 +137,7 @@ impl Lava {
         let title = header.title.clone();
         let purpose = header.description.clone();
         let writes = tree.writes;
+        let is_prompt = header.is_prompt;
         let schema = header
             .schema()
             .parse::<Schema>()
@@ -155,6 +158,9 @@ impl Lava {
             .with_tag("lava");
         if let Some(title) = title {
             tool = tool.with_title(title);
+        }
+        if is_prompt {
+            tool = tool.also_as_prompt();
         }
         if !writes {
             tool = tool.read_only();
@@ -185,7 +191,7 @@ struct Loaded {
 }
 
 impl Loaded {
-    fn run(&self, arguments: &Map<String, Json>, call: &Call) -> Result<Rich<Reply>, ToolError> {
+    fn run(&self, arguments: &Map<String, Json>, call: &Call) -> Result<Outcome, ToolError> {
         let variables = self
             .header
             .variables(arguments)
@@ -216,15 +222,19 @@ impl Loaded {
             _ => ToolError::failed(Error::new(&self.file, &self.text, &fault).to_string())
                 .permanent(),
         })?;
+        if call.kind() == ToolKind::Prompt {
+            return Ok(Outcome::new(run.output.trim()));
+        }
         if self.header.is_prompt {
-            return Ok(Rich::new(
-                Reply::success("Follow these instructions now.")
+            return Ok(Outcome::new(
+                &Reply::success("Follow these instructions now.")
                     .with_instruction(run.output.trim()),
             ));
         }
-        Ok(run
+        let reply = run
             .draft
-            .finish(&run.output, &self.lava.site, call.origin().audience()))
+            .finish(&run.output, &self.lava.site, call.origin().audience());
+        Ok(Outcome::new(&reply))
     }
 }
 

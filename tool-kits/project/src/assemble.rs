@@ -41,7 +41,11 @@ pub(crate) fn registry(
 fn check_names(load: &mut Load<'_>, registry: &Registry, absent: &[String]) -> Result<()> {
     let config = load.config;
     let previous = load.previous.map(|previous| &*previous.keys);
-    let names: Vec<_> = registry.tools().map(|tool| tool.spec().name()).collect();
+    let names: Vec<_> = registry
+        .tools()
+        .chain(registry.prompts_and_resources())
+        .map(|tool| tool.spec().name())
+        .collect();
     let is_known = |pattern: &str| {
         names.iter().any(|name| fits(pattern, name))
             || absent

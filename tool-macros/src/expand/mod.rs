@@ -12,7 +12,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Ident, Path, parse_quote};
 
-use crate::model::{Role, Tool};
+use crate::model::{Keyed, Kind, Parameter, Role, Tool};
 use crate::warnings;
 
 pub(crate) enum Target {
@@ -151,6 +151,15 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
             .title
             .as_ref()
             .map(|title| quote!(#made.with_title(#title))),
+        (options.kind == Kind::Prompt).then(|| quote!(#made.into_prompt())),
+        options
+            .uri
+            .as_ref()
+            .map(|uri| quote!(#made.into_resource(#uri))),
+        options
+            .media_type
+            .as_ref()
+            .map(|media_type| quote!(#made.with_media_type(#media_type))),
         options.read_only.then(|| quote!(#made.read_only())),
         options.idempotent.then(|| quote!(#made.idempotent())),
         options
@@ -192,6 +201,14 @@ fn settings(tool: &Tool, krate: &Path) -> TokenStream {
             .map(|example| quote!(#made.with_example(#example))),
     );
     changes.extend(options.tags.iter().map(|tag| quote!(#made.with_tag(#tag))));
+    for Keyed { key, value } in &options.completions {
+        let parameter = tool
+            .parameters
+            .iter()
+            .find(|parameter| parameter.ident.as_ref() == Some(key));
+        let argument = parameter.map_or_else(|| key.unraw().to_string(), Parameter::wire_name);
+        changes.push(quote!(#made.with_completion(#argument, #value)));
+    }
     for (index, key) in options.provides.keys.iter().enumerate() {
         let provided = numbered("provided", index);
         let name = key.unraw().to_string();

@@ -9,7 +9,7 @@ use syn::{Attribute, Error, Expr, Ident, Meta};
 use super::case::{CASES, Case};
 use super::entries::{self, Entry};
 use crate::errors::{Errors, list};
-use crate::model::{ArgOptions, Keyed, Provides, ToolOptions, literal, text_literal};
+use crate::model::{ArgOptions, Keyed, Kind, Provides, ToolOptions, literal, text_literal};
 
 const TOOL_OPTIONS: [&str; 24] = [
     "name",
@@ -56,9 +56,26 @@ pub(crate) fn contents<'a>(
 }
 
 pub(crate) fn tool(tokens: Vec<TokenStream>, errors: &mut Errors) -> ToolOptions {
-    let mut options = ToolOptions::default();
-    entries::read(tokens, "tool", &TOOL_OPTIONS, errors, |name, entry| {
+    of_kind(Kind::Tool, tokens, errors)
+}
+
+pub(crate) fn of_kind(kind: Kind, tokens: Vec<TokenStream>, errors: &mut Errors) -> ToolOptions {
+    let own: &[&str] = match kind {
+        Kind::Tool => &[],
+        Kind::Prompt => &["complete"],
+        Kind::Resource => &["uri", "media_type", "complete"],
+    };
+    let known = [own, &TOOL_OPTIONS].concat();
+    let mut options = ToolOptions {
+        kind,
+        read_only: kind != Kind::Tool,
+        ..ToolOptions::default()
+    };
+    entries::read(tokens, kind.name(), &known, errors, |name, entry| {
         match name {
+            "uri" => options.uri = Some(entry.text("docs://guide")?),
+            "media_type" => options.media_type = Some(entry.text("text/markdown")?),
+            "complete" => options.completions = completions(&entry)?,
             "crate" => options.krate = Some(entry.path()?),
             "name" => options.name = Some(entry.text("search_orders")?),
             "title" => options.title = Some(entry.expr("\"Search orders\"")?),
@@ -225,6 +242,17 @@ fn tags(entry: &Entry) -> syn::Result<Vec<String>> {
         .map(tag)
         .collect();
     tags.ok_or_else(|| entry.misuse(r#"(billing, "eu-only")"#))
+}
+
+fn completions(entry: &Entry) -> syn::Result<Vec<Keyed<Expr>>> {
+    let entries: Vec<Entry> = entry.list("project = project_names")?;
+    let completion = |entry: Entry| {
+        Ok(Keyed {
+            value: entry.expr("project_names")?,
+            key: entry.key,
+        })
+    };
+    entries.into_iter().map(completion).collect()
 }
 
 fn provides(entry: &Entry) -> syn::Result<Provides> {

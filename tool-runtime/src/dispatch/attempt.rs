@@ -19,10 +19,19 @@ pub(crate) struct Attempt {
 #[derive(Default)]
 struct State {
     deadline: Option<Instant>,
+    /// How many questions are open, and since when one has been.
+    pause: Option<(usize, Instant)>,
     /// Present while the tool runs, even if no limit asks for any.
     permits: Option<Permits>,
     provided: Vec<ContextValue>,
     artifacts: Vec<Artifact>,
+}
+
+impl State {
+    fn deadline_now(&self) -> Option<Instant> {
+        let paused = self.pause.map(|(_, since)| since.elapsed());
+        self.deadline?.checked_add(paused.unwrap_or_default())
+    }
 }
 
 impl Attempt {
@@ -35,7 +44,7 @@ impl Attempt {
     }
 
     pub(crate) fn deadline(&self) -> Option<Instant> {
-        lock(&self.state).deadline
+        lock(&self.state).deadline_now()
     }
 
     pub(super) fn set_deadline(&self, deadline: Option<Instant>) {
@@ -83,7 +92,36 @@ impl Drop for EndOnDrop<'_> {
     }
 }
 
+/// Keeps an attempt's time from running out, until it is dropped.
+pub(crate) struct Pause<'a>(&'a Attempt);
+
+impl Drop for Pause<'_> {
+    fn drop(&mut self) {
+        let mut state = lock(&self.0.state);
+        match &mut state.pause {
+            Some((count, _)) if *count > 1 => *count -= 1,
+            _ => {
+                state.deadline = state.deadline_now();
+                state.pause = None;
+            }
+        }
+    }
+}
+
 impl Call {
+    /// For this call and those around it. A deadline that the host has set still holds.
+    pub(crate) fn pause_timeouts(&self) -> Vec<Pause<'_>> {
+        let mut pauses = Vec::new();
+        for call in self.with_outer_calls() {
+            lock(&call.attempt.state)
+                .pause
+                .get_or_insert_with(|| (0, Instant::now()))
+                .0 += 1;
+            pauses.push(Pause(&call.attempt));
+        }
+        pauses
+    }
+
     pub(super) fn for_attempt(&self, number: u32) -> Self {
         Self {
             attempt: Attempt::new(number, &self.state.over),

@@ -52,6 +52,7 @@ impl Stage for Cache {
 fn key(call: &Call) -> Digest {
     id::digest(&[
         &call.entry.identity.to_le_bytes(),
+        &[call.kind() as u8],
         &call.caller().fingerprint(),
         &serde_json::to_vec(call.origin()).unwrap_or_default(),
         &call.state.arguments_digest(),
@@ -66,8 +67,9 @@ fn still_hold(dependencies: &Dependencies, call: &Call) -> bool {
     let is_unchanged = |(name, identity): &(String, Option<u128>)| {
         session.find(&values, name).map(|value| value.identity) == *identity
     };
-    dependencies
-        .build_id
-        .is_none_or(|id| id == call.state.settings().build_id)
+    !dependencies.has_used_request
+        && dependencies
+            .build_id
+            .is_none_or(|id| id == call.state.settings().build_id)
         && dependencies.context.iter().all(is_unchanged)
 }

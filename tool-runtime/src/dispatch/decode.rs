@@ -24,7 +24,7 @@ pub(super) fn decode(
         tool,
         text: &arguments.text,
         respelt: arguments.respelt,
-        strict: settings.strict,
+        strict: entry.is_strict,
         limits: &settings.limits,
         pinned,
         keep,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use toolwright_core::__private::{clip, names, nearest};
 
 use crate::registry::Entry;
-use crate::{Caller, ErrorKind, Registry, ToolError};
+use crate::{Caller, ErrorKind, Registry, ToolError, ToolKind};
 
 /// Prefixes that models put before a tool's name. Any other may name another tool altogether.
 const INVENTED_PREFIXES: [&str; 3] = ["functions.", "tools.", "default_api."];
@@ -13,9 +13,19 @@ const INVENTED_PREFIXES: [&str; 3] = ["functions.", "tools.", "default_api."];
 /// The tool that `name` means for this caller. A near name is only ever suggested.
 pub(crate) fn find<'a>(
     registry: &'a Registry,
+    kind: ToolKind,
     name: &str,
     caller: &Caller,
 ) -> Result<&'a Arc<Entry>, ToolError> {
+    if kind != ToolKind::Tool {
+        let mut offered = registry.offered(kind, caller);
+        return offered.find(|entry| entry.name() == name).ok_or_else(|| {
+            ToolError::new(
+                ErrorKind::UnknownTool,
+                format!("There is no prompt or resource named `{}`.", clip(name)),
+            )
+        });
+    }
     let trimmed = name.trim();
     let bare = INVENTED_PREFIXES
         .iter()

@@ -89,6 +89,7 @@ pub(crate) async fn send(session: Session, request: Request) -> Outcome {
     let stop = Stop {
         cancellation: options.cancellation.as_ref(),
         deadline: options.deadline,
+        parent: None,
     };
     if let Some(cause) = stop.has_come() {
         return ending::stopped(&tool, cause, Phase::NotStarted).into();
@@ -125,7 +126,7 @@ async fn through_stages(
     arguments: &Arguments<'_>,
     options: Box<Options>,
 ) -> Outcome {
-    let found = find::find(session.registry(), name, session.caller()).cloned();
+    let found = find::find(session.registry(), options.kind, name, session.caller()).cloned();
     let state = Arc::new(CallState::new(
         session,
         found.as_deref().ok(),
@@ -185,6 +186,7 @@ async fn until_stopped(
     let stop = Stop {
         cancellation: Some(&state.over),
         deadline: state.options.deadline,
+        parent: state.options.parent.as_ref(),
     };
     if let Some(cause) = stop.has_come() {
         return ending::stopped(name, cause, Phase::NotStarted).into();

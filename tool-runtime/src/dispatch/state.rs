@@ -43,8 +43,7 @@ pub(crate) struct CallState {
     facts: Mutex<Facts>,
 }
 
-/// How far a call has come, which decides what it is told if it is stopped. A call that waits for its user in any
-/// other way gets a phase here too.
+/// How far a call has come, which decides what it is told if it is stopped.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Phase {
     #[default]
@@ -69,6 +68,7 @@ struct Facts {
     repairs: Vec<Repair>,
     notes: BTreeMap<String, String>,
     attempts: u32,
+    answers: u32,
     approval_id: Option<String>,
     decision: Option<Decision>,
     dependencies: Dependencies,
@@ -84,6 +84,8 @@ pub(super) struct Dependencies {
     pub(super) build_id: Option<u128>,
     /// The context values that those tools read or provided. One that was absent has no identity.
     pub(super) context: BTreeSet<(String, Option<u128>)>,
+    /// It read a header or `_meta`, or asked the user, so it holds for its own request alone.
+    pub(super) has_used_request: bool,
 }
 
 impl CallState {
@@ -126,7 +128,7 @@ impl CallState {
                 None => state
                     .session
                     .registry()
-                    .entries()
+                    .all_entries()
                     .any(|entry| entry.decoder.takes_secrets()),
             };
             state.sent = (!may_hold_secret).then(|| state.for_record(&arguments.text));
@@ -147,7 +149,7 @@ impl CallState {
     }
 
     /// The calls that this one is inside, the nearest first.
-    pub(super) fn outer_calls(&self) -> impl Iterator<Item = &Call> {
+    pub(crate) fn outer_calls(&self) -> impl Iterator<Item = &Call> {
         std::iter::successors(self.options.parent.as_ref(), |outer| {
             outer.state.options.parent.as_ref()
         })
@@ -221,6 +223,20 @@ impl CallState {
 
     pub(crate) fn note_use_of_other_tools(&self) {
         lock(&self.facts).dependencies.build_id = Some(self.settings().build_id);
+    }
+
+    pub(crate) fn note_use_of_request(&self) {
+        for state in std::iter::once(self).chain(self.outer_calls().map(|outer| &*outer.state)) {
+            lock(&state.facts).dependencies.has_used_request = true;
+        }
+    }
+
+    pub(crate) fn note_answer(&self, question: &str, answer: &str) {
+        let text = self.for_record(&format!("{question}\n{answer}"));
+        let mut facts = lock(&self.facts);
+        facts.answers += 1;
+        let key = format!("question {}", facts.answers);
+        facts.notes.insert(key, text);
     }
 
     /// Tells the calls around this one of a context value that their results now depend on.

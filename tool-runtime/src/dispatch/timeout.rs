@@ -9,7 +9,7 @@ use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::panics::{Guarded, catch, panicked};
 use super::pipeline::Finished;
-use super::{limits, run};
+use super::{Attempt, limits, run};
 use crate::handler::Job;
 use crate::registry::Entry;
 use crate::{Call, Cancellation, ErrorKind, Outcome, ToolError};
@@ -38,7 +38,8 @@ pub(super) async fn attempt(call: Call, job: Job) -> Finished {
         runner.run(queued, job).await
     });
     let over = call.attempt.end_on_drop();
-    let timed = Timed::new(job, &call.entry, timeout);
+    let mut timed = Timed::new(job, &call.entry, timeout);
+    timed.attempt = Some(&call.attempt);
     call.attempt.set_deadline(timed.deadline());
     let mut outcome = timed.await;
     if call.attempt.permits().is_none() && outcome.error_kind() == Some(ErrorKind::Timeout) {
@@ -58,6 +59,8 @@ pub(super) struct Timed<'a> {
     entry: &'a Entry,
     timeout: Duration,
     started: Instant,
+    /// Its deadline is the one that counts, since a question moves it.
+    attempt: Option<&'a Attempt>,
     /// Made only once the job is pending, but counted from `started`.
     timer: Option<Pin<Box<Sleep>>>,
 }
@@ -70,6 +73,7 @@ impl<'a> Timed<'a> {
             entry,
             timeout,
             started: Instant::now(),
+            attempt: None,
             timer: None,
         }
     }
@@ -91,7 +95,8 @@ impl<'a> Timed<'a> {
         let Some(deadline) = self.deadline() else {
             return Poll::Pending;
         };
-        let (name, timeout) = (self.entry.name(), self.timeout);
+        let name = self.entry.name();
+        let timeout = self.timeout;
         // tokio panics here when its timer is off.
         let error = match catch(|| {
             self.timer
@@ -101,6 +106,10 @@ impl<'a> Timed<'a> {
         }) {
             Ok(Poll::Pending) => return Poll::Pending,
             Ok(Poll::Ready(())) => {
+                if let Some(later) = next_look(self.attempt.and_then(Attempt::deadline)) {
+                    self.timer = Some(Box::pin(sleep_until(later)));
+                    return self.poll_timer(cx);
+                }
                 let message = format!(
                     "`{name}` did not finish within {timeout:?}, and may have done part of its work."
                 );
@@ -110,6 +119,16 @@ impl<'a> Timed<'a> {
         };
         Poll::Ready(error.into())
     }
+}
+
+/// When to look again at a deadline that may have moved. `None` means that it has passed.
+fn next_look(deadline: Option<Instant>) -> Option<Instant> {
+    let now = Instant::now();
+    Some(
+        deadline
+            .filter(|deadline| *deadline > now)?
+            .max(now + Duration::from_millis(10)),
+    )
 }
 
 impl Future for Timed<'_> {
@@ -131,6 +150,8 @@ impl Future for Timed<'_> {
 pub(super) struct Stop<'a> {
     pub(super) cancellation: Option<&'a Cancellation>,
     pub(super) deadline: Option<Instant>,
+    /// The call that makes this one, whose deadline holds for it too.
+    pub(super) parent: Option<&'a Call>,
 }
 
 pub(super) enum StopCause {
@@ -142,9 +163,17 @@ pub(super) enum StopCause {
 
 impl Stop<'_> {
     #[inline]
+    fn deadline_now(self) -> Option<Instant> {
+        match self.parent {
+            Some(parent) => self.deadline.into_iter().chain(parent.deadline()).min(),
+            None => self.deadline,
+        }
+    }
+
+    #[inline]
     pub(super) fn has_come(self) -> Option<StopCause> {
         if self
-            .deadline
+            .deadline_now()
             .is_some_and(|deadline| deadline <= Instant::now())
         {
             return Some(StopCause::Deadline);
@@ -181,9 +210,16 @@ impl Stop<'_> {
                 None => std::future::pending().await,
             }
         });
+        let passing = move |first| async move {
+            let mut look = Some(first);
+            while let Some(time) = look {
+                sleep_until(time).await;
+                look = next_look(self.deadline_now());
+            }
+        };
         let mut timer = self
-            .deadline
-            .map(|deadline| Guarded::new(Box::pin(async move { sleep_until(deadline).await })));
+            .deadline_now()
+            .map(|deadline| Guarded::new(Box::pin(passing(deadline))));
         poll_fn(
             |cx| match timer.as_mut().map(|timer| Pin::new(timer).poll(cx)) {
                 Some(Poll::Ready(Ok(()))) => Poll::Ready(StopCause::Deadline),

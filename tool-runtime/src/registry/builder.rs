@@ -32,7 +32,10 @@ pub struct RegistryBuilder {
 impl Registry {
     /// The pins of the registry's policy that no tool has an argument for. See [`RegistryBuilder::allow_unused_pins`].
     pub fn unused_pins(&self) -> Vec<&str> {
-        let tools: Vec<_> = self.entries().map(|entry| entry.given.clone()).collect();
+        let tools: Vec<_> = self
+            .all_entries()
+            .map(|entry| entry.given.clone())
+            .collect();
         unused_pins(&self.settings().policy, &tools)
     }
 
@@ -58,7 +61,10 @@ impl Registry {
             rate_store: own.rate_store.clone(),
             ..*own
         };
-        let tools = self.entries().map(|entry| entry.given.clone()).collect();
+        let tools = self
+            .all_entries()
+            .map(|entry| entry.given.clone())
+            .collect();
         RegistryBuilder {
             tools,
             settings,
@@ -91,7 +97,7 @@ impl RegistryBuilder {
         self.settings
             .error_maps
             .extend(&other.settings().error_maps);
-        self.tools(other.entries().map(|entry| entry.given.clone()))
+        self.tools(other.all_entries().map(|entry| entry.given.clone()))
     }
 
     /// Adds the tools of a `#[toolset]`. Pass an `Arc` of it to keep a handle yourself.

@@ -42,6 +42,17 @@ impl fmt::Debug for BuildError {
 impl std::error::Error for BuildError {}
 
 pub(super) fn names_are_unique(entries: &[Arc<Entry>], problems: &mut Vec<String>) {
+    let mut uris = HashMap::default();
+    for tool in entries.iter().map(|entry| &entry.tool) {
+        if let Some(uri) = tool.uri()
+            && let Some(other) = uris.insert(uri, tool.spec().name())
+        {
+            problems.push(format!(
+                "the resources `{other}` and `{}` are both at `{uri}`; move one",
+                tool.spec().name()
+            ));
+        }
+    }
     let mut places = HashMap::default();
     for spec in entries.iter().map(|entry| entry.tool.spec()) {
         if let Some(other) = places.insert(spec.name(), spec) {

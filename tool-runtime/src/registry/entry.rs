@@ -9,7 +9,7 @@ use super::{Settings, examples};
 
 use crate::dispatch::{Limiter, Pipelines, question_flaw};
 use crate::policy::Source;
-use crate::{Caller, ContextKey, ErrorKind, Policy, Registry, Tool, ToolError, ToolSpec};
+use crate::{Caller, ContextKey, ErrorKind, Policy, Registry, Tool, ToolError, ToolKind, ToolSpec};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -32,6 +32,8 @@ pub(crate) struct Entry {
     pub(crate) pipelines: Pipelines,
     /// It is a task, and there is an executor.
     pub(crate) is_remote: bool,
+    /// The arguments of a prompt or a resource come as text, so they are always repaired.
+    pub(crate) is_strict: bool,
 }
 
 impl Entry {
@@ -101,7 +103,11 @@ impl Entry {
         if settings.policy.needs_approval || !settings.policy.roles.is_empty() {
             tool = tool.with_guards_of(&policy);
         }
-        let is_remote = policy.is_task && settings.executor.is_some();
+        if let Some(flaw) = tool.offer_flaw() {
+            return Err(flaw);
+        }
+        let is_tool = tool.is_offered_as(ToolKind::Tool);
+        let is_remote = is_tool && policy.is_task && settings.executor.is_some();
         let limiter = Limiter::new(&tool.0.policy);
         let timeout = policy.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let mut entry = Self {
@@ -116,6 +122,7 @@ impl Entry {
             error_maps: settings.error_maps.clone(),
             pipelines: Pipelines::default(),
             is_remote,
+            is_strict: is_tool && settings.strict,
         };
         entry.pipelines = Pipelines::new(&entry, settings);
         entry.check_task()?;
@@ -134,7 +141,10 @@ impl Entry {
 
     /// Takes over from the tool of its name in a registry that is being replaced.
     pub(super) fn continue_from(&mut self, previous: &Registry, settings: &Settings) {
-        let Some(old) = previous.entry(self.name()) else {
+        let Some(old) = previous
+            .entry(self.name())
+            .or_else(|| previous.other_entry(self.name()))
+        else {
             return;
         };
         self.limiter.continue_from(&old.limiter);

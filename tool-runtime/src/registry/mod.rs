@@ -13,7 +13,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::dispatch;
-use crate::{Approvals, Arguments, Caller, Limits, Outcome, Session, Tool};
+use crate::{Approvals, Arguments, Caller, KeyStore, Limits, Outcome, Session, Tool, ToolKind};
 
 pub use builder::RegistryBuilder;
 pub use checks::BuildError;
@@ -29,6 +29,8 @@ pub struct Registry(Arc<Contents>);
 struct Contents {
     entries: Vec<Arc<Entry>>,
     by_name: HashMap<Box<str>, Arc<Entry>>,
+    /// The prompts and resources, which no model can reach.
+    others: Vec<Arc<Entry>>,
     settings: Arc<Settings>,
 }
 
@@ -61,6 +63,9 @@ impl Registry {
     }
 
     fn index(entries: Vec<Arc<Entry>>, settings: Arc<Settings>) -> Self {
+        let (entries, others): (Vec<_>, _) = entries
+            .into_iter()
+            .partition(|entry| entry.tool.is_offered_as(ToolKind::Tool));
         let by_name = entries
             .iter()
             .map(|entry| (entry.name().into(), entry.clone()))
@@ -68,6 +73,7 @@ impl Registry {
         Self(Arc::new(Contents {
             entries,
             by_name,
+            others,
             settings,
         }))
     }
@@ -76,7 +82,11 @@ impl Registry {
     pub fn with_tool(&self, tool: Tool) -> Result<Self, BuildError> {
         let entry =
             Entry::new(tool, self.settings()).map_err(|problem| BuildError::new(vec![problem]))?;
-        let entries = self.entries().cloned().chain([Arc::new(entry)]).collect();
+        let entries = self
+            .all_entries()
+            .cloned()
+            .chain([Arc::new(entry)])
+            .collect();
         Self::assemble(entries, self.0.settings.clone(), Vec::new())
     }
 
@@ -84,7 +94,7 @@ impl Registry {
     #[must_use]
     pub fn without_tool(&self, name: &str) -> Self {
         Self::index(
-            self.entries()
+            self.all_entries()
                 .filter(|entry| entry.name() != name)
                 .cloned()
                 .collect(),
@@ -100,6 +110,16 @@ impl Registry {
     /// Every tool, in the order added. For those to show a model, see [`Session::tools`].
     pub fn tools(&self) -> impl ExactSizeIterator<Item = &Tool> {
         self.0.entries.iter().map(|entry| &entry.tool)
+    }
+
+    /// Every prompt and resource that is not also a tool, whoever may use it.
+    pub fn prompts_and_resources(&self) -> impl Iterator<Item = &Tool> {
+        self.0.others.iter().map(|entry| &entry.tool)
+    }
+
+    /// Its [`key_store`](RegistryBuilder::key_store), through which a front end can share state with other processes.
+    pub fn key_store(&self) -> Option<&Arc<dyn KeyStore>> {
+        self.settings().key_store.as_ref()
     }
 
     /// The limits that its calls are held to.
@@ -151,6 +171,23 @@ impl Registry {
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
         self.0.entries.iter()
+    }
+
+    pub(crate) fn all_entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.entries().chain(&self.0.others)
+    }
+
+    pub(crate) fn offered(
+        &self,
+        kind: ToolKind,
+        caller: &Caller,
+    ) -> impl Iterator<Item = &Arc<Entry>> {
+        self.all_entries()
+            .filter(move |entry| entry.tool.is_offered_as(kind) && entry.is_for(caller))
+    }
+
+    fn other_entry(&self, name: &str) -> Option<&Arc<Entry>> {
+        self.0.others.iter().find(|entry| entry.name() == name)
     }
 
     #[inline]

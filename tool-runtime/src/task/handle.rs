@@ -74,7 +74,12 @@ impl Session {
     ///
     /// A task that an executor has accepted outlives this process. Any other call ends with it.
     pub async fn start(&self, mut request: Request) -> Result<TaskHandle, Outcome> {
-        let Ok(entry) = crate::dispatch::find(self.registry(), &request.tool, self.caller()) else {
+        let Ok(entry) = crate::dispatch::find(
+            self.registry(),
+            request.options.kind,
+            &request.tool,
+            self.caller(),
+        ) else {
             return Err(self.send(request).await);
         };
         let options = &mut *request.options;

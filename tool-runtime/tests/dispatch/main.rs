@@ -11,6 +11,7 @@ mod keys;
 mod limits;
 mod pins;
 mod policies;
+mod questions;
 mod replies;
 mod spans;
 mod support;

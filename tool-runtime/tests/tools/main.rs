@@ -5,6 +5,7 @@ mod closures;
 mod dialects;
 mod dispatch;
 mod errors;
+mod kinds;
 mod limits;
 mod macros;
 mod nulls;

@@ -155,6 +155,9 @@ impl Driver<'_> {
         if let Some(sink) = self.options.events.0.clone() {
             request = request.with_events(move |event| sink(Event::Tool(event)));
         }
+        if let Some(asker) = self.options.asker.clone() {
+            request = request.with_asker(move |question| asker(question));
+        }
         if let Some(approver) = self.options.approver.clone() {
             request = request.with_approver(move |approval| approver(approval));
         }

@@ -10,8 +10,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use toolwright::schemars::JsonSchema;
-use toolwright::{Approval, Cancellation, Decision, Outcome, Session};
+use toolwright::{Approval, Cancellation, Decision, Outcome, Question, Session, ToolError};
 
 use crate::event::Sink;
 use crate::{Answer, BoxFuture, Conversation, Error, Event, Prompt, ToolCall, Transcript};
@@ -19,6 +20,9 @@ use driver::Driver;
 use typed::Wanted;
 
 type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, Option<Decision>> + Send + Sync>;
+
+type Asker =
+    Arc<dyn Fn(Question) -> BoxFuture<'static, Result<Option<Value>, ToolError>> + Send + Sync>;
 
 type Checkpoint = Box<dyn FnMut(Transcript) -> toolwright::StoreFuture<'static, ()> + Send + Sync>;
 
@@ -43,6 +47,7 @@ struct Options {
     events: Sink,
     cancellation: Cancellation,
     approver: Option<Approver>,
+    asker: Option<Asker>,
     checkpoint: Option<Checkpoint>,
     has_enough_calls: Option<CallsTest>,
 }
@@ -132,6 +137,15 @@ impl<T> Run<'_, T> {
         F: Future<Output = Result<(), toolwright::StoreError>> + Send + 'static,
     {
         self.options.checkpoint = Some(Box::new(move |transcript| Box::pin(save(transcript))));
+        self
+    }
+
+    /// Puts the tools' questions to this handler, as [`Request::with_asker`](toolwright::Request::with_asker) does.
+    pub fn with_asker<F>(mut self, asker: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Option<Value>, ToolError>> + Send + 'static,
+    {
+        self.options.asker = Some(Arc::new(move |question| Box::pin(asker(question))));
         self
     }
 
