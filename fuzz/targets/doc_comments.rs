@@ -32,7 +32,8 @@ use quote::quote;
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let lines = text.split('\n');
     for comment in [quote!(#(#[doc = #lines])*), quote!(#[doc = #text])] {
-        let expanded = function::tool(
+        let expanded = function::expand(
+            model::Kind::Tool,
             quote!(),
             quote!(#comment fn find(#comment name: String, limit: u8) {}),
         );

@@ -101,3 +101,32 @@ fn a_closed_pipe_is_no_panic() {
         );
     }
 }
+
+#[test]
+fn a_question_is_asked_field_by_field_and_again_if_it_must_be() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_desk"));
+    command
+        .args(["call", "pay", r#"{"invoice": 7}"#, "--yes"])
+        .env("LEDGER", "ledger")
+        .current_dir(&folder);
+    let mut terminal = spawn_command(command, Some(60_000)).unwrap();
+    for (message, urgency) in [("Whom is invoice 7 for?", "maybe"), ("does not fit", "y")] {
+        terminal.exp_string(message).unwrap();
+        terminal.exp_string("payee (Who gets the money.):").unwrap();
+        terminal.send_line("the baker").unwrap();
+        terminal.exp_string("is_urgent (y/n):").unwrap();
+        terminal.send_line(urgency).unwrap();
+    }
+    assert!(
+        terminal
+            .exp_eof()
+            .unwrap()
+            .contains("paid 7 to the baker at once")
+    );
+    let piped = printed(&mut shell(
+        folder.path(),
+        r#"LEDGER=ledger desk call pay '{"invoice": 8}' --yes"#,
+    ));
+    assert!(piped.contains("no terminal to ask at"), "{piped}");
+}

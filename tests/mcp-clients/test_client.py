@@ -57,7 +57,7 @@ class Cases:
 
     async def test_asks_the_user_for_approval(self):
         async def answer(_context, question):
-            return ElicitResult(action="accept" if ":7" in question.message else "decline", content={})
+            return ElicitResult(action="accept" if ":7" in question.message else "decline", content={"approve": True})
 
         async with self.client(elicitation_callback=answer) as client:
             self.assertEqual((await client.call_tool("refund", {"order": 7})).content[0].text, "refunded 7")

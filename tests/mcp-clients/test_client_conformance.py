@@ -10,8 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HOME = Path(os.environ["CONFORMANCE_HOME"])
-# A server's questions for the user are not passed on.
-NEED_QUESTIONS = {"elicitation-sep1034-client-defaults", "sep-2322-client-request-state"}
 NOT_SCORED = ["auth/client-credentials-basic"]
 
 
@@ -40,7 +38,7 @@ class ClientConformance(unittest.TestCase):
     def test_every_scored_scenario_passes(self):
         for version, count in [("2025-11-25", 18), ("2026-07-28", 32)]:
             self.assertEqual(len(scored(version)), count)
-            scenarios = [name for name in scored(version) + NOT_SCORED if name not in NEED_QUESTIONS]
+            scenarios = scored(version) + NOT_SCORED
             with ThreadPoolExecutor(2) as pool:
                 found = list(pool.map(faults_of, [version] * len(scenarios), scenarios))
             for scenario, faults in zip(scenarios, found, strict=True):

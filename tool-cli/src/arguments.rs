@@ -323,3 +323,13 @@ pub(crate) fn grammar() -> clap::Command {
 pub(crate) fn parse() -> Result<Arguments, clap::Error> {
     Arguments::from_arg_matches(&grammar().try_get_matches()?)
 }
+
+impl Command {
+    pub(crate) fn is_server(&self) -> bool {
+        #[cfg(feature = "mcp")]
+        if matches!(self, Self::Serve { .. }) {
+            return true;
+        }
+        false
+    }
+}

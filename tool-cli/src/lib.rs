@@ -26,6 +26,8 @@ mod arguments;
 mod commands;
 mod failure;
 mod files;
+#[cfg(any(feature = "mcp", feature = "otlp"))]
+mod log;
 #[cfg(feature = "agent")]
 mod narrator;
 mod opened;
@@ -33,6 +35,7 @@ mod opened;
 mod otlp;
 mod prompt;
 mod screen;
+mod signals;
 mod table;
 
 use std::process::ExitCode;
@@ -57,8 +60,8 @@ pub async fn run(registry: Registry) -> ExitCode {
             return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
         }
     };
-    #[cfg(feature = "otlp")]
-    otlp::start();
+    #[cfg(any(feature = "mcp", feature = "otlp"))]
+    log::start(arguments.command.is_server());
     let status = commands::run(arguments, registry).await;
     #[cfg(feature = "otlp")]
     otlp::stop().await;

@@ -76,6 +76,16 @@ fn show(event: &Event, shows_problems: bool) {
         Event::Working { activity, .. } => screen::spin(activity),
         Event::Idle => screen::stop_spinner(),
         Event::Problem(_) if !shows_problems => {}
+        _ if is_logged() => {}
         _ => screen::remark(event),
     }
+}
+
+/// Whether a project's events reach standard error without the command's help.
+pub(crate) fn is_logged() -> bool {
+    #[cfg(feature = "mcp")]
+    if crate::log::is_written() {
+        return true;
+    }
+    false
 }

@@ -10,6 +10,7 @@ use tracing::Metadata;
 use tracing_subscriber::filter::{LevelFilter, filter_fn};
 use tracing_subscriber::prelude::*;
 
+use crate::log::AnyLayer;
 use crate::{arguments, screen};
 
 static PROVIDER: OnceLock<SdkTracerProvider> = OnceLock::new();
@@ -30,32 +31,25 @@ fn is_wanted() -> bool {
     is_chosen && variable("OTEL_SDK_DISABLED").as_deref() != Some("true")
 }
 
-/// A program that has set a subscriber of its own keeps it.
-pub(crate) fn start() {
-    if !is_wanted() || tracing::dispatcher::has_been_set() {
-        return;
+pub(crate) fn layer() -> Option<AnyLayer> {
+    if !is_wanted() {
+        return None;
     }
-    match provider() {
-        Ok(provider) => {
-            // Events hold the causes of errors, which may quote a call.
-            let is_ours =
-                |metadata: &Metadata<'_>| metadata.is_span() && metadata.target() == "toolwright";
-            let layer = tracing_opentelemetry::layer()
-                .with_tracer(provider.tracer("toolwright"))
-                .with_location(false)
-                .with_threads(false)
-                .with_tracked_inactivity(false);
-            let filter = filter_fn(is_ours).with_max_level_hint(LevelFilter::INFO);
-            if tracing::subscriber::set_global_default(
-                tracing_subscriber::registry().with(filter).with(layer),
-            )
-            .is_ok()
-            {
-                PROVIDER.get_or_init(|| provider);
-            }
-        }
-        Err(cause) => screen::remark(format!("warning: no traces are exported: {cause}")),
-    }
+    let provider = provider()
+        .inspect_err(|cause| screen::remark(format!("warning: no traces are exported: {cause}")))
+        .ok()?;
+    // Events hold the causes of errors, which may quote a call.
+    let is_ours = |metadata: &Metadata<'_>| metadata.is_span() && metadata.target() == "toolwright";
+    let layer = tracing_opentelemetry::layer()
+        .with_tracer(PROVIDER.get_or_init(|| provider).tracer("toolwright"))
+        .with_location(false)
+        .with_threads(false)
+        .with_tracked_inactivity(false);
+    Some(
+        layer
+            .with_filter(filter_fn(is_ours).with_max_level_hint(LevelFilter::INFO))
+            .boxed(),
+    )
 }
 
 fn provider() -> Result<SdkTracerProvider, String> {

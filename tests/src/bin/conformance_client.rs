@@ -55,12 +55,19 @@ async fn is_let_in(remote: &Remote, context: &Value) -> Result<bool, Box<dyn std
         .cloned()
         .unwrap_or_else(each_once)
     {
-        let outcome = tools
-            .call(
-                call["name"].as_str().unwrap_or_default(),
-                &call["arguments"],
-            )
-            .await;
+        let request = toolwright::Request::new(
+            call["name"].as_str().unwrap_or_default(),
+            &call["arguments"],
+        );
+        // This user ticks every box that has no default, and leaves all else as it is.
+        let request = request.with_asker(|question| {
+            let schema = question.schema().to_value();
+            let fields = schema["properties"].as_object().into_iter().flatten();
+            let boxes = fields
+                .filter(|(_, field)| field["type"] == "boolean" && field.get("default").is_none());
+            std::future::ready(Ok(Some(boxes.map(|(name, _)| (name, true)).collect())))
+        });
+        let outcome = tools.session().send(request).await;
         println!("{}: {}", call["name"], outcome.text());
         is_let_in &= outcome.error_kind() != Some(ErrorKind::Denied);
     }

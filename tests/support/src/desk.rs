@@ -1,5 +1,8 @@
 //! The tools of the program `desk`, which the tests of MCP and of the commands drive.
 
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
@@ -138,4 +141,39 @@ async fn whoami(#[call] call: &Call) -> String {
 #[tool(manual)]
 async fn crash() {
     std::process::exit(3)
+}
+
+#[data]
+struct Payee {
+    /// Who gets the money.
+    payee: String,
+    is_urgent: bool,
+}
+
+/// Pay an invoice. It is reserved in the ledger before the user is asked, and paid after.
+#[tool(needs_approval, manual, requires(ledger))]
+async fn pay(invoice: u32, ledger: &PathBuf, #[call] call: &Call) -> Result<String, ToolError> {
+    let mut ledger = File::options().create(true).append(true).open(ledger)?;
+    ledger.write_all(format!("reserved {invoice}\n").as_bytes())?;
+    let Some(Payee { payee, is_urgent }) =
+        call.ask(format!("Whom is invoice {invoice} for?")).await?
+    else {
+        return Ok("not paid".to_owned());
+    };
+    let line = format!(
+        "paid {invoice} to {payee}{}",
+        if is_urgent { " at once" } else { "" }
+    );
+    ledger.write_all(format!("{line}\n").as_bytes())?;
+    Ok(line)
+}
+
+/// The same registry with `pay`, which writes to this file.
+pub fn with_ledger(path: impl Into<PathBuf>) -> Registry {
+    registry()
+        .to_builder()
+        .tool(pay_tool())
+        .shared("ledger", path.into())
+        .build()
+        .unwrap()
 }

@@ -6,7 +6,7 @@ pub const HANDSHAKE: &str = "2025-11-25";
 pub const STATELESS: &str = "2026-07-28";
 
 pub fn initialize(version: &str) -> Value {
-    json!({"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}})
+    json!({"protocolVersion": version, "capabilities": {"elicitation": {}}, "clientInfo": {"name": "test", "version": "1"}})
 }
 
 pub fn request(version: &str, id: u32, method: &str, mut params: Value) -> Value {
@@ -21,6 +21,18 @@ pub fn text(reply: &Value) -> &str {
     reply["result"]["content"][0]["text"]
         .as_str()
         .unwrap_or_else(|| panic!("no text in {reply}"))
+}
+
+/// The arguments that name the context which this reply's call has provided. A session needs none.
+pub fn context_of(reply: &Value) -> Value {
+    let remark = reply["result"]["content"][1]["text"]
+        .as_str()
+        .unwrap_or_default();
+    serde_json::from_str(&format!(
+        "{{{}}}",
+        remark.split('`').nth(1).unwrap_or_default()
+    ))
+    .unwrap()
 }
 
 /// A client that writes and reads the protocol's lines itself.

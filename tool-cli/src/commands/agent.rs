@@ -65,7 +65,7 @@ pub(super) async fn run(opened: &Opened, options: arguments::Agent, as_json: boo
     }
     .map_err(failure)?;
 
-    let cancellation = prompt::cancellation();
+    let cancellation = crate::signals::cancellation();
     let narrator = Arc::new(Narrator::new(as_json, cancellation.clone()));
     let listener = narrator.clone();
     let run = match prompt {
@@ -74,6 +74,7 @@ pub(super) async fn run(opened: &Opened, options: arguments::Agent, as_json: boo
     };
     let mut run = run
         .with_cancellation(cancellation)
+        .with_asker(prompt::ask)
         .with_events(move |event| listener.tell(event));
     if let Some(path) = options.conversation.clone() {
         let save = move |transcript: Transcript| {

@@ -32,7 +32,8 @@ pub(super) async fn run(opened: &Opened, options: Call, as_json: bool) -> Result
         }
     }
     let mut request = Request::new(&options.tool, arguments)
-        .with_cancellation(prompt::cancellation())
+        .with_cancellation(crate::signals::cancellation())
+        .with_asker(prompt::ask)
         .with_events(screen::show_event);
     if !session.registry().has_approver() {
         request =

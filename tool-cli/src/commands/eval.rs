@@ -8,7 +8,7 @@ use toolwright_agent::{Case, Eval, Report, Score};
 use super::agent::{agent, failure};
 use crate::failure::{Failure, Result};
 use crate::opened::Opened;
-use crate::{arguments, files, prompt, screen, table};
+use crate::{arguments, files, screen, table};
 
 const MOST_CASES_BYTES: usize = 16 << 20;
 const NO_CALL: &str = "(no call)";
@@ -31,7 +31,7 @@ pub(super) async fn run(opened: &Opened, options: arguments::Eval, as_json: bool
         eval = eval.with_writes();
     }
     let agent = agent(opened, options.model.as_deref())?;
-    let cancellation = prompt::cancellation();
+    let cancellation = crate::signals::cancellation();
     let report = tokio::select! {
         report = eval.run(&agent, &opened.session) => report.map_err(failure)?,
         () = cancellation.cancelled() => return Err(Failure::trouble("the evaluation was cancelled")),

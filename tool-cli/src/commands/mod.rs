@@ -32,7 +32,7 @@ use toolwright_project::Mode;
 use crate::arguments::{Arguments, Command};
 use crate::failure::{Failure, Result};
 use crate::opened::Opened;
-use crate::{prompt, screen};
+use crate::screen;
 
 /// Time for the calls that Ctrl-C has dropped to be recorded.
 const PARTING_TIME: Duration = Duration::from_millis(300);
@@ -68,7 +68,12 @@ pub(crate) async fn run(
     };
     let open = async |mode| -> Result<&Opened> {
         let opened = open_quietly(mode).await?;
-        for problem in opened.project.problems() {
+        for problem in opened
+            .project
+            .problems()
+            .iter()
+            .filter(|_| !crate::opened::is_logged())
+        {
             screen::remark(format!("warning: {problem}"));
         }
         Ok(opened)
@@ -126,7 +131,7 @@ fn with_host(address: &str) -> String {
 
 /// Runs a server until it ends or Ctrl-C comes.
 async fn serve_until_stopped(opened: &Opened, serving: impl Future<Output = Result<()>>) -> Result {
-    let cancellation = prompt::cancellation();
+    let cancellation = crate::signals::cancellation();
     tokio::select! {
         served = serving => return served.map(|()| ExitCode::SUCCESS),
         () = cancellation.cancelled() => {}

@@ -9,7 +9,7 @@ use crate::CONFIG_FILE;
 use crate::arguments::{self, Task, Worker};
 use crate::failure::{Failure, Result};
 use crate::opened::Opened;
-use crate::{prompt, screen};
+use crate::screen;
 
 const TIME_TO_STOP: std::time::Duration = std::time::Duration::from_secs(5);
 
@@ -45,7 +45,7 @@ pub(super) async fn work(opened: &Opened, options: Worker) -> Result {
             served.join(", ")
         )),
     }
-    let cancellation = prompt::cancellation();
+    let cancellation = crate::signals::cancellation();
     let stop = async {
         cancellation.cancelled().await;
         screen::remark("Stopping once the running tasks have ended. Ctrl-C again stops at once.");

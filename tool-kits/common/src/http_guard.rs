@@ -52,6 +52,19 @@ impl Guard {
         names.any(|name| forms.iter().any(|form| form.eq_ignore_ascii_case(name)))
     }
 
+    /// Whether this `Origin` has been allowed by name.
+    pub fn lists_origin(&self, origin: &http::HeaderValue) -> bool {
+        origin
+            .to_str()
+            .is_ok_and(|origin| self.lists(&with_port(origin)))
+    }
+
+    fn lists(&self, origin_with_port: &str) -> bool {
+        self.origins
+            .iter()
+            .any(|pattern| origin_matches(pattern, origin_with_port))
+    }
+
     /// Whether the request comes from a program, which sends no `Origin`, or from a page that is allowed.
     pub fn allows_origin<B>(&self, request: &Request<B>, pages: Pages) -> bool {
         let headers = request.headers();
@@ -64,11 +77,7 @@ impl Guard {
             return false;
         };
         let full = with_port(origin);
-        if self
-            .origins
-            .iter()
-            .any(|pattern| origin_matches(pattern, &full))
-        {
+        if self.lists(&full) {
             return true;
         }
         match pages {

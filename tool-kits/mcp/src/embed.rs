@@ -1,17 +1,20 @@
 //! For a handler of the user's own. The results go through serde, so they suit any version of any SDK.
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
+
 use toolwright::{Channel, Origin, Request, Session};
 
-use crate::{present, verbatim};
+use crate::json::Object;
+use crate::present;
 
 /// The result of `tools/list` for the session's caller, as a type such as rmcp's `ListToolsResult`.
 ///
 /// It fails only if `R` is not such a type.
 pub fn list_tools<R: DeserializeOwned>(session: &Session) -> Result<R, serde_json::Error> {
-    converted(&present::list(session, false)?)
+    let tools = session
+        .tools()
+        .map(|tool| Object::of(&present::declaration(tool, false)));
+    serde_json::from_str(Object::new().with_list("tools", tools).as_json())
 }
 
 /// Makes a call, and gives the result of `tools/call` as a type such as rmcp's `CallToolResult`.
@@ -26,11 +29,6 @@ pub async fn call_tool<R: DeserializeOwned>(
     let outcome = session
         .send(request.with_origin(Origin::new(Channel::Mcp)))
         .await;
-    converted(&present::result(tool, outcome, false))
-}
-
-fn converted<R: DeserializeOwned>(result: &impl Serialize) -> Result<R, serde_json::Error> {
-    let json = serde_json::to_string(result)?;
-    let unpacked = verbatim::unpack_result(&json);
-    serde_json::from_str(unpacked.as_deref().map_or(&json, RawValue::get))
+    let result = present::result(tool, &outcome, session.registry().limits(), false, None);
+    serde_json::from_str(result.as_json())
 }

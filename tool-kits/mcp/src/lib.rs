@@ -17,19 +17,24 @@
 //! |---|---|
 //! | serve a registry over stdio or HTTP | [`Server`] |
 //! | serve it inside your own axum app | [`Server::http_service`] |
+//! | let users sign in to it | [`ResourceServer`] |
 //! | answer for it in your own rmcp handler | [`list_tools`], [`call_tool`] |
 //! | put another server's tools into a registry | [`Remote`] |
 //! | sign in to that server | [`OAuth`] |
 //!
-//! The default features are `http`, for serving over HTTP, and `client`.
+//! The default features are `http`, for serving over HTTP, `oauth`, for checking its tokens, and `client`.
+
+// Sessions, replicas and the statuses of errors are HTTP's.
+#![cfg_attr(not(feature = "http"), allow(dead_code))]
 
 #[cfg(feature = "client-no-provider")]
 mod client;
 mod embed;
 mod error;
+mod json;
+mod lines;
 mod present;
 mod server;
-mod verbatim;
 
 use toolwright_common::lock;
 
@@ -37,6 +42,8 @@ use toolwright_common::lock;
 pub use client::{Mount, OAuth, Remote};
 pub use embed::{call_tool, list_tools};
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "oauth")]
+pub use server::ResourceServer;
 pub use server::Server;
 #[cfg(feature = "http")]
 pub use server::{HttpBody, HttpListener, HttpService};

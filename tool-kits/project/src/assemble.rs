@@ -78,6 +78,15 @@ fn check_names(load: &mut Load<'_>, registry: &Registry, absent: &[String]) -> R
         let was_there = previous.is_some_and(|keys| keys.lookup.always_declared.contains(name));
         report(config.no_such_tool(name, &names), was_there)?;
     }
+    for name in config
+        .keys
+        .serve
+        .task_only
+        .iter()
+        .filter(|name| !is_known(name.get_ref()))
+    {
+        report(config.no_such_tool(name, &names), true)?;
+    }
     for (lambda, tools) in &config.keys.lambda.grants {
         for name in tools.iter().chain([lambda]) {
             if !names.contains(&name.get_ref().as_str()) && !absent.contains(name.get_ref()) {

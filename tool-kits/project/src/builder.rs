@@ -21,7 +21,7 @@ pub struct ProjectBuilder {
 impl Project {
     /// Opens the folder with these tools of your own, to serve them, and follows its files.
     ///
-    /// Nothing is told of what goes wrong later, so a server should use [`builder`](Self::builder) and log the events.
+    /// Reloads and later problems are logged through `tracing`. To hear of them yourself, use [`builder`](Self::builder).
     pub async fn open(folder: impl Into<PathBuf>, own: Registry) -> Result<Self> {
         Self::builder(folder).registry(own).open().await
     }

@@ -56,6 +56,14 @@ impl Events {
     }
 
     pub(crate) fn send(&self, event: Event) {
+        match &event {
+            Event::Problem(problem) => tracing::warn!(target: "toolwright", "{problem}"),
+            Event::ReloadFailed(error) => {
+                tracing::warn!(target: "toolwright", "not reloaded, so the last good version is still served: {error}")
+            }
+            Event::Reloaded => tracing::info!(target: "toolwright", "reloaded"),
+            Event::Working { .. } | Event::Idle => {}
+        }
         (self.handler)(event);
     }
 

@@ -126,11 +126,21 @@ export interface Question {
   question: string | null;
 }
 
+/** What a tool asks the person. */
+export interface Form {
+  question_id: string;
+  tool: string;
+  message: string;
+  schema: string;
+}
+
 export type RunEvent =
   | { type: "started"; run_id: string }
   | ({ type: "progress" } & Progress)
   | ({ type: "approval" } & Question)
   | { type: "decided"; approval_id: string; approved: boolean }
+  | ({ type: "question" } & Form)
+  | { type: "answered"; question_id: string; answer: string | null }
   | { type: "outcome"; outcome: Outcome; seconds: number }
   | { type: "prompt"; text: string; artifacts: Artifact[] }
   | { type: "text" | "thinking"; text: string }

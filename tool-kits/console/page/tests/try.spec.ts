@@ -171,3 +171,23 @@ test("the session's context and files are in view, and a file is uploaded for a 
   await link(page, "History").click();
   await expect(page.locator(".banner")).toBeHidden();
 });
+
+test("a tool's question is a form, which is answered or declined", async ({ page, site }) => {
+  await site.open({ program: "desk", config: "", env: { LEDGER: "ledger" } });
+  await site.go("tools/pay");
+  await page.getByLabel("invoice").fill("7");
+  const question = page.getByRole("form", { name: "Question" });
+  for (const [button, result] of [
+    ["Decline", "not paid"],
+    ["Answer", "paid 7 to the baker"],
+  ]) {
+    await page.getByRole("button", { name: "Run", exact: true }).click();
+    await page.getByRole("button", { name: "Approve" }).click();
+    await expect(question).toContainText("Whom is invoice 7 for?");
+    await question.getByLabel("payee").fill("the baker");
+    if (button === "Answer") await site.look("question");
+    await question.getByRole("button", { name: button }).click();
+    await expect(page.getByRole("region", { name: "Result" })).toContainText(result);
+    await expect(question).toHaveCount(0);
+  }
+});

@@ -65,6 +65,7 @@ pub(super) async fn make(
     app.start(None, async move |run| {
         let sink = run.clone();
         let asker = run.clone();
+        let approver = run.clone();
         let mut request = request
             .with_origin(origin)
             .with_cancellation(run.cancellation())
@@ -74,8 +75,9 @@ pub(super) async fn make(
                     .for_each(|event| sink.emit(event))
             });
         if !session.registry().has_approver() {
-            request = request.with_approver(move |approval| asker.clone().ask(approval));
+            request = request.with_approver(move |approval| approver.clone().approve(approval));
         }
+        request = request.with_asker(move |question| asker.clone().ask(question));
         let start = Instant::now();
         let outcome = session.send(request).await;
         run.emit(Event::Outcome {

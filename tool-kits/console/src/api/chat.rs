@@ -139,6 +139,7 @@ async fn answer(
     let registry = conversation.session().registry().clone();
     let sink = run.clone();
     let asker = run.clone();
+    let approver = run.clone();
     let mut work = match prompt {
         Some((prompt, said)) => {
             run.emit(said);
@@ -147,8 +148,9 @@ async fn answer(
         None => conversation.resume(),
     };
     if !registry.has_approver() {
-        work = work.with_approver(move |approval| asker.clone().ask(approval));
+        work = work.with_approver(move |approval| approver.clone().approve(approval));
     }
+    work = work.with_asker(move |question| asker.clone().ask(question));
     let tell = move |event| {
         translate(&registry, event)
             .into_iter()

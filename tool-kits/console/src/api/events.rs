@@ -35,6 +35,18 @@ pub(super) enum Event {
     },
     /// It has one.
     Decided { approval_id: String, approved: bool },
+    /// A tool asks the person. `schema` is the JSON text of the schema of their answer.
+    Question {
+        question_id: String,
+        tool: String,
+        message: String,
+        schema: String,
+    },
+    /// The question is closed. `answer` is JSON text, or null if there is none.
+    Answered {
+        question_id: String,
+        answer: Option<String>,
+    },
     /// The last of a direct call.
     Outcome {
         outcome: Box<OutcomeFacts>,

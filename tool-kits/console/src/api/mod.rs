@@ -132,6 +132,8 @@ fn operations() -> Vec<Operation> {
             .named("cancelRun", "Cancel a call or an answer, as closing its stream does"),
         Operation::new(post, "/runs/{run}/decisions", runs::decide).takes::<runs::Verdict>()
             .named("decide", "Answer an `approval` event"),
+        Operation::new(post, "/runs/{run}/answers", runs::answer).takes::<runs::Answer>()
+            .named("answer", "Answer a `question` event"),
 
         Operation::new(post, "/sessions/{session}/artifacts", artifacts::upload).asks::<artifacts::Upload>()
             .takes_bytes().gives::<artifacts::ArtifactFacts>()

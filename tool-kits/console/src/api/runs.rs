@@ -1,4 +1,4 @@
-//! A call or an answer while it runs: its stream, its switch, and the approvals that it waits for.
+//! A call or an answer while it runs: its stream, its switch, and the approvals and answers that it waits for.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -11,8 +11,9 @@ use axum::response::Response;
 use http::StatusCode;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
-use toolwright::{Approval, Cancellation, Decision};
+use toolwright::{Approval, Cancellation, Decision, Question, ToolError};
 
 use super::chat::Chat;
 use super::events::{self, Event};
@@ -31,7 +32,8 @@ pub(super) struct Runs(Mutex<HashMap<String, Arc<Control>>>);
 #[derive(Default)]
 struct Control {
     cancellation: Cancellation,
-    questions: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
+    approvals: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
+    questions: Mutex<HashMap<String, oneshot::Sender<Option<Value>>>>,
 }
 
 #[derive(Clone)]
@@ -63,10 +65,31 @@ impl Run {
         self.control.cancellation.clone()
     }
 
-    pub(super) async fn ask(self, approval: Approval) -> Option<Decision> {
+    pub(super) async fn ask(
+        self,
+        question: Question,
+    ) -> std::result::Result<Option<Value>, ToolError> {
+        let (reply, answer) = oneshot::channel();
+        let question_id = random_id();
+        lock(&self.control.questions).insert(question_id.clone(), reply);
+        self.emit(Event::Question {
+            question_id: question_id.clone(),
+            tool: question.tool().to_owned(),
+            message: question.message().to_owned(),
+            schema: question.schema().to_string(),
+        });
+        let answer = answer.await?;
+        self.emit(Event::Answered {
+            question_id,
+            answer: answer.as_ref().map(Value::to_string),
+        });
+        Ok(answer)
+    }
+
+    pub(super) async fn approve(self, approval: Approval) -> Option<Decision> {
         let (reply, answer) = oneshot::channel();
         let approval_id = approval.id().to_owned();
-        lock(&self.control.questions).insert(approval_id.clone(), reply);
+        lock(&self.control.approvals).insert(approval_id.clone(), reply);
         let tool = approval.tool().to_owned();
         let arguments = approval.arguments().to_owned();
         self.emit(Event::Approval {
@@ -175,7 +198,7 @@ pub(super) async fn decide(
     Path(id): Path<String>,
     Json(verdict): Json<Verdict>,
 ) -> Result<StatusCode> {
-    let reply = lock(&app.control(&id)?.questions).remove(&verdict.approval_id);
+    let reply = lock(&app.control(&id)?.approvals).remove(&verdict.approval_id);
     let decision = match (verdict.approve, verdict.reason) {
         (true, reason) if reason.is_empty() => Decision::Approve,
         (true, reason) => Decision::Approve.because(reason),
@@ -186,6 +209,28 @@ pub(super) async fn decide(
         Some(Ok(())) => Ok(StatusCode::NO_CONTENT),
         _ => Err(Refusal::not_found(
             "That approval is decided already, or its call has ended.",
+        )),
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Answer {
+    question_id: String,
+    /// An object, as the question's schema describes it. Null declines.
+    answer: Option<Value>,
+}
+
+pub(super) async fn answer(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    Json(given): Json<Answer>,
+) -> Result<StatusCode> {
+    let reply = lock(&app.control(&id)?.questions).remove(&given.question_id);
+    match reply.map(|reply| reply.send(given.answer)) {
+        Some(Ok(())) => Ok(StatusCode::NO_CONTENT),
+        _ => Err(Refusal::not_found(
+            "That question is answered already, or its call has ended.",
         )),
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use rmcp::ServiceError;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientRequest, ErrorCode,
-    ProgressToken, RequestId, RequestParamsMeta, ServerResult,
+    InputRequest, InputResponses, RequestId, RequestParamsMeta, ServerResult,
 };
 use rmcp::service::PeerRequestOptions;
 use serde_json::Value;
@@ -15,10 +15,11 @@ use toolwright::{Call, ToolError, TraceContext};
 use super::connection::{Client, Connection};
 use super::http::Failure;
 use super::incoming::UNREADABLE;
-use crate::{ErrorKind, lock, verbatim};
+use super::{questions, verbatim};
+use crate::{ErrorKind, lock};
 
 /// How often a server may hand a call back, only for it to be made again.
-const MOST_ROUNDS: usize = 10;
+const MOST_ROUNDS: usize = 32;
 
 impl Client {
     /// The JSON of the result.
@@ -58,10 +59,17 @@ impl Client {
                     }
                 }
                 Ok(ServerResult::InputRequiredResult(asked)) => {
-                    if asked.input_requests.is_some_and(|all| !all.is_empty()) {
-                        let message = "The tool's server wants to ask the user something, and cannot from here.";
-                        return Err(ToolError::failed(message).permanent());
+                    let mut answers = InputResponses::new();
+                    for (key, wanted) in asked.input_requests.into_iter().flatten() {
+                        let InputRequest::Elicitation(question) = wanted else {
+                            return Err(questions::unanswerable());
+                        };
+                        let answer =
+                            questions::pass_on(&connection.handler.server, question.params, call)
+                                .await?;
+                        answers.insert(key, serde_json::to_value(answer)?);
                     }
+                    request.input_responses = Some(answers).filter(|answers| !answers.is_empty());
                     request.request_state = asked.request_state;
                 }
                 Ok(_) => break,
@@ -129,6 +137,7 @@ async fn ask(
     request: CallToolRequestParams,
     call: &Call,
 ) -> Result<ServerResult, ServiceError> {
+    lock(&connection.handler.calls).sending += 1;
     let mut waiting = Waiting {
         connection,
         sent: None,
@@ -139,8 +148,15 @@ async fn ask(
         .peer
         .send_cancellable_request(request, PeerRequestOptions::no_options())
         .await?;
-    lock(&connection.handler.calls).insert(handle.progress_token.clone(), call.clone());
-    waiting.sent = Some((handle.id.clone(), handle.progress_token.clone()));
+    {
+        let mut calls = lock(&connection.handler.calls);
+        calls.sending -= 1;
+        calls.sent.insert(
+            handle.id.clone(),
+            (handle.progress_token.clone(), call.clone()),
+        );
+    }
+    waiting.sent = Some(handle.id.clone());
     let answer = handle.await_response().await;
     waiting.is_answered = match &answer {
         Ok(_) | Err(ServiceError::McpError(_)) => true,
@@ -158,7 +174,7 @@ async fn ask(
 /// A timeout or a cancellation drops a call, and the server must hear of that.
 struct Waiting<'a> {
     connection: &'a Connection,
-    sent: Option<(RequestId, ProgressToken)>,
+    sent: Option<RequestId>,
     is_answered: bool,
 }
 
@@ -167,10 +183,15 @@ impl Drop for Waiting<'_> {
         self.connection
             .needs_probe
             .fetch_or(!self.is_answered, SeqCst);
-        let Some((id, token)) = self.sent.take() else {
+        let mut calls = lock(&self.connection.handler.calls);
+        if !self.is_answered {
+            calls.given_up_at = Some(std::time::Instant::now());
+        }
+        let Some(id) = self.sent.take() else {
+            calls.sending -= 1;
             return;
         };
-        lock(&self.connection.handler.calls).remove(&token);
+        calls.sent.remove(&id);
         if let (false, Ok(runtime)) = (self.is_answered, tokio::runtime::Handle::try_current()) {
             let peer = self.connection.peer.clone();
             runtime.spawn(async move {

@@ -60,6 +60,7 @@ impl Client {
     /// The list is read on every new connection, since rmcp learns from it which arguments go into headers.
     async fn connect(&self) -> Result<(Arc<Connection>, Listing), Error> {
         let handler = Handler {
+            server: self.remote.label(),
             calls: Arc::default(),
             news: self.news.clone(),
         };
@@ -170,8 +171,14 @@ impl Client {
             return Ok(connection.clone());
         }
         // A server that is only busy keeps the old connection until its calls have ended.
-        *current = None;
-        let (connection, _) = self.connect().await?;
+        if current.take().is_some() {
+            tracing::warn!(target: "toolwright", "the connection to the MCP server `{}` is lost", self.remote.label());
+        }
+        let (connection, _) = self
+            .connect()
+            .await
+            .inspect_err(|error| tracing::warn!(target: "toolwright", "{error}"))?;
+        tracing::info!(target: "toolwright", "the MCP server `{}` is connected again", self.remote.label());
         self.news.send_replace(());
         Ok(current.insert(connection).clone())
     }

@@ -9,6 +9,7 @@ use rmcp::transport::streamable_http_client::SseError;
 use sse_core::{SseDecoder, SseEvent};
 use sse_stream::Sse;
 
+use super::handler::ASKED_FOR;
 use super::incoming::{self, Incoming, MOST_MESSAGE_BYTES};
 
 struct Events {
@@ -83,7 +84,17 @@ impl Events {
         ) {
             self.unanswered = None;
         }
-        serde_json::to_string(&message).ok()
+        let JsonRpcMessage::Request(_) = message else {
+            return serde_json::to_string(&message).ok();
+        };
+        let mut request = serde_json::to_value(&message).ok()?;
+        if let Some(params) = request
+            .get_mut("params")
+            .filter(|params| params.is_object())
+        {
+            params["_meta"] = serde_json::json!({ASKED_FOR: self.unanswered});
+        }
+        Some(request.to_string())
     }
 
     fn end_with(&mut self, error: ErrorData) -> Option<Sse> {

@@ -207,7 +207,7 @@ impl StreamableHttpClient for Http {
         _: Option<String>,
         headers: Headers,
     ) -> Result<Reply, Error> {
-        let body = crate::verbatim::outgoing(&message)?;
+        let body = super::verbatim::outgoing(&message)?;
         let response = self
             .send(Method::POST, &url, session.as_deref(), headers, Some(body))
             .await?;

@@ -4,7 +4,8 @@ use rmcp::model::{ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::verbatim::{self, Members, member};
+use super::verbatim;
+use crate::json::{Members, member};
 
 pub(super) const MOST_MESSAGE_BYTES: usize = 16 << 20;
 /// The code of the error that stands for a reply which cannot be read. It is outside the range that JSON-RPC reserves.

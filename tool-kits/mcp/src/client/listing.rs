@@ -6,7 +6,8 @@ use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, Serve
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::value::RawValue;
 
-use crate::verbatim::{self, Members, member};
+use super::verbatim;
+use crate::json::{Members, member};
 
 const MOST_PAGES: usize = 1_000;
 const MOST_TOOLS: usize = 10_000;

@@ -12,7 +12,9 @@ mod names;
 mod oauth;
 mod outcome;
 mod process;
+mod questions;
 mod transport;
+mod verbatim;
 
 use std::fmt;
 use std::process::Command;

@@ -10,7 +10,7 @@ use toolwright::{Registry, Schema, Tool};
 use super::connection::Client;
 use super::listing::Listing;
 use super::{names, outcome};
-use crate::verbatim::{Members, member};
+use crate::json::{Members, member};
 
 /// The tools of a [`Remote`](super::Remote), for [`RegistryBuilder::tools`](toolwright::RegistryBuilder::tools).
 #[derive(Clone)]

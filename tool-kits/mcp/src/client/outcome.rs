@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use toolwright::{Outcome, Part, Rich, ToolError};
 
 use super::Remote;
-use crate::verbatim::{Members, member};
+use crate::json::{Members, member};
 
 /// A block of an unknown kind is shown to the model as JSON, up to this size.
 const MOST_UNKNOWN_BYTES: usize = 4096;

@@ -12,7 +12,7 @@ use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
 };
 use rmcp::transport::Transport;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
+use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
@@ -20,12 +20,12 @@ use tokio::time::timeout;
 use toolwright::Secrets;
 
 use super::incoming::{self, Incoming, MOST_MESSAGE_BYTES};
+use crate::lines::{Line, Lines};
 
 /// What a program needs to run at all, on Unix and on Windows.
 const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER APPDATA COMSPEC HOMEDRIVE HOMEPATH \
     LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR";
-/// How much is kept of each end of a line that is too long.
-const END_BYTES: usize = 4096;
+
 const MOST_LOG_LINE_BYTES: usize = 64 << 10;
 /// How long a server has to end once its input is closed, and again once it is told to.
 const PARTING_TIME: Duration = Duration::from_secs(3);
@@ -36,10 +36,11 @@ pub(super) struct Process {
     output: Lines<ChildStdout>,
     log: Option<JoinHandle<()>>,
     unanswered: HashSet<RequestId>,
+    server: String,
 }
 
 impl Process {
-    pub(super) fn start(command: &Command, secrets: Secrets) -> io::Result<Self> {
+    pub(super) fn start(command: &Command, secrets: Secrets, server: String) -> io::Result<Self> {
         let mut command = CommandWrap::from(confined(command));
         // A launcher such as `npx` has the server as its own child, which must end with it.
         #[cfg(unix)]
@@ -57,6 +58,7 @@ impl Process {
                 .map(|log| tokio::spawn(pass_on(log, secrets))),
             child: Some(child),
             unanswered: HashSet::new(),
+            server,
         })
     }
 
@@ -89,7 +91,7 @@ impl Transport<RoleClient> for Process {
         }
         let input = self.input.clone();
         async move {
-            let mut line = crate::verbatim::outgoing(&message)?;
+            let mut line = super::verbatim::outgoing(&message)?;
             line.push(b'\n');
             let mut input = input.lock().await;
             input
@@ -126,6 +128,7 @@ impl Transport<RoleClient> for Process {
         if let Some(log) = self.log.take() {
             let _ = timeout(Duration::from_millis(200), log).await;
         }
+        tracing::warn!(target: "toolwright", "the process of the MCP server `{}` has ended", self.server);
         None
     }
 
@@ -178,60 +181,6 @@ async fn pass_on(log: ChildStderr, secrets: Secrets) {
         // The log is read on even if nobody takes it, or the server would stop at a full pipe.
         let _ = own.write_all(line.as_bytes()).await;
         let _ = own.flush().await;
-    }
-}
-
-struct Lines<R> {
-    reader: BufReader<R>,
-    most_bytes: usize,
-    line: Line,
-}
-
-struct Line {
-    /// Just its two ends, unless it is whole.
-    bytes: Vec<u8>,
-    is_whole: bool,
-}
-
-impl Default for Line {
-    fn default() -> Self {
-        Self {
-            bytes: Vec::new(),
-            is_whole: true,
-        }
-    }
-}
-
-impl<R: AsyncRead + Unpin> Lines<R> {
-    fn new(reader: R, most_bytes: usize) -> Self {
-        Self {
-            reader: BufReader::with_capacity(64 << 10, reader),
-            most_bytes,
-            line: Line::default(),
-        }
-    }
-
-    /// Nothing is lost if it is cancelled.
-    async fn next(&mut self) -> Option<Line> {
-        loop {
-            let buffer = self.reader.fill_buf().await.unwrap_or_default();
-            if buffer.is_empty() {
-                return Some(std::mem::take(&mut self.line)).filter(|line| !line.bytes.is_empty());
-            }
-            let end = buffer.iter().position(|&byte| byte == b'\n');
-            let count = end.map_or(buffer.len(), |end| end + 1);
-            self.line.bytes.extend(&buffer[..count]);
-            self.reader.consume(count);
-            if !self.line.is_whole || self.line.bytes.len() > self.most_bytes {
-                self.line.is_whole = false;
-                self.line
-                    .bytes
-                    .drain(END_BYTES..self.line.bytes.len() - END_BYTES);
-            }
-            if end.is_some() {
-                return Some(std::mem::take(&mut self.line));
-            }
-        }
     }
 }
 

@@ -107,7 +107,10 @@ impl Remote {
         let connected = match &self.address {
             Address::Command(command) => {
                 handler
-                    .serve_with_lifecycle(Process::start(command, self.secrets())?, mode)
+                    .serve_with_lifecycle(
+                        Process::start(command, self.secrets(), self.label())?,
+                        mode,
+                    )
                     .await
             }
             Address::Url(url) => {

@@ -1,123 +1,351 @@
-//! One `tools/call`, with its progress and cancellation.
+//! One call of a tool, a prompt or a resource, from its request to its result or its job.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, ProgressNotificationParam, ProgressToken,
-    ProtocolVersion,
-};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer};
-use serde_json::Value;
-use tokio::sync::mpsc;
+use serde_json::json;
+use tokio::time::{Instant, sleep_until};
 use toolwright::{
-    Cancellation, Channel, ErrorKind, Event, Origin, Outcome, Progress, Request, Session,
-    TraceContext,
+    Approval, Arguments, Channel, ErrorKind, Event, Origin, Outcome, Request, Session, Tool,
+    ToolError, ToolKind, TraceContext,
 };
 
-use super::approval;
+use super::context::Context;
+use super::forms::{self, APPROVAL, Answer};
+use super::jobs::{self, End};
+use super::lifecycle::Phase;
+use super::message::{Failure, Reply};
+use super::run::Run;
+use super::service::Exchange;
+use super::{prompts, resources, tasks};
 use crate::present;
 
-/// Reports that a slow client has no room for are left out.
-const MOST_WAITING_REPORTS: usize = 64;
+/// A `task` tool that ends sooner than this is answered at once.
+const TASK_TOOL_WAIT: Duration = Duration::from_millis(100);
 
-pub(super) type Context = Arc<RequestContext<RoleServer>>;
-
-pub(super) fn is_stateless(context: &RequestContext<RoleServer>) -> bool {
-    context
-        .protocol_version()
-        .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
+/// What a request asks to be run.
+pub(super) struct Target {
+    pub(super) kind: ToolKind,
+    pub(super) name: String,
+    /// Absent if the name is not exactly a tool's.
+    pub(super) tool: Option<Tool>,
+    pub(super) arguments: String,
+    /// The URI that a resource was asked for by.
+    pub(super) uri: String,
 }
 
-pub(super) async fn answer(
-    session: Session,
-    call: CallToolRequestParams,
-    context: Context,
-) -> Result<CallToolResponse, ErrorData> {
-    let registry = session.registry();
-    let name = call.name;
-    let mut request =
-        Request::new(&*name, Value::from(call.arguments)).with_origin(Origin::new(Channel::Mcp));
-    if let Some(traceparent) = context.meta.get_traceparent() {
-        request = request.with_trace_context(TraceContext::new(
-            traceparent,
-            context.meta.get_tracestate(),
-        ));
-    }
-    if !registry.has_approver() {
-        if let (Some(id), Some(responses)) = (&call.request_state, &call.input_responses) {
-            Box::pin(approval::take_answer(&session, id, responses)).await;
-        }
-        let context = context.clone();
-        request = request.with_approver(move |approval| approval::ask(context.clone(), approval));
-    }
-    let cancellation = Cancellation::new();
-    let request = request.with_cancellation(cancellation.clone());
-    let running = async {
-        match context.meta.get_progress_token() {
-            Some(token) => Box::pin(send_reporting(&session, request, token, &context)).await,
-            None => session.send(request).await,
+pub(super) async fn call_tool(exchange: &Exchange) -> Reply {
+    let params = &exchange.request.params;
+    params
+        .name
+        .as_ref()
+        .ok_or_else(|| Failure::missing("name"))?;
+    let catalog = exchange.service.catalog();
+    let (name, arguments) = match catalog.called(params) {
+        Ok(called) => called,
+        Err(error) => {
+            return Ok(present::result(
+                None,
+                &error.into(),
+                catalog.registry.limits(),
+                false,
+                None,
+            ));
         }
     };
-    let mut running = std::pin::pin!(running);
-    let Some(outcome) = context.ct.run_until_cancelled(&mut running).await else {
-        // A call that is only dropped would leave its task running.
-        cancellation.cancel();
-        drop(running.await);
-        // rmcp sends no reply to a cancelled request.
-        return Err(ErrorData::internal_error("the call was cancelled", None));
-    };
-
-    if let Some(error) = outcome
-        .error()
-        .filter(|error| error.kind() == ErrorKind::UnknownTool)
-        && !session.tools().any(|tool| tool.spec().name() == name)
+    if !exchange.client.has_tasks
+        && exchange.service.server.settings.task_only.contains(&name)
+        && exchange
+            .service
+            .session_for(&exchange.caller)
+            .tools()
+            .any(|tool| tool.spec().name() == name)
     {
-        return Err(ErrorData::invalid_params(error.message().to_owned(), None));
+        return Err(Failure::needs_tasks());
     }
-    if let Some(id) = outcome.approval_id().filter(|_| !registry.has_approver())
-        && let Some(question) = Box::pin(approval::question(&session, id)).await
-    {
-        return Ok(question.into());
-    }
-    Ok(present::result(registry.get(&name), outcome, is_stateless(&context)).into())
+    let tool = catalog.registry.get(&name).cloned();
+    answer(
+        exchange,
+        Target {
+            kind: ToolKind::Tool,
+            name,
+            tool,
+            arguments,
+            uri: String::new(),
+        },
+    )
+    .await
 }
 
-/// Every report is sent before the result is.
-async fn send_reporting(
-    session: &Session,
-    request: Request,
-    token: ProgressToken,
-    context: &Context,
-) -> Outcome {
-    let (reports, mut waiting) = mpsc::channel::<Option<Progress>>(MOST_WAITING_REPORTS);
-    let sink = reports.clone();
-    let request = request.with_events(move |event| {
-        // A nested call counts in units of its own.
-        if let Event::Progress {
-            depth: 0, progress, ..
-        } = event
-        {
-            drop(sink.try_send(Some(progress)));
+pub(super) async fn answer(exchange: &Exchange, mut target: Target) -> Reply {
+    let service = &exchange.service;
+    let catalog = service.catalog();
+    let plan = TaskPlan::of(exchange, &target);
+    if exchange.client.is_stateless
+        && let Some(job) = jobs::meant_by(exchange)?
+    {
+        return Box::pin(jobs::resume(exchange, &job, plan.task_at())).await;
+    }
+    let running = service.lifecycle.admit()?;
+    let context = match Context::open(
+        exchange,
+        catalog,
+        target.tool.as_ref(),
+        &mut target.arguments,
+    )
+    .await
+    {
+        Ok(context) => context,
+        Err(error) => {
+            return present(
+                &target,
+                &service.session_for(&exchange.caller),
+                exchange.client.is_stateless,
+                &error.into(),
+                None,
+            );
         }
-    });
-    let running = async {
-        let outcome = session.send(request).await;
-        drop(reports.send(None).await);
-        outcome
     };
-    let reporting = async {
-        let mut highest = f64::NEG_INFINITY;
-        while let Some(Some(progress)) = waiting.recv().await {
-            // The protocol demands that it rises, which it does not after a retry.
-            if progress.done() > highest && progress.done().is_finite() {
-                highest = progress.done();
-                let mut report = ProgressNotificationParam::new(token.clone(), highest);
-                report.total = progress.total().filter(|total| total.is_finite());
-                report.message = progress.message().map(str::to_owned);
-                drop(context.peer.notify_progress(report).await);
+    if let Some(id) = &exchange.request.params.request_state {
+        Box::pin(take_approval(exchange, &context.session, id)).await;
+    }
+    let run = Run::new(exchange);
+    let request = request_of(exchange, &target, &run, &context.session);
+    let mut work = Box::pin(work(run.clone(), context, target, request, plan));
+    let stopped = async {
+        tokio::select! {
+            () = exchange.cancellation.cancelled() => {}
+            () = service.lifecycle.reaches(Phase::Cancelling) => {}
+        }
+    };
+    tokio::select! {
+        biased;
+        end = &mut work => return end.reply,
+        () = stopped => {}
+        () = outlives_request(&run, plan.task_at()), if exchange.client.is_stateless => {
+            match service.jobs.quota.take(&exchange.caller) {
+                Some(share) => return Box::pin(jobs::start(exchange, run.clone(), work, (running, share), plan.task_at())).await,
+                None => tracing::warn!(target: "toolwright", "a call is cancelled, because too many of its caller's are tasks or wait for answers"),
             }
         }
+    }
+    // A call that is only dropped would leave its task running.
+    run.cancellation.cancel();
+    work.await.reply
+}
+
+/// When a call is handed to the client as a task.
+#[derive(Clone, Copy)]
+enum TaskPlan {
+    Never,
+    At(Instant),
+    OnWorker,
+}
+
+impl TaskPlan {
+    fn of(exchange: &Exchange, target: &Target) -> Self {
+        if !exchange.client.has_tasks || target.kind != ToolKind::Tool {
+            return Self::Never;
+        }
+        let server = &exchange.service.server;
+        let wait = match server.registry().policy_of(&target.name) {
+            Some(policy) if policy.is_remote() => return Self::OnWorker,
+            Some(policy)
+                if policy.is_task() || server.settings.task_only.contains(&target.name) =>
+            {
+                TASK_TOOL_WAIT
+            }
+            _ => server.settings.task_after,
+        };
+        Instant::now()
+            .checked_add(wait)
+            .map_or(Self::Never, Self::At)
+    }
+
+    fn task_at(self) -> Option<Instant> {
+        match self {
+            Self::At(time) => Some(time),
+            Self::Never | Self::OnWorker => None,
+        }
+    }
+}
+
+/// Ends when the call has a question, or is to become a task.
+async fn outlives_request(run: &Run, task_at: Option<Instant>) {
+    let is_late = async {
+        let Some(time) = task_at else { return false };
+        sleep_until(time).await;
+        !run.is_deferred.load(SeqCst)
     };
-    tokio::join!(running, reporting).0
+    tokio::select! {
+        () = run.changed.notified() => {}
+        true = is_late => {}
+    }
+}
+
+fn request_of(exchange: &Exchange, target: &Target, run: &Arc<Run>, session: &Session) -> Request {
+    let meta = &exchange.request.meta;
+    let asking = run.clone();
+    let mut request = Request::new(&target.name, Arguments::from_client(&target.arguments))
+        .with_kind(target.kind)
+        .with_origin(Origin::new(Channel::Mcp))
+        .with_cancellation(run.cancellation.clone())
+        .with_asker(move |question| asking.clone().ask(question));
+    if !session.registry().has_approver() {
+        let run = run.clone();
+        let name = target.name.clone();
+        request = request.with_approver(move |approval| {
+            let is_for_requested_tool = approval.tool() == name;
+            run.clone().approve(approval, is_for_requested_tool)
+        });
+    }
+    if meta.progress_token.is_some() || exchange.client.has_tasks {
+        let run = run.clone();
+        let token = meta.progress_token.clone();
+        request = request.with_events(move |event| {
+            // A nested call counts in units of its own.
+            if let Event::Progress {
+                depth: 0, progress, ..
+            } = event
+            {
+                run.report(progress, token.as_deref());
+            }
+        });
+    }
+    if let Some(traceparent) = &meta.traceparent {
+        request =
+            request.with_trace_context(TraceContext::new(traceparent, meta.tracestate.as_deref()));
+    }
+    if let Some(json) = &exchange.request.params.meta {
+        request = request.with_meta(json.get());
+    }
+    for (name, value) in &exchange.headers {
+        request = request.with_header(name, value);
+    }
+    request
+}
+
+async fn work(
+    run: Arc<Run>,
+    context: Context,
+    target: Target,
+    request: Request,
+    plan: TaskPlan,
+) -> End {
+    let session = &context.session;
+    #[cfg(feature = "http")]
+    let timer = run
+        .service
+        .metrics
+        .as_ref()
+        .map(|metrics| (metrics, Instant::now()));
+    let outcome = if matches!(plan, TaskPlan::OnWorker) {
+        match Box::pin(session.start(request)).await {
+            Ok(handle) => {
+                return End {
+                    reply: Ok(tasks::created_on_worker(&target.name, &handle)),
+                    error_kind: None,
+                };
+            }
+            Err(outcome) => outcome,
+        }
+    } else {
+        session.send(request).await
+    };
+    run.service.watch_store(&outcome);
+    #[cfg(feature = "http")]
+    if let Some((metrics, started)) = timer {
+        metrics.count_call(target.tool.as_ref(), &outcome, started.elapsed());
+    }
+    let error_kind = outcome.error_kind();
+    if let Some(id) = outcome
+        .approval_id()
+        .filter(|_| run.is_deferred.load(SeqCst))
+        && let Some(approval) = Box::pin(own_approval(session, id)).await
+    {
+        let forms = [(APPROVAL.to_owned(), forms::of_approval(&approval))].into();
+        return End {
+            reply: Ok(forms::input_required(&forms, id)),
+            error_kind,
+        };
+    }
+    let remark = context
+        .close(&run.service, target.tool.as_ref(), &outcome)
+        .await;
+    End {
+        reply: present(
+            &target,
+            session,
+            run.client.is_stateless,
+            &outcome,
+            remark.as_deref(),
+        ),
+        error_kind,
+    }
+}
+
+fn present(
+    target: &Target,
+    session: &Session,
+    is_stateless: bool,
+    outcome: &Outcome,
+    remark: Option<&str>,
+) -> Reply {
+    let limits = session.registry().limits();
+    // A tool may pass on the error of a call that it made.
+    let is_unknown = |error: &ToolError| {
+        error.kind() == ErrorKind::UnknownTool
+            && !session
+                .tools()
+                .any(|tool| tool.spec().name() == target.name)
+    };
+    match (target.kind, outcome.error()) {
+        (ToolKind::Tool, Some(error)) if is_unknown(error) => {
+            Err(Failure::invalid_params(error.message()))
+        }
+        (ToolKind::Tool, _) => Ok(present::result(
+            target.tool.as_ref(),
+            outcome,
+            limits,
+            is_stateless,
+            remark,
+        )),
+        (_, Some(error)) => {
+            let is_clients = matches!(
+                error.kind(),
+                ErrorKind::InvalidArguments | ErrorKind::UnknownTool
+            );
+            let failure = if is_clients {
+                Failure::invalid_params(error.message())
+            } else {
+                Failure::internal(error.message())
+            };
+            Err(failure.with_data(json!({"kind": error.kind()})))
+        }
+        (ToolKind::Prompt, None) => prompts::result(outcome, limits),
+        (_, None) => resources::result(target, outcome, limits, is_stateless),
+    }
+}
+
+/// A decision covers only the call that was asked about. If it cannot be recorded, the user is asked again.
+async fn take_approval(exchange: &Exchange, session: &Session, id: &str) {
+    let responses = exchange.request.params.input_responses.as_ref();
+    if !session.registry().has_approver()
+        && let Some(answer) = responses.and_then(|all| Answer::read(all.get(APPROVAL)?.get()))
+        && let Some(approval) = own_approval(session, id).await
+    {
+        drop(
+            session
+                .registry()
+                .approvals()
+                .decide(id, answer.decision(&approval))
+                .await,
+        );
+    }
+}
+
+async fn own_approval(session: &Session, id: &str) -> Option<Approval> {
+    let approval = session.registry().approvals().get(id).await.ok()??;
+    approval.is_for(session.caller()).then_some(approval)
 }

@@ -1,63 +1,221 @@
-//! Where a request's context lives.
+//! The conversations that this process holds: sessions of the handshake revisions, and contexts that a handle names.
 
-use std::num::NonZeroUsize;
-use std::sync::Mutex;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use lru::LruCache;
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
-use toolwright::{Caller, Registry, Session};
+use toolwright::{Caller, Cancellation, Registry, Session};
 
+use super::board::Board;
+use super::message::Failure;
+use super::quota::{MOST_PER_CALLER, Owner, owner};
 use crate::lock;
 
-pub(super) const MOST_SESSIONS: usize = 10_000;
+const MOST_IN_ALL: usize = 10_000;
+const LONGEST_IDLE: Duration = Duration::from_secs(60 * 60);
+const RENEW_EVERY: Duration = Duration::from_secs(60);
 
-/// A caller's id and tenant.
-type Owner = (String, Option<String>);
-
-/// One session for each caller: of one connection, or of all requests that have none.
-pub(super) struct Sessions {
-    by_caller: Mutex<LruCache<Owner, (Session, Instant)>>,
-    longest_idle: Option<Duration>,
+pub(super) struct Conversation {
+    pub(super) id: String,
+    session: Mutex<Session>,
+    pub(super) settings: Mutex<Settings>,
+    /// When its settings were last put on the board.
+    shared_at: Mutex<Option<Instant>>,
+    /// By the JSON of their ids.
+    pub(super) requests: Mutex<HashMap<String, Cancellation>>,
+    /// Cancelled once this process no longer holds it.
+    pub(super) dropped: Cancellation,
 }
 
-impl Sessions {
-    pub(super) fn new(longest_idle: Option<Duration>) -> Self {
-        let by_caller = LruCache::sparse(const { NonZeroUsize::new(MOST_SESSIONS).unwrap() });
-        Self {
-            by_caller: Mutex::new(by_caller),
-            longest_idle,
-        }
+/// What a client has said of itself, which every process must know.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Settings {
+    pub(super) can_ask: bool,
+    pub(super) subscriptions: BTreeSet<String>,
+}
+
+impl Conversation {
+    pub(super) fn new(id: String, session: Session) -> Arc<Self> {
+        Arc::new(Self {
+            id,
+            session: Mutex::new(session),
+            settings: Mutex::default(),
+            shared_at: Mutex::default(),
+            requests: Mutex::default(),
+            dropped: Cancellation::new(),
+        })
     }
 
-    pub(super) fn of(&self, caller: &Caller, registry: &Registry) -> Session {
-        let mut sessions = lock(&self.by_caller);
-        let now = Instant::now();
-        let is_stale = |used: &Instant| {
-            self.longest_idle
-                .is_some_and(|longest| now - *used > longest)
+    pub(super) fn session(&self, caller: &Caller, registry: &Registry) -> Session {
+        let mut session = lock(&self.session);
+        // A caller whose roles have changed must not keep the old ones, or what they gave access to.
+        if session.caller() != caller {
+            *session = registry.session_for(caller.clone());
+        } else if session.registry() != registry {
+            *session = session.with_registry(registry.clone());
+        }
+        session.clone()
+    }
+
+    pub(super) fn cancel_requests(&self) {
+        lock(&self.requests).values().for_each(Cancellation::cancel);
+    }
+
+    pub(super) async fn share(&self, board: &Board, caller: &Caller) -> Result<(), Failure> {
+        let settings = lock(&self.settings).clone();
+        board
+            .write(
+                caller,
+                &name_on_board(&self.id),
+                &settings,
+                LONGEST_IDLE + RENEW_EVERY,
+            )
+            .await?;
+        *lock(&self.shared_at) = Some(Instant::now());
+        Ok(())
+    }
+
+    /// Takes over what other processes have been told, and says whether the session is on the board.
+    pub(super) async fn read_settings(
+        &self,
+        board: &Board,
+        caller: &Caller,
+    ) -> Result<bool, Failure> {
+        let Some(settings) = board.read(caller, &name_on_board(&self.id)).await? else {
+            return Ok(false);
         };
-        while sessions
-            .peek_lru()
-            .is_some_and(|(_, (_, used))| is_stale(used))
+        *lock(&self.settings) = settings;
+        Ok(true)
+    }
+}
+
+fn name_on_board(id: &str) -> String {
+    format!("session/{id}")
+}
+
+#[derive(Default)]
+pub(super) struct Conversations(Mutex<Table>);
+
+#[derive(Default)]
+struct Table {
+    by_caller: HashMap<Owner, LruCache<String, Held>>,
+    count: usize,
+}
+
+struct Held {
+    conversation: Arc<Conversation>,
+    used_at: Instant,
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.conversation.dropped.cancel();
+    }
+}
+
+impl Conversations {
+    pub(super) fn get(&self, caller: &Caller, id: &str) -> Option<Arc<Conversation>> {
+        let mut table = lock(&self.0);
+        let own = table.by_caller.get_mut(&owner(caller))?;
+        own.peek(id)
+            .filter(|held| held.used_at.elapsed() <= LONGEST_IDLE)?;
+        let held = own.get_mut(id)?;
+        held.used_at = Instant::now();
+        Some(held.conversation.clone())
+    }
+
+    /// Past a limit, the caller who has the most loses the one that they have used least lately.
+    pub(super) fn insert(&self, caller: &Caller, conversation: Arc<Conversation>) {
+        let mut dropped = Vec::new();
+        let Table { by_caller, count } = &mut *lock(&self.0);
+        if *count >= MOST_IN_ALL {
+            by_caller.retain(|_, own| !own.is_empty());
+            dropped.extend(
+                by_caller
+                    .values_mut()
+                    .max_by_key(|own| own.len())
+                    .and_then(LruCache::pop_lru),
+            );
+        }
+        let own = by_caller
+            .entry(owner(caller))
+            .or_insert_with(LruCache::unbounded);
+        while own.len() >= MOST_PER_CALLER
+            || own
+                .peek_lru()
+                .is_some_and(|(_, held)| held.used_at.elapsed() > LONGEST_IDLE)
         {
-            sessions.pop_lru();
+            dropped.extend(own.pop_lru());
         }
-        let owner = (caller.id().to_owned(), caller.tenant().map(str::to_owned));
-        match sessions.get_mut(&owner) {
-            // A caller whose roles have changed must not keep the old ones, or what they gave access to.
-            Some((session, used)) if session.caller() == caller => {
-                if session.registry() != registry {
-                    *session = session.with_registry(registry.clone());
-                }
-                *used = now;
-                session.clone()
-            }
-            _ => {
-                let session = registry.session_for(caller.clone());
-                sessions.put(owner, (session.clone(), now));
-                session
-            }
+        dropped.extend(own.push(
+            conversation.id.clone(),
+            Held {
+                conversation,
+                used_at: Instant::now(),
+            },
+        ));
+        *count = *count + 1 - dropped.len();
+    }
+
+    pub(super) fn count(&self) -> usize {
+        lock(&self.0).count
+    }
+
+    fn remove(&self, caller: &Caller, id: &str) {
+        let mut table = lock(&self.0);
+        let removed = table
+            .by_caller
+            .get_mut(&owner(caller))
+            .and_then(|own| own.pop(id));
+        table.count -= usize::from(removed.is_some());
+    }
+
+    /// The session of this id, whichever process opened it.
+    pub(super) async fn find(
+        &self,
+        board: &Board,
+        registry: &Registry,
+        caller: &Caller,
+        id: &str,
+    ) -> Result<Option<Arc<Conversation>>, Failure> {
+        let own = self.get(caller, id);
+        if !board.is_shared() {
+            return Ok(own);
         }
+        let is_own = own.is_some();
+        let conversation = own.unwrap_or_else(|| {
+            Conversation::new(id.to_owned(), registry.session_for(caller.clone()))
+        });
+        let shared_at = *lock(&conversation.shared_at);
+        match conversation.read_settings(board, caller).await {
+            Ok(false) if !is_own || shared_at.is_some() => {
+                self.remove(caller, id);
+                return Ok(None);
+            }
+            Err(failure) if !is_own => return Err(failure),
+            Ok(_) if shared_at.is_none_or(|time| time.elapsed() > RENEW_EVERY) => {
+                drop(conversation.share(board, caller).await)
+            }
+            _ => {}
+        }
+        // Another request may have taken it in meanwhile.
+        Ok(Some(self.get(caller, id).unwrap_or_else(|| {
+            self.insert(caller, conversation.clone());
+            conversation
+        })))
+    }
+
+    pub(super) async fn end(
+        &self,
+        board: &Board,
+        caller: &Caller,
+        conversation: &Conversation,
+    ) -> Result<(), Failure> {
+        conversation.cancel_requests();
+        self.remove(caller, &conversation.id);
+        board.remove(caller, &name_on_board(&conversation.id)).await
     }
 }

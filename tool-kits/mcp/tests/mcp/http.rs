@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use reqwest::{Client, RequestBuilder, StatusCode};
-use serde_json::{Value, json};
+use serde_json::json;
 use test_support::desk;
 use toolwright::Caller;
 use toolwright_mcp::Server;
 
+use crate::visitor::Visitor;
 use test_support::mcp::*;
 
 pub(crate) async fn start(server: Server) -> String {
@@ -23,111 +23,6 @@ pub(crate) async fn start_app(app: axum::Router) -> String {
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, app).into_future());
     url
-}
-
-#[derive(Clone)]
-struct Visitor {
-    client: Client,
-    url: String,
-    token: String,
-    session: Option<String>,
-}
-
-impl Visitor {
-    fn new(url: &str, token: &str) -> Self {
-        Self {
-            client: Client::new(),
-            url: url.to_owned(),
-            token: token.to_owned(),
-            session: None,
-        }
-    }
-
-    async fn shake_hands(mut self) -> Self {
-        let reply = self
-            .post(&request(HANDSHAKE, 0, "initialize", initialize(HANDSHAKE)))
-            .send()
-            .await
-            .unwrap();
-        self.session = Some(
-            reply.headers()["mcp-session-id"]
-                .to_str()
-                .unwrap()
-                .to_owned(),
-        );
-        self.post(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
-            .send()
-            .await
-            .unwrap();
-        self
-    }
-
-    fn post(&self, message: &Value) -> RequestBuilder {
-        let version = if message["params"]["_meta"].is_object() {
-            STATELESS
-        } else {
-            HANDSHAKE
-        };
-        let headers = [
-            ("content-type", Some("application/json")),
-            ("accept", Some("application/json, text/event-stream")),
-            ("mcp-protocol-version", Some(version)),
-            ("mcp-method", message["method"].as_str()),
-            ("mcp-name", message["params"]["name"].as_str()),
-            ("mcp-session-id", self.session.as_deref()),
-        ];
-        let post = self
-            .client
-            .post(&self.url)
-            .bearer_auth(&self.token)
-            .body(message.to_string());
-        headers
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .fold(post, |post, (name, value)| post.header(name, value))
-    }
-
-    fn asking(&self, method: &str, params: Value) -> RequestBuilder {
-        self.post(&request(
-            if self.session.is_some() {
-                HANDSHAKE
-            } else {
-                STATELESS
-            },
-            1,
-            method,
-            params,
-        ))
-    }
-
-    async fn ask(&self, method: &str, params: Value) -> Value {
-        let body = self
-            .asking(method, params)
-            .send()
-            .await
-            .unwrap()
-            .text()
-            .await
-            .unwrap();
-        let data = body
-            .lines()
-            .filter_map(|line| line.strip_prefix("data: "))
-            .next_back();
-        serde_json::from_str(data.unwrap_or(&body)).unwrap_or_else(|_| panic!("{body}"))
-    }
-
-    async fn call(&self, tool: &str, arguments: Value) -> Value {
-        self.ask("tools/call", json!({"name": tool, "arguments": arguments}))
-            .await
-    }
-
-    async fn status(&self, change: impl FnOnce(RequestBuilder) -> RequestBuilder) -> StatusCode {
-        change(self.asking("tools/list", json!({})))
-            .send()
-            .await
-            .unwrap()
-            .status()
-    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -159,12 +54,12 @@ async fn two_hundred_clients_at_once_see_only_their_own() {
                 visitor
             };
             assert!(text(&visitor.call("recall", json!({})).await).contains("missing_context"));
-            visitor
+            let remembered = visitor
                 .call("remember", json!({"text": format!("note {number}")}))
                 .await;
             all_have_written.wait().await;
             assert_eq!(
-                text(&visitor.call("recall", json!({})).await),
+                text(&visitor.call("recall", context_of(&remembered)).await),
                 format!("note {number}")
             );
             assert_eq!(
@@ -243,17 +138,12 @@ async fn one_id_in_two_tenants_shares_no_session() {
     };
     assert_eq!(other.status(|post| post).await, 404);
 
-    for tenant in ["north", "south"] {
-        Visitor::new(&url, tenant)
-            .call("remember", json!({"text": tenant}))
-            .await;
-    }
-    for tenant in ["north", "south"] {
-        assert_eq!(
-            text(&Visitor::new(&url, tenant).call("recall", json!({})).await),
-            tenant
-        );
-    }
+    let north = Visitor::new(&url, "north");
+    let handle = context_of(&north.call("remember", json!({"text": "mine"})).await);
+    assert_eq!(text(&north.call("recall", handle.clone()).await), "mine");
+    assert!(
+        text(&Visitor::new(&url, "south").call("recall", handle).await).contains("missing_context")
+    );
 }
 
 #[tokio::test]

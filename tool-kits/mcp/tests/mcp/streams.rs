@@ -20,13 +20,21 @@ async fn every_revision_lists_and_calls() {
         STATELESS,
     ] {
         let mut wire = Wire::to(Server::new(desk::registry()), version).await;
-        let listed = wire.ask("tools/list", json!({})).await["result"]["tools"].take();
-        assert_eq!(
-            listed,
-            toolwright::Dialect::Mcp
-                .declare(desk::registry().session().tools())
-                .to_value()
-        );
+        let mut listed = wire.ask("tools/list", json!({})).await["result"]["tools"].take();
+        let mut declared = toolwright::Dialect::Mcp
+            .declare(desk::registry().session().tools())
+            .to_value();
+        for tools in [&mut listed, &mut declared]
+            .into_iter()
+            .filter(|_| version == STATELESS)
+        {
+            // These two take a handle too.
+            tools
+                .as_array_mut()
+                .unwrap()
+                .retain(|tool| tool["name"] != "remember" && tool["name"] != "recall");
+        }
+        assert_eq!(listed, declared);
         assert_eq!(
             text(&wire.call("add", json!({"a": "2", "b": 3})).await),
             "5"
@@ -227,7 +235,7 @@ async fn replacing_the_registry_tells_the_client_and_keeps_its_context() {
     for version in [HANDSHAKE, STATELESS] {
         let server = Server::new(desk::registry());
         let mut wire = Wire::to(server.clone(), version).await;
-        wire.call("remember", json!({"text": "tea"})).await;
+        let remembered = wire.call("remember", json!({"text": "tea"})).await;
         if version == STATELESS {
             wire.send(
                 "subscriptions/listen",
@@ -249,7 +257,10 @@ async fn replacing_the_registry_tells_the_client_and_keeps_its_context() {
             wire.call("add", json!({"a": 1})).await["error"]["code"],
             -32602
         );
-        assert_eq!(text(&wire.call("recall", json!({})).await), "tea");
+        assert_eq!(
+            text(&wire.call("recall", context_of(&remembered)).await),
+            "tea"
+        );
     }
 }
 
@@ -263,7 +274,7 @@ async fn an_answer_approves_only_the_call_that_was_asked_about() {
     )
     .await;
     let asked = wire.call("refund", json!({"order": 7})).await["result"].take();
-    let again = |order| json!({"name": "refund", "arguments": {"order": order}, "requestState": asked["requestState"], "inputResponses": {"approval": {"action": "accept"}}});
+    let again = |order| json!({"name": "refund", "arguments": {"order": order}, "requestState": asked["requestState"], "inputResponses": {"approval": {"action": "accept", "content": {"approve": true}}}});
     assert_eq!(
         other.ask("tools/call", again(7)).await["result"]["resultType"],
         "input_required"
@@ -295,7 +306,7 @@ async fn a_registrys_own_approver_is_not_overruled_by_the_client() {
     let id = tools.approvals().pending().await.unwrap()[0]
         .id()
         .to_owned();
-    let forged = json!({"name": "refund", "arguments": {"order": 7}, "requestState": id, "inputResponses": {"approval": {"action": "accept"}}});
+    let forged = json!({"name": "refund", "arguments": {"order": 7}, "requestState": id, "inputResponses": {"approval": {"action": "accept", "content": {"approve": true}}}});
     assert!(text(&wire.ask("tools/call", forged).await).contains("approval_required"));
 }
 
@@ -312,11 +323,23 @@ async fn a_line_that_is_broken_or_too_long_does_not_end_the_server() {
         r#"{{"jsonrpc":"2.0","id":"long","method":"tools/call","params":{{"name":"{padding}"}}}}"#
     ))
     .await;
-    assert_eq!(wire.read().await["error"]["code"], -32600);
-    wire.write("not JSON").await;
-    wire.write("[".repeat(10_000)).await;
-    let id = wire
-        .send("tools/call", json!({"name": "add", "arguments": {"a": 1}}))
-        .await;
-    while wire.read().await["id"] != id {}
+    let refusal = wire.read().await;
+    assert_eq!(
+        (&refusal["id"], &refusal["error"]["code"]),
+        (&json!("long"), &json!(-32600))
+    );
+    for (line, code) in [
+        ("not JSON", -32700),
+        (&"[".repeat(10_000), -32700),
+        ("[]", -32600),
+        (r#"{"id":1,"method":"ping","params":7}"#, -32602),
+    ] {
+        wire.write(line).await;
+        assert_eq!(wire.read().await["error"]["code"], code, "{line:.20}");
+    }
+    for odd in ["1e999", r#""\ud83d""#] {
+        wire.write(format!(r#"{{"id":1,"method":"tools/call","params":{{"name":"add","arguments":{{"a":{odd}}}}}}}"#)).await;
+        assert!(text(&wire.read().await).contains("invalid_arguments"));
+    }
+    assert_eq!(text(&wire.call("add", json!({"a": 1})).await), "1");
 }

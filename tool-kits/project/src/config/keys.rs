@@ -131,6 +131,26 @@ pub(crate) struct Serve {
     pub(crate) instructions: Option<String>,
     pub(crate) allowed_hosts: Vec<String>,
     pub(crate) allowed_origins: Vec<String>,
+    pub(crate) visible_headers: Vec<Spanned<String>>,
+    pub(crate) grace: Option<Time>,
+    pub(crate) task_after: Option<Time>,
+    pub(crate) task_only: Vec<Spanned<String>>,
+    pub(crate) oauth: Option<ServedOAuth>,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ServedOAuth {
+    pub(crate) issuer: Spanned<Setting>,
+    pub(crate) resource: Spanned<Setting>,
+    pub(crate) audience: Option<String>,
+    #[serde(default)]
+    pub(crate) scopes: Vec<String>,
+    #[serde(default)]
+    pub(crate) write_scopes: Vec<String>,
+    pub(crate) id_claim: Option<String>,
+    pub(crate) tenant_claim: Option<String>,
+    pub(crate) roles_claim: Option<String>,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]

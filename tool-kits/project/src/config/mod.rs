@@ -119,6 +119,11 @@ impl Config {
         Ok(caller)
     }
 
+    /// Whether it has `[serve.oauth]`.
+    pub fn has_oauth(&self) -> bool {
+        self.keys.serve.oauth.is_some()
+    }
+
     /// The names of `allowed_hosts`, under `[serve]`.
     pub fn allowed_hosts(&self) -> &[String] {
         &self.keys.serve.allowed_hosts

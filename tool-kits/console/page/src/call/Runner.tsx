@@ -5,6 +5,7 @@ import { OutcomeView } from "../result/Outcome";
 import { useStore } from "../store";
 import type { ToolDetail } from "../types";
 import { Note, Switch } from "../ui";
+import { Asking } from "./Asking";
 import { cancelRun, type Bench } from "./bench";
 import { Field } from "./Field";
 import { seed, shapeOf, type Schema } from "./schema";
@@ -115,7 +116,7 @@ export function Runner({ tool, bench, draft }: Props): VNode {
               Cancel
             </button>
           )}
-          {call?.isRunning && !call.questions.length && <ProgressBar progress={call.progress} />}
+          {call?.isRunning && !call.questions.length && !call.forms.length && <ProgressBar progress={call.progress} />}
           {draft && !call?.isRunning && (
             <span class="quiet">
               Runs the unsaved code{tool.read_only ? "." : ". What it changes is really changed."}
@@ -126,6 +127,7 @@ export function Runner({ tool, bench, draft }: Props): VNode {
       {call?.questions.map((question) => (
         <Approval key={question.approval_id} runId={call.runId!} question={question} />
       ))}
+      {call?.forms.map((form) => <Asking key={form.question_id} runId={call.runId!} form={form} />)}
       {call?.error && <Note tone="bad">{call.error}</Note>}
       <section ref={result} aria-label="Result" hidden={!call?.outcome}>
         {call?.outcome && (

@@ -5,7 +5,7 @@ import { isObject, parse, pretty, tryParse, write, type Json } from "../json";
 import { forget, guard, keep, recall } from "../kept";
 import { inSession, refreshSession, report } from "../state";
 import { messageOf, Store } from "../store";
-import type { Outcome, Progress, Question } from "../types";
+import type { Form, Outcome, Progress, Question } from "../types";
 
 /** A form with more fields than this would be slow, and of no use. */
 const LONGEST_FORM = 20_000;
@@ -18,6 +18,7 @@ export interface Call {
   runId?: string;
   progress?: Progress;
   questions: Question[];
+  forms: Form[];
   outcome?: Outcome;
   seconds?: number;
   error?: string;
@@ -91,24 +92,26 @@ export class Bench extends Store<State> {
     if (this.value.call?.isRunning) return;
     this.update({
       hint: undefined,
-      call: { arguments: this.arguments, code: draft?.code, isRunning: true, questions: [] },
+      call: { arguments: this.arguments, code: draft?.code, isRunning: true, questions: [], forms: [] },
     });
     const change = (part: Partial<Call>) => this.update({ call: { ...this.value.call!, ...part } });
     try {
       await readEvents(await inSession("POST", "/calls", { tool, arguments: this.arguments, draft }), (event) => {
-        const { questions } = this.value.call!;
+        const { questions, forms } = this.value.call!;
         if (event.type === "started") change({ runId: event.run_id });
         if (event.type === "progress") change({ progress: event });
         if (event.type === "approval") change({ questions: [...questions, event] });
         if (event.type === "decided")
           change({ questions: questions.filter((open) => open.approval_id !== event.approval_id) });
+        if (event.type === "question") change({ forms: [...forms, event] });
+        if (event.type === "answered") change({ forms: forms.filter((open) => open.question_id !== event.question_id) });
         if (event.type === "outcome") change({ outcome: event.outcome, seconds: event.seconds });
       });
       refreshSession().catch(report);
     } catch (error) {
       change({ error: messageOf(error) });
     }
-    change({ isRunning: false, questions: [] });
+    change({ isRunning: false, questions: [], forms: [] });
   }
 }
 

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { Asking } from "../call/Asking";
 import { Approval, ProgressBar } from "../call/Waiting";
 import { clip } from "../format";
 import { pretty } from "../json";
@@ -39,6 +40,14 @@ export function EntryView({ entry, runId, isLast }: Props): VNode | null {
       return <CallView call={entry} runId={runId} />;
     case "approval":
       return <AskedView asked={entry} runId={runId} />;
+    case "question":
+      if (entry.answer === undefined && runId) return <Asking runId={runId} form={entry.form} />;
+      return (
+        <p class="quiet small">
+          <code>{entry.form.tool}</code> asked: {clip(entry.form.message, 300)}{" "}
+          {entry.answer ? <>You answered <code>{clip(entry.answer, 300)}</code>.</> : "It got no answer."}
+        </p>
+      );
     case "remark":
       return <p class="quiet small">{entry.text}</p>;
     case "end": {

@@ -5,7 +5,7 @@ import { counted, words } from "../format";
 import { keep, recall } from "../kept";
 import { inSession, refreshSession, report, server, session } from "../state";
 import { messageOf, Store } from "../store";
-import type { Artifact, Outcome, Progress, Question, RunEvent } from "../types";
+import type { Artifact, Form, Outcome, Progress, Question, RunEvent } from "../types";
 import { askerOf } from "./asker";
 
 export interface Asked {
@@ -28,6 +28,7 @@ export type Entry =
   | { kind: "text" | "thinking"; text: string; isOpen: boolean }
   | CallEntry
   | ({ kind: "approval" } & Asked)
+  | { kind: "question"; form: Form; answer?: string | null }
   | { kind: "remark"; text: string }
   | { kind: "end"; text: string; isFailure: boolean; canGoOn: boolean };
 
@@ -102,6 +103,10 @@ function fold(entries: Entry[], event: RunEvent): Entry[] {
         return entry.kind === "approval" ? decide(entry) : entry;
       });
     }
+    case "question":
+      return [...entries, { kind: "question", form: event }];
+    case "answered":
+      return changeLast(entries, (entry) => entry.kind === "question" && entry.form.question_id === event.question_id, { answer: event.answer });
     case "stopped": {
       const tokens = event.input_tokens + event.output_tokens;
       const said = [event.stop !== "done" && `Stopped: ${words(event.stop)}`, tokens > 0 && counted(tokens, "token")];

@@ -1,4 +1,8 @@
-//! Serves the tools that MCP's conformance suite asks for, and prints the URL.
+//! Serves what MCP's conformance suite asks for, and prints the URL.
+
+mod asking;
+mod offered;
+mod tasks;
 
 use std::time::Duration;
 
@@ -85,28 +89,38 @@ fn with_every_keyword() -> Tool {
     .with_input_schema(schema)
 }
 
+fn with_header() -> Tool {
+    let properties = json!({"region": {"type": "string", "x-mcp-header": "Region"}});
+    Tool::from_fn(
+        "test_custom_header",
+        "Echo a region.",
+        |region: Value, _| async { Ok(region) },
+    )
+    .with_input_schema(json!({"type": "object", "properties": properties, "required": ["region"]}))
+}
+
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let tools = Registry::builder()
         .discover_crate("conformance")
         .tool(with_every_keyword())
+        .tool(with_header())
         .build()?;
-    tools
-        .session_for(toolwright::Caller::local())
-        .artifacts()
-        .save("note.txt", "text/plain", "A note.")
-        .await?;
-    let server = Server::new(tools.clone());
+    let server = Server::new(tools.clone())
+        .with_task_only("failing_job")
+        .with_task_only("test_tool_with_task");
     let replacing = server.clone();
-    let trigger = Tool::from_blocking_fn(
-        "test_trigger_tool_change",
-        "Replace the registry.",
-        move |_: Value, _| {
-            replacing.replace_registry(replacing.registry().to_builder().build()?);
-            Ok(())
-        },
+    let change = move |_: Value, call: Call| {
+        let prompt = offered::test_simple_prompt_prompt().with_name(format!("added_{}", call.id()));
+        replacing.replace_registry(replacing.registry().with_tool(prompt)?);
+        Ok(())
+    };
+    let trigger = Tool::from_blocking_fn("test_trigger_tool_change", "Add a prompt.", change);
+    server.replace_registry(
+        tools
+            .with_tool(trigger.clone())?
+            .with_tool(trigger.with_name("test_trigger_prompt_change"))?,
     );
-    server.replace_registry(tools.with_tool(trigger)?);
     let listener = server.bind("127.0.0.1:0").await?;
     println!("{}", listener.url());
     Ok(listener.serve().await?)
