@@ -128,7 +128,7 @@ impl Call {
         self.attempt.number
     }
 
-    /// When this attempt will be given up. It moves while the user is [asked](Self::ask).
+    /// When this attempt will be given up. It moves while a person is [asked](Self::ask), for an approval too.
     pub fn deadline(&self) -> Option<Instant> {
         self.attempt
             .deadline()

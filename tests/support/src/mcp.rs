@@ -17,6 +17,13 @@ pub fn request(version: &str, id: u32, method: &str, mut params: Value) -> Value
     json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
 }
 
+/// The same stateless request, from a client that has tasks.
+pub fn with_tasks(mut request: Value) -> Value {
+    request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"]["extensions"] =
+        json!({"io.modelcontextprotocol/tasks": {}});
+    request
+}
+
 pub fn text(reply: &Value) -> &str {
     reply["result"]["content"][0]["text"]
         .as_str()
@@ -39,6 +46,7 @@ pub fn context_of(reply: &Value) -> Value {
 pub struct Wire {
     version: &'static str,
     sent: u32,
+    has_tasks: bool,
     input: Box<dyn AsyncWrite + Unpin>,
     output: Lines<BufReader<Box<dyn AsyncRead + Unpin>>>,
 }
@@ -59,6 +67,7 @@ impl Wire {
         let mut wire = Self {
             version,
             sent: 0,
+            has_tasks: false,
             input,
             output: BufReader::new(output).lines(),
         };
@@ -70,6 +79,13 @@ impl Wire {
             wire.notify("notifications/initialized", json!({})).await;
         }
         wire
+    }
+
+    pub fn with_tasks(self) -> Self {
+        Self {
+            has_tasks: true,
+            ..self
+        }
     }
 
     pub async fn write(&mut self, line: impl ToString) {
@@ -91,8 +107,13 @@ impl Wire {
     /// Gives the request's id.
     pub async fn send(&mut self, method: &str, params: Value) -> u32 {
         self.sent += 1;
-        self.write(request(self.version, self.sent, method, params))
-            .await;
+        let message = request(self.version, self.sent, method, params);
+        self.write(if self.has_tasks {
+            with_tasks(message)
+        } else {
+            message
+        })
+        .await;
         self.sent
     }
 

@@ -85,7 +85,9 @@ async fn decide(call: &Call, approval: &mut Approval) -> Result<Decision, Outcom
     ) {
         state.note_approval(&approval.id, None);
         record::waiting(state).await;
+        let pauses = call.pause_timeouts();
         let answer = approver.ask(approval.clone()).await;
+        drop(pauses);
         decision = answer.map(|decision| decision.dated(approval));
     }
     let Some(decision) = decision else {

@@ -229,3 +229,39 @@ async fn cancelling_over_mcp_stops_the_task_and_closes_its_record() {
     })
     .await;
 }
+
+#[tokio::test]
+#[ignore = "needs Temporal: scripts/test temporal"]
+async fn an_mcp_task_outlives_its_server_and_is_polled_and_cancelled_through_another() {
+    let site = Site::new();
+    let _worker = site.worker(&[]).await;
+    let connect = async || {
+        Wire::to(
+            toolwright_mcp::Server::new(site.caller().await),
+            test_support::mcp::STATELESS,
+        )
+        .await
+        .with_tasks()
+    };
+    let mut starter = connect().await;
+    let mut tasks = Vec::new();
+    for label in ["quick", "held"] {
+        let created = starter.call("charge", json!({"label": label})).await["result"].take();
+        assert_eq!(created["resultType"], "task");
+        tasks.push(json!({"taskId": created["taskId"]}));
+    }
+    drop(starter);
+    site.until_noted("began", "held").await;
+    let mut other = connect().await;
+    other.ask("tasks/cancel", tasks[1].clone()).await;
+    for (task, status) in tasks.iter().zip(["completed", "cancelled"]) {
+        until(status, async || {
+            other.ask("tasks/get", task.clone()).await["result"]["status"] == status
+        })
+        .await;
+    }
+    assert_eq!(
+        other.ask("tasks/get", tasks[0].clone()).await["result"]["result"]["isError"],
+        false
+    );
+}

@@ -186,6 +186,20 @@ async fn an_approver_is_asked_in_the_middle_of_a_run() {
 }
 
 #[tokio::test]
+async fn a_tool_asks_the_user_in_the_middle_of_a_run() {
+    let seat = toolwright::Tool::from_fn(
+        "seat",
+        "Pick a seat.",
+        |_: serde_json::Value, call| async move { call.ask::<String>("Which?").await },
+    );
+    let agent = Agent::new(Script::new().call("seat", "{}").say("Done."));
+    let run = agent
+        .run("Seat me.", [seat])
+        .with_asker(|_| async { Ok(Some(serde_json::json!({"answer": "14C"}))) });
+    assert_eq!(texts(&run.await.unwrap()), ["14C"]);
+}
+
+#[tokio::test]
 async fn history_choices_apply_from_the_next_prompt() {
     for protocol in PROTOCOLS {
         let mock = Mock::new(protocol)

@@ -198,6 +198,10 @@ async fn only_an_execute_tool_sees_its_caller_and_origin() {
         )
         .await
         .unwrap();
+    let session = test_support::registry([prompt.clone()]).session();
+    let as_prompt = toolwright::Request::new("p", "{}").with_kind(toolwright::ToolKind::Prompt);
+    assert_eq!(session.prompts().count(), 1);
+    assert_eq!(session.send(as_prompt).await.text(), "Be kind.    .");
     assert_eq!(
         run(prompt).await,
         json!({"status": "success", "content": "Follow these instructions now.", "instructions": ["Be kind.    ."]})

@@ -128,9 +128,7 @@ impl Visitor {
 
     /// The result of a request from a client that has tasks.
     pub(crate) async fn with_tasks(&self, method: &str, params: Value) -> Value {
-        let mut message = request(STATELESS, 1, method, params);
-        message["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"]["extensions"] =
-            json!({"io.modelcontextprotocol/tasks": {}});
+        let message = with_tasks(request(STATELESS, 1, method, params));
         let mut reply: Value = serde_json::from_slice(
             &self
                 .post(&message)

@@ -25,7 +25,16 @@ export function Asking({ runId, form }: { runId: string; form: Form }): VNode {
       <p class="prose" role="alert">
         <code>{form.tool}</code> asks: {form.message}
       </p>
-      <Field schema={schema} root={schema} path="" isRequired value={value} onChange={(next) => setValue(next ?? {})} marks={[]} secrets={[]} />
+      <Field
+        schema={schema}
+        root={schema}
+        path=""
+        isRequired
+        value={value}
+        onChange={(next) => setValue(next ?? {})}
+        marks={[]}
+        secrets={[]}
+      />
       <div class="row">
         <button class="primary">Answer</button>
         <button type="button" onClick={() => send(null)}>

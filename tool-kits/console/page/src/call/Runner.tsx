@@ -127,7 +127,9 @@ export function Runner({ tool, bench, draft }: Props): VNode {
       {call?.questions.map((question) => (
         <Approval key={question.approval_id} runId={call.runId!} question={question} />
       ))}
-      {call?.forms.map((form) => <Asking key={form.question_id} runId={call.runId!} form={form} />)}
+      {call?.forms.map((form) => (
+        <Asking key={form.question_id} runId={call.runId!} form={form} />
+      ))}
       {call?.error && <Note tone="bad">{call.error}</Note>}
       <section ref={result} aria-label="Result" hidden={!call?.outcome}>
         {call?.outcome && (

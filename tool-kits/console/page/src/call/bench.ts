@@ -104,7 +104,8 @@ export class Bench extends Store<State> {
         if (event.type === "decided")
           change({ questions: questions.filter((open) => open.approval_id !== event.approval_id) });
         if (event.type === "question") change({ forms: [...forms, event] });
-        if (event.type === "answered") change({ forms: forms.filter((open) => open.question_id !== event.question_id) });
+        if (event.type === "answered")
+          change({ forms: forms.filter((open) => open.question_id !== event.question_id) });
         if (event.type === "outcome") change({ outcome: event.outcome, seconds: event.seconds });
       });
       refreshSession().catch(report);

@@ -45,7 +45,13 @@ export function EntryView({ entry, runId, isLast }: Props): VNode | null {
       return (
         <p class="quiet small">
           <code>{entry.form.tool}</code> asked: {clip(entry.form.message, 300)}{" "}
-          {entry.answer ? <>You answered <code>{clip(entry.answer, 300)}</code>.</> : "It got no answer."}
+          {entry.answer ? (
+            <>
+              You answered <code>{clip(entry.answer, 300)}</code>.
+            </>
+          ) : (
+            "It got no answer."
+          )}
         </p>
       );
     case "remark":

@@ -106,7 +106,9 @@ function fold(entries: Entry[], event: RunEvent): Entry[] {
     case "question":
       return [...entries, { kind: "question", form: event }];
     case "answered":
-      return changeLast(entries, (entry) => entry.kind === "question" && entry.form.question_id === event.question_id, { answer: event.answer });
+      return changeLast(entries, (entry) => entry.kind === "question" && entry.form.question_id === event.question_id, {
+        answer: event.answer,
+      });
     case "stopped": {
       const tokens = event.input_tokens + event.output_tokens;
       const said = [event.stop !== "done" && `Stopped: ${words(event.stop)}`, tokens > 0 && counted(tokens, "token")];
