@@ -52,7 +52,8 @@ fn lines() -> AnyLayer {
     };
     let layer = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
-        .with_target(false).with_ansi(false)
+        .with_target(false)
+        .with_ansi(false)
         .log_internal_errors(false);
     layer
         .with_filter(targets.and(filter_fn(|metadata| metadata.is_event())))

@@ -132,7 +132,8 @@ fn variables(template: &str) -> Result<BTreeSet<&str>, String> {
         )
     };
     let mut pieces = template.split('{');
-    if !pieces.next().is_some_and(|start| start.contains(':')) {
+    let has_neighbours = template.replace("}{?", "").contains("}{");
+    if has_neighbours || !pieces.next().is_some_and(|start| start.contains(':')) {
         return Err(unusable());
     }
     let mut variables = BTreeSet::new();

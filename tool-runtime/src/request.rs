@@ -24,10 +24,10 @@ pub struct Arguments<'a> {
     pub(crate) respelt: bool,
 }
 
-impl<'a> Arguments<'a> {
+impl Arguments<'_> {
     /// JSON that a client has parsed and written again, as over MCP. It keeps its digits, and is repaired as a [`Value`] is.
-    pub fn from_client(json: &'a str) -> Self {
-        Self {
+    pub fn from_client(json: &str) -> Arguments<'_> {
+        Arguments {
             text: Cow::Borrowed(json),
             respelt: true,
         }

@@ -116,6 +116,12 @@ impl Session {
             .map(|entry| &entry.tool)
     }
 
+    /// The tool that a call by this name would reach, with any slip that dispatch repairs. `None` if the caller may not use it.
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        let entry = dispatch::find(self.registry(), ToolKind::Tool, name, self.caller()).ok()?;
+        Some(&entry.tool)
+    }
+
     /// The prompts that the caller may use.
     pub fn prompts(&self) -> impl Iterator<Item = &Tool> {
         self.registry()

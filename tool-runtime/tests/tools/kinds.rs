@@ -55,6 +55,7 @@ fn a_uri_must_fit_the_arguments() {
         ("git://changes/{id}", "names `id`"),
         ("git://changes", "add `{number}`"),
         ("git://changes/{number", "not a URI template"),
+        ("git://{number}{number}", "not a URI template"),
         ("changes/{number}", "not a URI template"),
         ("git://{?number}/changes", "not a URI template"),
         ("git://changes/{number}", "both at"),

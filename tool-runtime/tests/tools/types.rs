@@ -169,3 +169,20 @@ pub(crate) struct Bounded {
     shapes: Option<Vec<Shape>>,
     commands: Option<Vec<Command>>,
 }
+
+#[tokio::test]
+async fn a_decimal_from_a_client_keeps_every_digit() {
+    /// Echo an amount.
+    #[toolwright::tool(manual)]
+    async fn amount(value: rust_decimal::Decimal) -> String {
+        value.to_string()
+    }
+    let arguments = toolwright::Arguments::from_client(r#"{"value":1234567890.123456789}"#);
+    assert_eq!(
+        test_support::registry([amount_tool()])
+            .call("amount", arguments)
+            .await
+            .text(),
+        "1234567890.123456789"
+    );
+}

@@ -50,6 +50,7 @@ impl Client {
                 request.set_tracestate(state);
             }
         }
+        let mut has_begun = false;
         for round in 0..MOST_ROUNDS {
             match ask(&connection, request.clone(), call).await {
                 Ok(ServerResult::CallToolResult(result)) => {
@@ -59,6 +60,7 @@ impl Client {
                     }
                 }
                 Ok(ServerResult::InputRequiredResult(asked)) => {
+                    has_begun = true;
                     let mut answers = InputResponses::new();
                     for (key, wanted) in asked.input_requests.into_iter().flatten() {
                         let InputRequest::Elicitation(question) = wanted else {
@@ -79,6 +81,10 @@ impl Client {
                 {
                     let _ = self.list(&connection).await;
                     self.news.send_replace(());
+                }
+                Err(cause) if has_begun => {
+                    let said = self.remote.describe(&cause);
+                    return Err(ToolError::failed(format!("The tool had begun, and its server then failed ({said}). It may have done part of its work.")).permanent());
                 }
                 Err(cause) => return Err(self.failure(&cause)),
             }

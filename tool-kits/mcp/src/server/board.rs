@@ -19,6 +19,7 @@ use crate::lock;
 /// The format of what is stored. It is part of each key, so a process never reads what it cannot understand.
 const VERSION: u32 = 1;
 const SIGNAL_LIFETIME: Duration = Duration::from_secs(10 * 60);
+const LOG_EVERY: Duration = Duration::from_secs(60);
 /// Any process may replace what this holder has set.
 const ANYONE: &str = "mcp";
 
@@ -26,6 +27,7 @@ pub(super) struct Board {
     /// Absent over stdio, where a client has one process.
     registry: Option<watch::Receiver<Registry>>,
     listeners: Mutex<HashMap<String, oneshot::Sender<String>>>,
+    logged_at: Mutex<Option<Instant>>,
 }
 
 pub(super) fn key(caller: &Caller, name: &str) -> String {
@@ -38,17 +40,22 @@ pub(super) async fn pause_before_next_look(since: Instant) {
     sleep((since.elapsed() / 8).clamp(Duration::from_millis(15), Duration::from_secs(1))).await;
 }
 
-fn unavailable(cause: impl std::fmt::Display) -> Failure {
-    tracing::debug!(target: "toolwright", "the store failed: {cause}");
-    Failure::unavailable("the server's store cannot be reached just now; try again later")
-}
-
 impl Board {
     pub(super) fn new(registry: Option<watch::Receiver<Registry>>) -> Self {
         Self {
             registry,
             listeners: Mutex::default(),
+            logged_at: Mutex::default(),
         }
+    }
+
+    fn unavailable(&self, cause: impl std::fmt::Display) -> Failure {
+        let mut logged_at = lock(&self.logged_at);
+        if logged_at.is_none_or(|time| time.elapsed() > LOG_EVERY) {
+            *logged_at = Some(Instant::now());
+            tracing::error!(target: "toolwright", "the store is down, so sessions and tasks are not shared: {cause}");
+        }
+        Failure::unavailable("the server's store cannot be reached just now; try again later")
     }
 
     fn store(&self) -> Option<Arc<dyn KeyStore>> {
@@ -67,10 +74,13 @@ impl Board {
         let Some(store) = self.store() else {
             return Ok(None);
         };
-        let json = store.get(&key(caller, name)).await.map_err(unavailable)?;
+        let json = store
+            .get(&key(caller, name))
+            .await
+            .map_err(|cause| self.unavailable(cause))?;
         json.map(|json| serde_json::from_str(&json))
             .transpose()
-            .map_err(unavailable)
+            .map_err(|cause| self.unavailable(cause))
     }
 
     pub(super) async fn write(
@@ -83,7 +93,7 @@ impl Board {
         let Some(store) = self.store() else {
             return Ok(());
         };
-        let json = serde_json::to_string(value).map_err(unavailable)?;
+        let json = serde_json::to_string(value).map_err(|cause| self.unavailable(cause))?;
         let written = store
             .set(
                 &key(caller, name),
@@ -92,7 +102,7 @@ impl Board {
                 SystemTime::now() + lifetime,
             )
             .await;
-        written.map(drop).map_err(unavailable)
+        written.map(drop).map_err(|cause| self.unavailable(cause))
     }
 
     pub(super) async fn remove(&self, caller: &Caller, name: &str) -> Result<(), Failure> {
@@ -102,7 +112,7 @@ impl Board {
         store
             .remove(&key(caller, name), ANYONE)
             .await
-            .map_err(unavailable)
+            .map_err(|cause| self.unavailable(cause))
     }
 
     /// Hands a text to whoever listens for this name, in any process. Only the first text counts.
@@ -128,7 +138,7 @@ impl Board {
                 SystemTime::now() + SIGNAL_LIFETIME,
             )
             .await;
-        written.map(drop).map_err(unavailable)
+        written.map(drop).map_err(|cause| self.unavailable(cause))
     }
 
     pub(super) fn listen(&self, caller: &Caller, name: &str) -> Listener<'_> {

@@ -7,32 +7,43 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 use toolwright::{
-    Approval, Arguments, Channel, ErrorKind, Event, Origin, Outcome, Request, Session, Tool,
-    ToolError, ToolKind, TraceContext,
+    Arguments, Channel, ErrorKind, Event, Origin, Outcome, Request, Session, Tool, ToolError,
+    ToolKind, TraceContext,
 };
 
 use super::context::Context;
-use super::forms::{self, APPROVAL, Answer};
+
 use super::jobs::{self, End};
 use super::lifecycle::Phase;
 use super::message::{Failure, Reply};
+use super::quota::MOST_PER_CALLER;
 use super::run::Run;
 use super::service::Exchange;
-use super::{prompts, resources, tasks};
+use super::{approval, prompts, resources, tasks};
 use crate::present;
 
 /// A `task` tool that ends sooner than this is answered at once.
 const TASK_TOOL_WAIT: Duration = Duration::from_millis(100);
+const MOST_CALLS_PER_CALLER: usize = 5_000;
 
 /// What a request asks to be run.
 pub(super) struct Target {
     pub(super) kind: ToolKind,
     pub(super) name: String,
-    /// Absent if the name is not exactly a tool's.
+    /// Absent if there is none of that name.
     pub(super) tool: Option<Tool>,
     pub(super) arguments: String,
     /// The URI that a resource was asked for by.
     pub(super) uri: String,
+}
+
+impl Target {
+    /// With any slip repaired.
+    fn exact_name(&self) -> &str {
+        self.tool
+            .as_ref()
+            .map_or(&self.name, |tool| tool.spec().name())
+    }
 }
 
 pub(super) async fn call_tool(exchange: &Exchange) -> Reply {
@@ -54,17 +65,21 @@ pub(super) async fn call_tool(exchange: &Exchange) -> Reply {
             ));
         }
     };
-    if !exchange.client.has_tasks
-        && exchange.service.server.settings.task_only.contains(&name)
-        && exchange
-            .service
-            .session_for(&exchange.caller)
-            .tools()
-            .any(|tool| tool.spec().name() == name)
+    let service = &exchange.service;
+    let tool = service.tool_named(&catalog, &name, &exchange.caller);
+    let is_task_only = tool.as_ref().is_some_and(|tool| {
+        service
+            .server
+            .settings
+            .task_only
+            .contains(tool.spec().name())
+    });
+    if is_task_only
+        && !exchange.client.has_tasks
+        && service.session_for(&exchange.caller).tool(&name).is_some()
     {
         return Err(Failure::needs_tasks());
     }
-    let tool = catalog.registry.get(&name).cloned();
     answer(
         exchange,
         Target {
@@ -88,6 +103,16 @@ pub(super) async fn answer(exchange: &Exchange, mut target: Target) -> Reply {
         return Box::pin(jobs::resume(exchange, &job, plan.task_at())).await;
     }
     let running = service.lifecycle.admit()?;
+    let too_many = || {
+        Failure::internal(
+            "the call was not run, because too many of this caller's are running; wait for some",
+        )
+        .with_status(429)
+    };
+    let _share = service
+        .calls
+        .take(&exchange.caller, MOST_CALLS_PER_CALLER)
+        .ok_or_else(too_many)?;
     let context = match Context::open(
         exchange,
         catalog,
@@ -107,10 +132,24 @@ pub(super) async fn answer(exchange: &Exchange, mut target: Target) -> Reply {
             );
         }
     };
-    if let Some(id) = &exchange.request.params.request_state {
-        Box::pin(take_approval(exchange, &context.session, id)).await;
+    if exchange.request.params.request_state.is_some()
+        && let Some(refusal) = Box::pin(approval::take(exchange, &context.session)).await?
+    {
+        return present(
+            &target,
+            &context.session,
+            exchange.client.is_stateless,
+            &refusal.into(),
+            None,
+        );
     }
-    let run = Run::new(exchange);
+    let run = Run::new(
+        exchange,
+        target
+            .tool
+            .as_ref()
+            .is_some_and(|tool| tool.spec().is_read_only()),
+    );
     let request = request_of(exchange, &target, &run, &context.session);
     let mut work = Box::pin(work(run.clone(), context, target, request, plan));
     let stopped = async {
@@ -121,10 +160,10 @@ pub(super) async fn answer(exchange: &Exchange, mut target: Target) -> Reply {
     };
     tokio::select! {
         biased;
-        end = &mut work => return end.reply,
+        end = &mut work => return approval::ask_if_deferred(exchange, &run, end.reply).await,
         () = stopped => {}
         () = outlives_request(&run, plan.task_at()), if exchange.client.is_stateless => {
-            match service.jobs.quota.take(&exchange.caller) {
+            match service.jobs.quota.take(&exchange.caller, MOST_PER_CALLER) {
                 Some(share) => return Box::pin(jobs::start(exchange, run.clone(), work, (running, share), plan.task_at())).await,
                 None => tracing::warn!(target: "toolwright", "a call is cancelled, because too many of its caller's are tasks or wait for answers"),
             }
@@ -149,10 +188,10 @@ impl TaskPlan {
             return Self::Never;
         }
         let server = &exchange.service.server;
-        let wait = match server.registry().policy_of(&target.name) {
+        let wait = match server.registry().policy_of(target.exact_name()) {
             Some(policy) if policy.is_remote() => return Self::OnWorker,
             Some(policy)
-                if policy.is_task() || server.settings.task_only.contains(&target.name) =>
+                if policy.is_task() || server.settings.task_only.contains(target.exact_name()) =>
             {
                 TASK_TOOL_WAIT
             }
@@ -194,7 +233,7 @@ fn request_of(exchange: &Exchange, target: &Target, run: &Arc<Run>, session: &Se
         .with_asker(move |question| asking.clone().ask(question));
     if !session.registry().has_approver() {
         let run = run.clone();
-        let name = target.name.clone();
+        let name = target.exact_name().to_owned();
         request = request.with_approver(move |approval| {
             let is_for_requested_tool = approval.tool() == name;
             run.clone().approve(approval, is_for_requested_tool)
@@ -262,13 +301,8 @@ async fn work(
     if let Some(id) = outcome
         .approval_id()
         .filter(|_| run.is_deferred.load(SeqCst))
-        && let Some(approval) = Box::pin(own_approval(session, id)).await
     {
-        let forms = [(APPROVAL.to_owned(), forms::of_approval(&approval))].into();
-        return End {
-            reply: Ok(forms::input_required(&forms, id)),
-            error_kind,
-        };
+        run.stored_approval.get_or_init(|| id.to_owned());
     }
     let remark = context
         .close(&run.service, target.tool.as_ref(), &outcome)
@@ -295,10 +329,7 @@ fn present(
     let limits = session.registry().limits();
     // A tool may pass on the error of a call that it made.
     let is_unknown = |error: &ToolError| {
-        error.kind() == ErrorKind::UnknownTool
-            && !session
-                .tools()
-                .any(|tool| tool.spec().name() == target.name)
+        error.kind() == ErrorKind::UnknownTool && session.tool(&target.name).is_none()
     };
     match (target.kind, outcome.error()) {
         (ToolKind::Tool, Some(error)) if is_unknown(error) => {
@@ -326,26 +357,4 @@ fn present(
         (ToolKind::Prompt, None) => prompts::result(outcome, limits),
         (_, None) => resources::result(target, outcome, limits, is_stateless),
     }
-}
-
-/// A decision covers only the call that was asked about. If it cannot be recorded, the user is asked again.
-async fn take_approval(exchange: &Exchange, session: &Session, id: &str) {
-    let responses = exchange.request.params.input_responses.as_ref();
-    if !session.registry().has_approver()
-        && let Some(answer) = responses.and_then(|all| Answer::read(all.get(APPROVAL)?.get()))
-        && let Some(approval) = own_approval(session, id).await
-    {
-        drop(
-            session
-                .registry()
-                .approvals()
-                .decide(id, answer.decision(&approval))
-                .await,
-        );
-    }
-}
-
-async fn own_approval(session: &Session, id: &str) -> Option<Approval> {
-    let approval = session.registry().approvals().get(id).await.ok()??;
-    approval.is_for(session.caller()).then_some(approval)
 }

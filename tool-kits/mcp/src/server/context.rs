@@ -22,6 +22,8 @@ pub(super) struct Context {
     /// Absent for a stateless call without a handle.
     conversation: Option<Arc<Conversation>>,
     is_stateless: bool,
+    /// With a shared session, the keys that were current here before the call.
+    held_before: Vec<String>,
 }
 
 fn missing(message: String) -> ToolError {
@@ -57,15 +59,17 @@ impl Context {
             Some(conversation) => conversation.session(&exchange.caller, &catalog.registry),
             None => catalog.registry.session_for(exchange.caller.clone()),
         };
-        let context = Self {
+        let mut context = Self {
             session,
             catalog,
             conversation,
             is_stateless,
+            held_before: Vec::new(),
         };
         if let Some(conversation) = context.shared_conversation(&exchange.service) {
             Box::pin(context.drop_what_is_newer_elsewhere(&exchange.service, conversation, tool))
                 .await?;
+            context.held_before = context.held_keys();
         }
         Ok(context)
     }
@@ -140,12 +144,7 @@ impl Context {
                         tool.spec().provides().iter().any(|own| own.name() == key)
                     });
                 // A nested call may have provided it.
-                let is_new = is_provided
-                    || service
-                        .board
-                        .read::<String>(caller, &name)
-                        .await
-                        .is_ok_and(|holder| holder.is_none());
+                let is_new = is_provided || !self.held_before.contains(key);
                 if is_new
                     && service
                         .board

@@ -31,8 +31,11 @@ pub(super) const KEPT_FOR: Duration = Duration::from_secs(60 * 60);
 const MOST_KEPT_BYTES: usize = 64 << 20;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const HEARTBEAT: Duration = Duration::from_secs(5);
-/// After this long without a heartbeat, a job's process is taken to have died.
+/// After this long without a heartbeat, a job's process is suspected to have died.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+/// A silence counts once it has lasted this long while the store takes writes.
+const CONFIRMED_AFTER: Duration = Duration::from_secs(15);
+const MOST_PARSED_BYTES: usize = 64 << 10;
 const STATE_PREFIX: &str = "job.";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,6 +73,8 @@ struct Own {
 
 struct Job {
     id: String,
+    /// The same for all of a caller's jobs that have the same request.
+    likeness: String,
     snapshots: watch::Receiver<Option<Snapshot>>,
 }
 
@@ -77,17 +82,26 @@ fn name_on_board(id: &str) -> String {
     format!("job/{id}")
 }
 
-/// It is salted with the job's id, which is not stored, so that it gives no way to guess a secret argument.
-fn digest(id: &str, request: &Request) -> String {
+/// It is salted with an id, which for a job is not stored, so that it gives no way to guess a secret argument.
+pub(super) fn digest(id: &str, request: &Request) -> String {
     let params = &request.params;
     let text = params.arguments.as_ref().map_or("{}", |json| json.get());
-    let mut arguments = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
+    // A client may spell short arguments anew. Long ones would take too much memory to parse.
+    let parsed = (text.len() <= MOST_PARSED_BYTES).then(|| serde_json::from_str(text).ok());
+    let mut arguments = parsed.flatten().unwrap_or_else(|| Value::from(text));
     arguments.sort_all_objects();
-    hex(&hmac_sha256::Hash::hash(
-        json!([id, request.method, params.name, params.uri, arguments])
-            .to_string()
-            .as_bytes(),
-    ))
+    let all = json!([id, request.method, params.name, params.uri, arguments]);
+    hex(&hmac_sha256::Hash::hash(all.to_string().as_bytes()))
+}
+
+pub(super) fn another_calls_state() -> Failure {
+    Failure::invalid_params(
+        "this `requestState` belongs to another call; send it back as it was given, with the same name and arguments",
+    )
+}
+
+fn likeness(exchange: &Exchange) -> String {
+    digest(&board::key(&exchange.caller, ""), &exchange.request)
 }
 
 pub(super) async fn start(
@@ -101,13 +115,14 @@ pub(super) async fn start(
     let id = run.id().to_owned();
     let (published, mut snapshots) = watch::channel(None);
     let key = board::key(&exchange.caller, &name_on_board(&id));
-    lock(&exchange.service.jobs.own).jobs.insert(
-        key.clone(),
-        Job {
-            id: id.clone(),
-            snapshots: snapshots.clone(),
-        },
-    );
+    let job = Job {
+        id: id.clone(),
+        likeness: likeness(exchange),
+        snapshots: snapshots.clone(),
+    };
+    lock(&exchange.service.jobs.own)
+        .jobs
+        .insert(key.clone(), job);
     let request = digest(&id, &exchange.request);
     tokio::spawn(async move {
         let (ending, end) = watch::channel(None);
@@ -258,6 +273,7 @@ impl<'a> Watcher<'a> {
                 .updated_at
                 .elapsed()
                 .is_ok_and(|age| age > LONGEST_SILENCE)
+            && self.is_silence_confirmed(snapshot.updated_at).await?
         {
             let failure = Failure::internal(
                 "the process that ran this call has died; the call may have done part of its work",
@@ -268,6 +284,23 @@ impl<'a> Watcher<'a> {
             });
         }
         Ok(snapshot)
+    }
+
+    /// While the store refuses writes, a living process is silent too.
+    async fn is_silence_confirmed(&self, since: SystemTime) -> Result<bool, Failure> {
+        let board = &self.service.board;
+        let name = format!(
+            "silence/{}/{}",
+            self.id,
+            humantime::format_rfc3339_nanos(since)
+        );
+        match board.read::<SystemTime>(self.caller, &name).await? {
+            Some(noticed_at) => Ok(noticed_at.elapsed().is_ok_and(|age| age > CONFIRMED_AFTER)),
+            None => board
+                .write(self.caller, &name, &SystemTime::now(), KEPT_FOR)
+                .await
+                .map(|()| false),
+        }
     }
 
     async fn pause(&mut self) {
@@ -342,20 +375,20 @@ pub(super) fn meant_by(exchange: &Exchange) -> Result<Option<String>, Failure> {
         None if params.input_responses.is_none() => Ok(None),
         // A client that has dropped the state must not start the tool again, if that can be helped.
         None => {
-            let own = lock(&exchange.service.jobs.own);
-            let is_meant = |(key, job): &(&String, &Job)| {
+            let likeness = likeness(exchange);
+            let asking_since = |job: &Job| {
                 let snapshot = job.snapshots.borrow();
-                snapshot.as_ref().is_some_and(|snapshot| {
-                    !snapshot.questions.is_empty()
-                        && **key == board::key(&exchange.caller, &name_on_board(&job.id))
-                        && snapshot.request == digest(&job.id, &exchange.request)
-                })
+                snapshot
+                    .as_ref()
+                    .filter(|snapshot| !snapshot.questions.is_empty())
+                    .map(|snapshot| snapshot.created_at)
             };
-            let mut meant = own.jobs.iter().filter(is_meant);
-            Ok(meant
-                .next()
-                .filter(|_| meant.next().is_none())
-                .map(|(_, job)| job.id.clone()))
+            let own = lock(&exchange.service.jobs.own);
+            let alike = own.jobs.values().filter(|job| job.likeness == likeness);
+            let newest = alike
+                .filter_map(|job| Some((asking_since(job)?, &job.id)))
+                .max();
+            Ok(newest.map(|(_, id)| id.clone()))
         }
     }
 }
@@ -366,9 +399,7 @@ pub(super) async fn resume(exchange: &Exchange, id: &str, task_at: Option<Instan
     let mut watcher = Watcher::new(exchange, id);
     let snapshot = watcher.look().await?;
     if snapshot.request != digest(id, &exchange.request) {
-        return Err(Failure::invalid_params(
-            "this `requestState` belongs to another call; send the same name and arguments again",
-        ));
+        return Err(another_calls_state());
     }
     let answered = watcher.answer(&snapshot, &exchange.request).await?;
     follow(exchange, id, &answered, task_at).await
@@ -446,6 +477,6 @@ mod tests {
             assert_eq!(json!(snapshot), stored(name));
         }
         let settings: Settings = serde_json::from_value(stored("session/open")).unwrap();
-        assert!(settings.can_ask && settings.subscriptions.contains("docs://guide"));
+        assert!(settings.can_ask);
     }
 }

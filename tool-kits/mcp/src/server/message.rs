@@ -12,6 +12,8 @@ pub(super) const WITH_HANDSHAKE: [&str; 4] =
     ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 pub(super) const TASKS: &str = "io.modelcontextprotocol/tasks";
 const MOST_ID_BYTES: usize = 1024;
+/// For an answer, and for all parameters but the arguments. Parsed, JSON takes many times its size.
+const MOST_OTHER_BYTES: usize = 64 << 10;
 
 pub(super) type Reply = Result<Object, Failure>;
 
@@ -19,7 +21,7 @@ pub(super) enum Message {
     Request(Box<Request>),
     /// The JSON of the id of the request that is cancelled.
     Cancellation(String),
-    /// To a question of ours. A client's error is an empty result.
+    /// To a question of ours. A client's error, or an answer that is too long, is an empty result.
     Answer {
         id: String,
         result: String,
@@ -149,7 +151,7 @@ impl Message {
                 None => Err(Unreadable {
                     id: id.to_owned(),
                     failure: Failure::invalid_params(
-                        "`params` is not an object, or one of its members has the wrong type",
+                        "`params` is not an object, has a member of the wrong type, or is over 64 KiB apart from `arguments`",
                     )
                     .with_status(400),
                 }),
@@ -160,7 +162,8 @@ impl Message {
             }
             (Some(_), None) => Ok(Self::Other),
             (None, _) if envelope.result.is_some() || envelope.error.is_some() => {
-                let result = envelope.result.map_or("{}", RawValue::get).to_owned();
+                let result = envelope.result.map(RawValue::get).filter(|json| json.len() <= MOST_OTHER_BYTES);
+let result = result.unwrap_or("{}").to_owned();
                 let id = id.and_then(|id| serde_json::from_str(id).ok());
                 Ok(id.map_or(Self::Other, |id| Self::Answer { id, result }))
             }
@@ -184,6 +187,20 @@ fn read_params(json: Option<&RawValue>) -> Option<(Params, Meta)> {
                 .starts_with('{')
                 .then(|| serde_json::from_str(json).ok())?,
             None => Some(T::default()),
+        }
+    }
+    #[derive(Deserialize)]
+    struct OnlyArguments<'a> {
+        #[serde(borrow)]
+        arguments: &'a RawValue,
+    }
+    if let Some(json) = json
+        .map(RawValue::get)
+        .filter(|json| json.len() > MOST_OTHER_BYTES)
+    {
+        let OnlyArguments { arguments } = serde_json::from_str(json).ok()?;
+        if json.len() - arguments.get().len() > MOST_OTHER_BYTES {
+            return None;
         }
     }
     let params: Params = object(json)?;

@@ -1,3 +1,4 @@
+mod approval;
 mod board;
 mod call;
 mod catalog;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, watch};
@@ -18,6 +19,8 @@ use crate::lock;
 
 /// For the URIs that one session subscribes to.
 const MOST_SUBSCRIBED_BYTES: usize = 16 << 10;
+/// On the board. It must outlast a session.
+const SUBSCRIPTION_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// What a client wants to hear.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -63,7 +66,10 @@ impl News {
         let registries = service.server.registry.subscribe();
         let session = service.session_for(caller);
         Ok(Self {
-            _share: service.streams.take(caller).ok_or_else(too_many)?,
+            _share: service
+                .streams
+                .take(caller, MOST_PER_CALLER)
+                .ok_or_else(too_many)?,
             service: service.clone(),
             caller: caller.clone(),
             outbox,
@@ -134,12 +140,22 @@ impl News {
         conversation: Option<&Conversation>,
     ) {
         if let Some(conversation) = conversation {
-            drop(
-                conversation
-                    .read_settings(&self.service.board, &self.caller)
-                    .await,
-            );
-            self.filter.resource_subscriptions = lock(&conversation.settings).subscriptions.clone();
+            let mut uris = lock(&conversation.subscriptions).clone();
+            // Another process may have been told more lately.
+            if let Some(uri) = changed.as_deref()
+                && let Ok(Some(is_wanted)) = self
+                    .service
+                    .board
+                    .read(&self.caller, &subscription_name(conversation, uri))
+                    .await
+            {
+                if is_wanted {
+                    uris.insert(uri.to_owned());
+                } else {
+                    uris.remove(uri);
+                }
+            }
+            self.filter.resource_subscriptions = uris;
         }
         let session = self.service.session_for(&self.caller);
         for uri in &self.filter.resource_subscriptions {
@@ -185,6 +201,10 @@ pub(super) async fn listen(exchange: &Exchange) -> Reply {
     Ok(tag)
 }
 
+fn subscription_name(conversation: &Conversation, uri: &str) -> String {
+    format!("subscription/{}/{uri}", conversation.id)
+}
+
 fn check_size(uris: &BTreeSet<String>) -> Result<(), Failure> {
     if uris.iter().map(String::len).sum::<usize>() > MOST_SUBSCRIBED_BYTES {
         return Err(Failure::invalid_params(format!(
@@ -206,7 +226,7 @@ pub(super) async fn set_subscription(exchange: &Exchange, is_wanted: bool) -> Re
         .as_ref()
         .ok_or_else(|| Failure::invalid_request("begin with `initialize`"))?;
     {
-        let subscriptions = &mut lock(&conversation.settings).subscriptions;
+        let subscriptions = &mut *lock(&conversation.subscriptions);
         subscriptions.insert(uri.clone());
         let fits = check_size(subscriptions);
         if !is_wanted || fits.is_err() {
@@ -216,8 +236,15 @@ pub(super) async fn set_subscription(exchange: &Exchange, is_wanted: bool) -> Re
             fits?;
         }
     }
-    conversation
-        .share(&exchange.service.board, &exchange.caller)
+    exchange
+        .service
+        .board
+        .write(
+            &exchange.caller,
+            &subscription_name(conversation, uri),
+            &is_wanted,
+            SUBSCRIPTION_LIFETIME,
+        )
         .await?;
     Ok(Object::new())
 }

@@ -7,7 +7,7 @@ use toolwright::Caller;
 
 use crate::lock;
 
-/// Of each thing that is counted.
+/// Of sessions, of streams and of jobs.
 pub(super) const MOST_PER_CALLER: usize = 1_000;
 
 /// A caller's id and tenant.
@@ -27,11 +27,11 @@ pub(super) struct Share {
 }
 
 impl Quota {
-    pub(super) fn take(&self, caller: &Caller) -> Option<Share> {
+    pub(super) fn take(&self, caller: &Caller, most: usize) -> Option<Share> {
         let owner = owner(caller);
         let mut counts = lock(&self.0);
         let count = counts.entry(owner.clone()).or_default();
-        if *count >= MOST_PER_CALLER {
+        if *count >= most {
             return None;
         }
         *count += 1;

@@ -26,6 +26,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
 /// Reports are left out while a slow client has no more room than this, which is kept for results.
 const RESERVED_ROOM: usize = 8;
 
+/// Starts the id of a call whose tool is read-only, and so the ids of its task and its questions.
+pub(super) const READ_ONLY: &str = "read-";
+
 pub(super) struct Run {
     pub(super) service: Arc<Service>,
     pub(super) caller: Caller,
@@ -37,6 +40,9 @@ pub(super) struct Run {
     pub(super) changed: Notify,
     /// Its approval has been left to the approval store, so it is about to end without having run.
     pub(super) is_deferred: AtomicBool,
+    /// The id of that approval.
+    pub(super) stored_approval: OnceLock<String>,
+    is_read_only: bool,
 }
 
 #[derive(Default)]
@@ -57,12 +63,12 @@ enum Silence {
 }
 
 impl Run {
-    pub(super) fn new(exchange: &Exchange) -> Arc<Self> {
+    pub(super) fn new(exchange: &Exchange, is_read_only: bool) -> Arc<Self> {
         let params = &exchange.request.params;
         let early_answers = params
             .input_responses
             .clone()
-            .filter(|_| params.request_state.is_none());
+            .filter(|_| params.request_state.is_none() && exchange.client.can_ask);
         Arc::new(Self {
             service: exchange.service.clone(),
             caller: exchange.caller.clone(),
@@ -76,11 +82,14 @@ impl Run {
             }),
             changed: Notify::new(),
             is_deferred: AtomicBool::new(false),
+            stored_approval: OnceLock::new(),
+            is_read_only,
         })
     }
 
     pub(super) fn id(&self) -> &str {
-        self.id.get_or_init(|| random_hex(16))
+        let mark = if self.is_read_only { READ_ONLY } else { "" };
+        self.id.get_or_init(|| format!("{mark}{}", random_hex(16)))
     }
 
     /// From now on it sends nothing to its first request.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use tokio::sync::mpsc;
-use toolwright::{Caller, Cancellation, Outcome, Session};
+use toolwright::{Caller, Cancellation, Outcome, Session, Tool};
 
 use super::board::Board;
 use super::catalog::Catalog;
@@ -25,6 +25,7 @@ pub(super) struct Service {
     pub(super) handles: Conversations,
     pub(super) jobs: Jobs,
     pub(super) streams: Quota,
+    pub(super) calls: Quota,
     #[cfg(feature = "http")]
     pub(super) metrics: Option<super::http::Metrics>,
     catalog: Mutex<Arc<Catalog>>,
@@ -111,6 +112,7 @@ impl Service {
             handles: Conversations::default(),
             jobs: Jobs::default(),
             streams: Quota::default(),
+            calls: Quota::default(),
             #[cfg(feature = "http")]
             metrics: None,
             is_store_down: AtomicBool::new(false),
@@ -129,6 +131,20 @@ impl Service {
     /// A session without context, for what the caller may see.
     pub(super) fn session_for(&self, caller: &Caller) -> Session {
         self.server.registry().session_for(caller.clone())
+    }
+
+    /// The tool that a call by this name is meant for. Dispatch decides whether the caller may use it.
+    pub(super) fn tool_named(
+        &self,
+        catalog: &Catalog,
+        name: &str,
+        caller: &Caller,
+    ) -> Option<Tool> {
+        catalog
+            .registry
+            .get(name)
+            .cloned()
+            .or_else(|| self.session_for(caller).tool(name).cloned())
     }
 
     /// Logs when the audit trail fails, and when it works again.

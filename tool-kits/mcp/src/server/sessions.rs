@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use toolwright::{Caller, Cancellation, Registry, Session};
 
-use super::board::Board;
+use super::board::{Board, pause_before_next_look};
 use super::message::Failure;
 use super::quota::{MOST_PER_CALLER, Owner, owner};
 use crate::lock;
@@ -22,6 +22,8 @@ pub(super) struct Conversation {
     pub(super) id: String,
     session: Mutex<Session>,
     pub(super) settings: Mutex<Settings>,
+    /// Those that were made through this process.
+    pub(super) subscriptions: Mutex<BTreeSet<String>>,
     /// When its settings were last put on the board.
     shared_at: Mutex<Option<Instant>>,
     /// By the JSON of their ids.
@@ -34,7 +36,6 @@ pub(super) struct Conversation {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Settings {
     pub(super) can_ask: bool,
-    pub(super) subscriptions: BTreeSet<String>,
 }
 
 impl Conversation {
@@ -43,6 +44,7 @@ impl Conversation {
             id,
             session: Mutex::new(session),
             settings: Mutex::default(),
+            subscriptions: Mutex::default(),
             shared_at: Mutex::default(),
             requests: Mutex::default(),
             dropped: Cancellation::new(),
@@ -79,17 +81,29 @@ impl Conversation {
     }
 
     /// Takes over what other processes have been told, and says whether the session is on the board.
-    pub(super) async fn read_settings(
-        &self,
-        board: &Board,
-        caller: &Caller,
-    ) -> Result<bool, Failure> {
+    async fn read_settings(&self, board: &Board, caller: &Caller) -> Result<bool, Failure> {
         let Some(settings) = board.read(caller, &name_on_board(&self.id)).await? else {
             return Ok(false);
         };
         *lock(&self.settings) = settings;
         Ok(true)
     }
+
+    /// Waits until its client ends it through another process.
+    pub(super) async fn ended_elsewhere(&self, board: &Board, caller: &Caller) {
+        let since = Instant::now();
+        while board.is_shared() {
+            if board.read::<bool>(caller, &ended_name(&self.id)).await == Ok(Some(true)) {
+                return;
+            }
+            pause_before_next_look(since).await;
+        }
+        std::future::pending().await
+    }
+}
+
+fn ended_name(id: &str) -> String {
+    format!("ended/{id}")
 }
 
 fn name_on_board(id: &str) -> String {
@@ -216,6 +230,9 @@ impl Conversations {
     ) -> Result<(), Failure> {
         conversation.cancel_requests();
         self.remove(caller, &conversation.id);
+        board
+            .write(caller, &ended_name(&conversation.id), &true, RENEW_EVERY)
+            .await?;
         board.remove(caller, &name_on_board(&conversation.id)).await
     }
 }

@@ -24,8 +24,8 @@ use crate::{Error, ErrorKind, lock};
 
 const NOTHING: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 const MOST_WAITING_MESSAGES: usize = 256;
-/// Past this, the client's next lines wait to be read.
-const MOST_OPEN_REQUESTS: usize = 5_000;
+/// Past this, the client's next lines wait to be read. It is above every quota, so only a client that does not read reaches it.
+const MOST_OPEN_REQUESTS: usize = 15_000;
 /// For the calls that run when the input ends. A client that has closed it will soon kill the process.
 const GRACE_AFTER_INPUT: Duration = Duration::from_secs(5);
 const LAST_WRITES: Duration = Duration::from_secs(5);

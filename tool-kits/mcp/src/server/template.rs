@@ -44,7 +44,10 @@ pub(super) fn arguments(template: &str, uri: &str) -> Option<Vec<(String, String
         {
             return None;
         }
-        arguments.push((name.to_owned(), decoded(text)?));
+        arguments.push((
+            name.to_owned(),
+            decoded(text).filter(|value| !leaves_its_folder(value))?,
+        ));
     }
     rest.is_empty().then_some(arguments)
 }
@@ -86,7 +89,9 @@ mod tests {
                     encoded(&page)
                 );
                 let read = arguments("docs://{team}/files/{+path}.md{?page,size}", &uri);
-                let is_safe = !leaves_its_folder(&team) && !leaves_its_folder(&path);
+                let is_safe = ![&team, &path, &page]
+                    .iter()
+                    .any(|text| leaves_its_folder(text));
                 let sent = [("team", team), ("path", path), ("page", page)]
                     .map(|(name, value)| (name.to_owned(), value));
                 prop_assert_eq!(read, is_safe.then(|| sent.to_vec()));

@@ -236,3 +236,50 @@ async fn a_mounted_servers_questions_reach_the_user_of_their_own_call() {
     }
     assert_eq!(ledger.text().matches("reserved 1\n").count(), 2);
 }
+
+#[tokio::test]
+async fn an_answer_that_has_lost_its_state_starts_no_new_run() {
+    let ledger = Ledger::new();
+    let unguarded = ledger
+        .tools()
+        .to_builder()
+        .approver(|_| async { Decision::Approve })
+        .build()
+        .unwrap();
+    let mut wire = Wire::to(Server::new(unguarded), STATELESS).await;
+    wire.ask("tools/call", pay()).await;
+    let mut answering = again(&pay(), &wire.ask("tools/call", pay()).await, payee());
+    answering["requestState"].take();
+    assert_eq!(
+        text(&wire.ask("tools/call", answering).await),
+        "paid 7 to the baker"
+    );
+    assert_eq!(ledger.text().matches("reserved").count(), 2);
+}
+
+#[tokio::test]
+async fn a_mounted_tool_whose_server_goes_after_its_question_may_have_run() {
+    let ledger = Ledger::new();
+    let server = Server::new(ledger.tools()).with_grace(std::time::Duration::ZERO);
+    let tools = registry(
+        Remote::http(start(server.clone()).await)
+            .mount("")
+            .await
+            .unwrap(),
+    );
+    let request = Request::new("pay", r#"{"invoice":7}"#).with_asker(move |question| {
+        let server = server.clone();
+        async move {
+            if question.message().contains("Allow") {
+                return Ok(Some(json!({"approve": true})));
+            }
+            server.shutdown().await;
+            Ok(Some(payee()["content"].take()))
+        }
+    });
+    test_support::assert_error(
+        &tools.session().send(request).await,
+        toolwright::ErrorKind::Failed,
+        &["part of its work"],
+    );
+}

@@ -209,3 +209,38 @@ async fn a_tool_reads_meta_and_the_chosen_headers_but_never_the_token() {
         r#"["nl","r1",null,null]"#
     );
 }
+
+#[tokio::test]
+async fn a_repaired_name_is_treated_as_the_tools_own() {
+    let mut wire = Wire::to(
+        Server::new(desk::registry()).with_task_only("sleep"),
+        STATELESS,
+    )
+    .await;
+    assert_eq!(
+        wire.call("functions.weigh", json!({})).await["result"]["structuredContent"],
+        json!({"grams": 250})
+    );
+    assert_eq!(
+        wire.call("functions.sleep", json!({"seconds": 0})).await["error"]["code"],
+        -32021
+    );
+}
+
+#[tokio::test]
+async fn only_arguments_may_be_long() {
+    let mut wire = Wire::to(Server::new(desk::registry()), HANDSHAKE).await;
+    let long = "x".repeat(70_000);
+    assert_eq!(
+        text(&wire.call("remember", json!({"text": long})).await),
+        long
+    );
+    assert_eq!(
+        wire.ask(
+            "tools/call",
+            json!({"name": "add", "arguments": {"a": 1}, "ref": long})
+        )
+        .await["error"]["code"],
+        -32602
+    );
+}

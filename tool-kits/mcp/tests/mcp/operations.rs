@@ -208,3 +208,28 @@ async fn a_silent_connection_is_closed() {
     silent.read_to_end(&mut Vec::new()).await.unwrap();
     assert!(started.elapsed() >= Duration::from_secs(30));
 }
+
+#[tokio::test(start_paused = true)]
+async fn past_a_callers_quota_calls_are_refused_and_cancellations_still_read() {
+    let mut wire = Wire::to(Server::new(desk::registry()), HANDSHAKE).await;
+    let mut id = 0;
+    for _ in 0..5000 {
+        id = wire
+            .send(
+                "tools/call",
+                json!({"name": "sleep", "arguments": {"seconds": 100}}),
+            )
+            .await;
+    }
+    tokio::time::sleep(Duration::from_millis(1)).await;
+    assert!(
+        wire.call("add", json!({"a": 1})).await["error"]["message"]
+            .as_str()
+            .unwrap()
+            .contains("too many")
+    );
+    wire.notify("notifications/cancelled", json!({"requestId": id}))
+        .await;
+    tokio::time::sleep(Duration::from_millis(1)).await;
+    assert_eq!(text(&wire.call("add", json!({"a": 1})).await), "1");
+}

@@ -56,16 +56,20 @@ async fn a_session_is_answered_by_either_and_its_context_is_never_stale() {
     );
 
     for (holder, other, note) in [(&first, &second, "old"), (&second, &first, "new")] {
-        holder.call("remember", json!({"text": note})).await;
+        holder
+            .call("functions.remember", json!({"text": note}))
+            .await;
         assert!(text(&other.call("recall", json!({})).await).contains("context cannot travel"));
         assert_eq!(text(&holder.call("recall", json!({})).await), note);
     }
+    let asking = first.asking("tools/call", pay()).send().await.unwrap();
     let ending = second
         .client
         .delete(&second_url)
         .bearer_auth("a")
         .header("mcp-session-id", first.session.clone().unwrap());
     assert_eq!(ending.send().await.unwrap().status(), 204);
+    assert!(!asking.text().await.unwrap().contains("result"));
     assert_eq!(first.status(|post| post).await, 404);
 }
 
@@ -143,4 +147,38 @@ async fn a_long_call_is_a_task_that_either_polls_and_cancels() {
         "awake"
     );
     assert_eq!(text(&first.call("sleepers", json!({})).await), "0");
+}
+
+#[tokio::test]
+async fn subscriptions_made_at_once_through_one_are_all_told_by_the_other() {
+    let ledger = Ledger::new();
+    let page = toolwright::Tool::from_fn("page", "A page.", |_: Value, _| async { Ok("text") })
+        .with_input_schema(json!({"type": "object", "properties": {"name": {}}}))
+        .into_resource("wiki://{name}");
+    let store = Store::open(ledger.path("store.db").to_str().unwrap())
+        .await
+        .unwrap();
+    let tools = store
+        .attach(toolwright::Registry::builder().tool(page))
+        .build()
+        .unwrap();
+    let telling = Server::new(tools.clone());
+    let client = Visitor::new(&start(Server::new(tools)).await, "")
+        .shake_hands()
+        .await;
+    let uris: Vec<_> = (0..20).map(|number| format!("wiki://{number}")).collect();
+    futures_util::future::join_all(
+        uris.iter()
+            .map(|uri| client.ask("resources/subscribe", json!({"uri": uri}))),
+    )
+    .await;
+    let stream = client
+        .client
+        .get(start(telling.clone()).await)
+        .header("mcp-session-id", client.session.unwrap());
+    let mut stream = stream.send().await.unwrap();
+    for uri in uris {
+        telling.resource_changed(&uri);
+        while !String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap()).contains(&uri) {}
+    }
 }

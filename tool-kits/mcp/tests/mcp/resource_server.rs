@@ -232,6 +232,14 @@ async fn claims_make_the_caller() {
             caller
         );
     }
+    for taken in ["robot", "local"] {
+        assert_eq!(
+            knock(&usual, &issuer.token(1, json!({"sub": taken})), "me")
+                .await
+                .0,
+            403
+        );
+    }
     assert_eq!(
         knock(&chosen, &issuer.token(1, json!({"oid": "o1"})), "me")
             .await
@@ -286,4 +294,37 @@ async fn keys_rotate_and_outlast_an_outage_and_unknown_ones_cause_no_flood() {
 
     issuer.published.lock().unwrap().clear();
     assert_eq!([status(3).await, status(2).await], [503, 200]);
+}
+
+#[tokio::test]
+async fn a_token_that_cannot_write_cannot_approve_or_steer_a_write() {
+    let issuer = Issuer::start().await;
+    let url = start(issuer.server(|users| users.with_write_scopes(["write"]))).await;
+    let writer = Visitor::new(&url, &issuer.token(1, json!({"scope": "write"})))
+        .shake_hands()
+        .await;
+    let reader = Visitor {
+        token: issuer.token(1, json!({})),
+        ..writer.clone()
+    };
+    let mut asking = writer
+        .asking(
+            "tools/call",
+            json!({"name": "refund", "arguments": {"order": 1}}),
+        )
+        .send()
+        .await
+        .unwrap();
+    let question: Value =
+        serde_json::from_slice(&asking.chunk().await.unwrap().unwrap()["data: ".len()..]).unwrap();
+    let answer = json!({"jsonrpc": "2.0", "id": question["id"], "result": crate::asking::yes()});
+    for post in [
+        reader.post(&answer),
+        reader.asking("tasks/update", json!({"taskId": "1"})),
+        reader.asking("tasks/cancel", json!({"taskId": "1"})),
+    ] {
+        assert_eq!(post.send().await.unwrap().status(), 403);
+    }
+    writer.post(&answer).send().await.unwrap();
+    assert!(asking.text().await.unwrap().contains("refunded 1"));
 }

@@ -275,23 +275,21 @@ async fn an_answer_approves_only_the_call_that_was_asked_about() {
     .await;
     let asked = wire.call("refund", json!({"order": 7})).await["result"].take();
     let again = |order| json!({"name": "refund", "arguments": {"order": order}, "requestState": asked["requestState"], "inputResponses": {"approval": {"action": "accept", "content": {"approve": true}}}});
-    assert_eq!(
-        other.ask("tools/call", again(7)).await["result"]["resultType"],
-        "input_required"
-    );
+    assert!(text(&other.ask("tools/call", again(7)).await).contains("Nothing was run"));
     assert_eq!(
         wire.call("refund", json!({"order": 7})).await["result"],
         asked
     );
     assert_eq!(
-        wire.ask("tools/call", again(8)).await["result"]["resultType"],
-        "input_required"
+        wire.ask("tools/call", again(8)).await["error"]["code"],
+        -32602
+    );
+    assert_eq!(
+        wire.call("refund", json!({"order": 7})).await["result"],
+        asked
     );
     assert_eq!(text(&wire.ask("tools/call", again(7)).await), "refunded 7");
-    assert_eq!(
-        wire.ask("tools/call", again(7)).await["result"]["resultType"],
-        "input_required"
-    );
+    assert!(text(&wire.ask("tools/call", again(7)).await).contains("has run already"));
 }
 
 #[tokio::test]
@@ -307,7 +305,11 @@ async fn a_registrys_own_approver_is_not_overruled_by_the_client() {
         .id()
         .to_owned();
     let forged = json!({"name": "refund", "arguments": {"order": 7}, "requestState": id, "inputResponses": {"approval": {"action": "accept", "content": {"approve": true}}}});
-    assert!(text(&wire.ask("tools/call", forged).await).contains("approval_required"));
+    assert_eq!(
+        wire.ask("tools/call", forged).await["error"]["code"],
+        -32602
+    );
+    assert_eq!(tools.approvals().pending().await.unwrap().len(), 1);
 }
 
 #[tokio::test]

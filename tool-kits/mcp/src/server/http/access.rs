@@ -124,7 +124,17 @@ impl Access {
         }
         #[cfg(feature = "oauth")]
         if let Some(oauth) = &self.oauth {
-            return Box::pin(oauth.visitor(token)).await;
+            let visitor = Box::pin(oauth.visitor(token)).await?;
+            // What such a caller has stored would be the user's too.
+            let local = Caller::local();
+            let mut configured = self.tokens.values().chain(without_token).chain([&local]);
+            if configured.any(|own| own.owns(visitor.caller.id(), visitor.caller.tenant())) {
+                return Err(Refusal::new(
+                    StatusCode::FORBIDDEN,
+                    "This user's id is that of one of the server's own callers. Its host must rename that caller, or take ids from another claim.",
+                ));
+            }
+            return Ok(visitor);
         }
         Err(Refusal::new(
             StatusCode::UNAUTHORIZED,

@@ -19,6 +19,7 @@ use axum::body::{Body, Bytes};
 use http::header::{self, CONTENT_TYPE};
 use http::request::Parts;
 use http::{HeaderValue, Method, Request, Response, StatusCode};
+use tokio::time::Instant;
 use toolwright::{BoxFuture, Caller};
 use toolwright_common::http_guard::Pages;
 
@@ -36,6 +37,8 @@ pub use oauth::ResourceServer;
 
 const PATH: &str = "/mcp";
 const READY_TIMEOUT: Duration = Duration::from_secs(2);
+/// Anyone can ask for readiness, and must not be able to keep the store busy.
+const CHECK_EVERY: Duration = Duration::from_secs(1);
 
 impl Server {
     /// The server as a tower service, for a router of your own: `.nest_service("/mcp", server.http_service())`.
@@ -72,6 +75,7 @@ impl HttpService {
             sessions: Conversations::default(),
             owns_port,
             metadata_url,
+            store_check: Default::default(),
         }))
     }
 }
@@ -82,6 +86,8 @@ struct Endpoint {
     /// If not, a router has chosen the paths that reach it.
     owns_port: bool,
     metadata_url: Option<String>,
+    /// When the store was last tried, and whether it took a write.
+    store_check: tokio::sync::Mutex<Option<(Instant, bool)>>,
 }
 
 fn plain(status: StatusCode, text: impl Into<String>) -> Response<Body> {
@@ -179,15 +185,28 @@ impl Endpoint {
         if self.service.lifecycle.phase() != Phase::Serving {
             return plain(StatusCode::SERVICE_UNAVAILABLE, "stopping");
         }
-        let caller = Caller::local();
-        match tokio::time::timeout(
-            READY_TIMEOUT,
-            self.service.board.read::<()>(&caller, "ready"),
-        )
-        .await
-        {
-            Ok(Ok(_)) => plain(StatusCode::OK, "ok"),
-            _ => plain(StatusCode::SERVICE_UNAVAILABLE, "the store is down"),
+        let mut checked = self.store_check.lock().await;
+        let is_up = match *checked {
+            Some((time, is_up)) if time.elapsed() < CHECK_EVERY => is_up,
+            _ => {
+                // A store that is full or locked can still be read.
+                let caller = Caller::local();
+                let writing = self
+                    .service
+                    .board
+                    .write(&caller, "ready", &true, CHECK_EVERY);
+                let is_up = matches!(
+                    tokio::time::timeout(READY_TIMEOUT, writing).await,
+                    Ok(Ok(()))
+                );
+                *checked = Some((Instant::now(), is_up));
+                is_up
+            }
+        };
+        if is_up {
+            plain(StatusCode::OK, "ok")
+        } else {
+            plain(StatusCode::SERVICE_UNAVAILABLE, "the store is down")
         }
     }
 }

@@ -19,6 +19,7 @@ use crate::lock;
 use crate::server::lifecycle::Phase;
 use crate::server::message::{self, Failure, Message, Request, STATELESS, Unreadable};
 use crate::server::news::News;
+use crate::server::run::READ_ONLY;
 use crate::server::service::{Client, Exchange};
 use crate::server::sessions::Conversation;
 
@@ -42,11 +43,13 @@ impl Endpoint {
             Ok(bytes) => Message::read(&bytes),
             Err(failure) => return refused("null", failure),
         };
+        if let (Some(refusal), Ok(message)) = (visitor.cannot_write, &message)
+            && self.may_write(message, &visitor.caller)
+        {
+            return refusal.into_response(self.metadata_url.as_deref());
+        }
         let taken = match message {
             Ok(Message::Request(request)) => {
-                if let Some(refusal) = visitor.cannot_write.filter(|_| self.may_write(&request)) {
-                    return refusal.into_response(self.metadata_url.as_deref());
-                }
                 let id = request.id.clone();
                 return self
                     .start(&head, visitor.caller, request)
@@ -82,16 +85,27 @@ impl Endpoint {
         }
     }
 
-    /// A name that is not exactly a tool's may still be repaired into one.
-    fn may_write(&self, request: &Request) -> bool {
+    /// Whether it starts, answers or stops a call whose tool is not read-only.
+    fn may_write(&self, message: &Message, caller: &Caller) -> bool {
         let catalog = self.service.catalog();
-        let is_read_only = |(name, _): (String, String)| {
-            catalog
-                .registry
-                .get(&name)
-                .is_some_and(|tool| tool.spec().is_read_only())
+        let writes = |(name, _): (String, String)| {
+            self.service
+                .tool_named(&catalog, &name, caller)
+                .is_some_and(|tool| !tool.spec().is_read_only())
         };
-        request.method == "tools/call" && !catalog.called(&request.params).is_ok_and(is_read_only)
+        match message {
+            Message::Answer { id, .. } => !id.starts_with(READ_ONLY),
+            Message::Request(request) => match request.method.as_str() {
+                "tools/call" => catalog.called(&request.params).is_ok_and(writes),
+                "tasks/update" | "tasks/cancel" => request
+                    .params
+                    .task_id
+                    .as_ref()
+                    .is_some_and(|id| !id.starts_with(READ_ONLY)),
+                _ => false,
+            },
+            Message::Cancellation(_) | Message::Other => false,
+        }
     }
 
     async fn session(
@@ -251,12 +265,12 @@ async fn respond(exchange: Box<Exchange>) {
     lock(&conversation.requests).insert(id.clone(), exchange.cancellation.clone());
     let cancelled_elsewhere = async {
         tokio::time::sleep(WAIT_BEFORE_LISTENING).await;
-        exchange
-            .service
-            .board
-            .listen(&exchange.caller, &cancellation_name(conversation, id))
-            .heard()
-            .await;
+        let board = &exchange.service.board;
+        let cancellation = board.listen(&exchange.caller, &cancellation_name(conversation, id));
+        tokio::select! {
+            _ = cancellation.heard() => {}
+            () = conversation.ended_elsewhere(board, &exchange.caller) => {}
+        }
         exchange.cancellation.cancel();
         std::future::pending().await
     };

@@ -89,15 +89,31 @@ impl Issuer {
             .filter(|keys| keys.asked_at.elapsed() < USABLE_FOR)
     }
 
+    fn cached_with_key(&self, header: &Header) -> Option<Arc<Keys>> {
+        self.cached()
+            .filter(|keys| keys.fitting(header).next().is_some())
+    }
+
     /// `None` if it cannot be known whether the token's key is the issuer's.
-    pub(super) async fn keys_for(&self, header: &Header) -> Option<Arc<Keys>> {
+    pub(super) async fn keys_for(self: &Arc<Self>, header: &Header) -> Option<Arc<Keys>> {
+        if let Some(keys) = self
+            .cached_with_key(header)
+            .filter(|keys| keys.asked_at.elapsed() < FRESH_FOR)
+        {
+            return Some(keys);
+        }
+        // In a task of its own, or clients that hang up could keep a withdrawn key in use.
+        let issuer = self.clone();
+        let header = header.clone();
+        tokio::spawn(async move { issuer.refreshed_for(&header).await })
+            .await
+            .ok()?
+    }
+
+    async fn refreshed_for(&self, header: &Header) -> Option<Arc<Keys>> {
         let arrived_at = Instant::now();
-        let with_key = || {
-            self.cached()
-                .filter(|keys| keys.fitting(header).next().is_some())
-        };
+        let with_key = || self.cached_with_key(header);
         let mut last_fetch = match with_key() {
-            Some(keys) if keys.asked_at.elapsed() < FRESH_FOR => return Some(keys),
             Some(keys) => match self.last_fetch.try_lock() {
                 Ok(last_fetch) => last_fetch,
                 Err(_) => return Some(keys),
@@ -114,18 +130,13 @@ impl Issuer {
             Some(fetch) => tokio::time::sleep_until(fetch.ended_at + SHORTEST_PAUSE).await,
             None => {}
         }
-        // Noted first, since a request that is dropped must count too.
-        let fetch = last_fetch.insert(Fetch {
-            ended_at: Instant::now(),
-            has_failed: false,
-        });
         let fetched = timeout(FETCH_TIMEOUT, self.fetch())
             .await
             .unwrap_or_else(|late| Err(late.into()));
-        *fetch = Fetch {
+        *last_fetch = Some(Fetch {
             ended_at: Instant::now(),
             has_failed: fetched.is_err(),
-        };
+        });
         match fetched {
             Ok(keys) => Some(lock(&self.keys).insert(Arc::new(keys)).clone()),
             Err(cause) => {

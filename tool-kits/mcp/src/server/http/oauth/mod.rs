@@ -174,7 +174,7 @@ impl Server {
             self.access.guard.allow_host(uri.host().unwrap_or_default());
         }
         self.access.oauth = Some(Arc::new(Verifier {
-            issuer: Issuer::new(&settings.issuer),
+            issuer: Arc::new(Issuer::new(&settings.issuer)),
             settings,
         }));
         self
@@ -183,7 +183,7 @@ impl Server {
 
 pub(super) struct Verifier {
     settings: ResourceServer,
-    issuer: Issuer,
+    issuer: Arc<Issuer>,
 }
 
 impl Verifier {
