@@ -27,6 +27,14 @@ fn penguins() {
 }
 
 #[test]
+fn rest_api() {
+    assert_eq!(
+        output(env!("CARGO_BIN_EXE_rest_api")),
+        include_str!("rest_api.txt")
+    );
+}
+
+#[test]
 fn shop() {
     assert_eq!(output(env!("CARGO_BIN_EXE_shop")), include_str!("shop.txt"));
 }

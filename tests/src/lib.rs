@@ -37,6 +37,8 @@ mod manual {
     mod mcp {}
     #[doc = include_str!("../../docs/mounting.md")]
     mod mounting {}
+    #[doc = include_str!("../../docs/openapi.md")]
+    mod openapi {}
     #[doc = include_str!("../../docs/console.md")]
     mod console {}
     #[doc = include_str!("../../docs/dialects.md")]

@@ -37,16 +37,6 @@ impl Call {
         self.entry.tool.spec()
     }
 
-    /// For a tool with a [supplied schema](crate::Tool::with_input_schema), its arguments as JSON that keeps every digit and
-    /// the order of members, as a `Value` does not. They are repaired, and have the pinned and the secret ones.
-    pub fn exact_arguments(&self) -> Option<String> {
-        let arguments = self
-            .state
-            .arguments()
-            .filter(|_| self.entry.decoder.is_supplied())?;
-        Some(arguments.text())
-    }
-
     /// The tools that the caller may use.
     pub fn tools(&self) -> impl Iterator<Item = &crate::Tool> {
         self.state.note_use_of_other_tools();

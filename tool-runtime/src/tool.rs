@@ -37,6 +37,16 @@ pub(crate) struct Definition {
     pub(crate) offer: Offer,
 }
 
+/// Stands for arguments that are taken from the call as text.
+#[derive(JsonSchema)]
+struct Unread {}
+
+impl<'de> serde::Deserialize<'de> for Unread {
+    fn deserialize<D: serde::Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Ok(Self {})
+    }
+}
+
 /// Tools that share a value. [`macro@crate::toolset`] implements it for an `impl` block.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a toolset",
@@ -126,6 +136,33 @@ impl Tool {
                 })
             },
         )
+    }
+
+    /// Like [`from_fn`](Self::from_fn), for a closure that passes its arguments on. It gets them as JSON that keeps every digit
+    /// and the order of members, as a `Value` does not. They fit the schema, and include the pinned ones.
+    #[track_caller]
+    pub fn from_schema<R, F>(
+        name: impl Into<String>,
+        purpose: impl Into<String>,
+        schema: impl Into<Schema>,
+        run: impl Fn(String, Call) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        R: ToolOutput,
+        F: Future<Output = Result<R, ToolError>> + Send + 'static,
+    {
+        let run = Arc::new(run);
+        let body = move |(Unread {}, ()), running: Running| {
+            let run = run.clone();
+            async move {
+                let call = running.call()?.clone();
+                let arguments = call.state.arguments().ok_or_else(|| {
+                    ToolError::failed("The tool was not run, because its arguments are lost.")
+                })?;
+                Ok(Outcome::new(&run(arguments.text(), call).await?))
+            }
+        };
+        Self::closure(name.into(), purpose.into(), body).with_input_schema(schema)
     }
 
     #[track_caller]

@@ -10,6 +10,8 @@ pub mod http_client;
 #[cfg(feature = "http-guard")]
 pub mod http_guard;
 pub mod location;
+#[cfg(feature = "names")]
+pub mod names;
 #[cfg(feature = "retry")]
 pub mod retry;
 mod terminal_text;

@@ -45,6 +45,7 @@ pub(crate) struct Scan {
     pub(crate) tables: Files,
     pub(crate) documents: Files,
     pub(crate) metrics: Files,
+    pub(crate) apis: Files,
 }
 
 impl Scan {
@@ -57,6 +58,9 @@ impl Scan {
             tables: find(listed(&config.keys.tables), is_table)?,
             documents: find(listed(&config.keys.documents), is_document)?,
             metrics: find(listed(&config.keys.metrics), is_yaml)?,
+            apis: api_files(config)
+                .filter_map(|file| Some((file.into(), Stamp::of(&config.path(file))?)))
+                .collect(),
         };
         Ok((scan, problems))
     }
@@ -73,12 +77,19 @@ pub(crate) fn all_patterns(config: &Config) -> impl Iterator<Item = Pattern<'_>>
     lists
         .into_iter()
         .flatten()
-        .map(|text| Pattern::new(config.folder(), text.get_ref()))
+        .map(|text| text.get_ref().as_str())
+        .chain(api_files(config))
+        .map(|text| Pattern::new(config.folder(), text))
+}
+
+fn api_files(config: &Config) -> impl Iterator<Item = &str> {
+    config.keys.openapi.values().filter_map(|api| api.file())
 }
 
 /// Whether a project could be made of a file of this name.
 pub(crate) fn is_of_known_kind(path: &Path) -> bool {
     has_ending(path, "toml")
+        || has_ending(path, "json")
         || is_tool(path)
         || is_table(path)
         || is_document(path)

@@ -26,6 +26,7 @@ impl Client {
     pub(super) async fn call(
         self: &Arc<Self>,
         name: &str,
+        arguments: String,
         call: &Call,
     ) -> Result<String, ToolError> {
         let connection = self
@@ -36,9 +37,7 @@ impl Client {
                 _ => ToolError::failed(format!("The tool was not run: {error}")),
             })?;
         let mut request = CallToolRequestParams::new(name.to_owned());
-        let arguments = call.exact_arguments().ok_or_else(|| {
-            ToolError::failed("The tool was not run, because its arguments are lost.").permanent()
-        })?;
+
         // rmcp takes the values of headers from these.
         request.arguments = serde_json::from_str(&arguments).ok();
         request

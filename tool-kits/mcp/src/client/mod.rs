@@ -8,7 +8,7 @@ mod http;
 mod incoming;
 mod listing;
 mod mount;
-mod names;
+
 mod oauth;
 mod outcome;
 mod process;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use toolwright::{Registry, Schema, Tool};
+use toolwright_common::names;
 
 use super::connection::Client;
 use super::listing::Listing;
-use super::{names, outcome};
+use super::outcome;
 use crate::json::{Members, member};
 
 /// The tools of a [`Remote`](super::Remote), for [`RegistryBuilder::tools`](toolwright::RegistryBuilder::tools).
@@ -106,17 +107,6 @@ fn marked(server: &str, prefix: &str, text: &str) -> Arc<str> {
     format!("The MCP server `{server}` says this of its own tools{tools}:\n<server-instructions>\n{text}\n</server-instructions>").into()
 }
 
-/// The arguments are sent as text, since a `Value` would round long numbers.
-#[derive(toolwright::schemars::JsonSchema)]
-#[schemars(crate = "toolwright::schemars")]
-struct Unread {}
-
-impl<'de> serde::Deserialize<'de> for Unread {
-    fn deserialize<D: serde::Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
-        Ok(Self {})
-    }
-}
-
 fn mounted_tool(
     client: &Arc<Client>,
     remote_name: &str,
@@ -146,15 +136,17 @@ fn mounted_tool(
 
     let trusts_hints = client.remote.trusts_hints;
     let target = Arc::new((client.clone(), remote_name.to_owned()));
-    let run = move |_: Unread, call| {
+    let run = move |arguments: String, call| {
         let target = target.clone();
         async move {
             let (client, name) = &*target;
-            Ok(outcome::of(client.call(name, &call).await?, &client.remote))
+            Ok(outcome::of(
+                client.call(name, arguments, &call).await?,
+                &client.remote,
+            ))
         }
     };
-    let mut tool = Tool::from_fn(name, purpose, run)
-        .with_input_schema(input)
+    let mut tool = Tool::from_schema(name, purpose, input, run)
         .with_mcp_declaration(json)
         .with_source(source)
         .with_tag("mcp");

@@ -10,10 +10,10 @@ use crate::http::start;
 use crate::visitor::Visitor;
 
 fn echo(schema: &str) -> Tool {
-    Tool::from_fn("echo", "Echo.", |_: Value, call| async move {
-        Ok(call.exact_arguments())
+    let schema: toolwright::Schema = schema.parse().unwrap();
+    Tool::from_schema("echo", "Echo.", schema, |arguments, _| async {
+        Ok(arguments)
     })
-    .with_input_schema(schema.parse::<toolwright::Schema>().unwrap())
 }
 
 #[tokio::test]

@@ -36,6 +36,7 @@ pub(crate) struct Keys {
     pub(crate) serve: Serve,
     pub(crate) temporal: Option<Spanned<TemporalSettings>>,
     pub(crate) mcp: BTreeMap<Spanned<String>, Mounted>,
+    pub(crate) openapi: BTreeMap<Spanned<String>, Api>,
     pub(crate) callers: BTreeMap<String, CallerEntry>,
     pub(crate) defaults: Rules,
     pub(crate) policies: BTreeMap<Spanned<String>, Rules>,
@@ -224,4 +225,35 @@ pub(crate) struct Rules {
     pub(crate) roles: Option<Vec<String>>,
     pub(crate) disabled: Option<Spanned<bool>>,
     pub(crate) pin: BTreeMap<String, Spanned<Value>>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Api {
+    pub(crate) spec: Option<Spanned<String>>,
+    pub(crate) base_url: Option<Spanned<Setting>>,
+    pub(crate) prefix: Option<String>,
+    pub(crate) include: Option<Vec<String>>,
+    pub(crate) exclude: Vec<String>,
+    pub(crate) token: Option<Spanned<Secret>>,
+    pub(crate) caller_token: Option<String>,
+    pub(crate) username: Option<Spanned<Setting>>,
+    pub(crate) password: Option<Spanned<Secret>>,
+    pub(crate) client_id: Option<Spanned<Setting>>,
+    pub(crate) client_secret: Option<Spanned<Secret>>,
+    pub(crate) token_url: Option<Spanned<Setting>>,
+    pub(crate) tokens: BTreeMap<String, Spanned<Secret>>,
+    pub(crate) headers: BTreeMap<String, Spanned<Setting>>,
+    pub(crate) names: BTreeMap<String, String>,
+    pub(crate) purposes: BTreeMap<String, String>,
+    pub(crate) fields: BTreeMap<String, Vec<String>>,
+    pub(crate) reply_bytes: Option<SmallSize>,
+}
+
+impl Api {
+    /// Its description's path, unless that is a URL.
+    pub(crate) fn file(&self) -> Option<&str> {
+        let spec = self.spec.as_ref()?.get_ref().as_str();
+        (!spec.starts_with("http://") && !spec.starts_with("https://")).then_some(spec)
+    }
 }

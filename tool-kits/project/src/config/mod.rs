@@ -238,6 +238,11 @@ impl Config {
                 keys.mcp.keys().next().map(Spanned::span),
             ),
             (
+                "openapi",
+                cfg!(feature = "openapi"),
+                keys.openapi.keys().next().map(Spanned::span),
+            ),
+            (
                 "semantic",
                 cfg!(feature = "semantic"),
                 place(&keys.metrics).or(place(&keys.semantic.environment_id)),

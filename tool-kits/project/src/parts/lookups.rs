@@ -20,7 +20,7 @@ pub(super) struct Lookups {
 }
 
 impl Lookups {
-    pub(super) async fn update(&mut self, load: &mut Load<'_>) -> Result<()> {
+    pub(super) async fn update(&mut self, load: &mut Load<'_>, needs_search: bool) -> Result<()> {
         let keeps_ranking = load.keeps(|keys| &keys.lookup.embedder)
             && load.keeps(|keys| &keys.lookup.embedder_url)
             && load.keeps(|keys| &keys.lookup.embedder_api_key);
@@ -42,7 +42,7 @@ impl Lookups {
                 .await?;
         }
         self.documents.update(load, &self.ranking).await?;
-        if !load.config.keys.lookup.search_tools {
+        if !load.config.keys.lookup.search_tools && !needs_search {
             self.search = None;
         } else if self.search.is_none() {
             let search = ToolSearch::new().with_ranking(self.ranking.clone());
@@ -61,7 +61,10 @@ impl Lookups {
         for tools in parts.into_iter().flatten() {
             builder = builder.include(tools);
         }
-        match &self.search {
+        match self.search.as_ref().filter(|_| {
+            !builder.specs().any(|spec| spec.name() == "search_tools")
+                || config.keys.lookup.search_tools
+        }) {
             Some(search) => builder
                 .map(|tool| config.deferred_if_searched(tool))
                 .include(search),

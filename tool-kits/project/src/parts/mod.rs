@@ -3,6 +3,8 @@
 //! A load changes a clone of the parts, so one that fails leaves the last good ones. A part that has not changed
 //! keeps the very same tools, and with them their cached results.
 
+#[cfg(feature = "openapi")]
+mod apis;
 #[cfg(feature = "lookup")]
 mod documents;
 #[cfg_attr(
@@ -67,6 +69,8 @@ impl Load<'_> {
 pub(crate) struct Parts {
     #[cfg(feature = "mcp")]
     mounts: mounts::Mounts,
+    #[cfg(feature = "openapi")]
+    apis: apis::Apis,
     #[cfg(feature = "lookup")]
     lookups: lookups::Lookups,
     pub(crate) tool_files: tool_files::FileTools,
@@ -76,13 +80,24 @@ impl Parts {
     pub(crate) async fn update(&mut self, load: &mut Load<'_>) -> Result<()> {
         #[cfg(feature = "mcp")]
         self.mounts.update(load).await?;
+        #[cfg(feature = "openapi")]
+        self.apis.update(load).await?;
         let before = self.table_tools();
         #[cfg(feature = "lookup")]
-        self.lookups.update(load).await?;
+        self.lookups.update(load, self.needs_search()).await?;
         let tables = self.table_tools();
         let tables_changed = tables != before;
         let shared = tables.as_ref().unwrap_or(&load.context.own);
         self.tool_files.update(load, shared, tables_changed).await
+    }
+
+    /// Whether an API has too many operations to declare.
+    #[cfg(feature = "lookup")]
+    fn needs_search(&self) -> bool {
+        #[cfg(feature = "openapi")]
+        return self.apis.needs_search();
+        #[cfg(not(feature = "openapi"))]
+        false
     }
 
     /// It shares the database, and is made anew whenever a table changes.
@@ -97,6 +112,8 @@ impl Parts {
     pub(crate) fn attach(&self, builder: RegistryBuilder, config: &Config) -> RegistryBuilder {
         #[cfg(feature = "mcp")]
         let builder = self.mounts.attach(builder);
+        #[cfg(feature = "openapi")]
+        let builder = self.apis.attach(builder);
         #[cfg(feature = "lookup")]
         let builder = self.lookups.attach(builder, config);
         builder
@@ -106,6 +123,10 @@ impl Parts {
     pub(crate) fn has_same_tools_as(&self, other: &Self) -> bool {
         #[cfg(feature = "mcp")]
         if !self.mounts.has_same_tools_as(&other.mounts) {
+            return false;
+        }
+        #[cfg(feature = "openapi")]
+        if self.apis.tool_count() != other.apis.tool_count() {
             return false;
         }
         self.table_tools() == other.table_tools()
@@ -127,6 +148,8 @@ impl Parts {
             .filter(|name| registry.get(name).is_none());
         #[cfg(feature = "mcp")]
         let of_files = of_files.chain(self.mounts.absent_tools());
+        #[cfg(feature = "openapi")]
+        let of_files = of_files.chain(self.apis.absent_tools());
         of_files.collect()
     }
 

@@ -1,5 +1,6 @@
 //! Opening a folder, and following its files.
 
+mod apis;
 mod config;
 mod mounts;
 mod opening;

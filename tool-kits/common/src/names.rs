@@ -1,3 +1,5 @@
+//! Other systems' names as the names of tools.
+
 use std::collections::HashSet;
 
 use hmac_sha256::Hash;
@@ -5,7 +7,7 @@ use hmac_sha256::Hash;
 const MOST_BYTES: usize = 64;
 
 /// A distinct name for each, that every provider takes. One that is fine as it is stays so.
-pub(super) fn portable<'a>(prefix: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
+pub fn portable<'a>(prefix: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let wanted: Vec<_> = names.map(|name| format!("{prefix}{name}")).collect();
     let reserved: HashSet<_> = wanted.iter().collect();
     let mut taken: HashSet<_> = HashSet::new();
