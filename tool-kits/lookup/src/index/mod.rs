@@ -22,6 +22,7 @@ use crate::{Error, ErrorKind, Ranking};
 
 pub use editor::Editor;
 pub use search::{Hit, Search};
+pub(crate) use words::stems;
 
 const VERSION: u32 = 1;
 

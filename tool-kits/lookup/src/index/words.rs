@@ -1,5 +1,7 @@
 //! From text to the words that are matched. A change here is a new version of the index.
 
+use std::sync::LazyLock;
+
 use tantivy::tokenizer::{
     AsciiFoldingFilter, Language, LowerCaser, RemoveLongFilter, SimpleTokenizer, Stemmer,
     StopWordFilter, TextAnalyzer,
@@ -25,6 +27,18 @@ pub(super) fn analyser() -> TextAnalyzer {
         ))
         .filter(Stemmer::new(Language::English))
         .build()
+}
+
+/// The words of a text's first thousand bytes, as an index has them.
+pub(crate) fn stems(text: &str) -> Vec<String> {
+    static ANALYSER: LazyLock<TextAnalyzer> = LazyLock::new(analyser);
+    let mut stems = Vec::new();
+    let text = apart(&text[..text.floor_char_boundary(1000)]);
+    ANALYSER
+        .clone()
+        .token_stream(&text)
+        .process(&mut |token| stems.push(token.text.clone()));
+    stems
 }
 
 /// `orderTotal` is found as itself and as `order` and `total`. Scripts without spaces are matched by character.

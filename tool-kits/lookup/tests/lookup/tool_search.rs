@@ -134,3 +134,29 @@ async fn an_agent_declares_a_few_and_calls_the_rest_by_the_one_road() {
         ["help search_tools call_tool"; 4]
     );
 }
+
+#[tokio::test]
+async fn the_plain_tool_with_the_right_verb_comes_before_special_ones() {
+    let tool =
+        |name: &str, purpose: &str| Tool::from_fn(name, purpose, |_: Value, _| async { Ok(()) });
+    let tools = [
+        tool(
+            "delete_repo_invoice_reminder",
+            "Delete a reminder of an invoice. The invoice stays with its repository.",
+        ),
+        tool("get_invoice", "Get an invoice."),
+        tool(
+            "delete_invoice",
+            "Delete an invoice for good, with all its lines and payments.",
+        ),
+    ];
+    let tools = ToolSearch::new()
+        .attach(Registry::builder().tools(tools))
+        .build()
+        .unwrap();
+    let found = tools
+        .call("search_tools", json!({"query": "Erase that invoice"}))
+        .await
+        .to_value();
+    assert_eq!(found[0]["name"], "delete_invoice");
+}

@@ -49,6 +49,8 @@ pub(crate) struct Shape<'a> {
 
 struct Definition {
     json: String,
+    /// Without descriptions, for when space is short.
+    bare: String,
     /// Its type alone, for when the whole is too large.
     stub: String,
     references: Vec<String>,
@@ -483,7 +485,7 @@ impl<'a> Converter<'a> {
     }
 
     /// The JSON of `$defs`, if the schema since [`begin`](Self::begin) refers to any. The nearest come first, and those
-    /// past the limit keep only their type.
+    /// near the limit lose their descriptions. Past it they keep only their type.
     pub(crate) fn definitions(&mut self, most_bytes: usize) -> Option<String> {
         let mut waiting = VecDeque::from(std::mem::take(&mut self.references));
         let mut seen = HashSet::new();
@@ -494,18 +496,17 @@ impl<'a> Converter<'a> {
                 continue;
             }
             let definition = self.definition(&reference);
-            let fits = bytes + definition.json.len() <= most_bytes;
-            if fits {
+            let whole =
+                Some(&definition.json).filter(|json| bytes + json.len() <= most_bytes * 2 / 3);
+            let fitting =
+                whole.or(Some(&definition.bare).filter(|json| bytes + json.len() <= most_bytes));
+            if fitting.is_some() {
                 waiting.extend(definition.references.iter().cloned());
             }
             let entry = format!(
                 "\"{}\":{}",
                 self.names[&reference],
-                if fits {
-                    &definition.json
-                } else {
-                    &definition.stub
-                }
+                fitting.unwrap_or(&definition.stub)
             );
             bytes += entry.len();
             written.push(entry);
@@ -530,15 +531,17 @@ impl<'a> Converter<'a> {
         {
             stub.set("type", Node::from_iter([kind, "null"]));
         }
-        let stub = stub.to_string();
-        let json = if self.stands_on_itself(target, &mut Vec::new(), &mut 0) {
+        let mut whole = if self.stands_on_itself(target, &mut Vec::new(), &mut 0) {
             stub.clone()
         } else {
-            self.convert(target, 0).to_string()
+            self.convert(target, 0)
         };
+        let json = whole.to_string();
+        remove_descriptions(&mut whole);
         let definition = Rc::new(Definition {
             json,
-            stub,
+            bare: whole.to_string(),
+            stub: stub.to_string(),
             references: std::mem::take(&mut self.references),
         });
         self.definitions
@@ -569,6 +572,22 @@ impl<'a> Converter<'a> {
             .any(|part| self.stands_on_itself(part, way, steps));
         way.pop();
         does
+    }
+}
+
+fn remove_descriptions(schema: &mut Node) {
+    match schema {
+        Node::List(items) => items.iter_mut().for_each(remove_descriptions),
+        Node::Object(members) => {
+            members.retain(|(keyword, value)| {
+                &**keyword != "description" || value.as_text().is_none()
+            });
+            let schemas = members
+                .iter_mut()
+                .filter(|(keyword, _)| !matches!(&**keyword, "const" | "default" | "enum"));
+            schemas.for_each(|(_, value)| remove_descriptions(value));
+        }
+        _ => {}
     }
 }
 

@@ -175,9 +175,10 @@ fn media_headers(declared: &[&Node]) -> HeaderMap {
         .iter()
         .filter(|node| node.text("in") == Some("header"))
     {
-        let name = [ACCEPT, CONTENT_TYPE]
-            .into_iter()
-            .find(|name| node.text("name").is_some_and(|own| *name == own));
+        let name = [ACCEPT, CONTENT_TYPE].into_iter().find(|name| {
+            node.text("name")
+                .is_some_and(|own| name.as_str().eq_ignore_ascii_case(own))
+        });
         let schema = if node.has("schema") {
             node.get("schema")
         } else {
@@ -191,7 +192,9 @@ fn media_headers(declared: &[&Node]) -> HeaderMap {
             .text("default")
             .or(schema.get("enum").texts().next())
             .or(example);
-        headers.extend(name.zip(value.and_then(|value| value.parse().ok())));
+        if let (Some(name), Some(Ok(value))) = (name, value.map(str::parse)) {
+            headers.insert(name, value);
+        }
     }
     headers
 }

@@ -7,6 +7,7 @@ use harness::Table;
 use harness::table::count;
 use serde_json::json;
 use toolwright::{Dialect, Registry};
+
 use toolwright_openapi::OpenApi;
 
 const ROUNDS: usize = 5;
@@ -100,14 +101,11 @@ async fn main() {
     let tools = load(&path);
     let mut found = 0;
     for (request, id) in REQUESTS.lines().map(|line| line.split_once('\t').unwrap()) {
-        let name = id.replace('/', "_");
-        assert!(tools.get(&name).is_some(), "{name}");
-        let hits = search(&tools, request).await;
-        if hits.contains(&name) {
-            found += 1;
-        } else {
-            eprintln!("{request}: {name} is not among {hits:?}");
-        }
+        found += usize::from(
+            search(&tools, request)
+                .await
+                .contains(&id.replace('/', "_")),
+        );
     }
     println!(
         "The right operation is among the first five for {found} of {} requests.\n",

@@ -18,13 +18,15 @@ HOST = "http://127.0.0.1"
 # A pattern of the file, the route and the message, and why such a request is not a fault of the sender.
 EXPLANATIONS = {
     "is valid under each of": "The alternatives of a oneOf overlap, and the tool takes a value that fits two.",
-    r"form-data/|form/primitive|multipart-formdata|^prss|^api.video|b'.*' is not of type 'string'": "openapi-core leaves a part or a raw body as bytes.",
+    r"form-data/|form/primitive|multipart-formdata|^prss|^api.video|b'.*' is not of type 'string'": (
+        "openapi-core leaves a part or a raw body as bytes."
+    ),
     r"\('(simple|label|matrix)', 'object'\)": "openapi-core splits a member's value at its second `=`.",
     "could not be resolved|RecursionError": "openapi-core cannot follow this discriminator.",
     "is not a 'time'": "openapi-core takes no offset or fraction in a time.",
     "Failed to cast value to object": "No style can write a list of objects, so each is sent as JSON.",
     "read-only property": "openapi-core refuses a path parameter whose schema is read-only.",
-    "^(amadeus|swaggerhub|schema-validation).*InvalidParameter": "The description's own default does not fit its schema.",
+    "^(amadeus|swaggerhub|schema-validation).*InvalidParameter": "The description's default does not fit its schema.",
     "^(bbci|logic|schema-additional-properties)": "No request can fit the description as it is written.",
 }
 
@@ -54,7 +56,9 @@ def request_of(sent, template):
     method, target = sent["line"].split(" ")
     query = target.partition("?")[2]
     pieces = re.split(r"\{(.*?)\}", template.partition("#")[0])
-    values = re.fullmatch("([^/?]+?)".join(re.escape(piece) for piece in pieces[::2]) + "([?&].*)?", target).groups()[:-1]
+    values = re.fullmatch("([^/?]+?)".join(re.escape(piece) for piece in pieces[::2]) + "([?&].*)?", target).groups()[
+        :-1
+    ]
     view_args = {}
     for name, value in zip(pieces[1::2], values, strict=True):
         # openapi-core looks a label or a matrix up under its spelling in RFC 6570.
@@ -105,7 +109,9 @@ for call in sent:
 for why, count in misses.most_common():
     print(count, why)
 print(f"{len(sent) - misses.total()} of {len(sent)} requests are valid.")
-print(f"{missed_examples} of the misses are among the examples' {sum('oas-examples' in call['file'] for call in sent)}.")
+print(
+    f"{missed_examples} of the misses are among the examples' {sum('oas-examples' in call['file'] for call in sent)}."
+)
 print(f"{len(calls) - len(sent)} more sets of generated arguments did not fit their tool, or needed XML.")
 assert set(misses) <= set(EXPLANATIONS.values()), "a miss has no explanation"
 assert misses.total() * 100 <= len(sent) and len(sent) * 10 >= len(calls) * 9

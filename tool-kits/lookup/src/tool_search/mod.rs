@@ -1,3 +1,6 @@
+mod rerank;
+
+use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
@@ -108,15 +111,28 @@ impl State {
             .collect();
         let limit = usize::from(limit.unwrap_or(5));
         let index = self.index_of(&tools).await?;
-        let hits = index.search(Search::new(&query).with_limit(limit)).await?;
+        let hits = index
+            .search(Search::new(&query).with_limit(rerank::CANDIDATES))
+            .await?;
+        let by_name: HashMap<_, _> = tools
+            .iter()
+            .map(|tool| (tool.spec().name(), tool))
+            .collect();
+        let mut hits: Vec<_> = hits
+            .iter()
+            .filter_map(|hit| Some((hit.score(), *by_name.get(hit.source())?)))
+            .collect();
+        rerank::rerank(&query, self.ranking.embedder_name().is_some(), &mut hits);
         let exact = query.trim();
-        let names = [exact].into_iter().chain(
-            hits.iter()
-                .map(|hit| hit.source())
-                .filter(|name| *name != exact),
-        );
-        let found: Vec<_> = names
-            .filter_map(|name| tools.iter().find(|tool| tool.spec().name() == name))
+        let others = hits
+            .into_iter()
+            .map(|(_, tool)| tool)
+            .filter(|tool| tool.spec().name() != exact);
+        let found: Vec<_> = by_name
+            .get(exact)
+            .copied()
+            .into_iter()
+            .chain(others)
             .take(limit)
             .cloned()
             .collect();
