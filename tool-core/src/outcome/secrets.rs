@@ -36,7 +36,7 @@ impl Secrets {
         Self(BTreeSet::new())
     }
 
-    /// Adds a secret, also as JSON, `Debug` and a URL would spell it. One of under four bytes is not searched for.
+    /// Adds a secret, also as JSON, `Debug`, HTML and a URL would spell it. One of under four bytes is not searched for.
     pub fn add(&mut self, secret: &str) {
         if secret.len() < SHORTEST {
             return;
@@ -49,12 +49,24 @@ impl Secrets {
             }
             _ => format!("%{byte:02X}"),
         };
+        let encoded: String = secret.bytes().map(in_url).collect();
+        let in_lower_case = |byte| {
+            if in_url(byte).len() == 1 {
+                in_url(byte)
+            } else {
+                in_url(byte).to_lowercase()
+            }
+        };
         let spellings = [
             secret.to_owned(),
             in_json(secret),
             unquoted(format!("{secret:?}")),
             in_json(&in_json(secret)),
-            secret.bytes().map(in_url).collect(),
+            in_json(secret).replace('/', "\\/"),
+            secret.replace('/', "&#x2F;"),
+            secret.bytes().map(in_lower_case).collect(),
+            encoded.replace("%2F", "/"),
+            encoded,
         ];
         self.0
             .extend(spellings.map(|text| (Reverse(text.len()), text)));

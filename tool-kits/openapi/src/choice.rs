@@ -44,7 +44,14 @@ impl Pattern {
     pub(crate) fn matches(&self, operation: &Operation<'_>) -> bool {
         operation.id == self.text
             || match &self.test {
-                Test::Id(id) => id.matches(&operation.id),
+                // An id that is repeated has been made longer.
+                Test::Id(id) => {
+                    id.matches(&operation.id)
+                        || operation
+                            .own
+                            .text("operationId")
+                            .is_some_and(|stated| id.matches(stated.trim()))
+                }
                 Test::Tag(tag) => operation.tags().any(|own| tag.matches(own)),
                 Test::Route { method, path } => {
                     method

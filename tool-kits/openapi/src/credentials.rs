@@ -87,6 +87,10 @@ impl Credential {
         }
     }
 
+    pub(crate) fn is_of_caller(&self) -> bool {
+        matches!(self.0, Kind::OfCaller(_))
+    }
+
     /// For a description that names no scheme.
     pub(crate) fn usual_scheme(&self) -> Scheme {
         if matches!(self.0, Kind::Basic { .. }) {
@@ -193,6 +197,7 @@ pub(crate) fn sensitive(value: &str) -> Result<HeaderValue, ToolError> {
 fn basic(pair: &str, secrets: &mut Secrets) -> String {
     let spelt = BASE64_STANDARD.encode(pair);
     secrets.add(&spelt);
+    secrets.add(pair.split_once(':').unwrap_or_default().1);
     format!("Basic {spelt}")
 }
 

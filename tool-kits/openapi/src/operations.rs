@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use http::header::COOKIE;
 use http::{HeaderMap, HeaderName, Method};
 use toolwright::{Registry, Schema, Secrets, Tool};
 use toolwright_common::names;
@@ -24,6 +25,7 @@ const MOST_PURPOSE_BYTES: usize = 1000;
 /// For the definitions in one tool's schema. With many tools each has less, so that all have half of `MOST_SCHEMA_BYTES`.
 const MOST_DEFINITION_BYTES: usize = 48 << 10;
 const MOST_SCHEMA_BYTES: usize = 64 << 20;
+const MOST_BYTES_OF_ONE_SCHEMA: usize = 1 << 20;
 
 /// The tools of an [`OpenApi`]. Past 40, each is [deferred](Tool::deferred), and needs the search that [`attach`](Self::attach) adds.
 #[derive(Clone, Debug)]
@@ -173,6 +175,13 @@ fn connection(api: &OpenApi, schemes: &[(&str, Scheme)]) -> Result<Connection, E
         {
             secrets.add(value);
             secrets.add(value.rsplit(' ').next().unwrap_or_default());
+            let cookies = value
+                .split(';')
+                .filter_map(|cookie| cookie.split_once('='))
+                .map(|(_, value)| value.trim());
+            cookies
+                .filter(|value| header == COOKIE && value.len() >= 8)
+                .for_each(|value| secrets.add(value));
         }
         headers.insert(header, sent);
     }
@@ -279,6 +288,9 @@ impl<'a> Maker<'a> {
         if let Some(definitions) = self.converter.definitions(self.definition_bytes) {
             schema.insert_str(schema.len() - 1, &format!(",\"$defs\":{definitions}"));
         }
+        if schema.len() > MOST_BYTES_OF_ONE_SCHEMA {
+            return Err("its schema is over 1 MiB".to_owned());
+        }
         self.schema_bytes += schema.len();
         let schema: Schema = schema
             .parse()
@@ -289,7 +301,7 @@ impl<'a> Maker<'a> {
             .rfind(|(pattern, _)| pattern.matches(operation));
         let endpoint = Arc::new(Endpoint {
             connection: self.connection.clone(),
-            proofs: self.proofs(operation, &base),
+            proofs: self.proofs(operation, &base)?,
             base,
             plan,
             gives_only_json: operation.gives_only_json(&api.description),
@@ -323,30 +335,61 @@ impl<'a> Maker<'a> {
         })
     }
 
-    /// For the requirement that the credentials meet best. If they meet none, the request goes without, and the API decides.
-    fn proofs(&self, operation: &Operation<'a>, base: &Url) -> Vec<Proof> {
+    /// For the requirement that the credentials meet best. Descriptions often list together schemes of which one is enough, or
+    /// misspell them, so a scheme alone comes next. With a credential for each caller, no call is made as anyone else.
+    fn proofs(&self, operation: &Operation<'a>, base: &Url) -> Result<Vec<Proof>, String> {
+        let credentials = || {
+            self.api
+                .credentials
+                .iter()
+                .map(|(_, credential)| credential)
+        };
+        let own = credentials().find(|credential| credential.is_of_caller());
         if self.schemes.is_empty() {
-            let first = self.api.credentials.first();
-            return Vec::from_iter(first.map(|(_, credential)| {
-                self.proof(credential, &credential.usual_scheme(), &[], base)
-            }));
+            return Ok(Vec::from_iter(own.or(credentials().next()).map(
+                |credential| self.proof(credential, &credential.usual_scheme(), &[], base),
+            )));
         }
-        let each_alone = || {
+        let stated = operation.requirements(&self.api.description);
+        if stated
+            .as_ref()
+            .is_some_and(|stated| stated.iter().all(Vec::is_empty))
+        {
+            return Ok(Vec::new());
+        }
+        let stated = stated.unwrap_or_default();
+        let named: Vec<_> = stated
+            .iter()
+            .flatten()
+            .filter(|(name, _)| self.schemes.iter().any(|(own, _)| own == name))
+            .map(|scheme| vec![scheme.clone()])
+            .collect();
+        let each_alone = if named.is_empty() {
             self.schemes
                 .iter()
                 .map(|(name, _)| vec![(*name, Vec::new())])
                 .collect()
+        } else {
+            named
         };
-        let requirements = operation
-            .requirements(&self.api.description)
-            .unwrap_or_else(each_alone);
-        let met = requirements
-            .iter()
-            .filter(|requirement| !requirement.is_empty())
-            .filter_map(|requirement| self.meet(requirement, base));
-        met.min_by_key(|(misfit, _)| *misfit)
-            .map(|(_, proofs)| proofs)
-            .unwrap_or_default()
+        let best = |requirements: &[Requirement<'_>]| {
+            let met = requirements
+                .iter()
+                .filter(|requirement| !requirement.is_empty())
+                .filter_map(|requirement| self.meet(requirement, base));
+            let for_caller = met.filter(|(_, proofs)| {
+                own.is_none() || proofs.iter().any(|proof| proof.credential.is_of_caller())
+            });
+            for_caller
+                .min_by_key(|(misfit, _)| *misfit)
+                .map(|(_, proofs)| proofs)
+        };
+        match best(&stated).or_else(|| best(&each_alone)) {
+            None if own.is_some() => {
+                Err("none of its security schemes takes the caller's own credential".to_owned())
+            }
+            proofs => Ok(proofs.unwrap_or_default()),
+        }
     }
 
     /// With how badly the credentials fit. One that was given for a scheme by name comes first, and none is used twice.

@@ -72,13 +72,22 @@ pub(crate) fn object<'a>(members: impl IntoIterator<Item = (&'a str, &'a str)>) 
     format!("{{{}}}", members.join(","))
 }
 
-/// Without the space between its tokens, and without a secret that escapes hide. The text must be JSON.
+/// Without the space between its tokens, and with its secrets masked, however they are escaped. The text must be JSON.
 pub(crate) fn compact(json: &str, secrets: &Secrets) -> String {
     let mut kept = String::with_capacity(json.len());
     let mut rest = json;
     loop {
         let (between, from_quote) = rest.split_at(rest.find('"').unwrap_or(rest.len()));
-        kept.extend(between.split_ascii_whitespace());
+        for piece in between
+            .split_ascii_whitespace()
+            .flat_map(|word| word.split_inclusive([',', ':', '[', ']', '}']))
+        {
+            let (number, mark) = piece.split_at(piece.trim_end_matches([',', ']', '}']).len());
+            let is_secret = !secrets.is_empty()
+                && number.starts_with(|first: char| first.is_ascii_digit())
+                && secrets.mask(number) == "****";
+            kept.extend([if is_secret { r#""****""# } else { number }, mark]);
+        }
         let Some(Ok(string)) = serde_json::Deserializer::from_str(from_quote)
             .into_iter::<&RawValue>()
             .next()
@@ -86,7 +95,7 @@ pub(crate) fn compact(json: &str, secrets: &Secrets) -> String {
             return kept;
         };
         let string = string.get();
-        let text = string.contains('\\').then(|| text_of(string));
+        let text = (!secrets.is_empty()).then(|| text_of(string));
         match text.and_then(|text| Some(secrets.mask(&text)).filter(|masked| *masked != text)) {
             Some(masked) => kept += &Value::from(masked).to_string(),
             None => kept += string,

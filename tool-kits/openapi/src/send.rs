@@ -64,7 +64,21 @@ impl Endpoint {
         let mut secrets = self.connection.secrets.clone();
         let mut retries = 0;
         let exchanged = loop {
-            let exchanged = self.follow(draft.clone(), call, &mut secrets).await?;
+            let mut has_sent = retries > 0;
+            let exchanged = match self
+                .follow(draft.clone(), call, &mut secrets, &mut has_sent)
+                .await
+            {
+                Err(error) if has_sent => {
+                    let cause = error.message().trim_start_matches("Nothing was sent: ");
+                    return Err(ToolError::failed(format!(
+                        "The API was sent the request, but then {cause}{}",
+                        reply::doubt(self)
+                    ))
+                    .permanent());
+                }
+                other => other?,
+            };
             let asked = match &exchanged {
                 Ok(response) if matches!(response.status().as_u16(), 408 | 429 | 502..=504) => {
                     retry::retry_after(response.headers())
@@ -105,7 +119,9 @@ impl Endpoint {
         mut draft: Draft,
         call: &Call,
         secrets: &mut Secrets,
+        has_sent: &mut bool,
     ) -> Result<Exchanged, ToolError> {
+        let is_write = !draft.method.is_safe();
         let mut has_left = false;
         let mut may_renew = true;
         let mut redirects = 0;
@@ -125,8 +141,16 @@ impl Endpoint {
             {
                 continue;
             }
+            *has_sent = true;
             let Some(next) = redirect(&draft.url, &response).filter(|_| redirects < MOST_REDIRECTS)
             else {
+                if is_write && draft.method.is_safe() && !reply::is_result(&response) {
+                    return Err(ToolError::failed(format!(
+                        "it answered with a redirect to `{:.200}`, which gave no result (HTTP {}).",
+                        secrets.mask(draft.url.path()),
+                        response.status()
+                    )));
+                }
                 return Ok(Ok(response));
             };
             match response.status().as_u16() {

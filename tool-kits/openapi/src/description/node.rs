@@ -35,6 +35,7 @@ impl Node {
         let options = serde_saphyr::options! {
             strict_booleans: true, with_snippet: false, budget: budget,
             duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins, leading_zero_numbers_as_strings: true,
+            non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::PassThrough,
         };
         serde_saphyr::from_str_with_options(text, options)
             .map_err(|cause| format!("it cannot be read as YAML: {cause}"))
@@ -104,6 +105,21 @@ impl Node {
         match members.iter_mut().find(|(name, _)| &**name == key) {
             Some((_, held)) => *held = value.into(),
             None => members.push((key.into(), value.into())),
+        }
+    }
+
+    /// About how many of these bytes its JSON would leave. It reads no further than they reach.
+    pub(crate) fn room_left(&self, bytes: usize) -> Option<usize> {
+        let bytes = bytes.checked_sub(4)?;
+        match self {
+            Self::Null | Self::Bool(_) => Some(bytes),
+            Self::Number(text) | Self::Text(text) => bytes.checked_sub(text.len()),
+            Self::List(items) => items
+                .iter()
+                .try_fold(bytes, |left, item| item.room_left(left)),
+            Self::Object(members) => members.iter().try_fold(bytes, |left, (name, value)| {
+                value.room_left(left.checked_sub(name.len())?)
+            }),
         }
     }
 
@@ -200,6 +216,14 @@ impl<'de> Visitor<'de> for AnyNode {
     }
 
     fn visit_u64<E>(self, number: u64) -> Result<Node, E> {
+        Ok(Node::Number(number.to_string().into()))
+    }
+
+    fn visit_i128<E>(self, number: i128) -> Result<Node, E> {
+        Ok(Node::Number(number.to_string().into()))
+    }
+
+    fn visit_u128<E>(self, number: u128) -> Result<Node, E> {
         Ok(Node::Number(number.to_string().into()))
     }
 

@@ -8,6 +8,9 @@ use super::{Description, Node};
 const MOST_DEPTH: usize = 24;
 /// For one schema, apart from the definitions that it refers to.
 const MOST_PARTS: usize = 5_000;
+/// For its choices, defaults and patterns.
+const MOST_COPIED_BYTES: usize = 256 << 10;
+const MOST_BYTES_OF_ONE_VALUE: usize = 16 << 10;
 const MOST_DESCRIPTION_BYTES: usize = 600;
 const TYPES: [&str; 7] = [
     "string", "number", "integer", "boolean", "array", "object", "null",
@@ -43,6 +46,10 @@ pub(crate) struct Shape<'a> {
     /// It must have all the members of one of these.
     pub(crate) required_sets: Vec<Vec<&'a str>>,
     is_object: bool,
+    /// One of its parts lists its subtypes, and so this schema too.
+    has_parent: bool,
+    /// Objects among its members, as parts before the last describe them.
+    earlier: Vec<(&'a str, &'a Node)>,
     read_only: Vec<&'a str>,
     parts: usize,
 }
@@ -65,6 +72,7 @@ pub(crate) struct Converter<'a> {
     /// Those of the schema that is being converted.
     references: Vec<String>,
     parts: usize,
+    room_to_copy: usize,
     /// The references that lead nowhere.
     pub(crate) dangling: Vec<String>,
 }
@@ -101,6 +109,10 @@ fn types_of(schema: &Node) -> Vec<&str> {
         .collect()
 }
 
+fn is_parent(schema: &Node) -> bool {
+    schema.has("discriminator") && schema.has("properties") && branches(schema).next().is_some()
+}
+
 fn only_describes(schema: &Node) -> bool {
     schema.members().all(|(keyword, _)| {
         matches!(keyword, "description" | "title" | "example" | "xml") || keyword.starts_with("x-")
@@ -124,6 +136,7 @@ impl<'a> Converter<'a> {
             definitions: HashMap::new(),
             references: Vec::new(),
             parts: 0,
+            room_to_copy: MOST_COPIED_BYTES,
             dangling: Vec::new(),
         }
     }
@@ -132,6 +145,7 @@ impl<'a> Converter<'a> {
     pub(crate) fn begin(&mut self) {
         self.references.clear();
         self.parts = 0;
+        self.room_to_copy = MOST_COPIED_BYTES;
     }
 
     /// What a schema stands for, past references, an `allOf` of one, and an alternative of null.
@@ -191,6 +205,14 @@ impl<'a> Converter<'a> {
                 .iter()
                 .any(|keyword| member.has(keyword));
             match shape.members.iter_mut().find(|(own, _)| *own == name) {
+                Some((_, earlier))
+                    if self.plain(earlier).has("properties")
+                        && self.plain(member).has("properties") =>
+                {
+                    shape
+                        .earlier
+                        .push((name, std::mem::replace(earlier, member)))
+                }
                 Some((_, earlier)) if says_more => *earlier = member,
                 Some(_) => {}
                 None => shape.members.push((name, member)),
@@ -212,6 +234,10 @@ impl<'a> Converter<'a> {
                 shape.others = Some(const { &Node::Bool(true) })
             }
             _ => {}
+        }
+        if depth > 0 && is_parent(schema) {
+            shape.has_parent = true;
+            return;
         }
         let only_demands = |branch: &Node| {
             branch.members().all(|(keyword, _)| {
@@ -235,7 +261,7 @@ impl<'a> Converter<'a> {
         let mut converted = self.keywords(self.plain(schema), 1, false);
         describe(&mut converted, schema);
         if schema.has("default") {
-            converted.set("default", schema.get("default").clone());
+            self.copy(&mut converted, schema, "default");
         }
         converted
     }
@@ -267,7 +293,7 @@ impl<'a> Converter<'a> {
                 Node::object()
             }
         };
-        if schema.is("nullable") {
+        if schema.is("nullable") || schema.is("x-nullable") {
             converted = or_null(converted);
         }
         describe(&mut converted, schema);
@@ -315,10 +341,10 @@ impl<'a> Converter<'a> {
         }
         describe(&mut converted, schema);
         for keyword in COPIED.into_iter().filter(|keyword| schema.has(keyword)) {
-            converted.set(keyword, schema.get(keyword).clone());
+            self.copy(&mut converted, schema, keyword);
         }
         // YAML reads `1` as a number, though the type says that it is text.
-        if types == ["string"] && schema.has("enum") {
+        if types == ["string"] && converted.has("enum") {
             let choices = schema
                 .get("enum")
                 .items()
@@ -330,6 +356,17 @@ impl<'a> Converter<'a> {
                     choices.map(|choice| Node::from(&*crate::raw::text_of(&choice.to_string()))),
                 ),
             );
+        }
+        // It also forgets how `1.10` was spelt.
+        if types == ["string"]
+            && converted.has("enum")
+            && schema
+                .get("enum")
+                .items()
+                .iter()
+                .any(|choice| matches!(choice, Node::Number(digits) if digits.contains('.')))
+        {
+            converted.remove("enum");
         }
         for (flag, bound) in [
             ("exclusiveMinimum", "minimum"),
@@ -354,6 +391,36 @@ impl<'a> Converter<'a> {
         } else {
             converted
         }
+    }
+
+    /// A value that is too large is left to the server, since a reference may bring it in any number of times.
+    fn copy(&mut self, converted: &mut Node, schema: &Node, keyword: &str) {
+        let value = schema.get(keyword);
+        if let Some(left) = value.room_left(self.room_to_copy.min(MOST_BYTES_OF_ONE_VALUE)) {
+            self.room_to_copy -= self.room_to_copy.min(MOST_BYTES_OF_ONE_VALUE) - left;
+            converted.set(keyword, value.clone());
+        }
+    }
+
+    /// Several parts of an `allOf` may each add members to one object.
+    pub(crate) fn with_earlier_parts(
+        &mut self,
+        converted: Node,
+        shape: &Shape<'a>,
+        name: &str,
+        depth: usize,
+    ) -> Node {
+        let mut parts: Vec<_> = shape
+            .earlier
+            .iter()
+            .filter(|(own, _)| *own == name)
+            .map(|(_, earlier)| self.convert(earlier, depth))
+            .collect();
+        if parts.is_empty() {
+            return converted;
+        }
+        parts.push(converted);
+        Node::object().with("allOf", Node::List(parts))
     }
 
     fn convert_all(&mut self, schemas: impl IntoIterator<Item = &'a Node>, depth: usize) -> Node {
@@ -382,6 +449,10 @@ impl<'a> Converter<'a> {
             && (all_of.iter().filter(|part| !only_describes(part)).count() > 1
                 || schema.has("properties"))
             && depth < MOST_DEPTH / 3;
+        let is_merged = is_merged || (shape.has_parent && !shape.is_irregular);
+        // Each subtype has its parent's members already, and may add to them.
+        let is_covered =
+            is_parent(schema) && branches(schema).all(|branch| self.shape(branch).has_parent);
         let own: Vec<_> = schema
             .get("properties")
             .members()
@@ -391,9 +462,13 @@ impl<'a> Converter<'a> {
         for (name, member) in shape
             .members
             .iter()
-            .filter(|(name, _)| is_merged || own.contains(name))
+            .filter(|(name, _)| is_merged || (own.contains(name) && !is_covered))
         {
-            properties.set(name, self.convert(member, depth + 1));
+            let converted = self.convert(member, depth + 1);
+            properties.set(
+                name,
+                self.with_earlier_parts(converted, &shape, name, depth + 1),
+            );
         }
         let is_described = properties != Node::object();
         if is_described {
@@ -567,8 +642,15 @@ impl<'a> Converter<'a> {
             return true;
         }
         way.push(schema);
+        let shape = self.shape(schema);
+        // It is merged with its parent, without the parent's list.
+        let parts = if shape.has_parent && !shape.is_irregular {
+            &[]
+        } else {
+            schema.get("allOf").items()
+        };
         let does = branches(schema)
-            .chain(schema.get("allOf").items())
+            .chain(parts)
             .any(|part| self.stands_on_itself(part, way, steps));
         way.pop();
         does
@@ -606,7 +688,10 @@ fn move_choices_to_items(list: &mut Node) {
     list.set("items", items.with("enum", choices));
 }
 
-fn or_null(mut schema: Node) -> Node {
+pub(crate) fn or_null(mut schema: Node) -> Node {
+    if schema.get("type").texts().any(|kind| kind == "null") {
+        return schema;
+    }
     let Some(only) = schema.text("type").filter(|_| {
         !["anyOf", "allOf", "const"]
             .iter()

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use http::header::{ACCEPT, CONTENT_TYPE};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
 
 use super::operation::Operation;
-use super::schema::{Converter, describe};
+use super::schema::{Converter, describe, or_null};
 use super::security::Place;
 use super::{Description, Node};
 use crate::request::{Body, BodyKind, Field, Parameter, Plan, Style};
@@ -167,10 +167,13 @@ pub(crate) fn of<'a>(
 
 /// `Accept` and `Content-Type`, which are no arguments, with the values that their parameters suggest.
 fn media_headers(declared: &[&Node]) -> HeaderMap {
-    let mut headers = HeaderMap::from_iter([(
-        ACCEPT,
-        HeaderValue::from_static("application/json, */*;q=0.5"),
-    )]);
+    let mut headers = HeaderMap::from_iter([
+        (
+            ACCEPT,
+            HeaderValue::from_static("application/json, */*;q=0.5"),
+        ),
+        (ACCEPT_ENCODING, HeaderValue::from_static("identity")),
+    ]);
     for node in declared
         .iter()
         .filter(|node| node.text("in") == Some("header"))
@@ -315,6 +318,20 @@ impl<'a> Builder<'a, '_> {
         describe(&mut schema, node);
         let is_json = content.is_some_and(|(media_type, _)| media_type.contains("json"));
         let (style, explodes) = style_of(node, place, description.is_swagger());
+        let plain = self.converter.plain(source);
+        let takes_object = node.has("style")
+            || node.has("explode")
+            || plain.text("type") == Some("object")
+            || plain.get("type").texts().any(|kind| kind == "object")
+            || [
+                "properties",
+                "additionalProperties",
+                "allOf",
+                "anyOf",
+                "oneOf",
+            ]
+            .iter()
+            .any(|keyword| plain.has(keyword));
         let argument = self.add(
             name,
             place.as_str(),
@@ -328,6 +345,7 @@ impl<'a> Builder<'a, '_> {
             style,
             explodes,
             is_json,
+            takes_object,
         }
     }
 
@@ -541,7 +559,17 @@ impl<'a> Builder<'a, '_> {
         }
         let mut properties = Vec::new();
         for (name, member) in &shape.members {
-            let (mut field, converted) = self.field(name, member, encodings.get(name), body.kind);
+            let (mut field, mut converted) =
+                self.field(name, member, encodings.get(name), body.kind);
+            if body.kind == BodyKind::Json {
+                converted = self
+                    .converter
+                    .with_earlier_parts(converted, &shape, name, 1);
+            }
+            // Null removes a member there.
+            if body.media_type.contains("merge-patch") {
+                converted = or_null(converted);
+            }
             field.is_required = shape.required.contains(name);
             if is_side_by_side {
                 field.argument = self.add(

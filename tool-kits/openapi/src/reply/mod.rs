@@ -4,7 +4,7 @@ mod fields;
 mod pages;
 
 use encoding_rs::{Encoding, UTF_8};
-use http::header::{AsHeaderName, CONTENT_DISPOSITION, CONTENT_TYPE, LOCATION};
+use http::header::{AsHeaderName, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
 use http::{Method, Response, StatusCode};
 use mime::Mime;
 use serde_json::Value;
@@ -33,10 +33,15 @@ fn media_type(response: &Answer) -> Option<Mime> {
     header(response, CONTENT_TYPE)?.parse().ok()
 }
 
-fn text(response: &Answer, secrets: &Secrets) -> String {
+/// Its secrets are not yet masked.
+fn text(response: &Answer) -> String {
     let encoding = media_type(response)
         .and_then(|kind| Encoding::for_label(kind.get_param(mime::CHARSET)?.as_str().as_bytes()));
-    secrets.mask(encoding.unwrap_or(UTF_8).decode(response.body()).0)
+    encoding
+        .unwrap_or(UTF_8)
+        .decode(response.body())
+        .0
+        .into_owned()
 }
 
 fn as_json(text: &str, secrets: &Secrets) -> Option<String> {
@@ -46,7 +51,7 @@ fn as_json(text: &str, secrets: &Secrets) -> Option<String> {
 }
 
 /// What to tell the model of a request that may have reached the API.
-fn doubt(endpoint: &Endpoint) -> &'static str {
+pub(crate) fn doubt(endpoint: &Endpoint) -> &'static str {
     if endpoint.plan.method.is_safe() {
         ""
     } else {
@@ -78,13 +83,26 @@ pub(crate) async fn success(
         notes.insert(0, ("http_status", response.status().as_u16().into()));
         return Ok(Outcome::new(&with_notes(Reply::success(()), notes)));
     }
-    if is_download || !is_text {
-        return file(endpoint, url, response, call).await;
+    if let Some(coding) = header(&response, CONTENT_ENCODING)
+        .filter(|coding| !coding.eq_ignore_ascii_case("identity"))
+    {
+        return Err(ToolError::failed(format!(
+            "The API answered, but with the encoding `{coding:.20}`, which was not asked for and cannot be read.{}",
+            doubt(endpoint)
+        )));
     }
-    let text = text(&response, secrets);
+    if is_download || !is_text {
+        return file(endpoint, url, response, secrets, call).await;
+    }
+    let text = text(&response);
     let json = (is_json || endpoint.gives_only_json)
         .then(|| as_json(&text, secrets))
         .flatten();
+    let text = if json.is_none() {
+        secrets.mask(text)
+    } else {
+        text
+    };
     // A page to sign in at is often sent with 200.
     if json.is_none() && (is_json || (endpoint.gives_only_json && essence == "text/html")) {
         return Err(ToolError::failed(format!(
@@ -176,11 +194,15 @@ async fn file(
     endpoint: &Endpoint,
     url: &Url,
     response: Answer,
+    secrets: &Secrets,
     call: &Call,
 ) -> Result<Outcome, ToolError> {
     let kind = media_type(&response).unwrap_or(mime::APPLICATION_OCTET_STREAM);
-    let name = file_name(url, &response, &kind);
-    let bytes = response.into_body();
+    let name = secrets.mask(file_name(url, &response, &kind));
+    let bytes = String::from_utf8(response.into_body()).map_or_else(
+        |error| error.into_bytes(),
+        |text| secrets.mask(text).into_bytes(),
+    );
     if PICTURES.contains(&kind.essence_str()) && bytes.len() <= MOST_PICTURE_BYTES {
         let said = format!("The reply is the picture {name}.");
         return Ok(Outcome::new(
@@ -229,6 +251,12 @@ fn file_name(url: &Url, response: &Answer, kind: &Mime) -> String {
     }
 }
 
+/// Whether what a write was sent on to can stand for its result. A page to sign in at cannot.
+pub(crate) fn is_result(response: &Answer) -> bool {
+    response.status().is_success()
+        && media_type(response).is_none_or(|kind| kind.subtype() != mime::HTML)
+}
+
 /// `was_retried` says that an earlier try may have had its effect.
 pub(crate) fn refusal(
     endpoint: &Endpoint,
@@ -243,10 +271,15 @@ pub(crate) fn refusal(
         408 | 504 => ErrorKind::Timeout,
         _ => ErrorKind::Failed,
     };
-    let text = text(response, secrets);
+    let text = text(response);
     let said = shortened(
-        &as_json(&text, secrets)
-            .unwrap_or_else(|| text.split_whitespace().collect::<Vec<_>>().join(" ")),
+        &as_json(&text, secrets).unwrap_or_else(|| {
+            secrets
+                .mask(&text)
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+        }),
         MOST_QUOTED_BYTES,
     );
     let doubt = if status.is_client_error() && !was_retried {
@@ -270,7 +303,7 @@ pub(crate) fn refusal(
     if let Some(location) = header(response, LOCATION).filter(|_| status.is_redirection()) {
         error = error.with_metadata("location", secrets.mask(location)).with_instruction("The redirect was not followed. If the API has moved, its host must change the base URL.");
     }
-    if status == StatusCode::UNAUTHORIZED && endpoint.proofs.is_empty() {
+    if status == StatusCode::UNAUTHORIZED && secrets.is_empty() && endpoint.proofs.is_empty() {
         error = error.with_instruction(
             "No credential was sent. Tell the user that the host must set one for this API.",
         );

@@ -64,7 +64,19 @@ fn changed_arguments(
             .parameters
             .iter()
             .find(|parameter| parameter.place == Place::Query && parameter.name == name)?;
-        arguments.insert(parameter.argument.clone(), secrets.mask(value).into());
+        let all: Vec<_> = next
+            .query_pairs()
+            .filter(|(own, _)| *own == name)
+            .map(|(_, value)| secrets.mask(value))
+            .collect();
+        arguments.insert(
+            parameter.argument.clone(),
+            if all.len() > 1 {
+                all.into()
+            } else {
+                secrets.mask(value).into()
+            },
+        );
     }
     Some(arguments).filter(|arguments| !arguments.is_empty())
 }

@@ -56,6 +56,9 @@ impl Body {
             None => arguments.0,
         };
         let members = self.with_fields(members)?;
+        if self.kind != BodyKind::Json {
+            self.check_names(&members)?;
+        }
         Ok(Some(match self.kind {
             BodyKind::Form => (self.media_type.clone(), form(&members)?.into()),
             BodyKind::Multipart => multipart(&members, call).await?,
@@ -84,6 +87,25 @@ impl Body {
             ),
             _ => (self.media_type.clone(), json.into()),
         })
+    }
+
+    /// The members of an object may be sent as fields, and must not pass for others.
+    fn check_names(&self, members: &[(Field, &str)]) -> Result<(), ToolError> {
+        for (field, json) in members.iter().filter(|(field, _)| !field.is_file) {
+            let others = || self.fields.iter().filter(|other| other.name != field.name);
+            let is_declared = self.fields.iter().any(|own| own.name == field.name);
+            for (name, _) in pairs_of(field, json)? {
+                if !(is_declared && style::is_read_as(&name, &field.name))
+                    && others().any(|other| style::is_read_as(&name, &other.name))
+                {
+                    return Err(refusal(
+                        &field.argument,
+                        format!("`{name}` would be sent as another field; leave it out"),
+                    ));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn with_fields<'a>(
@@ -137,6 +159,7 @@ fn pairs_of(field: &Field, json: &str) -> Result<Vec<(String, String)>, ToolErro
         style,
         explodes,
         is_json,
+        takes_object: true,
     };
     style::pairs(&parameter, json).map_err(|cause| refusal(&field.argument, cause))
 }
@@ -145,12 +168,6 @@ fn form(members: &[(Field, &str)]) -> Result<String, ToolError> {
     let mut written = Vec::new();
     for (field, json) in members {
         for (name, value) in pairs_of(field, json)? {
-            if name != field.name && members.iter().any(|(other, _)| other.name == name) {
-                return Err(refusal(
-                    &field.argument,
-                    format!("its member `{name}` would be sent as another field; leave it out"),
-                ));
-            }
             written.push(format!("{}={value}", encoded(&name)));
         }
     }

@@ -9,7 +9,7 @@ use toolwright::{Call, ToolError};
 use url::Url;
 
 use crate::description::security::Place;
-use crate::raw::Raw;
+use crate::raw::{Raw, text_of};
 pub(crate) use body::{Body, BodyKind, Field};
 pub(crate) use style::{Style, encoded};
 
@@ -34,6 +34,8 @@ pub(crate) struct Parameter {
     pub(crate) explodes: bool,
     /// Its value is sent as JSON, and in no style.
     pub(crate) is_json: bool,
+    /// Otherwise an object is sent as JSON, so that its members do not become parameters.
+    pub(crate) takes_object: bool,
 }
 
 /// A request without its credentials.
@@ -62,6 +64,55 @@ fn refusal(argument: &str, cause: impl Into<String>) -> ToolError {
 }
 
 impl Plan {
+    /// A parameter's name may be that of another, or of a member of the body. A pin of the one must then hold for both.
+    fn check_pins(&self, arguments: &Arguments<'_>, call: &Call) -> Result<(), ToolError> {
+        let sent = |argument: &str| {
+            arguments
+                .0
+                .iter()
+                .find(|(name, _)| name == argument)
+                .map(|(_, json)| *json)
+        };
+        let mut values: Vec<_> = self
+            .parameters
+            .iter()
+            .filter_map(|parameter| {
+                Some((
+                    parameter.name.clone(),
+                    &*parameter.argument,
+                    sent(&parameter.argument)?,
+                ))
+            })
+            .collect();
+        if let Some(argument) = self.body.as_ref().and_then(|body| body.argument.as_deref())
+            && let Some(Raw::Object(members)) = sent(argument).map(Raw::of)
+        {
+            let clashing = members.into_iter().filter(|(name, _)| {
+                self.parameters
+                    .iter()
+                    .any(|parameter| parameter.name == *name)
+            });
+            values.extend(clashing.map(|(name, json)| (name, argument, json)));
+        }
+        for (name, pinned, json) in &values {
+            let differing = values.iter().find(|(other, _, other_json)| {
+                other == name && text_of(other_json) != text_of(json)
+            });
+            // A pinned argument is not in the schema that the caller sees.
+            if let Some((_, argument, _)) = differing
+                && call.spec().input_schema().to_value()["properties"]
+                    .get(pinned)
+                    .is_none()
+            {
+                return Err(refusal(
+                    argument,
+                    format!("the host sets `{name}`; leave it out, or send the same value"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Gives the fields that the model has chosen too. `reserved` has the names of the credentials that go into a query or a cookie.
     pub(crate) async fn draft(
         &self,
@@ -76,6 +127,7 @@ impl Plan {
             ));
         };
         let mut arguments = Arguments(members);
+        self.check_pins(&arguments, call)?;
         let fields = self
             .fields_argument
             .as_ref()
@@ -115,15 +167,23 @@ impl Plan {
                 }
                 Place::Query | Place::Cookie => {
                     for (name, value) in style::pairs(parameter, json).map_err(refuse)? {
-                        let others = self
+                        let own_query = self
+                            .path
+                            .split(['?', '&'])
+                            .skip(1)
+                            .filter_map(|pair| pair.split('=').next());
+                        let declared = self
                             .parameters
                             .iter()
                             .filter(|other| other.place == parameter.place)
                             .map(|other| &other.name);
-                        if name != parameter.name
-                            && others
-                                .chain(reserved)
-                                .any(|other| other.eq_ignore_ascii_case(&name))
+                        let mut others = declared
+                            .chain(reserved)
+                            .map(String::as_str)
+                            .chain(own_query)
+                            .filter(|other| *other != parameter.name);
+                        if !style::is_read_as(&name, &parameter.name)
+                            && others.any(|other| style::is_read_as(&name, other))
                         {
                             return Err(refuse(format!(
                                 "its member `{name}` would be sent as another parameter; leave it out"

@@ -11,6 +11,8 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
+const EMPTY: &str = "an empty list or object cannot be sent here, and the server would take it as left out; if you mean that, leave it out";
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Style {
     Simple,
@@ -43,6 +45,7 @@ impl Flat {
         };
         Ok(match Raw::of(json) {
             _ if parameter.is_json => Self::One(json.to_owned()),
+            Raw::Object(_) if !parameter.takes_object => Self::One(json.to_owned()),
             Raw::List(items) => Self::List(items.into_iter().map(inner).collect::<Result<_, _>>()?),
             Raw::Object(members) => Self::Members(
                 members
@@ -166,6 +169,7 @@ pub(super) fn pairs(parameter: &Parameter, json: &str) -> Result<Vec<(String, St
         return deep_pairs(name, json);
     }
     Ok(match Flat::of(parameter, json)? {
+        value if parameter.explodes && value.texts().is_empty() => return Err(EMPTY.to_owned()),
         Flat::List(items) if parameter.explodes => items
             .iter()
             .map(|item| (name.clone(), encoded(item)))
@@ -193,6 +197,9 @@ fn deep_pairs(name: &str, json: &str) -> Result<Vec<(String, String)>, String> {
             .collect(),
         Raw::Object(members) => members,
     };
+    if inner.is_empty() {
+        return Err(EMPTY.to_owned());
+    }
     let mut pairs = Vec::new();
     for (key, json) in inner {
         if key.is_empty() || key.contains(['[', ']']) || name.len() + key.len() > 512 {
@@ -203,4 +210,13 @@ fn deep_pairs(name: &str, json: &str) -> Result<Vec<(String, String)>, String> {
         pairs.extend(deep_pairs(&format!("{name}[{key}]"), json)?);
     }
     Ok(pairs)
+}
+
+/// Whether a server could read a pair of this name as that parameter. Many read `a[]` as `a`.
+pub(super) fn is_read_as(name: &str, parameter: &str) -> bool {
+    name.eq_ignore_ascii_case(parameter)
+        || name
+            .split('[')
+            .next()
+            .is_some_and(|start| start.eq_ignore_ascii_case(parameter))
 }

@@ -136,3 +136,10 @@ async fn past_forty_operations_they_are_found_by_search() {
         "op7"
     );
 }
+
+#[test]
+fn a_repeated_id_is_excluded_wherever_it_stands() {
+    let operation = json!({"get": {"operationId": "secrets"}});
+    let api = api(json!({"paths": {"/v1": operation, "/v2": operation}})).exclude(["secrets"]);
+    assert!(api.operations("").unwrap().tools().is_empty());
+}

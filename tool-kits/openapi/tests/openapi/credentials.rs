@@ -271,3 +271,58 @@ async fn credentials_follow_a_redirect_only_within_the_origin() {
     }
     assert!(elsewhere.take().is_empty());
 }
+
+#[tokio::test]
+async fn with_a_credential_for_each_caller_nobody_calls_as_the_application() {
+    let server = Server::start().await;
+    let operation =
+        |id: &str, security: Value| json!({"get": {"operationId": id, "security": security}});
+    let paths = json!({"/a": operation("either", json!([{"app": []}, {"user": []}])), "/b": operation("misspelt", json!([{"usr": []}])), "/c": operation("app", json!([{"app": []}]))});
+    let schemes = json!({"app": key_in("header"), "user": {"type": "http", "scheme": "bearer"}});
+    let api = api(json!({"paths": paths, "components": {"securitySchemes": schemes}}))
+        .with_base_url(&server.url)
+        .with_credential_for("app", Credential::token("shared"));
+    let operations = api
+        .with_credential(Credential::of_caller(|_| None))
+        .operations("")
+        .unwrap();
+    assert_says(&operations.problems()[0], &["`app`", "the caller's own"]);
+    let tools = test_support::registry(operations);
+    for tool in ["either", "misspelt"] {
+        assert_error(
+            &tools.call(tool, "{}").await,
+            ErrorKind::Denied,
+            &["no credential"],
+        );
+    }
+}
+
+#[tokio::test]
+async fn each_part_of_a_credential_is_masked_in_files_too_and_other_numbers_are_kept() {
+    let server = Server::start().await;
+    let api = secured(&json!({"only": {"type": "http", "scheme": "basic"}}))
+        .with_credential(Credential::token("user:12345678"));
+    let session = server
+        .tools(api.with_header("Cookie", "a=b; sid=s3cr3t/Ab+c"))
+        .session();
+    server.answer(
+        200,
+        &[JSON],
+        r#"[12345678, 9912345678, "s3cr3t/Ab%2Bc s3cr3t%2fAb%2bc"]"#,
+    );
+    assert_eq!(
+        session.call("read", "{}").await.text(),
+        r#"["****",9912345678,"**** ****"]"#
+    );
+    server.answer(200, &[("content-disposition", "attachment")], "s3cr3t/Ab+c");
+    let outcome = session.call("read", "{}").await;
+    assert_eq!(
+        session
+            .artifacts()
+            .read(outcome.artifacts()[0].id())
+            .await
+            .unwrap()
+            .1,
+        b"****"
+    );
+}

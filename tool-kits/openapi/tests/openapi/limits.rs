@@ -139,3 +139,20 @@ fn any_description_gives_tools_that_can_be_registered_or_an_error() {
     });
     held.unwrap();
 }
+
+#[test]
+fn a_large_default_is_not_copied_for_each_reference() {
+    let members: Map<_, _> = (0..1000)
+        .map(|number| (format!("m{number}"), json!({"$ref": "#/x"})))
+        .collect();
+    let description = json!({"x": {"default": vec![0; 100_000]}, "paths": {"/": {"post": {"requestBody": json_body(&json!({"properties": members}))}}}});
+    assert!(
+        all(api(description)).unwrap().tools()[0]
+            .spec()
+            .input_schema()
+            .to_value()
+            .to_string()
+            .len()
+            < 100_000
+    );
+}

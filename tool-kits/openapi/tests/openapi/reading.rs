@@ -347,3 +347,35 @@ async fn what_authors_mean_is_kept_where_they_write_it_oddly() {
         .unwrap();
     assert_eq!(server.only().text(), "a \"b\"");
 }
+
+#[tokio::test]
+async fn inherited_members_and_nulls_are_sent() {
+    let server = Server::start().await;
+    let description = "
+openapi: 3.0.0
+x-numbers: [89014103211118510720, .inf, 1e999]
+paths:
+  /pets:
+    post: {operationId: parent, requestBody: {content: {application/json: {schema: {$ref: '#/x/Pet'}}}}}
+    put: {operationId: child, requestBody: {content: {application/json: {schema: {$ref: '#/x/Cat'}}}}}
+    patch: {operationId: patch, requestBody: {content: {application/merge-patch+json: {schema: {$ref: '#/x/Cat'}}}}}
+x:
+  Pet: {properties: {t: {type: string}, o: {properties: {x: {}}}}, discriminator: {propertyName: t}, oneOf: [$ref: '#/x/Cat']}
+  Cat:
+    allOf:
+      - $ref: '#/x/Pet'
+      - properties: {n: {type: string, enum: [1.10]}, o: {properties: {y: {}}}, m: {$ref: '#/x/Pet', x-nullable: true}}";
+    let tools = server.tools(OpenApi::from_text(description).unwrap());
+    let cat = json!({"t": "Cat", "n": "1.10", "o": {"x": 1, "y": 2}, "m": null});
+    for (tool, arguments, body) in [
+        ("parent", json!({"body": cat}), &cat),
+        ("child", cat.clone(), &cat),
+        ("patch", json!({"t": null}), &json!({"t": null})),
+    ] {
+        tools.call(tool, arguments).await.into_result().unwrap();
+        assert_eq!(
+            server.only().text().parse::<serde_json::Value>().unwrap(),
+            *body
+        );
+    }
+}

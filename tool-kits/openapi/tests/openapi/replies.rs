@@ -229,3 +229,36 @@ async fn a_reply_has_limits_on_size_and_time() {
     );
     assert!(start.elapsed() < Duration::from_secs(300));
 }
+
+#[tokio::test]
+async fn a_write_that_is_sent_on_succeeds_only_with_a_result() {
+    let server = Server::start().await;
+    let tools = server.tools(orders());
+    for (status, media_type, is_error) in [
+        (200, "application/json", false),
+        (200, "text/html", true),
+        (404, "application/json", true),
+    ] {
+        server.answer(303, &[("location", "/next")], "");
+        server.answer(status, &[("content-type", media_type)], "1");
+        let outcome = tools.call("create", "{}").await;
+        assert_eq!(
+            (
+                outcome.is_error(),
+                outcome.text().contains("may have had its effect")
+            ),
+            (is_error, is_error)
+        );
+    }
+    server.answer(
+        200,
+        &[("content-type", "text/csv"), ("content-encoding", "gzip")],
+        "noise",
+    );
+    assert_error(
+        &tools.call("replace", "{}").await,
+        ErrorKind::Failed,
+        &["gzip"],
+    );
+    assert_eq!(server.take()[0].header("accept-encoding"), Some("identity"));
+}

@@ -342,3 +342,86 @@ async fn a_file_comes_from_the_callers_own_artifact() {
         (&[0, 255, 13][..], Some("application/zip"))
     );
 }
+
+#[tokio::test]
+async fn an_empty_list_is_not_sent_as_absence_and_an_undeclared_object_stays_one_value() {
+    let server = Server::start().await;
+    let parameters = json!([{"name": "ids", "in": "query", "schema": {"type": "array"}}, {"name": "v", "in": "query"}, {"name": "f", "in": "query", "schema": {"type": "object"}}]);
+    let tools = server.tools(one(
+        "delete",
+        "/items?action=list",
+        json!({"parameters": parameters}),
+    ));
+    for wrong in [
+        json!({"ids": []}),
+        json!({"f": {}}),
+        json!({"f": {"action": "drop"}}),
+        json!({"f": {"ids[]": 1}}),
+    ] {
+        assert_error(
+            &tools.call("it", wrong).await,
+            InvalidArguments,
+            &["leave it out"],
+        );
+    }
+    tools
+        .call("it", json!({"v": {"a": 1}}))
+        .await
+        .into_result()
+        .unwrap();
+    assert_eq!(
+        server.only().line,
+        "DELETE /items?action=list&v=%7B%22a%22%3A1%7D"
+    );
+}
+
+#[tokio::test]
+async fn a_pin_holds_wherever_its_name_is_sent() {
+    let server = Server::start().await;
+    let pinned = |api: toolwright_openapi::OpenApi| {
+        let builder = toolwright::Registry::builder().tools(
+            api.with_base_url(&server.url)
+                .include(["*"])
+                .operations("")
+                .unwrap(),
+        );
+        builder
+            .map(|tool| {
+                tool.with_policy(
+                    toolwright::Policy::new().pin("owner", toolwright::Pinned::caller_id()),
+                )
+            })
+            .build()
+            .unwrap()
+    };
+    let schema = json!({"properties": {"owner": {"type": "string"}, "o": {"type": "object"}}});
+    let tools = pinned(one(
+        "put",
+        "/{owner}",
+        json!({"requestBody": json_body(&schema)}),
+    ));
+    assert_error(
+        &tools.call("it", json!({"body": {"owner": "other"}})).await,
+        InvalidArguments,
+        &["the host sets `owner`"],
+    );
+    tools
+        .call("it", json!({"body": {"owner": "local"}}))
+        .await
+        .into_result()
+        .unwrap();
+    assert_eq!(server.only().line, "PUT /local");
+
+    let content =
+        json!({"multipart/form-data": {"schema": schema, "encoding": {"o": {"explode": true}}}});
+    let tools = pinned(one(
+        "put",
+        "/",
+        json!({"requestBody": {"content": content}}),
+    ));
+    assert_error(
+        &tools.call("it", json!({"o": {"owner": "other"}})).await,
+        InvalidArguments,
+        &["another field"],
+    );
+}
