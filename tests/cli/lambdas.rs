@@ -246,7 +246,7 @@ fn a_server_follows_its_files() {
     assert!(
         String::from_utf8(server.wait_with_output().unwrap().stderr)
             .unwrap()
-            .contains("warning: tools/one.py:1: SyntaxError")
+            .contains("tools/one.py:1: SyntaxError")
     );
 }
 
@@ -276,4 +276,135 @@ fn documents_are_searched_in_a_read_only_folder() {
     assert_prints(&mut desk(folder.path(), &look_up), 0, &["old.md"]);
     write("new.md", "Another zebra.");
     assert_prints(&mut read_only(), 0, &["old.md", "new.md"]);
+}
+
+#[test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+fn a_paused_run_is_killed_and_goes_on_in_another_process() {
+    let folder = tempfile::tempdir().unwrap();
+    let payouts = |step| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_payouts"));
+        command.arg(step).current_dir(&folder);
+        command
+    };
+    let mut first = payouts("start").stdout(Stdio::piped()).spawn().unwrap();
+    let paused = BufReader::new(first.stdout.take().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
+    first.kill().and_then(|()| first.wait()).unwrap();
+    let printed = assert_prints(&mut payouts("resume"), 0, &[r#"{"value":1225}"#]);
+
+    let ledger = std::fs::read_to_string(folder.path().join("ledger")).unwrap();
+    let different: std::collections::HashSet<_> = ledger.lines().collect();
+    assert_eq!(
+        (
+            ledger.lines().count(),
+            different.len(),
+            ledger.lines().last()
+        ),
+        (51, 51, Some("close 1225"))
+    );
+    std::fs::write(
+        folder.path().join("toolwright.toml"),
+        "store = 'sqlite:store.db'",
+    )
+    .unwrap();
+    let tree = assert_prints(
+        &mut desk(folder.path(), &["history", &paused]),
+        0,
+        &[r#" close {"n":1225}: approval_required"#],
+    );
+    assert_eq!(tree.matches(" pay {").count(), 50);
+    let resumed = printed.split(' ').next().unwrap();
+    let tree = assert_prints(
+        &mut desk(folder.path(), &["history", resumed]),
+        0,
+        &[
+            &format!("resumes:\n{paused}"),
+            r#" close {"n":1225}: success"#,
+        ],
+    );
+    assert!(!tree.contains(" pay {"));
+}
+
+#[test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+fn run_python_is_off_unless_asked_for_and_takes_the_folders_tools() {
+    let files = [
+        (
+            "double.py",
+            "from _by import BY\ndef process(n: int) -> int: return BY * n",
+        ),
+        ("_by.py", "BY = 2"),
+    ];
+    let call = ["call", "run_python", r#"{"code": "tool.double(n=21)"}"#];
+    assert!(
+        !desk(project("", &files).path(), &call)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let folder = project(
+        "run_python = true\ngrants = { run_python = ['dou*'] }",
+        &files,
+    );
+    assert_prints(&mut desk(folder.path(), &call), 0, &[r#"{"value":42}"#]);
+    assert_prints(
+        &mut desk(folder.path(), &["schema"]),
+        0,
+        &["tool.double(n: int) -> int"],
+    );
+    assert_prints(
+        &mut desk(
+            folder.path(),
+            &["lambda", "test", "tools/double.py", r#"{"n": 4}"#],
+        ),
+        0,
+        &["8"],
+    );
+}
+
+#[test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+fn a_file_that_hangs_while_it_loads_holds_no_other_up() {
+    let folder = project(
+        "",
+        &[
+            ("hangs.py", "import time\ntime.sleep(600)"),
+            ("one.py", "def process(): return 1"),
+        ],
+    );
+    // Had it been waited for, its warning would be of the time limit.
+    assert_prints(
+        &mut desk(folder.path(), &["call", "one"]),
+        0,
+        &["hangs.py: it is still loading"],
+    );
+}
+
+#[test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+fn without_namespaces_to_fork_into_each_call_gets_a_whole_sandbox() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = project("", &[("one.py", "def process(): return 41 + 1")]);
+    let programs = tempfile::tempdir_in("/var/tmp").unwrap();
+    let wrapper = programs.path().join("bwrap");
+    let path = std::env::var("PATH").unwrap();
+    std::fs::write(
+        &wrapper,
+        format!("#!/bin/sh\nPATH='{path}' exec bwrap --disable-userns \"$@\""),
+    )
+    .unwrap();
+    for file in [programs.path(), &wrapper] {
+        std::fs::set_permissions(file, std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    assert_prints(
+        desk(folder.path(), &["call", "one"])
+            .env("PATH", format!("{}:{path}", programs.path().display())),
+        0,
+        &["42"],
+    );
 }

@@ -29,6 +29,9 @@ mod manual {
     #[cfg(target_os = "linux")]
     #[doc = include_str!("../../docs/lambdas.md")]
     mod lambdas {}
+    #[cfg(target_os = "linux")]
+    #[doc = include_str!("../../docs/run-python.md")]
+    mod run_python {}
     #[doc = include_str!("../../docs/metrics.md")]
     mod metrics {}
     #[doc = include_str!("../../docs/semantic-models.md")]

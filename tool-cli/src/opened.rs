@@ -22,17 +22,20 @@ impl Opened {
         caller: &str,
         mode: Mode,
         watches: bool,
+        only_tool: Option<&str>,
     ) -> Result<Self> {
         let is_open = Arc::new(AtomicBool::new(false));
         let shows_problems = is_open.clone();
         let show = move |event| show(&event, shows_problems.load(Relaxed));
-        let project = Project::builder(".")
+        let mut builder = Project::builder(".")
             .registry(own)
             .mode(mode)
             .watch(watches)
-            .on_event(show)
-            .open()
-            .await?;
+            .on_event(show);
+        if let Some(name) = only_tool {
+            builder = builder.only_tool(name);
+        }
+        let project = builder.open().await?;
         is_open.store(true, Relaxed);
         let no_sandbox = project
             .problems()

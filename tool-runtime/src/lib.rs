@@ -45,6 +45,7 @@ mod batch;
 mod call;
 mod caller;
 mod cancellation;
+mod checkpoint;
 mod context;
 mod dispatch;
 mod handler;
@@ -78,6 +79,7 @@ pub use batch::Batch;
 pub use call::Call;
 pub use caller::{Audience, Caller, Channel, Origin};
 pub use cancellation::Cancellation;
+pub use checkpoint::Checkpoint;
 pub use dispatch::Next;
 #[cfg(feature = "time")]
 pub use iso8601::Iso8601;

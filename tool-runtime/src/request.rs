@@ -103,6 +103,8 @@ pub(crate) struct Options {
     pub(crate) idempotency_key: Option<String>,
     /// The key only names a started call, and nobody can send it again.
     pub(crate) is_key_minted: bool,
+    /// It goes on from a pause, and must not start afresh.
+    pub(crate) is_resumed: bool,
     pub(crate) deadline: Option<Instant>,
     pub(crate) cancellation: Option<Cancellation>,
     pub(crate) events: Option<Arc<dyn Fn(Event) + Send + Sync>>,

@@ -208,7 +208,7 @@ impl Session {
     }
 
     /// Makes again the call that an [`Approval`](crate::Approval) of this caller is about, with its origin and its
-    /// idempotency key.
+    /// idempotency key. If a call has [paused](crate::Checkpoint) for it, that is the one that is made again.
     ///
     /// It runs if it was approved, and is `denied` if it was not. While nobody has decided, or once
     /// the context that it requires has changed, it is `approval_required`.

@@ -10,6 +10,7 @@ use crate::arguments::History;
 use crate::failure::{Failure, Result};
 use crate::{screen, table};
 
+const MOST_INNER_CALLS: usize = 200;
 const SHOWN_ARGUMENT_CHARACTERS: usize = 200;
 
 pub(super) async fn run(registry: &Registry, options: History, as_json: bool) -> Result {
@@ -125,14 +126,55 @@ async fn show_one(store: &Store, id: &str, as_json: bool) -> Result<()> {
             toolwright_common::harmless(text.as_str().unwrap_or_default().trim_end())
         )
     });
+    let mut calls = Vec::new();
+    add_inner_calls(store, id, 1, &mut calls).await?;
+    if !calls.is_empty() {
+        calls.insert(0, "\ncalls:".to_owned());
+    }
     screen::print(
         fields
             .into_iter()
             .map(line)
             .chain(notes)
+            .chain(calls)
             .collect::<Vec<_>>()
             .join("\n"),
     )
+}
+
+/// The calls that this one made, in their order, each with its own below it.
+async fn add_inner_calls(
+    store: &Store,
+    id: &str,
+    depth: usize,
+    lines: &mut Vec<String>,
+) -> Result<()> {
+    let page = store
+        .history(
+            &Filter::new()
+                .any_tenant()
+                .parent(id)
+                .limit(MOST_INNER_CALLS),
+        )
+        .await
+        .map_err(Failure::trouble)?;
+    let indent = "  ".repeat(depth);
+    if page.next_cursor().is_some() {
+        lines.push(format!("{indent}(earlier calls are not shown)"));
+    }
+    for record in page.records().iter().rev() {
+        let arguments = toolwright_common::harmless(record.arguments().unwrap_or_default());
+        lines.push(format!(
+            "{indent}{} {} {arguments:.SHOWN_ARGUMENT_CHARACTERS$}: {}",
+            record.id(),
+            record.tool(),
+            ending(record)
+        ));
+        if lines.len() < 10 * MOST_INNER_CALLS {
+            Box::pin(add_inner_calls(store, record.id(), depth + 1, lines)).await?;
+        }
+    }
+    Ok(())
 }
 
 fn ending(record: &Record) -> &'static str {

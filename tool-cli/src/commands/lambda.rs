@@ -38,6 +38,7 @@ pub(super) async fn test(
     let session = &opened.session;
     let code = files::read_text(Some(file), MOST_READ_BYTES)?;
     let mut trial = Trial::new()
+        .with_folder(file.parent().unwrap_or(file))
         .with_caller(session.caller().clone())
         .with_registry(session.registry().clone());
     if let Some(arguments) = input {

@@ -61,9 +61,21 @@ pub(crate) async fn run(
     let watches = !matches!(command, Command::Agent(_) | Command::Eval(_));
     #[cfg(not(feature = "agent"))]
     let watches = true;
+    let only_tool = match &command {
+        Command::Call(options) => Some(options.tool.clone()),
+        _ => None,
+    };
     let open_quietly = async |mode| {
         opened
-            .get_or_try_init(|| Opened::new(registry.clone(), &caller, mode, watches))
+            .get_or_try_init(|| {
+                Opened::new(
+                    registry.clone(),
+                    &caller,
+                    mode,
+                    watches,
+                    only_tool.as_deref(),
+                )
+            })
             .await
     };
     let open = async |mode| -> Result<&Opened> {

@@ -60,10 +60,6 @@ pub struct Query<'a> {
     pub(crate) messages: &'a [Message],
     pub(crate) tools: &'a [Tool],
     /// With deferred tools, what to declare in place of `tools` to a provider that searches them itself.
-    #[cfg_attr(
-        not(feature = "transport"),
-        expect(dead_code, reason = "only a provider declares them")
-    )]
     pub(crate) searchable_tools: Option<&'a [Tool]>,
     pub(crate) tool_choice: &'a ToolChoice,
     pub(crate) tokens_left: Option<u64>,
@@ -118,6 +114,7 @@ impl Query<'_> {
         self.events.emit(|| Event::retry(cause, wait));
     }
 
+    #[cfg(feature = "transport")]
     pub(crate) fn has_reported_text(&self) -> bool {
         !self.reported_text.lock().is_empty()
     }

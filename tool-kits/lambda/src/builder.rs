@@ -75,7 +75,7 @@ impl LambdasBuilder {
         self.set(|settings| settings.processes = count)
     }
 
-    /// Keeps this many unused sandboxes ready, with the packages loaded. The default is 2.
+    /// Keeps this many unused sandboxes ready, with the packages loaded. The default is 2. With none, no package is loaded in advance.
     pub fn spares(self, count: usize) -> Self {
         self.set(|settings| settings.spares = count)
     }
@@ -85,7 +85,7 @@ impl LambdasBuilder {
         self.set(|settings| settings.concurrency = count.clamp(1, 1 << 16))
     }
 
-    /// Lets the lambda of this name call these tools. If its header lists tools, it gets only those of them.
+    /// Lets the lambda of this name, or `run_python`, call these tools. A name may end in `*`. If its header lists tools, it gets only those of them.
     pub fn grant(self, lambda: &str, tools: impl IntoIterator<Item: Into<String>>) -> Self {
         self.set(|settings| {
             settings

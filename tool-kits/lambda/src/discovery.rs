@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use tokio::time::timeout;
+use toolwright_common::random_hex;
 
 use crate::execution::{Failure, Printed, execute};
 use crate::pool::Pool;
@@ -26,13 +27,13 @@ pub(crate) struct Description {
 /// What is found about a file's code is kept, so that a command does not import pandas just to list its tools.
 pub(crate) async fn describe(pool: &Pool, lambda: &Lambda) -> Result<Description, Error> {
     let launcher = &pool.launcher;
-    let key = sha256(
-        &MODULES
-            .map(|(_, source)| source)
-            .into_iter()
-            .chain([lambda.code()])
-            .collect::<Vec<_>>(),
-    );
+    let helpers = lambda.helpers_hash().unwrap_or_default();
+    let key = sha256(&Vec::from_iter(
+        MODULES
+            .iter()
+            .map(|(_, source)| *source)
+            .chain([lambda.code(), &helpers]),
+    ));
     let path = launcher
         .environment
         .cache
@@ -46,12 +47,13 @@ pub(crate) async fn describe(pool: &Pool, lambda: &Lambda) -> Result<Description
     }
     let refusal = |line, message: &str| Error::of_code(&lambda.file, line, message);
     let process = pool.take(0, false).await?;
-    let job = json!({"name": lambda.name(), "code": lambda.code()});
+    let job = json!({"task": "describe", "name": lambda.name(), "code": lambda.code(), "helpers": lambda.helpers, "seed": random_hex(16)});
     let json = match timeout(
         TIMEOUT,
         execute(
             process,
             job,
+            "",
             None,
             &launcher.settings,
             &mut Printed::default(),
@@ -67,12 +69,10 @@ pub(crate) async fn describe(pool: &Pool, lambda: &Lambda) -> Result<Description
             ));
         }
         Ok(Err(failure)) => {
-            let line = if let Failure::Raised(raised) = &failure {
-                raised.line
-            } else {
-                None
-            };
-            return Err(refusal(line, &failure.message(&launcher.settings)));
+            return Err(refusal(
+                failure.line(),
+                &failure.message(&launcher.settings),
+            ));
         }
         Err(_) => {
             return Err(refusal(

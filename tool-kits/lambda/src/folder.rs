@@ -16,6 +16,8 @@ pub struct Folder {
     lambdas: Lambdas,
     /// What [`sync`](Self::sync) last found.
     files: ToolFiles<Error>,
+    /// The versions of its files that start with `_`, at that time.
+    helpers: Vec<(PathBuf, Option<String>)>,
 }
 
 impl Folder {
@@ -25,6 +27,7 @@ impl Folder {
             path: path.into(),
             lambdas: lambdas.clone(),
             files: ToolFiles::default(),
+            helpers: Vec::new(),
         }
     }
 
@@ -45,7 +48,7 @@ impl Folder {
     /// Adds a lambda, unless its code cannot be a tool or its name is taken.
     pub async fn create(&self, name: &str, code: &str) -> Result<(), Error> {
         self.lambdas
-            .tool(&Lambda::new(name, code)?)
+            .tool(&Lambda::new(name, code)?.with_helpers_in(&self.path)?)
             .await
             .map(drop)?;
         let path = self.file(name)?;
@@ -62,7 +65,7 @@ impl Folder {
     /// Replaces a lambda's code, unless the new code cannot be a tool, or the file no longer holds the old.
     pub async fn update(&self, name: &str, old_code: &str, code: &str) -> Result<(), Error> {
         self.lambdas
-            .tool(&Lambda::new(name, code)?)
+            .tool(&Lambda::new(name, code)?.with_helpers_in(&self.path)?)
             .await
             .map(drop)?;
         let path = self.file(name)?;
@@ -90,15 +93,29 @@ impl Folder {
     ///
     /// Give it what the last call gave. A file that cannot be a tool is left out, and is among the [problems](Self::problems).
     pub async fn sync(&mut self, registry: &Registry) -> Result<Registry, Error> {
-        let load = |path| self.load(path);
-        let mut files = self
-            .files
-            .reload(self.paths()?, load, Error::of_file)
-            .await?;
         let problem = |path: &Path, message| Error::of_code(&path.to_string_lossy(), None, message);
-        let registry = files.apply(&self.files, registry, Ok, problem);
+        let helpers =
+            tool_files::helpers(&self.path).map_err(|cause| Error::of_file(&self.path, cause))?;
+        let helpers: Vec<_> = helpers
+            .into_iter()
+            .map(|path| {
+                let version = stored(&path).ok().map(|stored| stored.version);
+                (path, version)
+            })
+            .collect();
+        let mut known = self.files.clone();
+        let mut registry = registry.clone();
+        if helpers != self.helpers {
+            known = ToolFiles::default();
+            registry = known.apply(&self.files, &registry, Ok, problem);
+        }
+        let mut files = known
+            .reload(self.paths()?, |path| self.load(path), Error::of_file)
+            .await?;
+        let registry = files.apply(&known, &registry, Ok, problem);
         // Nothing is remembered until here, so that a call which is dropped loses no change.
         self.files = files;
+        self.helpers = helpers;
         Ok(registry)
     }
 

@@ -1,11 +1,14 @@
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use toolwright::{Registry, Tool};
-use toolwright_common::tool_files::MOST_BYTES;
+use toolwright_common::tool_files::{self, MOST_BYTES};
 
 use crate::header::{Header, entries};
 use crate::{Error, sha256};
+
+const MOST_HELPERS: usize = 32;
 
 /// A name and Python code with a function `process`. Its header has been read, and none of it has run.
 #[derive(Clone, Debug)]
@@ -17,6 +20,8 @@ pub struct Lambda {
     pub(crate) file: String,
     pub(crate) is_saved: bool,
     pub(crate) header: Header,
+    /// The code of the files beside it that it may import, by their modules' names.
+    pub(crate) helpers: BTreeMap<String, String>,
 }
 
 impl Lambda {
@@ -25,14 +30,65 @@ impl Lambda {
         Self::from_file(format!("{name}.py"), name, code)
     }
 
-    /// The code in `NAME.py`.
+    /// The code in `NAME.py`, with that of the files beside it that it names and that start with `_`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Self::from_file(path.display().to_string(), &name, &read_code(path)?).map(|lambda| Self {
+        let lambda = Self::from_file(path.display().to_string(), &name, &read_code(path)?)?;
+        Self {
             is_saved: true,
             ..lambda
-        })
+        }
+        .with_helpers_in(path.parent().unwrap_or(path))
+    }
+
+    /// Lets it import the files of this folder whose names start with `_`.
+    ///
+    /// Only one that the code or another such file names is read, so that a broken one fails no other tool.
+    pub fn with_helpers_in(mut self, folder: impl AsRef<Path>) -> Result<Self, Error> {
+        let folder = folder.as_ref();
+        let mut unread =
+            tool_files::helpers(folder).map_err(|cause| Error::of_file(folder, cause))?;
+        loop {
+            let is_named = |path: &PathBuf| {
+                let name = tool_files::tool_name(path);
+                let codes = self
+                    .helpers
+                    .values()
+                    .map(String::as_str)
+                    .chain([&*self.code]);
+                codes
+                    .flat_map(|code| {
+                        code.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                    })
+                    .any(|word| word == name)
+            };
+            let Some(path) = unread
+                .iter()
+                .position(is_named)
+                .map(|position| unread.swap_remove(position))
+            else {
+                return Ok(self);
+            };
+            if self.helpers.len() == MOST_HELPERS {
+                return Err(Error::of_code(
+                    &self.file,
+                    None,
+                    format!("it imports over {MOST_HELPERS} files; install them as a package"),
+                ));
+            }
+            self.helpers
+                .insert(tool_files::tool_name(&path), read_code(&path)?);
+        }
+    }
+
+    pub(crate) fn helpers_hash(&self) -> Option<String> {
+        let parts: Vec<_> = self
+            .helpers
+            .iter()
+            .flat_map(|(name, code)| [name.as_str(), code])
+            .collect();
+        (!parts.is_empty()).then(|| sha256(&parts))
     }
 
     fn from_file(file: String, name: &str, code: &str) -> Result<Self, Error> {
@@ -53,6 +109,7 @@ impl Lambda {
             file,
             is_saved: false,
             header,
+            helpers: BTreeMap::new(),
         })
     }
 

@@ -1,32 +1,29 @@
-use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
-use toolwright::{Call, ErrorKind, Policy, Progress, Registry, Schema, Tool, ToolError};
+use serde_json::json;
+use toolwright::{Call, Outcome, Policy, Progress, Registry, Schema, Tool, ToolError};
 
 use crate::discovery::describe;
 use crate::environment::Environment;
-use crate::execution::{Failure, Host, Printed, execute};
-use crate::header::LONGEST_TIMEOUT;
+use crate::grants::Grants;
 use crate::pool::Pool;
+use crate::result_check::ResultCheck;
+use crate::run::{End, Run};
 use crate::sandbox::Launcher;
 use crate::settings::Settings;
 use crate::{Error, Lambda};
 
-pub(crate) const PRINTED: &str = "printed";
-pub(crate) const TRACEBACK: &str = "traceback";
-pub(crate) const PEAK_MEMORY: &str = "peak_memory_bytes";
 const HASH: &str = "code_sha256";
+const HELPERS_HASH: &str = "helpers_sha256";
+const MOST_QUOTED_BYTES: usize = 2_000;
 
 /// Makes tools of Python code, and runs them. Clones share the spare sandboxes.
 ///
 /// A call [notes](toolwright::Outcome::note) `code_sha256`, `printed`, `traceback` and `peak_memory_bytes`.
 #[derive(Clone)]
-pub struct Lambdas(Arc<Pool>);
+pub struct Lambdas(pub(crate) Arc<Pool>);
 
 impl Lambdas {
     pub(crate) async fn start(
@@ -67,22 +64,33 @@ impl Lambdas {
             .clone()
             .or(Some(description.purpose))
             .filter(|purpose| !purpose.is_empty());
+        let output_schema = description
+            .output_schema
+            .as_deref()
+            .map(schema)
+            .transpose()?;
         let runner = Arc::new(Runner {
             pool: self.0.clone(),
             lambda: lambda.clone(),
-            granted: self.granted(lambda),
+            grants: self.grants_of(lambda.name(), header.tools.clone()),
+            check: output_schema
+                .as_ref()
+                .filter(|_| !is_trial)
+                .and_then(ResultCheck::new),
             is_trial,
         });
-        let is_confined = runner.granted.is_empty();
+        let is_confined = runner.grants.is_empty();
         let purpose = written.unwrap_or_else(|| format!("Execute {}", lambda.name()));
-        let mut tool = Tool::from_fn(lambda.name(), purpose, move |arguments, call| {
-            runner.clone().run(arguments, call)
-        })
-        .with_input_schema(schema(&description.input_schema)?)
+        let mut tool = Tool::from_schema(
+            lambda.name(),
+            purpose,
+            schema(&description.input_schema)?,
+            move |arguments, call| runner.clone().run(arguments, call),
+        )
         .with_source(&lambda.file)
         .with_tag("lambda");
-        if let Some(output) = &description.output_schema {
-            tool = tool.with_output_schema(schema(output)?);
+        if let Some(output) = output_schema {
+            tool = tool.with_output_schema(output);
         }
         if let Some(title) = &header.title {
             tool = tool.with_title(title);
@@ -100,37 +108,34 @@ impl Lambdas {
             .map_err(|cause| refusal(&cause))
     }
 
-    fn granted(&self, lambda: &Lambda) -> BTreeSet<String> {
+    pub(crate) fn grants_of(&self, name: &str, asked: Option<Vec<String>>) -> Grants {
         let granted = self
             .0
             .launcher
             .settings
             .grants
-            .get(lambda.name())
+            .get(name)
             .into_iter()
-            .flatten();
-        granted
-            .filter(|name| {
-                lambda
-                    .header
-                    .tools
-                    .as_ref()
-                    .is_none_or(|asked| asked.contains(name))
-            })
+            .flatten()
             .cloned()
-            .collect()
+            .collect();
+        Grants {
+            granted,
+            asked,
+            own: name.to_owned(),
+        }
     }
 
     /// The tools that its header asks for, and that it has not been granted.
     pub fn ungranted<'a>(&self, lambda: &'a Lambda) -> Vec<&'a str> {
-        let granted = self.granted(lambda);
+        let grants = self.grants_of(lambda.name(), None);
         lambda
             .header
             .tools
             .iter()
             .flatten()
             .map(String::as_str)
-            .filter(|name| !granted.contains(*name))
+            .filter(|name| !grants.allow(name))
             .collect()
     }
 
@@ -157,82 +162,44 @@ impl fmt::Debug for Lambdas {
 struct Runner {
     pool: Arc<Pool>,
     lambda: Lambda,
-    granted: BTreeSet<String>,
+    grants: Grants,
+    check: Option<ResultCheck>,
     is_trial: bool,
 }
 
-/// Its JSON stays as Python wrote it, with its order and its long numbers.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Returned {
-    Text(String),
-    Other(Box<RawValue>),
-}
-
-/// Notes what was printed even if the call times out.
-struct Transcript<'a> {
-    call: &'a Call,
-    printed: Printed,
-}
-
-impl Drop for Transcript<'_> {
-    fn drop(&mut self) {
-        if self.printed.bytes > 0 {
-            self.call.note(PRINTED, self.printed.text());
-        }
-    }
-}
-
 impl Runner {
-    async fn run(
-        self: Arc<Self>,
-        arguments: Map<String, Value>,
-        call: Call,
-    ) -> Result<Returned, ToolError> {
-        call.note(HASH, self.lambda.hash());
-        let unavailable = |cause| {
-            ToolError::failed("The sandbox is not available. Try again later.").with_source(cause)
-        };
-        let process = self
-            .pool
-            .take(call.depth(), true)
-            .await
-            .map_err(unavailable)?;
-        let settings = &self.pool.launcher.settings;
-        let job =
-            json!({"name": self.lambda.name(), "code": self.lambda.code(), "arguments": arguments});
-        let host = Host {
+    async fn run(self: Arc<Self>, arguments: String, call: Call) -> Result<Outcome, ToolError> {
+        let lambda = &self.lambda;
+        call.note(HASH, lambda.hash());
+        if let Some(hash) = lambda.helpers_hash() {
+            call.note(HELPERS_HASH, hash);
+        }
+        let run = Run {
+            pool: &self.pool,
+            grants: &self.grants,
+            is_trial: self.is_trial,
             call: &call,
-            granted: &self.granted,
-            has_artifacts: !self.is_trial,
         };
-        let mut transcript = Transcript {
-            call: &call,
-            printed: Printed::default(),
+        let job = json!({"task": "call", "name": lambda.name(), "code": lambda.code(), "helpers": lambda.helpers});
+        let json = match run.to_its_end(job, &arguments).await? {
+            End::Returned { json, .. } => json,
+            End::Failed { error, .. } => return Err(error),
+            End::Paused(outcome) => return Ok(outcome),
         };
-        let ending = tokio::time::timeout(
-            LONGEST_TIMEOUT,
-            execute(process, job, Some(&host), settings, &mut transcript.printed),
-        );
-        let late = |_| {
-            ToolError::new(
-                ErrorKind::Timeout,
-                "The code passed the longest time limit, of 21,600 seconds.",
-            )
-        };
-        let note_memory =
-            |kibibytes: u64| call.note(PEAK_MEMORY, kibibytes.saturating_mul(1024).to_string());
-        let finished = ending.await.map_err(late)?.map_err(|failure| {
-            if let Failure::Raised(raised) = &failure {
-                call.note(TRACEBACK, &raised.traceback);
-                note_memory(raised.peak_kibibytes);
-            }
-            failure.for_model(settings)
-        })?;
-        note_memory(finished.peak_kibibytes);
-        let returned = serde_json::from_slice(&finished.result).map(Returned::Text);
-        returned
-            .or_else(|_| serde_json::from_slice(&finished.result).map(Returned::Other))
-            .map_err(|_| Failure::Garbled.for_model(settings))
+        let text = json.get();
+        if let Some(check) = &self.check
+            && let misfits @ [_, ..] = &check.misfits(text).await[..]
+        {
+            let head = &text[..text.floor_char_boundary(MOST_QUOTED_BYTES)];
+            let mark = if head.len() < text.len() { "…" } else { "" };
+            let message = format!(
+                "`{}` has run, but its result contradicts its return annotation at {}. It returned: {head}{mark}",
+                lambda.name(),
+                misfits.join("; ")
+            );
+            return Err(ToolError::failed(message).permanent());
+        }
+        Ok(serde_json::from_str::<String>(text)
+            .map_or_else(|_| Outcome::new(&json), |text| Outcome::new(&text)))
     }
 }

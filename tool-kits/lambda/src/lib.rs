@@ -20,12 +20,17 @@ mod environment;
 mod error;
 mod execution;
 mod folder;
+mod grants;
 mod header;
 mod lambda;
 mod lambdas;
 mod pool;
+mod result_check;
+mod run;
+mod run_python;
 mod sandbox;
 mod settings;
+mod signatures;
 mod trial;
 
 use toolwright_common::{hex, lock};

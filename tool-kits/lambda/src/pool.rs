@@ -44,7 +44,7 @@ impl Pool {
         }
     }
 
-    /// Without a spare, it starts one that loads only what the code imports.
+    /// Without a spare, it starts one, which has the packages only if the fork server has loaded them for a spare.
     pub(crate) async fn take(&self, depth: usize, may_be_spare: bool) -> Result<Process, Error> {
         let permit = self.places[depth.min(MOST_DEPTH)]
             .clone()
@@ -61,7 +61,7 @@ impl Pool {
 
     fn spare(&self) -> Option<Process> {
         let mut ready = lock(&self.spares.ready);
-        ready.retain_mut(|process| process.guard.is_running());
+        ready.retain(Process::is_waiting);
         self.spares.changes.send_replace(());
         ready.pop()
     }
@@ -80,7 +80,7 @@ impl Pool {
         self.refiller.abort();
         lock(&self.spares.ready).clear();
         self.spares.changes.send_replace(());
-        self.launcher.tracker.all_gone().await;
+        self.launcher.close().await;
     }
 }
 

@@ -1,12 +1,14 @@
 //! Trying code out, saved or not.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
-use toolwright::{Caller, Outcome, Registry, Request, Schema, Tool};
+use serde_json::json;
+use toolwright::{Caller, Outcome, Registry, Request, Schema};
 
-use crate::lambdas::{PEAK_MEMORY, PRINTED, TRACEBACK};
+use crate::result_check::ResultCheck;
+use crate::run::{PEAK_MEMORY, PRINTED, TRACEBACK};
 use crate::{Error, Lambda, Lambdas};
 
 /// Sample input, and what stands in for a real call's context. There are no artifacts to download, and none is kept.
@@ -16,6 +18,7 @@ pub struct Trial {
     input: Option<String>,
     caller: Option<Caller>,
     registry: Option<Registry>,
+    folder: Option<PathBuf>,
 }
 
 /// What a [`Trial`] found.
@@ -39,6 +42,14 @@ impl Trial {
     pub fn with_arguments(self, arguments: impl std::fmt::Display) -> Self {
         Self {
             input: Some(arguments.to_string()),
+            ..self
+        }
+    }
+
+    /// Lets it import the files of this folder whose names start with `_`.
+    pub fn with_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self {
+            folder: Some(folder.into()),
             ..self
         }
     }
@@ -75,7 +86,10 @@ impl Lambdas {
         trial: Trial,
         report: &mut Report,
     ) -> Result<(), Error> {
-        let lambda = Lambda::new(name, code)?;
+        let mut lambda = Lambda::new(name, code)?;
+        if let Some(folder) = &trial.folder {
+            lambda = lambda.with_helpers_in(folder)?;
+        }
         let tool = self.make_tool(&lambda, true).await?;
         report.warnings.extend(
             self.ungranted(&lambda)
@@ -100,43 +114,14 @@ impl Lambdas {
             .send(Request::new(name, input))
             .await;
         let latency = start.elapsed();
-        if let Some(schema) = report
-            .output_schema
-            .as_ref()
-            .filter(|_| !outcome.is_error() && !outcome.is_cut())
-        {
-            report
-                .warnings
-                .extend(misfits(schema.to_value(), outcome.to_value()).await);
+        let check = report.output_schema.as_ref().and_then(ResultCheck::new);
+        if let Some(check) = check.filter(|_| !outcome.is_error() && !outcome.is_cut()) {
+            let misfits = check.misfits(&outcome.to_value().to_string()).await;
+            report.warnings.extend(misfits.iter().map(|misfit| format!("a real call would fail, since the result does not fit the return annotation at {misfit}")));
         }
         report.run = Some((outcome, latency));
         Ok(())
     }
-}
-
-/// The runtime judges only arguments, so the result is made one.
-async fn misfits(mut schema: Value, result: Value) -> Vec<String> {
-    let definitions = schema
-        .as_object_mut()
-        .and_then(|schema| schema.remove("$defs"))
-        .unwrap_or_else(|| json!({}));
-    let schema = json!({"type": "object", "properties": {"result": schema}, "required": ["result"], "$defs": definitions});
-    let judge = Tool::from_fn("judge", "", async |_: Map<String, Value>, _| Ok(()))
-        .with_input_schema(schema);
-    let Ok(registry) = Registry::builder().tool(judge).strict().build() else {
-        return Vec::new();
-    };
-    let outcome = registry.call("judge", json!({"result": result})).await;
-    let faults = outcome.error().into_iter().flat_map(|error| error.faults());
-    faults
-        .map(|fault| {
-            format!(
-                "the result does not fit the return annotation at `{}`: {}",
-                fault.path(),
-                fault.message()
-            )
-        })
-        .collect()
 }
 
 impl Report {

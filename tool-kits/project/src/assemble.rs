@@ -89,7 +89,7 @@ fn check_names(load: &mut Load<'_>, registry: &Registry, absent: &[String]) -> R
     }
     for (lambda, tools) in &config.keys.lambda.grants {
         for name in tools.iter().chain([lambda]) {
-            if !names.contains(&name.get_ref().as_str()) && !absent.contains(name.get_ref()) {
+            if !is_known(name.get_ref()) {
                 report(config.no_such_tool(name, &names), true)?;
             }
         }

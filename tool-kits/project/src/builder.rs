@@ -14,6 +14,7 @@ pub struct ProjectBuilder {
     folder: PathBuf,
     own: Option<Registry>,
     mode: Mode,
+    only_tool: Option<String>,
     watches: bool,
     events: Events,
 }
@@ -32,6 +33,7 @@ impl Project {
             folder: folder.into(),
             own: None,
             mode: Mode::default(),
+            only_tool: None,
             watches: true,
             events: Events::new(drop),
         }
@@ -50,6 +52,14 @@ impl ProjectBuilder {
     /// Loads only what this needs. The default is [`Mode::Serve`].
     pub fn mode(self, mode: Mode) -> Self {
         Self { mode, ..self }
+    }
+
+    /// Says that only this tool will be called, so that another's file which hangs while it loads is not waited for.
+    pub fn only_tool(self, name: impl Into<String>) -> Self {
+        Self {
+            only_tool: Some(name.into()),
+            ..self
+        }
     }
 
     /// Says whether a project that serves watches its files, as by default it does. If not, call [`Project::reload`].
@@ -117,6 +127,7 @@ impl ProjectBuilder {
         let context = Context {
             own: builder.build().map_err(unusable)?,
             mode,
+            only_tool: self.only_tool,
             events,
             news: watches.then(Default::default),
             #[cfg(feature = "store")]

@@ -82,7 +82,13 @@ impl ProjectLanguage {
         }
         let mut draft: Draft = match self.ending {
             #[cfg(all(feature = "lambda", target_os = "linux"))]
-            "py" => self.project.lambdas().await?.load(name, code).await,
+            "py" => {
+                self.project
+                    .lambdas()
+                    .await?
+                    .load_in(&config.path(&self.folder), name, code)
+                    .await
+            }
             #[cfg(feature = "lava")]
             "lava" => {
                 crate::parts::lava::configured(config, &version.registry)?

@@ -34,8 +34,14 @@ pub(crate) struct Context {
     /// The program's own tools and settings, with the store and the executor.
     pub(crate) own: Registry,
     pub(crate) mode: Mode,
+    /// The one tool that will be called, if that is known.
+    #[cfg_attr(
+        not(all(feature = "lambda", target_os = "linux")),
+        expect(dead_code, reason = "only Python files are slow to load")
+    )]
+    pub(crate) only_tool: Option<String>,
     pub(crate) events: Events,
-    /// Tells the watcher that a mounted server has changed. It is absent if the project is not followed.
+    /// Tells the watcher that a mounted server has changed, or a slow file has loaded. It is absent if the project is not followed.
     pub(crate) news: Option<Arc<tokio::sync::Notify>>,
     #[cfg(feature = "store")]
     pub(crate) store: Option<toolwright_store::Store>,

@@ -1,11 +1,11 @@
 //! The files that a configuration names, and whether they have changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use toml::Spanned;
-use toolwright_common::tool_files::{has_ending, is_tool_file};
+use toolwright_common::tool_files::{has_ending, helpers, is_tool_file};
 
 use crate::Config;
 use crate::error::{Error, ErrorKind, Result};
@@ -42,6 +42,8 @@ pub(crate) type Files = BTreeMap<PathBuf, Stamp>;
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Scan {
     pub(crate) tools: Files,
+    /// The Python files beside those that are no tools, by their full paths.
+    pub(crate) helpers: Files,
     pub(crate) tables: Files,
     pub(crate) documents: Files,
     pub(crate) metrics: Files,
@@ -53,8 +55,10 @@ impl Scan {
     pub(crate) fn of(config: &Config) -> Result<(Self, Vec<Error>)> {
         let mut problems = Vec::new();
         let mut find = |patterns, is_wanted| find(config, patterns, is_wanted, &mut problems);
+        let tools = find(&config.keys.tools, is_tool)?;
         let scan = Self {
-            tools: find(&config.keys.tools, is_tool)?,
+            helpers: helpers_beside(&tools, config),
+            tools,
             tables: find(listed(&config.keys.tables), is_table)?,
             documents: find(listed(&config.keys.documents), is_document)?,
             metrics: find(listed(&config.keys.metrics), is_yaml)?,
@@ -82,6 +86,20 @@ pub(crate) fn all_patterns(config: &Config) -> impl Iterator<Item = Pattern<'_>>
         .map(|text| Pattern::new(config.folder(), text))
 }
 
+fn helpers_beside(tools: &Files, config: &Config) -> Files {
+    let folders: BTreeSet<_> = tools
+        .keys()
+        .filter(|path| has_ending(path, "py"))
+        .filter_map(|path| path.parent())
+        .collect();
+    let paths = folders
+        .into_iter()
+        .flat_map(|folder| helpers(&config.path(folder)).unwrap_or_default());
+    paths
+        .filter_map(|path| Stamp::of(&path).map(|stamp| (path, stamp)))
+        .collect()
+}
+
 fn api_files(config: &Config) -> impl Iterator<Item = &str> {
     config.keys.openapi.values().filter_map(|api| api.file())
 }
@@ -90,6 +108,7 @@ fn api_files(config: &Config) -> impl Iterator<Item = &str> {
 pub(crate) fn is_of_known_kind(path: &Path) -> bool {
     has_ending(path, "toml")
         || has_ending(path, "json")
+        || has_ending(path, "py")
         || is_tool(path)
         || is_table(path)
         || is_document(path)

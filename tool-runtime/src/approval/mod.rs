@@ -10,6 +10,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::checkpoint::OuterCall;
 use crate::{BoxFuture, Caller, ErrorKind, Origin, Request, StoreError, StoreFuture, ToolError};
 
 pub use decision::Signature;
@@ -36,6 +37,8 @@ pub struct Approval {
     pub(crate) origin: Option<Origin>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) idempotency_key: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) outer: Option<Box<OuterCall>>,
     pub(crate) created_at: SystemTime,
     pub(crate) expires_at: SystemTime,
     pub(crate) decision: Option<Decision>,
@@ -211,9 +214,17 @@ impl Approvals {
     ) -> Result<Request, ToolError> {
         match self.0.get(id).await.map_err(unavailable)? {
             Some(approval) if approval.is_for(caller) => {
-                let mut request = Request::new(approval.tool, approval.resend);
+                let is_resumed = approval.outer.is_some();
+                let own = OuterCall {
+                    tool: approval.tool,
+                    resend: approval.resend,
+                    idempotency_key: approval.idempotency_key,
+                };
+                let call = approval.outer.map_or(own, |outer| *outer);
+                let mut request = Request::new(call.tool, call.resend);
                 request.options.origin = approval.origin;
-                request.options.idempotency_key = approval.idempotency_key;
+                request.options.idempotency_key = call.idempotency_key;
+                request.options.is_resumed = is_resumed;
                 Ok(request)
             }
             _ => Err(ToolError::new(

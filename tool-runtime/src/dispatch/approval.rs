@@ -1,7 +1,7 @@
 //! Runs no call until someone has approved it.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde_json::Value;
 use toolwright_core::__private::{Canonical, extra};
@@ -15,8 +15,6 @@ use crate::{Approval, BoxFuture, Call, Decision, ErrorKind, Outcome, ToolError, 
 
 /// A model that keeps asking must not bury the person who decides.
 const MOST_PENDING_PER_CALLER: usize = 100;
-/// Far enough to mean "never", and near enough for any clock or database to hold.
-const LONGEST_LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 pub(super) fn stage(entry: &Entry) -> Configured {
     entry
@@ -122,11 +120,7 @@ async fn give_back(call: &Call, approval: Approval, decision: Decision) {
 fn approval_of(call: &Call) -> Approval {
     let state = &call.state;
     let secrets = state.secrets();
-    // An outer call may have passed its secret on as an ordinary argument.
-    let resend = state
-        .arguments()
-        .and_then(Canonical::resendable_text)
-        .filter(|text| secrets.mask(text) == *text);
+    let resend = state.resendable_arguments();
     let covered: [&[u8]; 3] = [
         call.spec().name().as_bytes(),
         &state.arguments_digest(),
@@ -139,7 +133,7 @@ fn approval_of(call: &Call) -> Approval {
         .arguments()
         .map(Canonical::masked_value)
         .unwrap_or_default();
-    let created_at = SystemTime::now();
+
     Approval {
         id: id::mint("approval"),
         fingerprint: fingerprint.unwrap_or_default(),
@@ -162,8 +156,12 @@ fn approval_of(call: &Call) -> Approval {
         resend: resend.unwrap_or_default(),
         origin: Some(call.origin().clone()),
         idempotency_key: state.options.idempotency_key.clone(),
-        created_at,
-        expires_at: created_at + state.settings().approval_lifetime.min(LONGEST_LIFETIME),
+        outer: state
+            .outer_calls()
+            .map_while(|outer| outer.state.as_outer_call())
+            .last(),
+        created_at: SystemTime::now(),
+        expires_at: state.settings().approval_expiry(),
         decision: None,
     }
 }
@@ -222,7 +220,7 @@ async fn defer(call: &Call, approval: Approval) -> Result<Outcome, ToolError> {
     pending.retain(|other| other.is_for(call.caller()));
     let same = pending
         .iter()
-        .find(|other| other.fingerprint == approval.fingerprint);
+        .find(|other| other.fingerprint == approval.fingerprint && other.outer == approval.outer);
     let id = same.unwrap_or(&approval).id.clone();
     if same.is_none() {
         if pending.len() >= MOST_PENDING_PER_CALLER {

@@ -160,7 +160,9 @@ pub(super) fn settle(
         ));
         return None;
     }
-    let has_run = !finished.outcome.is_error() || state.attempts() > 0;
+    // A call that has paused is resumed with its key.
+    let has_run =
+        !finished.outcome.is_error() || (state.attempts() > 0 && state.paused_for().is_none());
     held.end(state, has_run.then_some(finished))
 }
 

@@ -117,6 +117,7 @@ pub(super) fn finish(call: &Call, mut outcome: Outcome) -> Finished {
         }
         state.secrets().scrub_outcome(&mut outcome);
         edit::mask_credentials_in_error(&mut outcome);
+        edit::extra(&mut outcome).approval_id = state.paused_for();
         return outcome.into();
     }
     // A value of unknown size is mostly the result itself, so it is measured before that is hidden.

@@ -11,6 +11,7 @@ use toolwright_core::__private::{Canonical, Decoded, clip, head};
 
 use super::idempotency_key::HeldKey;
 use super::run::Ran;
+use crate::checkpoint::OuterCall;
 use crate::context::ContextValue;
 use crate::id::{self, Digest};
 use crate::registry::{Entry, Settings};
@@ -71,6 +72,10 @@ struct Facts {
     answers: u32,
     approval_id: Option<String>,
     decision: Option<Decision>,
+    /// Set once it has a checkpoint at which it can pause.
+    as_outer_call: Option<Box<OuterCall>>,
+    /// The approval that it has paused for.
+    paused_for: Option<String>,
     dependencies: Dependencies,
     task: Option<Arc<Task>>,
     /// The attempts and the end of a task that another call started, once this one has waited for it.
@@ -221,6 +226,22 @@ impl CallState {
         facts.decision = decision;
     }
 
+    pub(crate) fn note_as_outer_call(&self, call: OuterCall) {
+        lock(&self.facts).as_outer_call = Some(Box::new(call));
+    }
+
+    pub(super) fn as_outer_call(&self) -> Option<Box<OuterCall>> {
+        lock(&self.facts).as_outer_call.clone()
+    }
+
+    pub(crate) fn note_pause(&self, approval_id: &str) {
+        lock(&self.facts).paused_for = Some(approval_id.to_owned());
+    }
+
+    pub(super) fn paused_for(&self) -> Option<String> {
+        lock(&self.facts).paused_for.clone()
+    }
+
     pub(crate) fn note_use_of_other_tools(&self) {
         lock(&self.facts).dependencies.build_id = Some(self.settings().build_id);
     }
@@ -303,6 +324,12 @@ impl CallState {
         self.decoded.get().map(|decoded| &*decoded.arguments)
     }
 
+    /// What makes the same call again, unless that holds a secret. An outer call may have passed its own on as an ordinary argument.
+    pub(crate) fn resendable_arguments(&self) -> Option<String> {
+        let text = self.arguments().and_then(Canonical::resendable_text);
+        text.filter(|text| self.secrets().mask(text) == *text)
+    }
+
     /// Every secret of this call and of the calls around it, which may have passed theirs on.
     pub(crate) fn secrets(&self) -> &Secrets {
         static NONE: Secrets = Secrets::new();
@@ -327,7 +354,7 @@ impl CallState {
     }
 
     /// A stored digest of a secret would let someone guess it.
-    pub(super) fn arguments_digest_without_secrets(&self) -> Digest {
+    pub(crate) fn arguments_digest_without_secrets(&self) -> Digest {
         let text = self
             .arguments()
             .map(Canonical::masked_fingerprint)

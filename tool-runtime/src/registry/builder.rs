@@ -51,6 +51,7 @@ impl Registry {
             audit: own.audit.clone(),
             approver: own.approver.clone(),
             approvals: own.approvals.clone(),
+            checkpoints: own.checkpoints.clone(),
             artifacts: own.artifacts.clone(),
             executor: own.executor.clone(),
             started: own.started.clone(),
@@ -258,6 +259,7 @@ impl RegistryBuilder {
     /// Keeps pending approvals here. By default up to 10,000 of them, and 64 MiB, are kept in memory.
     pub fn approval_store(mut self, store: impl ApprovalStore) -> Self {
         self.settings.approvals = Arc::new(store);
+        self.settings.checkpoints = None;
         self
     }
 

@@ -1,13 +1,14 @@
 //! What holds for every tool of a registry.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
 
 use super::error_maps::ErrorMaps;
 use crate::approval::{Approver, MemoryApprovals};
 use crate::artifacts::MemoryArtifacts;
+use crate::checkpoint::MemoryCheckpoints;
 use crate::context::ContextValue;
 use crate::dispatch::{Keys, Limiter, Results};
 use crate::step::ErasedStep;
@@ -15,6 +16,9 @@ use crate::task::Started;
 use crate::{
     ApprovalStore, ArtifactStore, AuditSink, Executor, KeyStore, Limits, Policy, RateStore,
 };
+
+/// Far enough to mean "never", and near enough for any clock or database to hold.
+const LONGEST_LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 pub(crate) struct Settings {
     pub(crate) limits: Limits,
@@ -28,6 +32,8 @@ pub(crate) struct Settings {
     pub(crate) approver: Option<Approver>,
     pub(crate) approvals: Arc<dyn ApprovalStore>,
     pub(crate) approval_lifetime: Duration,
+    /// For paused calls, where there is no key store. Approvals that outlive the process must not outlive these.
+    pub(crate) checkpoints: Option<Arc<dyn KeyStore>>,
     pub(crate) artifacts: Arc<dyn ArtifactStore>,
     pub(crate) executor: Option<Arc<dyn Executor>>,
     pub(crate) started: Arc<Started>,
@@ -39,6 +45,13 @@ pub(crate) struct Settings {
     pub(crate) allows_unused_pins: bool,
     /// New for each build. A cached result that other tools had a part in is tied to it.
     pub(crate) build_id: u128,
+}
+
+impl Settings {
+    /// When an approval that is asked for now expires.
+    pub(crate) fn approval_expiry(&self) -> SystemTime {
+        SystemTime::now() + self.approval_lifetime.min(LONGEST_LIFETIME)
+    }
 }
 
 impl Default for Settings {
@@ -55,6 +68,7 @@ impl Default for Settings {
             approver: None,
             approvals: Arc::new(MemoryApprovals::default()),
             approval_lifetime: Duration::from_secs(24 * 60 * 60),
+            checkpoints: Some(Arc::new(MemoryCheckpoints::default())),
             artifacts: Arc::new(MemoryArtifacts::default()),
             executor: None,
             started: Arc::default(),

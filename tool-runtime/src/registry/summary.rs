@@ -46,6 +46,11 @@ struct RateSummary {
 }
 
 impl PolicySummary {
+    /// Whether roles or conditions keep it from some callers.
+    pub fn is_restricted(&self) -> bool {
+        self.has_conditions || !self.roles.is_empty()
+    }
+
     /// The arguments that a caller sends, and that must not be shown.
     pub fn secrets(&self) -> &[String] {
         &self.secrets

@@ -1,10 +1,10 @@
-//! A call that uses pandas: to a spare sandbox, to one that has to start, and one after another with no pause.
+//! A call that uses pandas: to a spare sandbox, to one without the packages loaded, and one after another with no pause.
 
 use std::time::{Duration, Instant};
 
 use data::median;
 use harness::Table;
-use harness::table::{count, duration};
+use harness::table::duration;
 use toolwright::Registry;
 use toolwright_lambda::{Lambda, Lambdas, Sandbox};
 
@@ -45,18 +45,24 @@ async fn call(tools: &Registry) -> f64 {
     start.elapsed().as_nanos() as f64
 }
 
-async fn keep_calling(tools: &Registry, start: Instant) -> u32 {
-    let mut calls = 0;
+async fn keep_calling(tools: &Registry, start: Instant) -> Vec<f64> {
+    let mut times = Vec::new();
     while start.elapsed() < SUSTAINED_TIME {
-        call(tools).await;
-        calls += 1;
+        times.push(call(tools).await);
     }
-    calls
+    times
 }
 
 #[tokio::main]
 async fn main() {
-    let mut table = Table::new(["Sandbox", "Warm", "Cold", "Faster by", "Calls a second"]);
+    let mut table = Table::new([
+        "Sandbox",
+        "Warm",
+        "Cold",
+        "Steady: calls a second",
+        "Median",
+        "99th percentile",
+    ]);
     for (name, sandbox) in [
         ("bubblewrap", Sandbox::Bubblewrap),
         ("gVisor", Sandbox::Gvisor),
@@ -72,17 +78,19 @@ async fn main() {
             cold_times.push(call(&cold).await);
         }
         let begun = Instant::now();
-        let calls = tokio::join!(keep_calling(&warm, begun), keep_calling(&warm, begun));
-        let rate = f64::from(calls.0 + calls.1) / begun.elapsed().as_secs_f64();
-        let warm = median(warm_times);
-        let cold = median(cold_times);
+        let times = tokio::join!(keep_calling(&warm, begun), keep_calling(&warm, begun));
+        let mut times = [times.0, times.1].concat();
+        let rate = times.len() as f64 / begun.elapsed().as_secs_f64();
+        times.sort_by(f64::total_cmp);
+        let slow = times[times.len() * 99 / 100];
         table.row(
             name,
             [
-                duration(warm),
-                duration(cold),
-                count(cold / warm) + "×",
+                duration(median(warm_times)),
+                duration(median(cold_times)),
                 format!("{rate:.1}"),
+                duration(median(times)),
+                duration(slow),
             ],
         );
         tokio::join!(with_spares.close(), without.close());

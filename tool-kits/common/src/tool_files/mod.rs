@@ -35,6 +35,17 @@ pub fn is_tool_file(path: &Path, endings: &[&str]) -> bool {
 
 /// The tool files of a folder, by name. A folder that does not exist has none.
 pub fn list(folder: &Path, endings: &[&str]) -> io::Result<Vec<PathBuf>> {
+    files_in(folder, |path| is_tool_file(path, endings))
+}
+
+/// The Python files of a folder that are no tools, and that its tools may import.
+pub fn helpers(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    files_in(folder, |path| {
+        has_ending(path, "py") && tool_name(path).starts_with('_')
+    })
+}
+
+fn files_in(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> io::Result<Vec<PathBuf>> {
     let entries = match fs::read_dir(Path::new(".").join(folder)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries?,
@@ -42,7 +53,7 @@ pub fn list(folder: &Path, endings: &[&str]) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in entries {
         let path = folder.join(entry?.file_name());
-        if is_tool_file(&path, endings) && !path.is_dir() {
+        if is_wanted(&path) && !path.is_dir() {
             files.push(path);
         }
     }

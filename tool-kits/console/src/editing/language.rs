@@ -1,4 +1,5 @@
 use std::fmt::Display;
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -13,6 +14,16 @@ pub trait Language: Send + Sync + 'static {
 
     /// What this code gives, as the tool of this name. It is asked while the person types, and may never be saved.
     fn load<'a>(&'a self, name: &'a str, code: &'a str) -> BoxFuture<'a, Draft>;
+
+    /// The same for code that is to be saved in this folder, whose other files it may use. It is what the console calls.
+    fn load_in<'a>(
+        &'a self,
+        _folder: &'a Path,
+        name: &'a str,
+        code: &'a str,
+    ) -> BoxFuture<'a, Draft> {
+        self.load(name, code)
+    }
 }
 
 /// A tool that a [`Language`] made of some code, or why it made none.
@@ -94,23 +105,44 @@ impl Language for toolwright_lambda::Lambdas {
     }
 
     fn load<'a>(&'a self, name: &'a str, code: &'a str) -> BoxFuture<'a, Draft> {
-        let load = async move {
-            let lambda = toolwright_lambda::Lambda::new(name, code)?;
-            let draft = Draft {
-                is_enabled: lambda.is_enabled(),
-                ..Draft::new(self.tool(&lambda).await?)
-            };
-            let warning =
-                |tool| format!("It asks for `{tool}`, which the host has not granted to `{name}`.");
-            Ok(self
-                .ungranted(&lambda)
-                .into_iter()
-                .map(warning)
-                .fold(draft, Draft::with_warning))
-        };
-        let refuse = |error: toolwright_lambda::Error| Draft::refused(&error, error.line());
-        Box::pin(async move { load.await.unwrap_or_else(refuse) })
+        Box::pin(draft_of(self, toolwright_lambda::Lambda::new(name, code)))
     }
+
+    fn load_in<'a>(
+        &'a self,
+        folder: &'a Path,
+        name: &'a str,
+        code: &'a str,
+    ) -> BoxFuture<'a, Draft> {
+        Box::pin(draft_of(
+            self,
+            toolwright_lambda::Lambda::new(name, code)
+                .and_then(|lambda| lambda.with_helpers_in(folder)),
+        ))
+    }
+}
+
+#[cfg(all(feature = "lambda", target_os = "linux"))]
+async fn draft_of(
+    lambdas: &toolwright_lambda::Lambdas,
+    lambda: Result<toolwright_lambda::Lambda, toolwright_lambda::Error>,
+) -> Draft {
+    let load = async move {
+        let lambda = lambda?;
+        let mut draft = Draft {
+            is_enabled: lambda.is_enabled(),
+            ..Draft::new(lambdas.tool(&lambda).await?)
+        };
+        for tool in lambdas.ungranted(&lambda) {
+            draft = draft.with_warning(format!(
+                "It asks for `{tool}`, which the host has not granted to `{}`.",
+                lambda.name()
+            ));
+        }
+        Ok(draft)
+    };
+    load.await
+        .unwrap_or_else(|error: toolwright_lambda::Error| Draft::refused(&error, error.line()))
 }
 
 #[cfg(feature = "lava")]

@@ -76,7 +76,11 @@ impl File {
             return Draft::refused(FileError::TooLarge(self.name.clone()), None);
         }
         self.language
-            .load(self.tool_name(), code)
+            .load_in(
+                self.path.parent().unwrap_or(&self.path),
+                self.tool_name(),
+                code,
+            )
             .await
             .and_then(|tool| Ok(tool.with_source(self.path.to_string_lossy())))
     }

@@ -2,6 +2,8 @@
 
 It runs nothing but the worker, as its child, and exits when that does or when the host hangs up. The kernel then ends
 every other process in the sandbox, so that even a host that is killed leaves none behind.
+
+In the fork server it first serves, and goes on from there as the first process of each sandbox that is forked.
 """
 
 import json
@@ -39,12 +41,14 @@ def watch(worker: int) -> None:
 def main() -> None:
     lengths = read(8)
     settings = json.loads(read(int.from_bytes(lengths[:4], "big")))
-    if worker := os.fork():
-        watch(worker)
     for name, source in settings["modules"]:
         module = sys.modules[name] = types.ModuleType(name)
         module.__package__ = "_toolwright"
         exec(compile(source, f"<{name}>", "exec"), module.__dict__)
+    if settings["serves"]:
+        sys.modules["_toolwright.server"].serve(settings)
+    if worker := os.fork():
+        watch(worker)
     sys.modules["_toolwright.worker"].main(settings)
 
 

@@ -3,19 +3,25 @@
 import ast
 import collections.abc
 import contextlib
+import dataclasses
+import decimal
 import enum
 import inspect
 import json
+import re
 import types
 import typing
 from typing import Any
 
+from .annotations import LISTS, MAPS, SETS, TEXT_TYPES, bare, branches, fields, is_record
 from .docstrings import parse
-from .values import LISTS, MAPS, SETS, TEXT_TYPES, ResultError, bare, branches, fields, is_typed_dict, plain
+from .models import is_field, is_for_pydantic, schema_of, with_constraints
+from .values import ResultError, plain
 
 Schema = dict[str, Any]
 SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
-USABLE = "use str, int, float, bool, date, list, dict, a union, a Literal, an Enum or a TypedDict"
+USABLE = "use str, int, float, bool, date, list, dict, a union, a Literal, an Enum, a TypedDict or a dataclass"
+DECIMAL = {"anyOf": [{"type": "number"}, {"type": "string", "pattern": r"^[-+]?[0-9]+(\.[0-9]+)?$"}]}
 
 
 class Flaw(Exception):
@@ -36,17 +42,29 @@ class Schemas:
         return schema | ({"$defs": self.definitions} if self.definitions else {})
 
     def of(self, annotation: Any, name: str, line: int) -> Schema:
-        options = [self.of_branch(branch, name, line) for branch in branches(annotation)]
+        if is_for_pydantic(annotation):
+            options = [self.of_model(annotation, name, line)]
+        else:
+            options = [self.of_branch(branch, name, line) for branch in branches(annotation)]
         schema = options[0] if len(options) == 1 else {"anyOf": options}
         while typing.get_origin(annotation) and bare(annotation) is not annotation:
             annotation, *notes = typing.get_args(annotation)
+            notes = [note.description if is_field(note) else note for note in notes]
             if texts := [note for note in notes if isinstance(note, str)]:
                 schema = schema | {"description": texts[-1]}
         return schema
 
+    def of_model(self, annotation: Any, name: str, line: int) -> Schema:
+        try:
+            schema = schema_of(annotation, self.is_input)
+        except Exception as error:
+            raise Flaw(line, f"pydantic 2 cannot describe `{name}`: {error}") from None
+        self.definitions |= schema.pop("$defs", {})
+        return schema
+
     def of_branch(self, kind: Any, name: str, line: int) -> Schema:
         origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
-        if kind in (Any, object):
+        if kind in (Any, object) or isinstance(kind, typing.TypeVar):
             return {}
         if origin is typing.Literal or isinstance(kind, enum.EnumMeta):
             choices = plain(parts or list(kind))
@@ -58,8 +76,10 @@ class Schemas:
             return {"type": SCALARS[origin]}
         if origin in TEXT_TYPES:
             return {"type": "string", "format": TEXT_TYPES[origin][0]}
-        if is_typed_dict(origin):
-            return self.of_typed_dict(origin, line)
+        if origin is decimal.Decimal:
+            return DECIMAL if self.is_input else {"type": ["string", "number"]}
+        if is_record(origin):
+            return self.of_record(kind, line)
         if origin is tuple and parts and parts[-1] is not ...:
             items = [self.of(part, name, line) for part in parts]
             each: Schema = {"items": items[0]} if items.count(items[0]) == len(items) else {"prefixItems": items}
@@ -81,25 +101,29 @@ class Schemas:
             raise Flaw(line, f"the keys of `{name}` must be str or int")
         return {"propertyNames": schema if schema["type"] == "string" else {"pattern": "^(0|-?[1-9][0-9]*)$"}}
 
-    def of_typed_dict(self, kind: Any, line: int) -> Schema:
-        name = kind.__name__
-        if kind in self.open:
+    def of_record(self, record: Any, line: int) -> Schema:
+        kind = typing.get_origin(record) or record
+        name = "_".join([kind.__name__, *re.findall(r"(\w+)\b(?!\.)", " ".join(map(repr, typing.get_args(record))))])
+        if record in self.open:
             self.definitions.setdefault(name, {})
             return {"$ref": f"#/$defs/{name}"}
         try:
-            members = fields(kind)
+            members = fields(record, self.is_input)
         except Exception as error:
             raise Flaw(self.line_of(kind, "", line), f"the annotations of `{name}` cannot be read: {error}") from None
-        self.open.append(kind)
+        self.open.append(record)
         described = {}
         for ancestor in reversed(ancestry(kind)):
-            described.update(parse(ancestor.__dict__.get("__doc__"))[1])
+            described.update(parse(written_docstring(ancestor))[1])
         properties = {
             key: self.member(hint, key, self.line_of(kind, key, line), described) for key, (hint, _) in members.items()
         }
         self.open.pop()
+        for field in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) and self.is_input else ():
+            if field.init and field.default is not dataclasses.MISSING:
+                properties[field.name] |= default_of(field.default)
         required = [key for key, (hint, always) in members.items() if always and not self.may_be_left_out(hint)]
-        purpose = parse(kind.__dict__.get("__doc__"))[0]
+        purpose = parse(written_docstring(kind))[0]
         schema = self.object(properties, required) | ({"description": purpose} if purpose else {})
         if name not in self.definitions:
             return schema
@@ -125,10 +149,20 @@ class Schemas:
 
 
 def ancestry(kind: Any) -> list[Any]:
-    return [
-        kind,
-        *(older for base in getattr(kind, "__orig_bases__", ()) if is_typed_dict(base) for older in ancestry(base)),
-    ]
+    bases = [typing.get_origin(base) or base for base in vars(kind).get("__orig_bases__", kind.__bases__)]
+    return [kind, *(older for base in bases if is_record(base) for older in ancestry(base))]
+
+
+def written_docstring(kind: Any) -> str | None:
+    """A dataclass that has none is given its signature as one."""
+    text: str | None = vars(kind).get("__doc__")
+    return None if text and text.startswith(f"{kind.__name__}(") else text
+
+
+def default_of(value: Any) -> Schema:
+    with contextlib.suppress(ResultError):
+        return {} if value is None else {"default": plain(value)}
+    return {}
 
 
 def annotation_of(function: Any, name: str, written: Any) -> Any:
@@ -138,7 +172,7 @@ def annotation_of(function: Any, name: str, written: Any) -> Any:
 
 
 def parameters(function: Any, lines: collections.abc.Mapping[str, int]) -> dict[str, tuple[Any, Any]]:
-    """Each with its annotation and its default."""
+    """Each with its annotation and its default, which may be a `Field` of pydantic that has one."""
     found = {}
     for name, parameter in inspect.signature(function).parameters.items():
         line, written, default = lines.get(name, lines.get("", 1)), parameter.annotation, parameter.default
@@ -149,12 +183,14 @@ def parameters(function: Any, lines: collections.abc.Mapping[str, int]) -> dict[
         if written is parameter.empty and type(default) not in (str, bool, int, float, list, dict):
             raise Flaw(line, f"`{name}` has no annotation; give it one, such as `{name}: str`")
         try:
-            found[name] = (
-                annotation_of(function, name, type(default) if written is parameter.empty else written),
-                default,
-            )
+            annotation = annotation_of(function, name, type(default) if written is parameter.empty else written)
         except Exception as error:
             raise Flaw(line, f"the annotation of `{name}` cannot be read: {error}") from None
+        if is_field(default):
+            annotation = with_constraints(annotation, default)
+        elif default is parameter.empty:
+            default = next(filter(is_field, getattr(annotation, "__metadata__", ())), default)
+        found[name] = annotation, parameter.empty if is_field(default) and default.is_required() else default
     return found
 
 
@@ -173,9 +209,8 @@ def describe(module: types.ModuleType, tree: ast.Module) -> dict[str, Any]:
         properties[name] = schemas.member(annotation, name, lines.get(name, lines[""]), described)
         if default is inspect.Parameter.empty:
             required += [] if schemas.may_be_left_out(annotation) else [name]
-        elif default is not None:
-            with contextlib.suppress(ResultError):
-                properties[name]["default"] = plain(default)
+        elif not (is_field(default) and default.default_factory):
+            properties[name] |= default_of(default.default if is_field(default) else default)
     output = output_schema(function, tree)
     return {
         "purpose": purpose or parse(module.__doc__)[0],

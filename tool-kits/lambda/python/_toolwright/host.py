@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import types
 from typing import Any
@@ -24,6 +25,12 @@ class ToolError(Exception):
         self.kind = kind
 
 
+def _extension(name: str) -> str:
+    """With `.gz` and the like, it takes two to tell pandas what a file is."""
+    found = re.search(r"(\.\w{1,10})(\.(gz|bz2|xz|zip|zst))?$", name)
+    return found[0] if found else ""
+
+
 class Artifacts(types.ModuleType):
     ArtifactError = ArtifactError
 
@@ -32,11 +39,11 @@ class Artifacts(types.ModuleType):
         self._channel, self._most_bytes = channel, most_bytes
 
     def download(self, artifact_id: str, dest_path: str | os.PathLike[str] | None = None) -> str:
-        """Copies an artifact into the scratch folder, under its id unless a path is given, and gives the full path."""
-        path = os.path.realpath(os.path.join(SCRATCH, dest_path or str(artifact_id)))
+        """Copies an artifact into the scratch folder, and gives the full path: by default its id and its extension."""
+        reply, data = self._ask({"op": "download", "artifact": str(artifact_id)})
+        path = os.path.realpath(os.path.join(SCRATCH, dest_path or f"{artifact_id}{_extension(reply['name'])}"))
         if not path.startswith(SCRATCH + "/"):
             raise ArtifactError(f"`{dest_path or artifact_id}` is outside the scratch folder; give a file's name")
-        _, data = self._ask({"op": "download", "artifact": str(artifact_id)})
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(path, "wb") as file:
@@ -58,7 +65,8 @@ class Artifacts(types.ModuleType):
         content = data.encode() if isinstance(data, str) else bytes(data)
         if len(content) > self._most_bytes:
             raise ArtifactError(f"`{name}` is over the limit of {self._most_bytes >> 20} MiB for an artifact")
-        return self._ask({"op": "save", "name": os.path.basename(name), "media_type": media_type}, content)[1].decode()
+        _, saved = self._ask({"op": "save", "name": os.path.basename(name), "media_type": media_type}, content)
+        return str(json.loads(saved))
 
     def _ask(self, request: Message, data: bytes = b"") -> tuple[Message, bytes]:
         reply = self._channel.reply(self._channel.ask(request, data))
@@ -105,6 +113,10 @@ class Tools(types.ModuleType):
     def list(self) -> Any:
         """Each tool's `name`, `description` and `input_schema`."""
         return Pending(self._channel, {"op": "list"}).result()
+
+    def search(self, query: str) -> str:
+        """The signatures of the granted tools that fit these words best."""
+        return str(Pending(self._channel, {"op": "search", "query": str(query)[:1000]}).result())
 
     def __getitem__(self, name: str) -> HostTool:
         return HostTool(self._channel, name)

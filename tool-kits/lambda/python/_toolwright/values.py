@@ -1,4 +1,4 @@
-"""From JSON to the types that `process` declares, and from what it returns to JSON."""
+"""From what the code returns to JSON."""
 
 import collections.abc
 import dataclasses
@@ -9,93 +9,14 @@ import json
 import math
 import pathlib
 import sys
-import types
-import typing
 import uuid
 from typing import Any
 
-MOST_DEPTH = 100
-TEXT_TYPES: dict[Any, tuple[str, Any]] = {
-    datetime.date: ("date", datetime.date.fromisoformat),
-    datetime.datetime: ("date-time", datetime.datetime.fromisoformat),
-    uuid.UUID: ("uuid", uuid.UUID),
-}
-LISTS = (list, collections.abc.Sequence, collections.abc.Iterable, collections.abc.Collection)
-SETS = (set, frozenset, collections.abc.Set)
-MAPS = (dict, collections.abc.Mapping)
+from .annotations import MOST_DEPTH
 
 
 class ResultError(Exception):
     """A value has no form in JSON."""
-
-
-def bare(annotation: Any) -> Any:
-    """Without the aliases and the marks around it."""
-    for _ in range(MOST_DEPTH):
-        origin = typing.get_origin(annotation)
-        if getattr(origin, "__name__", "") in ("Annotated", "Required", "NotRequired", "ReadOnly"):
-            annotation = typing.get_args(annotation)[0]
-        elif type(annotation).__name__ in ("NewType", "TypeAliasType"):
-            annotation = getattr(annotation, "__supertype__", None) or annotation.__value__
-        else:
-            break
-    return type(None) if annotation is None else annotation
-
-
-def branches(annotation: Any) -> list[Any]:
-    annotation = bare(annotation)
-    if typing.get_origin(annotation) in (typing.Union, types.UnionType):
-        return [branch for member in typing.get_args(annotation) for branch in branches(member)]
-    return [annotation]
-
-
-def is_typed_dict(annotation: Any) -> bool:
-    return isinstance(annotation, type) and issubclass(annotation, dict) and hasattr(annotation, "__total__")
-
-
-def fields(typed_dict: Any) -> dict[str, tuple[Any, bool]]:
-    """Each with its annotation, and whether it is always there."""
-
-    def is_required(name: str, hint: Any) -> bool:
-        # `__required_keys__` misses the marks when annotations are postponed.
-        mark = getattr(typing.get_origin(hint), "__name__", "")
-        return mark == "Required" or (mark != "NotRequired" and name in typed_dict.__required_keys__)
-
-    hints = typing.get_type_hints(typed_dict, include_extras=True)
-    return {name: (hint, is_required(name, hint)) for name, hint in hints.items()}
-
-
-def reader(annotation: Any, known: dict[Any, Any]) -> collections.abc.Callable[[Any], Any]:
-    """What makes the annotation's type of a value that the host has already checked against its schema."""
-    options = [option for option in branches(annotation) if option is not type(None)]
-    if len(options) != 1:
-        return lambda value: value
-    read = _reader(options[0], known)
-    return lambda value: None if value is None else read(value)
-
-
-def _reader(kind: Any, known: dict[Any, Any]) -> Any:
-    origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
-    if kind in (int, float) or isinstance(kind, enum.EnumMeta):
-        return kind
-    if is_typed_dict(origin):
-        if origin not in known:
-            known[origin] = None
-            members = fields(origin)
-            blanks = {name: None for name, (hint, always) in members.items() if always and type(None) in branches(hint)}
-            readers = {name: reader(hint, known) for name, (hint, _) in members.items()}
-            known[origin] = lambda value: blanks | {name: readers[name](item) for name, item in value.items()}
-        return lambda value: known[origin](value)
-    if origin is tuple and parts and parts[-1] is not ...:
-        each = [reader(part, known) for part in parts]
-        return lambda value: tuple(read(item) for read, item in zip(each, value, strict=True))
-    if origin in (*LISTS, *SETS, tuple):
-        read, collect = reader(parts[0] if parts else Any, known), origin if origin in (tuple, set, frozenset) else list
-        return lambda value: collect(map(read, value))
-    if origin in MAPS and parts:
-        read_key, read = (reader(part, known) for part in parts)
-        return lambda value: {read_key(key): read(item) for key, item in value.items()}
-    return TEXT_TYPES[origin][1] if origin in TEXT_TYPES else lambda value: value
 
 
 def written(value: Any) -> bytes:
@@ -141,6 +62,8 @@ def plain(value: Any, depth: int = 0, is_cell: bool = False) -> Any:
         return str(value)
     if pandas and isinstance(value, pandas.Period | pandas.Interval):
         return str(value)
+    if hasattr(type(value), "__pydantic_serializer__"):
+        return plain(value.__pydantic_serializer__.to_python(value, mode="json", by_alias=True), depth + 1)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth)
     if isinstance(value, bytes | bytearray):

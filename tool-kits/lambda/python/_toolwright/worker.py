@@ -3,12 +3,14 @@
 import ast
 import contextlib
 import ctypes
+import decimal
 import errno
 import gc
 import importlib
 import inspect
-import linecache
+import json
 import os
+import random
 import resource
 import struct
 import sys
@@ -16,10 +18,13 @@ import traceback
 import types
 from typing import Any
 
+from .arguments import Reader, reader
 from .channel import Channel, Message
 from .discovery import Flaw, describe, parameters
+from .helpers import Helpers, remember_source
 from .host import SCRATCH, install
-from .values import ResultError, reader, written
+from .models import is_field
+from .values import ResultError, written
 
 PACKAGES = ("numpy", "pandas", "python_calamine", "openpyxl", "xlrd", "xlsxwriter", "pptx", "docx")
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2
@@ -51,19 +56,56 @@ def preload() -> None:
     gc.freeze()
 
 
-def run(job: Message, module: types.ModuleType, file: str) -> bytes:
-    linecache.cache[file] = (len(job["code"]), None, job["code"].splitlines(keepends=True), file)
+def seed(digits: str) -> None:
+    """A fork has the server's generators. A run that is resumed gets the same seed, so that it takes the same path."""
+    random.seed(digits)
+    if generator := sys.modules.get("numpy.random"):
+        generator.seed(list(bytes.fromhex(digits)))
+
+
+def evaluate(code: str, scope: dict[str, Any], file: str) -> bytes:
+    """The value of the last expression. The code's calls have had their effects, so no value makes it fail."""
+    tree = ast.parse(code, file)
+    last = tree.body[-1] if tree.body else None
+    expression = last.value if isinstance(last, ast.Expr) else None
+    if expression:
+        tree.body.pop()
+    try:
+        exec(compile(tree, file, "exec", dont_inherit=True), scope)
+        value = (
+            eval(compile(ast.Expression(expression), file, "eval", dont_inherit=True), scope) if expression else None
+        )
+    except SystemExit as ending:
+        if ending.code:
+            raise
+        value = None
+    try:
+        return written(value)
+    except ResultError:
+        return written(repr(value))
+
+
+def run(job: Message, text: bytes, module: types.ModuleType, file: str) -> bytes:
+    """`text` is the JSON of the arguments."""
+    seed(job["seed"])
+    remember_source(file, job["code"])
+    if job["task"] == "evaluate":
+        return evaluate(job["code"], module.__dict__, file)
+    finder: Any = Helpers(job["helpers"])
+    sys.meta_path.insert(0, finder)
     exec(compile(job["code"], file, "exec", dont_inherit=True), module.__dict__)
-    if "arguments" not in job:
+    if job["task"] == "describe":
         return written(describe(module, ast.parse(job["code"])))
-    arguments = job["arguments"]
-    known: dict[Any, Any] = {}
+    arguments = json.loads(text, parse_float=decimal.Decimal)
+    known: dict[Any, Reader] = {}
     for name, (annotation, default) in parameters(module.process, {}).items():
         if name in arguments or default is inspect.Parameter.empty:
             try:
                 arguments[name] = reader(annotation, known)(arguments.get(name))
-            except (ValueError, OverflowError) as error:
+            except (ValueError, ArithmeticError) as error:
                 raise ArgumentError(f"`{name}`: {error}") from None
+        elif is_field(default):
+            arguments[name] = default.get_default(call_default_factory=True)
     result = module.process(**arguments)
     if inspect.iscoroutine(result):
         result = importlib.import_module("asyncio").run(result)
@@ -106,7 +148,7 @@ def failure(error: BaseException, file: str) -> Message:
     if cause not in ("exit", "argument", "result", "flaw"):
         message = f"{type(error).__name__}: {message}".removesuffix(": ")
     if isinstance(error, ModuleNotFoundError):
-        message += ". A lambda can import only the packages of the host's Python environment, and no file beside it."
+        message += ". Only the host's packages can be imported, and files beside a tool whose names start with `_`."
     return {
         "op": "failed",
         "cause": cause,
@@ -124,13 +166,14 @@ def main(settings: Message) -> None:
     if settings["preloads"]:
         preload()
     channel.send({"op": "ready"})
-    job, _ = channel.receive()
-    module = sys.modules["lambda"] = types.ModuleType("lambda")
+    job, text = channel.receive()
+    name = "__main__" if job["task"] == "evaluate" else "lambda"
+    module = sys.modules[name] = types.ModuleType(name)
     module.__dict__.update(install(channel, job["most_artifact_bytes"]), __file__=f"{SCRATCH}/{job['name']}.py")
     # Code that has used all its memory would leave none to say so.
     file, data, reserve = f"{job['name']}.py", b"", bytes(4 << 20)
     try:
-        data, message = run(job, module, file), {"op": "done"}
+        data, message = run(job, text, module, file), {"op": "done"}
         if not channel.is_in_child():
             channel.settle()
     except BaseException as error:

@@ -15,6 +15,8 @@ pub(crate) enum Failure {
     Ended(Option<i32>),
     /// The code wrote to the channel itself.
     Garbled,
+    /// Its journal says why.
+    Stopped,
     Memory,
     Files,
     Printed,
@@ -60,9 +62,9 @@ impl Failure {
                             "The code has no network; it can only call the tools that it is granted. ({message})"
                         )
                     }
-                    ("exit", _) => format!(
-                        "The code exited before `process` returned. (SystemExit: {message})"
-                    ),
+                    ("exit", _) => {
+                        format!("The code exited before it gave a result. (SystemExit: {message})")
+                    }
                     ("result", _) => format!("A value cannot be written as JSON: {message}."),
                     _ => message,
                 }
@@ -73,17 +75,27 @@ impl Failure {
                 size(settings.memory)
             ),
             Self::Ended(Some(status)) => {
-                format!("The code exited with status {status} before `process` returned.")
+                format!("The code exited with status {status} before it gave a result.")
             }
             Self::Ended(None) | Self::Garbled => {
                 "The code broke its channel to the host, and was stopped.".to_owned()
             }
+            Self::Stopped => "The code was stopped.".to_owned(),
             Self::Memory => memory(),
             Self::Files => format!("The code passed its disk limit of {MOST_FILES} files."),
             Self::Printed => format!("The code printed more than its output limit of {output}."),
             Self::Result => format!(
                 "The result is over the output limit of {output}. Return less, and keep the rest with `artifacts.save`."
             ),
+        }
+    }
+
+    /// The line of the code's own file at which it failed.
+    pub(crate) fn line(&self) -> Option<usize> {
+        if let Self::Raised(raised) = self {
+            raised.line
+        } else {
+            None
         }
     }
 

@@ -24,6 +24,10 @@ pub(crate) enum Message {
     List {
         id: u64,
     },
+    Search {
+        id: u64,
+        query: String,
+    },
     Download {
         id: u64,
         artifact: String,

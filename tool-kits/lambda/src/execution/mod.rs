@@ -2,6 +2,7 @@
 
 mod failure;
 pub(crate) mod frames;
+mod journal;
 mod printed;
 mod requests;
 
@@ -16,10 +17,12 @@ use tokio::io::AsyncReadExt;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 
+use crate::lock;
 use crate::sandbox::{Excess, Process, excess};
 use crate::settings::Settings;
 pub(crate) use failure::{Failure, size};
 use frames::Message;
+pub(crate) use journal::{Journal, Stop};
 pub(crate) use printed::Printed;
 pub(crate) use requests::Host;
 
@@ -38,6 +41,7 @@ pub(crate) struct Finished {
 pub(crate) async fn execute(
     process: Process,
     mut job: Value,
+    arguments: &str,
     host: Option<&Host<'_>>,
     settings: &Settings,
     printed: &mut Printed,
@@ -57,6 +61,7 @@ pub(crate) async fn execute(
         output
     ))));
     let mut answers = FuturesUnordered::new();
+    let mut replies = FuturesUnordered::new();
     let mut counts = requests::RequestCounts::default();
     let mut buffer = vec![0; 64 << 10];
     let mut watch = interval_at(Instant::now() + WATCH_PERIOD, WATCH_PERIOD);
@@ -64,19 +69,26 @@ pub(crate) async fn execute(
     let mut can_print = true;
     watch.set_missed_tick_behavior(MissedTickBehavior::Delay);
     // If it has died, its status will say so.
-    let _ = frames::write(&mut *input.lock().await, &job, &[]).await;
+    let _ = frames::write(&mut *input.lock().await, &job, arguments.as_bytes()).await;
     let ending = loop {
+        // The calls that are running end first, so that the journal has their answers.
+        let is_stopping = host.is_some_and(|host| lock(&host.journal).is_stopped());
+        if is_stopping && answers.is_empty() {
+            break Err(Failure::Stopped);
+        }
         tokio::select! {
-            Some(message) = messages.next(), if answers.len() < MOST_WAITING_REQUESTS => match message {
+            Some(message) = messages.next(), if !is_stopping && answers.len() + replies.len() < MOST_WAITING_REQUESTS => match message {
                 Ok((Message::Done { .. }, result)) if result.len() > settings.output => break Err(Failure::Result),
                 Ok((Message::Done { peak_kibibytes }, result)) => break Ok(Finished { result, peak_kibibytes }),
                 Ok((Message::Failed(raised), _)) => break Err(Failure::Raised(raised)),
-                Ok((request @ (Message::Call { id, .. } | Message::List { id } | Message::Download { id, .. } | Message::Save { id, .. }), data)) => {
-                    let request = counts.admit(&request, data.len(), settings.disk).map(|()| request);
-                    let input = &input;
+                Ok((request @ (Message::Call { id, .. } | Message::List { id } | Message::Search { id, .. } | Message::Download { id, .. } | Message::Save { id, .. }), data)) => {
+                    let host = host.ok_or_else(|| requests::denied("`tool` and `artifacts` work only inside `process`"));
+                    let answer = counts.admit(&request, data.len(), settings.disk).and(host).map(|host| host.answer(request, data));
                     answers.push(async move {
-                        let (reply, data) = requests::answer(host, id, request, data).await;
-                        frames::write(&mut *input.lock().await, &reply, &data).await
+                        match answer {
+                            Ok(answer) => (id, answer.await),
+                            Err(error) => (id, Some(requests::refusal(&error))),
+                        }
                     });
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => break Err(Failure::Result),
@@ -85,7 +97,12 @@ pub(crate) async fn execute(
                 }
                 Ok((Message::Ready, _)) | Err(_) => break Err(Failure::Garbled),
             },
-            Some(_) = answers.next() => {}
+            Some((id, answer)) = answers.next() => if let Some((mut header, data)) = answer {
+                header["id"] = id.into();
+                let input = &input;
+                replies.push(async move { frames::write(&mut *input.lock().await, &header, &data).await });
+            },
+            Some(_) = replies.next() => {}
             read = prints.read(&mut buffer), if can_print => {
                 let count = read.unwrap_or(0);
                 printed.push(&buffer[..count]);

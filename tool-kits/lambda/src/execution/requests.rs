@@ -1,21 +1,28 @@
 //! What the code may ask of the host: the caller's artifacts, and the tools that it was granted.
 
-use std::collections::BTreeSet;
+use std::future::ready;
+use std::sync::Mutex;
 
+use hmac_sha256::Hash;
 use serde_json::{Value, json};
-use toolwright::{Call, ErrorKind, ToolError};
+use toolwright::{BoxFuture, Call, ErrorKind, Outcome, Tool, ToolError, ToolSpec};
 
 use super::MOST_DEPTH;
 use super::frames::Message;
+use super::journal::{Answer, Journal, Turn};
+use crate::grants::Grants;
+use crate::{hex, lock, sha256, signatures};
 
 const MOST_REQUESTS: usize = 1_000;
 const MOST_SAVED: usize = 100;
+const MOST_NAMED: usize = 30;
 
 pub(crate) struct Host<'a> {
     pub(crate) call: &'a Call,
-    pub(crate) granted: &'a BTreeSet<String>,
-    /// A trial has none.
-    pub(crate) has_artifacts: bool,
+    pub(crate) grants: &'a Grants,
+    /// A trial has no artifacts, and does not pause.
+    pub(crate) is_trial: bool,
+    pub(crate) journal: Mutex<Journal>,
 }
 
 /// What one execution has asked for so far.
@@ -26,7 +33,7 @@ pub(super) struct RequestCounts {
     saved_bytes: u64,
 }
 
-fn denied(message: impl Into<String>) -> ToolError {
+pub(super) fn denied(message: impl Into<String>) -> ToolError {
     ToolError::new(ErrorKind::Denied, message)
 }
 
@@ -57,84 +64,131 @@ impl RequestCounts {
     }
 }
 
-/// The reply's header and bytes.
-pub(super) async fn answer(
-    host: Option<&Host<'_>>,
-    id: u64,
-    request: Result<Message, ToolError>,
-    data: Vec<u8>,
-) -> (Value, Vec<u8>) {
-    let answer = async {
-        host.ok_or_else(|| denied("`tool` and `artifacts` work only inside `process`"))?
-            .answer(request?, data)
-            .await
-    };
-    match answer.await {
-        Ok(data) => (json!({"id": id}), data),
-        Err(error) => (
-            json!({"id": id, "error": error.message(), "kind": error.kind().as_str()}),
-            Vec::new(),
-        ),
+/// The header and the bytes of a reply, without its id.
+pub(super) type Reply = (Value, Vec<u8>);
+
+pub(super) fn refusal(error: &ToolError) -> Reply {
+    reply_of(Err((error.kind(), error.message().to_owned())))
+}
+
+fn reply_of(answer: Answer) -> Reply {
+    match answer {
+        Ok(text) => (json!({}), text.into()),
+        Err((kind, message)) => (json!({"error": message, "kind": kind.as_str()}), Vec::new()),
     }
 }
 
 impl Host<'_> {
-    async fn answer(&self, request: Message, data: Vec<u8>) -> Result<Vec<u8>, ToolError> {
-        let specs = || {
-            self.call
-                .tools()
-                .map(|tool| tool.spec())
-                .filter(|spec| self.granted.contains(spec.name()))
+    /// It gives nothing once the run is to stop. A request takes its place in the journal now, in the order that the code made it.
+    pub(super) fn answer(&self, request: Message, data: Vec<u8>) -> BoxFuture<'_, Option<Reply>> {
+        let answered = |reply: Result<Reply, ToolError>| -> BoxFuture<'_, _> {
+            Box::pin(ready(Some(reply.unwrap_or_else(|error| refusal(&error)))))
         };
         match request {
-            Message::Call { tool, .. } if specs().all(|spec| spec.name() != tool) => {
-                let names: Vec<_> = specs().map(|spec| format!("`{}`", spec.name())).collect();
-                let own = if names.is_empty() {
-                    "none".to_owned()
-                } else {
-                    names.join(", ")
-                };
-                Err(denied(format!(
-                    "`{tool:.80}` is not among the tools that the host has granted, which are {own}"
-                )))
+            Message::Call { tool, .. } => match self.granted(&tool) {
+                Ok(spec) => {
+                    let digest = hex(&Hash::hash(&data));
+                    self.step(spec.name(), digest, !spec.is_read_only(), async move {
+                        self.call
+                            .call(spec.name(), &*String::from_utf8_lossy(&data))
+                            .await
+                    })
+                }
+                Err(error) => answered(Err(error)),
+            },
+            Message::Save { .. } if self.is_trial => {
+                answered(Ok(reply_of(Ok(r#""art_test""#.to_owned()))))
             }
-            Message::Call { .. } if self.call.depth() >= MOST_DEPTH => Err(denied(format!(
-                "a lambda that is {MOST_DEPTH} calls deep can call no further tool"
-            ))),
-            Message::Call { tool, .. } => Ok(self
-                .call
-                .call(&tool, &*String::from_utf8_lossy(&data))
-                .await
-                .into_result()?
-                .to_string()
-                .into()),
-            Message::Download { .. } if !self.has_artifacts => {
-                Err(denied("a test has no artifacts to download"))
-            }
-            Message::Download { artifact, .. } => {
-                Ok(self.call.artifacts().read(&artifact).await?.1)
-            }
-            Message::Save { .. } if !self.has_artifacts => Ok(b"art_test".to_vec()),
+            // Its bytes may differ the second time, as a workbook's do by its date.
             Message::Save {
                 name, media_type, ..
-            } => {
+            } => self.step("artifacts.save", sha256(&[&name]), false, async move {
                 let media_type = media_type.unwrap_or_else(|| {
                     mime_guess::from_path(&name)
                         .first_or_octet_stream()
                         .to_string()
                 });
-                Ok(self
-                    .call
+                self.call
                     .artifacts()
                     .save(&name, &media_type, data)
-                    .await?
-                    .id()
-                    .into())
+                    .await
+                    .map_or_else(Outcome::from, |artifact| Outcome::new(&artifact.id()))
+            }),
+            Message::Download { .. } if self.is_trial => {
+                answered(Err(denied("a test has no artifacts to download")))
             }
+            Message::Download { artifact, .. } => Box::pin(async move {
+                let read = self.call.artifacts().read(&artifact).await;
+                Some(read.map_or_else(
+                    |error| refusal(&error),
+                    |(artifact, bytes)| (json!({"name": artifact.name()}), bytes),
+                ))
+            }),
+            Message::Search { query, .. } => Box::pin(async move {
+                let found = signatures::search(self.call, self.grants, &query).await;
+                Some(reply_of(Ok(Value::from(found).to_string())))
+            }),
             _ => {
-                let tools = specs().map(|spec| json!({"name": spec.name(), "description": spec.purpose(), "input_schema": spec.input_schema()}));
-                Ok(tools.collect::<Value>().to_string().into())
+                let specs = self.grants.tools(self.call).map(Tool::spec);
+                let tools = specs.map(|spec| json!({"name": spec.name(), "description": spec.purpose(), "input_schema": spec.input_schema()}));
+                answered(Ok(reply_of(Ok(tools.collect::<Value>().to_string()))))
             }
         }
+    }
+
+    fn step<'a>(
+        &'a self,
+        tool: &str,
+        digest: String,
+        has_effects: bool,
+        work: impl Future<Output = Outcome> + Send + 'a,
+    ) -> BoxFuture<'a, Option<Reply>> {
+        let turn = lock(&self.journal).begin(tool, digest, has_effects);
+        Box::pin(async move {
+            let position = match turn {
+                Turn::Run(position) => position,
+                Turn::Replay(answer) => return Some(reply_of(answer)),
+                Turn::Stop => return None,
+            };
+            let outcome = work.await;
+            if outcome.approval_id().is_some() && !self.is_trial {
+                lock(&self.journal).wait(outcome);
+                return None;
+            }
+            let answer = match outcome.error() {
+                Some(error) => Err((error.kind(), error.message().to_owned())),
+                // A `Value` would lose a result's digits and its order.
+                None => Ok(match outcome.to_value() {
+                    text @ Value::String(_) => text.to_string(),
+                    _ => outcome.into_text(),
+                }),
+            };
+            lock(&self.journal).end(position, &answer);
+            Some(reply_of(answer))
+        })
+    }
+
+    /// In Python, `_` may stand for the `-` of a name.
+    fn granted(&self, name: &str) -> Result<&ToolSpec, ToolError> {
+        let specs = || self.grants.tools(self.call).map(Tool::spec);
+        let mut alike = specs().filter(|spec| spec.name().replace('-', "_") == name);
+        let only_alike = || alike.next().filter(|_| alike.next().is_none());
+        let Some(spec) = specs().find(|spec| spec.name() == name).or_else(only_alike) else {
+            let all: Vec<_> = specs().map(ToolSpec::name).collect();
+            let own = match all.len() {
+                0 => "are none".to_owned(),
+                1..=MOST_NAMED => format!("are `{}`", all.join("`, `")),
+                _ => "`tool.search(\"words\")` finds".to_owned(),
+            };
+            return Err(denied(format!(
+                "`{name:.80}` is not among the tools that the host has granted, which {own}"
+            )));
+        };
+        if self.call.depth() >= MOST_DEPTH {
+            return Err(denied(format!(
+                "a lambda that is {MOST_DEPTH} calls deep can call no further tool"
+            )));
+        }
+        Ok(spec)
     }
 }

@@ -1,18 +1,14 @@
 use tokio::process::Command;
 
-use super::{Launcher, NOBODY, SCRATCH, VARIABLES};
-
-/// For the locks of `multiprocessing`.
-const SHARED_MEMORY_BYTES: u32 = 1 << 20;
+use super::{Launcher, NOBODY, SCRATCH, SHARED_MEMORY, VARIABLES};
 
 /// There is no `/proc`: it would tell of the host, and let the code write to the first process, which has no filter.
-pub(super) fn prepare(command: &mut Command, launcher: &Launcher, python: &[String]) {
+pub(super) fn prepare(command: &mut Command, launcher: &Launcher) {
     let nobody = NOBODY.to_string();
     command.args([
         "--unshare-all",
         "--unshare-user",
         "--as-pid-1",
-        "--die-with-parent",
         "--new-session",
         "--cap-drop",
         "ALL",
@@ -31,9 +27,9 @@ pub(super) fn prepare(command: &mut Command, launcher: &Launcher, python: &[Stri
     ]);
     command.args([
         "--size",
-        &SHARED_MEMORY_BYTES.to_string(),
+        &SHARED_MEMORY.1.to_string(),
         "--tmpfs",
-        "/dev/shm",
+        SHARED_MEMORY.0,
     ]);
     for device in ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"] {
         command.args(["--dev-bind", device, device]);
@@ -41,5 +37,7 @@ pub(super) fn prepare(command: &mut Command, launcher: &Launcher, python: &[Stri
     for path in &launcher.mounts {
         command.arg("--ro-bind").args([path, path]);
     }
-    command.args(["--remount-ro", "/", "--"]).args(python);
+    command
+        .args(["--remount-ro", "/", "--"])
+        .args(launcher.python());
 }

@@ -8,11 +8,7 @@ use tokio::process::Command;
 use super::{Launcher, NOBODY, SCRATCH, VARIABLES};
 
 /// Gives the folder that `runsc` needs while it runs: an empty root, its description and its state.
-pub(super) fn prepare(
-    command: &mut Command,
-    launcher: &Launcher,
-    python: &[String],
-) -> io::Result<TempDir> {
+pub(super) fn prepare(command: &mut Command, launcher: &Launcher) -> io::Result<TempDir> {
     let bundle = TempDir::with_prefix("toolwright-sandbox-")?;
     let tmpfs = |path, options: &[&str]| json!({"destination": path, "type": "tmpfs", "source": "tmpfs", "options": options});
     let scratch = tmpfs(
@@ -31,7 +27,7 @@ pub(super) fn prepare(
         "hostname": "sandbox",
         "root": {"path": "root", "readonly": true},
         "process": {
-            "args": python, "cwd": SCRATCH, "user": {"uid": NOBODY, "gid": NOBODY}, "noNewPrivileges": true, "capabilities": {},
+            "args": launcher.python(), "cwd": SCRATCH, "user": {"uid": NOBODY, "gid": NOBODY}, "noNewPrivileges": true, "capabilities": {},
             "env": VARIABLES.map(|(name, value)| format!("{name}={value}")),
         },
         "mounts": mounts,

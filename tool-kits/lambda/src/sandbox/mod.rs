@@ -1,22 +1,25 @@
 //! Starting a sandbox.
 
 mod bubblewrap;
+mod fork_server;
 mod gvisor;
 mod process;
 mod seccomp;
 mod usage;
 
 use std::env::consts::ARCH;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::Error;
 use crate::environment::{Environment, find_program};
-use crate::execution::MOST_WAITING_REQUESTS;
+use crate::execution::{MOST_WAITING_REQUESTS, frames};
 use crate::settings::{Sandbox, Settings};
+use fork_server::ForkServer;
+use process::Streams;
 pub(crate) use process::{Process, Tracker};
 pub(crate) use usage::{Excess, MOST_FILES, excess};
 
@@ -24,40 +27,22 @@ const NOBODY: u32 = 65_534;
 const SCRATCH: &str = "/tmp";
 const MOST_OPEN_FILES: u64 = 256;
 const BOOT: &str = include_str!("../../python/_toolwright/boot.py");
+/// For the locks of `multiprocessing`.
+const SHARED_MEMORY: (&str, u64) = ("/dev/shm", 1 << 20);
+
+macro_rules! modules {
+    ($($name:literal)*) => { &[("_toolwright", ""), $((concat!("_toolwright.", $name), include_str!(concat!("../../python/_toolwright/", $name, ".py")))),*] };
+}
+
 /// Each after those that it imports.
-pub(crate) const MODULES: [(&str, &str); 7] = [
-    ("_toolwright", ""),
-    (
-        "_toolwright.channel",
-        include_str!("../../python/_toolwright/channel.py"),
-    ),
-    (
-        "_toolwright.values",
-        include_str!("../../python/_toolwright/values.py"),
-    ),
-    (
-        "_toolwright.docstrings",
-        include_str!("../../python/_toolwright/docstrings.py"),
-    ),
-    (
-        "_toolwright.discovery",
-        include_str!("../../python/_toolwright/discovery.py"),
-    ),
-    (
-        "_toolwright.host",
-        include_str!("../../python/_toolwright/host.py"),
-    ),
-    (
-        "_toolwright.worker",
-        include_str!("../../python/_toolwright/worker.py"),
-    ),
-];
-/// Each thread, and each of its arenas, would count against the limits.
-const VARIABLES: [(&str, &str); 6] = [
+pub(crate) const MODULES: &[(&str, &str)] = modules!("channel" "annotations" "models" "arguments" "values" "docstrings" "discovery" "helpers" "host" "worker" "server");
+/// Each thread, and each of its arenas, would count against the limits. A run that is resumed must meet the members of a set in the same order.
+const VARIABLES: [(&str, &str); 7] = [
     ("HOME", SCRATCH),
     ("MALLOC_ARENA_MAX", "1"),
     ("OMP_NUM_THREADS", "1"),
     ("OPENBLAS_NUM_THREADS", "1"),
+    ("PYTHONHASHSEED", "0"),
     ("TZ", "UTC"),
     ("USER", "nobody"),
 ];
@@ -83,7 +68,8 @@ pub(crate) struct Launcher {
     /// Shown read-only, each at its own path.
     mounts: Vec<PathBuf>,
     boot: Value,
-    pub(crate) tracker: Tracker,
+    tracker: Tracker,
+    fork_server: ForkServer,
 }
 
 impl Launcher {
@@ -101,7 +87,8 @@ impl Launcher {
             rlimits["RLIMIT_NPROC"] = (u64::from(settings.processes) + 2).into();
         }
         let filters = seccomp::filters(counts_processes).map_err(Error::setup)?;
-        let boot = json!({"modules": MODULES, "rlimits": rlimits, "filters": filters, "most_waiting": MOST_WAITING_REQUESTS});
+        let boot = json!({"modules": MODULES, "rlimits": rlimits, "filters": filters, "most_waiting": MOST_WAITING_REQUESTS,
+            "scratch_bytes": {SCRATCH: settings.disk, SHARED_MEMORY.0: SHARED_MEMORY.1}});
         let is_in_environment = |path: &PathBuf| {
             environment
                 .folders
@@ -121,11 +108,18 @@ impl Launcher {
             mounts,
             boot,
             tracker: Tracker::default(),
+            fork_server: ForkServer::default(),
         })
     }
 
     /// A sandbox that has taken on its limits, and waits for code.
     pub(crate) async fn start(&self, preloads: bool) -> Result<Process, Error> {
+        // gVisor has no namespaces to fork into, and AppArmor may forbid them inside bubblewrap.
+        if self.settings.sandbox == Sandbox::Bubblewrap
+            && let Ok(process) = self.fork_server.fork(self, preloads).await
+        {
+            return Ok(process);
+        }
         let failure = |cause: String| {
             let advice = match rustix::process::geteuid().is_root() {
                 true => {
@@ -140,27 +134,46 @@ impl Launcher {
                 cause.trim().trim_end_matches('.')
             ))
         };
-        let python = [
-            &*self.environment.python.to_string_lossy(),
-            "-I",
-            "-B",
-            "-X",
-            "utf8",
-            "-c",
-            BOOT,
-        ]
-        .map(str::to_owned);
-        let mut command = Command::new(&self.program);
+        let mut process = self.spawn().map_err(|cause| failure(cause.to_string()))?;
+        // If it has died, it says why below.
+        let _ = frames::write(&mut process.input, &self.boot(preloads, false), &[]).await;
+        process.wait_until_ready().await.map_err(failure)?;
+        Ok(process)
+    }
+
+    /// Waits until every sandbox is gone, and then the fork server.
+    pub(crate) async fn close(&self) {
+        self.tracker.all_gone().await;
+        self.fork_server.stop().await;
+    }
+
+    fn boot(&self, preloads: bool, serves: bool) -> Value {
+        let mut boot = self.boot.clone();
+        boot["preloads"] = preloads.into();
+        boot["serves"] = serves.into();
+        boot
+    }
+
+    fn spawn(&self) -> io::Result<Process> {
+        let mut command = self.command();
         let bundle = match self.settings.sandbox {
             Sandbox::Bubblewrap => {
-                bubblewrap::prepare(&mut command, self, &python);
+                bubblewrap::prepare(command.arg("--die-with-parent"), self);
                 None
             }
-            Sandbox::Gvisor => Some(
-                gvisor::prepare(&mut command, self, &python)
-                    .map_err(|cause| failure(cause.to_string()))?,
-            ),
+            Sandbox::Gvisor => Some(gvisor::prepare(&mut command, self)?),
         };
+        let (streams, [input, output, printed]) = Streams::new()?;
+        let child = command
+            .stdin(input)
+            .stdout(output)
+            .stderr(printed)
+            .spawn()?;
+        Ok(Process::of_child(streams, child, bundle, &self.tracker))
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
         if rustix::process::geteuid().is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
@@ -170,20 +183,22 @@ impl Launcher {
             .current_dir("/")
             .process_group(0)
             .kill_on_drop(true);
-        let child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn();
-        let mut process = Process::new(
-            child.map_err(|cause| failure(cause.to_string()))?,
-            bundle,
-            &self.tracker,
-        );
-        let mut boot = self.boot.clone();
-        boot["preloads"] = preloads.into();
-        process.greet(&boot).await.map_err(failure)?;
-        Ok(process)
+        command
+    }
+
+    /// Its variables are ours alone, so it may read them.
+    fn python(&self) -> [String; 8] {
+        [
+            &*self.environment.python.to_string_lossy(),
+            "-s",
+            "-P",
+            "-B",
+            "-X",
+            "utf8",
+            "-c",
+            BOOT,
+        ]
+        .map(str::to_owned)
     }
 }
 

@@ -90,7 +90,7 @@ async fn annotations_become_the_schema_and_the_types_of_the_arguments() {
 
     let given = r#"{"order": {"lines": [{"name": "a", "grams": 5}], "parts": [{"lines": []}]}, "key": "7", "due": "2024-05-17",
         "speed": "FAST", "stock": {"3": 4}, "spot": [1, 2], "tries": 2.0}"#;
-    let read = "[{'note': None, 'lines': [{'grams': 5.0, 'name': 'a'}], 'parts': [{'note': None, 'lines': []}]}, '7', \
+    let read = "[{'note': None, 'lines': [{'name': 'a', 'grams': 5.0}], 'parts': [{'note': None, 'lines': []}]}, '7', \
         datetime.date(2024, 5, 17), 2, <Speed.FAST: 'fast'>, {3: 4}, (1.0, 2.0), 2]";
     assert_eq!(call(tool.clone(), given).await.to_value()["name"], read);
     assert_error(
@@ -137,7 +137,7 @@ async fn a_mistake_names_its_line() {
         (
             "x = 1\nimport requests",
             2,
-            "No module named 'requests'. A lambda can import only",
+            "No module named 'requests'. Only the host's packages",
         ),
         ("def main(): pass", 1, "there is no function `process`"),
         (

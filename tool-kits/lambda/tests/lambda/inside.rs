@@ -53,7 +53,14 @@ async fn artifacts_are_the_callers_own() {
         .collect::<Vec<_>>();
     assert_eq!(
         outcome.to_value(),
-        json!([3 << 20, "/tmp/in/big.bin", id, true, ids[0], ids[1]])
+        json!([
+            3 << 20,
+            "/tmp/in/big.bin",
+            format!("{id}.bin"),
+            true,
+            ids[0],
+            ids[1]
+        ])
     );
     assert_eq!(session.artifacts().read(ids[0]).await.unwrap().1, b"a,b");
     assert_error(

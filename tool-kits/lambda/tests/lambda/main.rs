@@ -2,13 +2,17 @@
 
 #![cfg(target_os = "linux")]
 
+mod annotations;
+mod approvals;
 mod discovery;
+mod forks;
 mod guards;
 mod headers;
 mod inside;
 mod leaks;
 mod managing;
 mod results;
+mod run_python;
 
 use serde_json::Value;
 use test_support::sandbox::is_gvisor;

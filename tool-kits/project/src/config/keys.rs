@@ -66,6 +66,7 @@ pub(crate) struct Lambda {
     pub(crate) output: Option<Size>,
     pub(crate) processes: Option<u32>,
     pub(crate) spares: Option<usize>,
+    pub(crate) run_python: bool,
     pub(crate) concurrency: Option<usize>,
     pub(crate) grants: BTreeMap<Spanned<String>, Vec<Spanned<String>>>,
 }

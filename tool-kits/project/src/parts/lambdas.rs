@@ -1,10 +1,16 @@
 //! `[lambda]`, and the files that end in `.py`.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, SetOnce};
+use tokio::task::AbortHandle;
+use tokio::time::{Instant, timeout_at};
 use toml::Spanned;
+use toolwright::{Registry, Tool};
+use toolwright_common::lock;
 use toolwright_common::tool_files::Loaded;
 use toolwright_lambda::{Lambda, Lambdas, LambdasBuilder, Sandbox};
 
@@ -13,13 +19,32 @@ use crate::Config;
 use crate::config::values::Size;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::scan::Files;
 
 /// A call that is still running would be waited for to its end.
 const LONGEST_CLOSE: Duration = Duration::from_secs(5);
 
+/// How long one file may hold the others up.
+const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE_WITH_GVISOR: Duration = Duration::from_secs(15);
+
 /// Starts nothing until there is a lambda.
 #[derive(Default)]
-pub(crate) struct LazyLambdas(OnceCell<Lambdas>);
+pub(crate) struct LazyLambdas {
+    started: OnceCell<Lambdas>,
+    /// The files that a load went on without.
+    late: Mutex<HashMap<PathBuf, Loading>>,
+    tasks: Mutex<Vec<AbortHandle>>,
+}
+
+/// A file that is being made a tool, in a task of its own.
+#[derive(Clone)]
+struct Loading {
+    /// Its code's hash, and the helper files as they were.
+    of: (String, Files),
+    tool: Arc<SetOnce<std::result::Result<Tool, toolwright_lambda::Error>>>,
+    late_at: Instant,
+}
 
 impl LazyLambdas {
     pub(crate) async fn get(&self, config: &Config, context: &Context) -> Result<Lambdas> {
@@ -36,15 +61,24 @@ impl LazyLambdas {
                 .await
                 .map_err(|cause| Error::of(ErrorKind::Sandbox, cause))
         };
-        self.0.get_or_try_init(start).await.cloned()
+        self.started.get_or_try_init(start).await.cloned()
     }
 
     pub(super) fn has_started(&self) -> bool {
-        self.0.initialized()
+        self.started.initialized()
+    }
+
+    pub(super) fn was_late(&self, path: &Path) -> bool {
+        lock(&self.late).contains_key(path)
+    }
+
+    pub(super) fn run_python(&self, registry: &Registry) -> Option<Tool> {
+        Some(self.started.get()?.run_python(registry))
     }
 
     pub(super) async fn close(&self) {
-        if let Some(lambdas) = self.0.get() {
+        lock(&self.tasks).iter().for_each(AbortHandle::abort);
+        if let Some(lambdas) = self.started.get() {
             let _ = tokio::time::timeout(LONGEST_CLOSE, lambdas.close()).await;
         }
     }
@@ -55,6 +89,7 @@ pub(super) struct Python<'a> {
     lambdas: &'a LazyLambdas,
     config: &'a Config,
     context: &'a Context,
+    helpers: &'a Files,
     started: OnceCell<Result<Lambdas>>,
 }
 
@@ -64,8 +99,102 @@ impl<'a> Python<'a> {
             lambdas,
             config: load.config,
             context: load.context,
+            helpers: &load.scan.helpers,
             started: OnceCell::new(),
         }
+    }
+
+    /// The inner error is a problem: there is no sandbox.
+    async fn lambdas(&self) -> Result<std::result::Result<&Lambdas, Error>> {
+        match self
+            .started
+            .get_or_init(|| self.lambdas.get(self.config, self.context))
+            .await
+        {
+            Ok(lambdas) => Ok(Ok(lambdas)),
+            Err(error) if error.kind() == ErrorKind::Sandbox => Ok(Err(error.clone())),
+            Err(error) => Err(error.clone()),
+        }
+    }
+
+    /// Gives the problem if there is no sandbox.
+    pub(super) async fn start(&self) -> Result<Option<Error>> {
+        Ok(self.lambdas().await?.err())
+    }
+
+    /// Whether the load may go on without this lambda. A project that is followed gets it later.
+    fn can_do_without(&self, name: &str) -> bool {
+        let has_grants = |tool: &str| {
+            self.config
+                .keys
+                .lambda
+                .grants
+                .keys()
+                .any(|own| own.get_ref() == tool)
+        };
+        self.context.news.is_some()
+            || self
+                .context
+                .only_tool
+                .as_ref()
+                .is_some_and(|tool| tool != name && !has_grants(tool))
+    }
+
+    /// `None` while it is still loading.
+    async fn tool(
+        &self,
+        lambdas: &Lambdas,
+        lambda: &Lambda,
+        path: &Path,
+    ) -> Option<std::result::Result<Tool, toolwright_lambda::Error>> {
+        if !self.can_do_without(lambda.name()) {
+            return Some(lambdas.tool(lambda).await);
+        }
+        let of = (lambda.hash().to_owned(), self.helpers.clone());
+        let known = lock(&self.lambdas.late)
+            .remove(path)
+            .filter(|known| known.of == of);
+        let loading = known.unwrap_or_else(|| self.begin(lambdas.clone(), lambda.clone(), of));
+        let tool = timeout_at(loading.late_at, loading.tool.wait())
+            .await
+            .ok()
+            .cloned();
+        if tool.is_none() {
+            lock(&self.lambdas.late).insert(path.to_owned(), loading);
+        }
+        tool
+    }
+
+    fn begin(&self, lambdas: Lambdas, lambda: Lambda, of: (String, Files)) -> Loading {
+        let is_gvisor = self
+            .config
+            .keys
+            .lambda
+            .sandbox
+            .as_ref()
+            .is_some_and(|name| name.get_ref().eq_ignore_ascii_case("gvisor"));
+        let loading = Loading {
+            of,
+            tool: Arc::default(),
+            late_at: Instant::now()
+                + if is_gvisor {
+                    PATIENCE_WITH_GVISOR
+                } else {
+                    PATIENCE
+                },
+        };
+        let Loading { tool, late_at, .. } = loading.clone();
+        let news = self.context.news.clone();
+        let task = tokio::spawn(async move {
+            let _ = tool.set(lambdas.tool(&lambda).await);
+            if let Some(news) = news.filter(|_| Instant::now() >= late_at) {
+                news.notify_one();
+            }
+        });
+        let mut tasks = lock(&self.lambdas.tasks);
+        tasks.retain(|task| !task.is_finished());
+        tasks.push(task.abort_handle());
+        loading
     }
 
     pub(super) async fn read(&self, path: &Path) -> Result<Loaded<Error>> {
@@ -74,20 +203,22 @@ impl<'a> Python<'a> {
             Ok(_) => return Ok(Loaded::tool(None)),
             Err(cause) => return left_out(cause),
         };
-        let lambdas = match self
-            .started
-            .get_or_init(|| self.lambdas.get(self.config, self.context))
-            .await
-        {
+        let lambdas = match self.lambdas().await? {
             Ok(lambdas) => lambdas,
-            Err(error) if error.kind() == ErrorKind::Sandbox => {
-                return Ok(Loaded::problem(error.clone()));
-            }
-            Err(error) => return Err(error.clone()),
+            Err(problem) => return Ok(Loaded::problem(problem)),
         };
-        let tool = match lambdas.tool(&lambda).await {
-            Ok(tool) => tool,
-            Err(cause) => return left_out(cause),
+        let tool = match self.tool(lambdas, &lambda, path).await {
+            Some(Ok(tool)) => tool,
+            Some(Err(cause)) => return left_out(cause),
+            None => {
+                return Ok(Loaded::problem(Error::new(
+                    ErrorKind::File,
+                    format!(
+                        "{}: it is still loading; move its work into `process`",
+                        path.display()
+                    ),
+                )));
+            }
         };
         let not_granted = |wanted| {
             let message = format!(

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::path::Path;
 
+use toolwright::{Registry, Tool};
 use toolwright_common::tool_files::Loaded;
 
 use super::Load;
@@ -17,6 +18,14 @@ impl LazyLambdas {
         false
     }
 
+    pub(super) fn was_late(&self, _: &Path) -> bool {
+        false
+    }
+
+    pub(super) fn run_python(&self, _: &Registry) -> Option<Tool> {
+        None
+    }
+
     pub(super) async fn close(&self) {}
 }
 
@@ -25,6 +34,13 @@ pub(super) struct Python<'a>(PhantomData<&'a ()>);
 impl<'a> Python<'a> {
     pub(super) fn new(_: &'a LazyLambdas, _: &Load<'a>) -> Self {
         Self(PhantomData)
+    }
+
+    pub(super) async fn start(&self) -> Result<Option<Error>> {
+        Ok(Some(Error::new(
+            ErrorKind::Config,
+            format!("`run_python` needs Linux, and {}", built_with("lambda")),
+        )))
     }
 
     pub(super) async fn read(&self, path: &Path) -> Result<Loaded<Error>> {

@@ -10,11 +10,15 @@ use super::Load;
 use super::lambdas::{LazyLambdas, Python};
 use crate::Config;
 use crate::error::{Error, ErrorKind, Result};
+use crate::scan::Files;
 
 #[derive(Clone, Default)]
 pub(crate) struct FileTools {
     files: ToolFiles<Error>,
+    helpers: Files,
     pub(crate) lambdas: Arc<LazyLambdas>,
+    /// Why there is no `run_python`, though it is switched on.
+    no_run_python: Option<Error>,
 }
 
 impl FileTools {
@@ -28,9 +32,11 @@ impl FileTools {
         if !load.keeps(|keys| &keys.lambda) {
             self.lambdas = Arc::default();
         }
-        if !self.lambdas.has_started() {
+        if !self.lambdas.has_started() || self.helpers != load.scan.helpers {
             self.files.forget(|path| !is_lava(path));
         }
+        self.helpers = load.scan.helpers.clone();
+        self.files.forget(|path| self.lambdas.was_late(path));
         // A Lava tool knows the columns that there were when it was loaded.
         if tables_changed || !load.keeps(|keys| &keys.lava) {
             self.files.forget(is_lava);
@@ -46,6 +52,11 @@ impl FileTools {
         let unreadable =
             |path: &Path, cause| Error::unreadable(ErrorKind::Unavailable, path, cause);
         self.files = self.files.reload(paths, read, unreadable).await?;
+        self.no_run_python = if load.config.keys.lambda.run_python {
+            python.start().await?
+        } else {
+            None
+        };
         Ok(())
     }
 
@@ -55,22 +66,46 @@ impl FileTools {
         let problem = |path: &Path, message| {
             Error::new(ErrorKind::File, format!("{}: {message}", path.display()))
         };
-        let registry = files.apply(
+        let mut registry = files.apply(
             &ToolFiles::default(),
             registry,
             |tool| config.prepare_file_tool(tool),
             problem,
         );
-        (registry, files.problems().cloned().collect())
+        let mut problems: Vec<_> = files
+            .problems()
+            .chain(&self.no_run_python)
+            .cloned()
+            .collect();
+        if let Some(tool) = config
+            .keys
+            .lambda
+            .run_python
+            .then(|| self.lambdas.run_python(&registry))
+            .flatten()
+        {
+            match config
+                .with_policies(tool)
+                .map_err(|error| error.to_string())
+                .and_then(|tool| registry.with_tool(tool).map_err(|error| error.to_string()))
+            {
+                Ok(with_it) => registry = with_it,
+                Err(message) => problems.push(Error::new(ErrorKind::Config, message)),
+            }
+        }
+        (registry, problems)
     }
 
     pub(super) fn problem_count(&self) -> usize {
-        self.files.problems().count()
+        self.files.problems().chain(&self.no_run_python).count()
     }
 
     /// Whether or not each file gives a tool.
     pub(super) fn names(&self) -> impl Iterator<Item = String> {
-        self.files.paths().map(tool_name)
+        self.files
+            .paths()
+            .map(tool_name)
+            .chain(self.no_run_python.iter().map(|_| "run_python".to_owned()))
     }
 }
 

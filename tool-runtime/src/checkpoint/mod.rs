@@ -1,0 +1,255 @@
+//! A call that pauses because a call inside it waits for approval.
+
+mod memory;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Call, ErrorKind, KeyStore, Outcome, StoreError, ToolError, id};
+pub(crate) use memory::MemoryCheckpoints;
+
+/// Whichever call resumes it may replace or remove what was saved.
+const ANY_HOLDER: &str = "checkpoint";
+
+/// Lets a tool that calls others pause while one of them waits for approval, and go on later, in this process or another.
+///
+/// A paused call is resumed by [`Session::resume`](crate::Session::resume), or by the same caller making the same call again. The
+/// tool then starts from its beginning with what it [`saved`](Self::saved), and must not repeat what it has done.
+///
+/// ```
+/// use toolwright::{Tool, serde_json::json};
+///
+/// let book = Tool::from_schema("book", "Reserve a room, and pay.", json!({"type": "object"}), async |_, call| {
+///     let checkpoint = call.checkpoint().await?;
+///     let room = match checkpoint.saved() {
+///         Some(room) => room.to_owned(),
+///         None => call.call("reserve", "{}").await.into_result()?.to_string(),
+///     };
+///     let paid = call.call("pay", json!({"room": room})).await;
+///     if paid.approval_id().is_some() {
+///         return Ok(checkpoint.pause(&paid, room).await);
+///     }
+///     checkpoint.finish().await;
+///     Ok(paid)
+/// });
+/// ```
+#[must_use]
+pub struct Checkpoint {
+    call: Call,
+    /// `None` if the call cannot pause.
+    place: Option<Place>,
+    /// While there is one, this call holds the lock.
+    saved: Option<String>,
+}
+
+#[derive(Clone)]
+struct Place {
+    store: Arc<dyn KeyStore>,
+    key: String,
+    /// The call that resumes holds this key. If its process dies, no other may start from the same state.
+    lock: String,
+    holder: String,
+}
+
+/// The outermost call that pauses for an approval, and which resuming that approval makes again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct OuterCall {
+    pub(crate) tool: String,
+    pub(crate) resend: String,
+    pub(crate) idempotency_key: Option<String>,
+}
+
+impl Call {
+    /// Makes this call one that can pause, and gives it what it saved if it has paused before.
+    ///
+    /// It fails if the store cannot be read, another call is resuming the same pause, or the tool was not made with
+    /// [`Tool::from_schema`](crate::Tool::from_schema), and so has not kept its arguments.
+    pub async fn checkpoint(&self) -> Result<Checkpoint, ToolError> {
+        let mut checkpoint = Checkpoint {
+            call: self.clone(),
+            place: self.place(),
+            saved: None,
+        };
+        let name = self.spec().name();
+        let refusal =
+            |cause: &str| ToolError::failed(format!("`{name}` was not run: {cause}")).permanent();
+        let unavailable = |cause: StoreError| {
+            refusal("the store of paused calls cannot be read. Try again later.").with_source(cause)
+        };
+        if self.state.arguments().is_none() {
+            return Err(refusal(
+                "only a tool with a supplied schema can have a checkpoint.",
+            ));
+        }
+        let mut must_have_paused = self.state.options.is_resumed;
+        if let Some(Place {
+            store,
+            key,
+            lock,
+            holder,
+        }) = &checkpoint.place
+            && store.get(key).await.map_err(unavailable)?.is_some()
+        {
+            must_have_paused = true;
+            if !store
+                .set(
+                    lock,
+                    holder,
+                    String::new(),
+                    self.state.settings().approval_expiry(),
+                )
+                .await
+                .map_err(unavailable)?
+            {
+                return Err(refusal(
+                    "the same call had paused, and has been resumed already. That run is still going, or its process has died, so check its effects before you do its work another way.",
+                ));
+            }
+            // Another call may have resumed it before the lock was taken.
+            let saved = store.get(key).await;
+            if !matches!(saved, Ok(Some(_))) {
+                let _ = store.remove(lock, holder).await;
+            }
+            checkpoint.saved = saved.map_err(unavailable)?;
+        }
+        if must_have_paused && checkpoint.saved.is_none() {
+            return Err(refusal(
+                "it is no longer paused, and starting it again could repeat its effects.",
+            ));
+        }
+        Ok(checkpoint)
+    }
+
+    fn place(&self) -> Option<Place> {
+        let state = &self.state;
+        let settings = state.settings();
+        let store = settings
+            .key_store
+            .clone()
+            .or_else(|| settings.checkpoints.clone())?;
+        let idempotency_key = state
+            .options
+            .idempotency_key
+            .clone()
+            .filter(|_| !state.options.is_key_minted);
+        let tool = self.spec().name().to_owned();
+        let key = |purpose: &str| {
+            let own_key = idempotency_key.as_deref().unwrap_or_default();
+            id::hex(&id::digest_for(
+                self.caller(),
+                &[
+                    purpose.as_bytes(),
+                    tool.as_bytes(),
+                    &state.arguments_digest_without_secrets(),
+                    own_key.as_bytes(),
+                ],
+            ))
+        };
+        let place = Place {
+            store,
+            key: key("checkpoint"),
+            lock: key("checkpoint lock"),
+            holder: self.id().to_owned(),
+        };
+        state.note_as_outer_call(OuterCall {
+            resend: state.resendable_arguments()?,
+            tool,
+            idempotency_key,
+        });
+        Some(place)
+    }
+}
+
+impl Checkpoint {
+    /// What the call saved when it last paused. `None` if this is its first run.
+    pub fn saved(&self) -> Option<&str> {
+        self.saved.as_deref()
+    }
+
+    /// Saves `state`, and gives the outcome to return: `approval_required`, with the approval of the `waiting` call.
+    ///
+    /// The outcome is `denied` if the call cannot be kept, as when it has a secret argument.
+    pub async fn pause(mut self, waiting: &Outcome, state: String) -> Outcome {
+        let call = self.call.clone();
+        let name = call.spec().name();
+        let refusal = |cause: &str| {
+            ToolError::new(
+                ErrorKind::Denied,
+                format!(
+                    "`{name}` has stopped part way, at a call that needs approval. It cannot pause, because {cause}."
+                ),
+            )
+        };
+        let (Some(place), Some(id), true) = (
+            self.place.clone(),
+            waiting.approval_id(),
+            call.state.secrets().mask(&state) == state,
+        ) else {
+            self.finish().await;
+            return refusal("it holds a secret, or the host has an approval store and no key store. The host must answer at once, through an approver").into();
+        };
+        if let Err(cause) = place
+            .store
+            .set(
+                &place.key,
+                ANY_HOLDER,
+                state,
+                call.state.settings().approval_expiry(),
+            )
+            .await
+        {
+            self.finish().await;
+            return refusal("its state cannot be stored")
+                .with_source(cause)
+                .into();
+        }
+        if self.saved.take().is_some() {
+            let _ = place.store.remove(&place.lock, &place.holder).await;
+        }
+        let message = format!(
+            "`{name}` has paused: a call that it made waits for a person's approval. Tell the user, and make exactly the same call once they have decided. It then goes on, and repeats nothing."
+        );
+        call.state.note_pause(id);
+        ToolError::new(ErrorKind::ApprovalRequired, message)
+            .with_metadata("approval_id", id)
+            .into()
+    }
+
+    /// Forgets what was saved, so that the same call is a new one. Dropping the checkpoint does so too, without waiting.
+    pub async fn finish(mut self) {
+        if let Some(place) = self.held_place() {
+            place.clear().await;
+        }
+    }
+
+    fn held_place(&mut self) -> Option<Place> {
+        self.saved.take().and(self.place.take())
+    }
+}
+
+impl Place {
+    /// If the state cannot be removed, the lock stays, so that it is not used again.
+    async fn clear(self) {
+        if self.store.remove(&self.key, ANY_HOLDER).await.is_ok() {
+            let _ = self.store.remove(&self.lock, &self.holder).await;
+        }
+    }
+}
+
+impl Drop for Checkpoint {
+    fn drop(&mut self) {
+        if let (Some(place), Some(runtime)) = (self.held_place(), &self.call.state.runtime) {
+            runtime.spawn(place.clear());
+        }
+    }
+}
+
+impl fmt::Debug for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Checkpoint")
+            .field("call", &self.call)
+            .finish_non_exhaustive()
+    }
+}
