@@ -169,6 +169,13 @@ impl Call {
         self.state.note(key, &text.into());
     }
 
+    /// Says what the call has done so far, such as "Three of the mails have been sent; do not send them again."
+    ///
+    /// If the call then fails, times out or is cancelled, this is an instruction of its error. It replaces an earlier text.
+    pub fn report_effects(&self, text: impl Into<String>) {
+        self.state.note_effects(text.into());
+    }
+
     /// How many tool calls this one is inside.
     pub fn depth(&self) -> usize {
         self.state.depth

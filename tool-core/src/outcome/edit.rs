@@ -85,6 +85,13 @@ pub fn mask_foreign_error(outcome: &mut Outcome, tool: &str) {
     }
 }
 
+/// It changes no other outcome than an error.
+pub fn add_instruction_to_error(outcome: &mut Outcome, instruction: String) {
+    if let Some(error) = outcome.error().cloned() {
+        outcome.set_error(error.with_instruction(instruction));
+    }
+}
+
 /// Masks what looks like a credential in all that the model reads of an error.
 pub fn mask_credentials_in_error(outcome: &mut Outcome) {
     let Some(mut error) = outcome.error().cloned().filter(|_| !outcome.is_cut()) else {

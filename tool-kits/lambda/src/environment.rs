@@ -27,11 +27,20 @@ pub(crate) struct Environment {
 
 impl Environment {
     pub(crate) fn own(path: &Path) -> Result<Self, Error> {
-        let python = if path.is_dir() {
+        let mut python = if path.is_dir() {
             path.join("bin/python")
         } else {
             path.to_owned()
         };
+        // The sandbox lacks the folders that `..` leads through. The program itself may be a link, which must stay one.
+        if python
+            .components()
+            .any(|part| part == std::path::Component::ParentDir)
+            && let (Some(Ok(folder)), Some(name)) =
+                (python.parent().map(Path::canonicalize), python.file_name())
+        {
+            python = folder.join(name);
+        }
         let failure = |cause: String| {
             Error::setup(format!(
                 "{} cannot be used as Python: {cause}",

@@ -42,12 +42,14 @@ impl ResultCheck {
     }
 }
 
-/// A `datetime` need have no zone, and a `TypedDict` may have further keys.
+/// A `datetime` need have no zone, a `TypedDict` may have further keys, and pydantic has checked a pattern by its own rules.
 fn loosen(schema: &mut Value) {
     match schema {
         Value::Array(items) => items.iter_mut().for_each(loosen),
         Value::Object(keywords) => {
-            keywords.retain(|keyword, value| keyword != "format" || !value.is_string());
+            keywords.retain(|keyword, value| {
+                !matches!(keyword.as_str(), "format" | "pattern") || !value.is_string()
+            });
             keywords.values_mut().for_each(loosen);
             if keywords.get("type").is_some_and(|kind| kind == "object") {
                 keywords

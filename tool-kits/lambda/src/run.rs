@@ -39,16 +39,19 @@ pub(crate) enum End {
     Paused(Outcome),
 }
 
-/// Notes what was printed even if the call times out.
+/// Tells what was printed and what was done, even if the call times out.
 struct Transcript<'a> {
-    call: &'a Call,
+    host: &'a Host<'a>,
     printed: Printed,
 }
 
 impl Drop for Transcript<'_> {
     fn drop(&mut self) {
         if self.printed.bytes > 0 {
-            self.call.note(PRINTED, self.printed.text());
+            self.host.call.note(PRINTED, self.printed.text());
+        }
+        if let Some(effects) = lock(&self.host.journal).effects() {
+            self.host.call.report_effects(effects);
         }
     }
 }
@@ -96,17 +99,12 @@ impl Run<'_> {
         match stop {
             Some(Stop::Waiting(waiting)) => {
                 let saved = lock(&host.journal).to_saved();
-                match (saved, checkpoint) {
-                    (Ok(saved), Some(checkpoint)) => {
+                match saved {
+                    Ok(saved) if let Some(checkpoint) = checkpoint => {
                         return Ok(End::Paused(checkpoint.pause(&waiting, saved).await));
                     }
-                    (saved, _) => {
-                        return Err(lock(&host.journal).with_effects(
-                            saved
-                                .err()
-                                .unwrap_or_else(|| ToolError::failed("The code cannot pause.")),
-                        ));
-                    }
+                    Ok(_) => end = failed(ToolError::failed("The code cannot pause.")),
+                    Err(error) => end = failed(error),
                 }
             }
             Some(Stop::OtherPath(difference)) => {
@@ -120,18 +118,7 @@ impl Run<'_> {
         if let Some(checkpoint) = checkpoint {
             checkpoint.finish().await;
         }
-        Ok(match end {
-            End::Failed {
-                error,
-                line,
-                printed,
-            } => End::Failed {
-                error: lock(&host.journal).with_effects(error),
-                line,
-                printed,
-            },
-            other => other,
-        })
+        Ok(end)
     }
 
     async fn execute(
@@ -145,7 +132,7 @@ impl Run<'_> {
         let settings = &self.pool.launcher.settings;
         job["seed"] = lock(&host.journal).seed().into();
         let mut transcript = Transcript {
-            call,
+            host,
             printed: Printed::default(),
         };
         let ending = tokio::time::timeout(

@@ -190,6 +190,15 @@ impl Types<'_> {
                 "dict[str, {}]",
                 self.deeper(&schema["additionalProperties"], levels)
             ),
+            (Some("array"), _) if let Some(items) = schema["prefixItems"].as_array() => {
+                let items: Vec<_> = items.iter().map(|item| self.deeper(item, levels)).collect();
+                format!("tuple[{}]", items.join(", "))
+            }
+            (Some("string"), _)
+                if let Some(form) = schema.get("format").or(schema.get("pattern")) =>
+            {
+                format!("Annotated[str, {form}]")
+            }
             (Some("array"), _) => format!("list[{}]", self.deeper(&schema["items"], levels)),
             (Some("object"), _) => "dict".to_owned(),
             (Some("string"), _) => "str".to_owned(),

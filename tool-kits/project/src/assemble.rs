@@ -25,7 +25,11 @@ pub(crate) fn registry(
         .tool_files
         .add_to(&builder.build().map_err(unusable)?, config);
     load.problems.extend(problems);
-    check_names(load, &registry, &parts.absent_tools(&registry))?;
+    let mut absent = parts.absent_tools(&registry);
+    if config.keys.lambda.run_python && registry.get("run_python").is_none() {
+        absent.push("run_python".to_owned());
+    }
+    check_names(load, &registry, &absent)?;
     match previous {
         Some(previous) => registry
             .to_builder()

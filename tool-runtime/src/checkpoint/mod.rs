@@ -4,6 +4,7 @@ mod memory;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,8 @@ pub(crate) use memory::MemoryCheckpoints;
 
 /// Whichever call resumes it may replace or remove what was saved.
 const ANY_HOLDER: &str = "checkpoint";
+/// Takes the place of what was saved once a call that resumed it was cut off, and so may have done more.
+const CUT_OFF: &str = "toolwright: cut off while it was resumed";
 
 /// Lets a tool that calls others pause while one of them waits for approval, and go on later, in this process or another.
 ///
@@ -51,6 +54,7 @@ struct Place {
     /// The call that resumes holds this key. If its process dies, no other may start from the same state.
     lock: String,
     holder: String,
+    lifetime_end: SystemTime,
 }
 
 /// The outermost call that pauses for an approval, and which resuming that approval makes again.
@@ -59,6 +63,17 @@ pub(crate) struct OuterCall {
     pub(crate) tool: String,
     pub(crate) resend: String,
     pub(crate) idempotency_key: Option<String>,
+}
+
+impl OuterCall {
+    pub(crate) fn identity(&self) -> [&[u8]; 3] {
+        [
+            &self.tool,
+            &self.resend,
+            self.idempotency_key.as_deref().unwrap_or_default(),
+        ]
+        .map(str::as_bytes)
+    }
 }
 
 impl Call {
@@ -84,35 +99,27 @@ impl Call {
             ));
         }
         let mut must_have_paused = self.state.options.is_resumed;
-        if let Some(Place {
-            store,
-            key,
-            lock,
-            holder,
-        }) = &checkpoint.place
-            && store.get(key).await.map_err(unavailable)?.is_some()
+        if let Some(place) = &checkpoint.place
+            && place.read().await.map_err(unavailable)?.is_some()
         {
             must_have_paused = true;
-            if !store
-                .set(
-                    lock,
-                    holder,
-                    String::new(),
-                    self.state.settings().approval_expiry(),
-                )
-                .await
-                .map_err(unavailable)?
-            {
+            if !place.take_lock().await.map_err(unavailable)? {
                 return Err(refusal(
                     "the same call had paused, and has been resumed already. That run is still going, or its process has died, so check its effects before you do its work another way.",
                 ));
             }
             // Another call may have resumed it before the lock was taken.
-            let saved = store.get(key).await;
+            let saved = place.read().await;
             if !matches!(saved, Ok(Some(_))) {
-                let _ = store.remove(lock, holder).await;
+                place.release_lock().await;
             }
             checkpoint.saved = saved.map_err(unavailable)?;
+        }
+        if checkpoint.saved() == Some(CUT_OFF) {
+            checkpoint.finish().await;
+            return Err(refusal(
+                "the same call had paused, and was cut off while it was resumed. Check its effects, since another such call starts from the beginning.",
+            ));
         }
         if must_have_paused && checkpoint.saved.is_none() {
             return Err(refusal(
@@ -135,19 +142,21 @@ impl Call {
             .clone()
             .filter(|_| !state.options.is_key_minted);
         let tool = self.spec().name().to_owned();
+        let outer = state.outermost_pausing_call();
+        let arguments = state.arguments_digest_without_secrets();
         let key = |purpose: &str| {
             let own_key = idempotency_key.as_deref().unwrap_or_default();
-            id::hex(&id::digest_for(
-                self.caller(),
-                &[
-                    purpose.as_bytes(),
-                    tool.as_bytes(),
-                    &state.arguments_digest_without_secrets(),
-                    own_key.as_bytes(),
-                ],
-            ))
+            let mut covered = vec![
+                purpose.as_bytes(),
+                tool.as_bytes(),
+                &arguments,
+                own_key.as_bytes(),
+            ];
+            covered.extend(outer.iter().flat_map(|outer| outer.identity()));
+            id::hex(&id::digest_for(self.caller(), &covered))
         };
         let place = Place {
+            lifetime_end: settings.approval_expiry(SystemTime::now()),
             store,
             key: key("checkpoint"),
             lock: key("checkpoint lock"),
@@ -190,24 +199,22 @@ impl Checkpoint {
             self.finish().await;
             return refusal("it holds a secret, or the host has an approval store and no key store. The host must answer at once, through an approver").into();
         };
-        if let Err(cause) = place
+        if self.saved.is_none() && !place.take_if_free().await {
+            return refusal("the same call has paused already, or the store cannot be used").into();
+        }
+        let expires_at = call.state.settings().approval_expiry(SystemTime::now());
+        let stored = place
             .store
-            .set(
-                &place.key,
-                ANY_HOLDER,
-                state,
-                call.state.settings().approval_expiry(),
-            )
-            .await
-        {
-            self.finish().await;
+            .set(&place.key, ANY_HOLDER, state, expires_at)
+            .await;
+        self.saved = None;
+        if let Err(cause) = stored {
+            place.clear().await;
             return refusal("its state cannot be stored")
                 .with_source(cause)
                 .into();
         }
-        if self.saved.take().is_some() {
-            let _ = place.store.remove(&place.lock, &place.holder).await;
-        }
+        place.release_lock().await;
         let message = format!(
             "`{name}` has paused: a call that it made waits for a person's approval. Tell the user, and make exactly the same call once they have decided. It then goes on, and repeats nothing."
         );
@@ -217,7 +224,9 @@ impl Checkpoint {
             .into()
     }
 
-    /// Forgets what was saved, so that the same call is a new one. Dropping the checkpoint does so too, without waiting.
+    /// Forgets what was saved, so that the same call is a new one.
+    ///
+    /// If a resumed call drops its checkpoint without this, as one that is cancelled does, the same call is refused once.
     pub async fn finish(mut self) {
         if let Some(place) = self.held_place() {
             place.clear().await;
@@ -230,10 +239,47 @@ impl Checkpoint {
 }
 
 impl Place {
+    async fn read(&self) -> Result<Option<String>, StoreError> {
+        self.store.get(&self.key).await
+    }
+
+    async fn take_lock(&self) -> Result<bool, StoreError> {
+        self.store
+            .set(&self.lock, &self.holder, String::new(), self.lifetime_end)
+            .await
+    }
+
+    async fn release_lock(&self) {
+        let _ = self.store.remove(&self.lock, &self.holder).await;
+    }
+
+    /// Takes the lock unless an identical call has saved its own state here.
+    async fn take_if_free(&self) -> bool {
+        if !matches!(self.take_lock().await, Ok(true)) {
+            return false;
+        }
+        let is_free = matches!(self.read().await, Ok(None));
+        if !is_free {
+            self.release_lock().await;
+        }
+        is_free
+    }
+
     /// If the state cannot be removed, the lock stays, so that it is not used again.
     async fn clear(self) {
         if self.store.remove(&self.key, ANY_HOLDER).await.is_ok() {
-            let _ = self.store.remove(&self.lock, &self.holder).await;
+            self.release_lock().await;
+        }
+    }
+
+    async fn mark_as_cut_off(self) {
+        if self
+            .store
+            .set(&self.key, ANY_HOLDER, CUT_OFF.to_owned(), self.lifetime_end)
+            .await
+            .is_ok()
+        {
+            self.release_lock().await;
         }
     }
 }
@@ -241,7 +287,7 @@ impl Place {
 impl Drop for Checkpoint {
     fn drop(&mut self) {
         if let (Some(place), Some(runtime)) = (self.held_place(), &self.call.state.runtime) {
-            runtime.spawn(place.clear());
+            runtime.spawn(place.mark_as_cut_off());
         }
     }
 }

@@ -121,11 +121,17 @@ fn approval_of(call: &Call) -> Approval {
     let state = &call.state;
     let secrets = state.secrets();
     let resend = state.resendable_arguments();
-    let covered: [&[u8]; 3] = [
+    let outer = state.outermost_pausing_call();
+    let arguments_digest = state.arguments_digest();
+    let context_digest = state.context_digest();
+    let mut covered = vec![
         call.spec().name().as_bytes(),
-        &state.arguments_digest(),
-        &state.context_digest(),
+        &arguments_digest,
+        &context_digest,
     ];
+    // What was approved inside one paused call is not approved for any other.
+    covered.extend(outer.iter().flat_map(|outer| outer.identity()));
+    let created_at = SystemTime::now();
     let fingerprint = resend
         .as_ref()
         .map(|_| id::hex(&id::digest_for(call.caller(), &covered)));
@@ -156,12 +162,9 @@ fn approval_of(call: &Call) -> Approval {
         resend: resend.unwrap_or_default(),
         origin: Some(call.origin().clone()),
         idempotency_key: state.options.idempotency_key.clone(),
-        outer: state
-            .outer_calls()
-            .map_while(|outer| outer.state.as_outer_call())
-            .last(),
-        created_at: SystemTime::now(),
-        expires_at: state.settings().approval_expiry(),
+        outer,
+        created_at,
+        expires_at: state.settings().approval_expiry(created_at),
         decision: None,
     }
 }
@@ -220,7 +223,7 @@ async fn defer(call: &Call, approval: Approval) -> Result<Outcome, ToolError> {
     pending.retain(|other| other.is_for(call.caller()));
     let same = pending
         .iter()
-        .find(|other| other.fingerprint == approval.fingerprint && other.outer == approval.outer);
+        .find(|other| other.fingerprint == approval.fingerprint);
     let id = same.unwrap_or(&approval).id.clone();
     if same.is_none() {
         if pending.len() >= MOST_PENDING_PER_CALLER {

@@ -67,6 +67,12 @@ fn close(state: &Arc<CallState>, mut finished: Finished) -> BoxFuture<'static, O
     let settings = state.settings();
     state.over.cancel();
     if finished.outcome.is_error() {
+        if let Some(effects) = state
+            .take_effects()
+            .filter(|_| finished.outcome.error_kind() != Some(ErrorKind::ApprovalRequired))
+        {
+            edit::add_instruction_to_error(&mut finished.outcome, effects);
+        }
         // A step's own error, or the text of its panic, has not been through an attempt.
         state.secrets().scrub_outcome(&mut finished.outcome);
     } else if !finished.provided.is_empty() {

@@ -68,6 +68,8 @@ struct Facts {
     phase: Phase,
     repairs: Vec<Repair>,
     notes: BTreeMap<String, String>,
+    /// What the model is told was done, if the call fails.
+    effects: Option<String>,
     attempts: u32,
     answers: u32,
     approval_id: Option<String>,
@@ -230,8 +232,18 @@ impl CallState {
         lock(&self.facts).as_outer_call = Some(Box::new(call));
     }
 
-    pub(super) fn as_outer_call(&self) -> Option<Box<OuterCall>> {
-        lock(&self.facts).as_outer_call.clone()
+    pub(crate) fn outermost_pausing_call(&self) -> Option<Box<OuterCall>> {
+        self.outer_calls()
+            .map_while(|outer| lock(&outer.state.facts).as_outer_call.clone())
+            .last()
+    }
+
+    pub(crate) fn note_effects(&self, effects: String) {
+        lock(&self.facts).effects = Some(effects);
+    }
+
+    pub(super) fn take_effects(&self) -> Option<String> {
+        lock(&self.facts).effects.take()
     }
 
     pub(crate) fn note_pause(&self, approval_id: &str) {

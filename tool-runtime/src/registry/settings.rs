@@ -49,8 +49,8 @@ pub(crate) struct Settings {
 
 impl Settings {
     /// When an approval that is asked for now expires.
-    pub(crate) fn approval_expiry(&self) -> SystemTime {
-        SystemTime::now() + self.approval_lifetime.min(LONGEST_LIFETIME)
+    pub(crate) fn approval_expiry(&self, start: SystemTime) -> SystemTime {
+        start + self.approval_lifetime.min(LONGEST_LIFETIME)
     }
 }
 

@@ -9,6 +9,7 @@ import uuid
 from typing import Any
 
 MOST_DEPTH = 100
+DECIMAL_TEXT = r"^[-+]?[0-9]+(\.[0-9]+)?$"
 TEXT_TYPES: dict[Any, tuple[str, Any]] = {
     datetime.date: ("date", datetime.date.fromisoformat),
     datetime.datetime: ("date-time", datetime.datetime.fromisoformat),
@@ -25,6 +26,12 @@ def bare(annotation: Any) -> Any:
         origin = typing.get_origin(annotation)
         if getattr(origin, "__name__", "") in ("Annotated", "Required", "NotRequired", "ReadOnly"):
             annotation = typing.get_args(annotation)[0]
+        elif type(origin).__name__ == "TypeAliasType":
+            alias: Any = origin
+            given = zip(alias.__type_params__, typing.get_args(annotation), strict=False)
+            annotation = filled(alias.__value__, dict(given))
+        elif isinstance(annotation, dataclasses.InitVar):
+            annotation = annotation.type
         elif type(annotation).__name__ in ("NewType", "TypeAliasType"):
             annotation = getattr(annotation, "__supertype__", None) or annotation.__value__
         else:
@@ -77,10 +84,12 @@ def fields(record: Any, is_input: bool = True) -> dict[str, tuple[Any, bool]]:
     """Each with its annotation, and whether it is always there."""
     origin, annotated = typing.get_origin(record) or record, hints(record)
     if not is_typed_dict(origin):
+        kept = dataclasses.fields(origin)
         return {
-            field.name: (annotated[field.name], not is_input or not has_default(field))
-            for field in dataclasses.fields(origin)
-            if field.init or not is_input
+            name: (annotated[name], not is_input or not has_default(field))
+            for name, field in origin.__dataclass_fields__.items()
+            if (field in kept and (field.init or not is_input))
+            or (is_input and isinstance(annotated.get(name), dataclasses.InitVar))
         }
     found = {}
     for name, hint in annotated.items():

@@ -2,12 +2,14 @@
 
 import decimal
 import enum
+import re
 import typing
 from collections.abc import Callable
 from typing import Any
 
-from .annotations import LISTS, MAPS, SETS, TEXT_TYPES, branches, fields, is_record, is_typed_dict
+from .annotations import DECIMAL_TEXT, LISTS, MAPS, SETS, TEXT_TYPES, branches, fields, is_record, is_typed_dict
 from .models import is_for_pydantic, model_reader
+from .values import plain
 
 Reader = Callable[[Any], Any]
 
@@ -38,6 +40,8 @@ def _reader(kind: Any, known: dict[Any, Reader]) -> Reader:
         return typing.cast(Reader, kind)
     if isinstance(kind, enum.EnumMeta):
         return lambda value: kind(untyped(value))
+    if origin is typing.Literal:
+        return lambda value: next((choice for choice in parts if plain(choice) == value), untyped(value))
     if is_record(kind):
         key = (origin, repr(parts))
         if key not in known:
@@ -60,35 +64,74 @@ def _reader(kind: Any, known: dict[Any, Reader]) -> Reader:
 
 
 def _union_reader(options: list[Any], known: dict[Any, Reader]) -> Reader:
-    """An object becomes the first dataclass that it fits, and a list its only kind of list. The rest stays JSON."""
-    lists = [option for option in options if (typing.get_origin(option) or option) in LISTS]
-    classes = [option for option in options if is_record(option)]
-    classes = [option for option in classes if not is_typed_dict(typing.get_origin(option) or option)]
+    """A value becomes the first member that it fits, if that holds a class or a `Decimal`. Otherwise it stays JSON."""
 
     def read(value: Any) -> Any:
-        if isinstance(value, list) and len(lists) == 1 and _holds_class(lists[0]):
-            return _reader(lists[0], known)(value)
-        if isinstance(value, dict) and (fitting := next((each for each in classes if _fits(value, each)), None)):
-            return _reader(fitting, known)(value)
-        if isinstance(value, decimal.Decimal) and decimal.Decimal in options and float not in options:
-            return value
+        fitting = [option for option in options if _fits(value, option)]
+        if fitting and _holds_class(fitting[0], []) and str not in fitting and float not in fitting:
+            return reader(fitting[0], known)(value)
         return untyped(value)
 
     return read
 
 
-def _holds_class(kind: Any) -> bool:
-    items = [branch for part in typing.get_args(kind) for branch in branches(part)]
-    return any(is_for_pydantic(item) or (is_record(item) and not is_typed_dict(item)) for item in items)
+def _holds_class(annotation: Any, seen: list[Any]) -> bool:
+    for kind in branches(annotation):
+        if kind in seen or typing.get_origin(kind) is typing.Literal:
+            continue
+        seen.append(kind)
+        is_dict = is_typed_dict(typing.get_origin(kind) or kind)
+        if kind is decimal.Decimal or is_for_pydantic(kind) or (is_record(kind) and not is_dict):
+            return True
+        parts = [hint for hint, _ in fields(kind).values()] if is_dict else typing.get_args(kind)
+        if any(_holds_class(part, seen) for part in parts):
+            return True
+    return False
 
 
-def _fits(value: dict[str, Any], record: Any) -> bool:
+def _fits(value: Any, annotation: Any) -> bool:
+    if not is_for_pydantic(annotation):
+        return any(_fits_branch(value, kind) for kind in branches(annotation))
+    try:
+        model_reader(annotation)(value)
+    except ValueError:
+        return False
+    return True
+
+
+def _fits_branch(value: Any, kind: Any) -> bool:
+    origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
+    is_number = type(value) in (int, decimal.Decimal)
+    if origin is typing.Literal or isinstance(kind, enum.EnumMeta):
+        return untyped(value) in plain(parts or list(kind))
+    if kind in (int, float):
+        return is_number and (kind is float or value == int(value))
+    if kind is decimal.Decimal:
+        return is_number or (isinstance(value, str) and bool(re.match(DECIMAL_TEXT, value)))
+    if kind in (str, bool, type(None)):
+        return type(value) is kind
+    if origin in TEXT_TYPES:
+        return isinstance(value, str) and _is_readable(value, TEXT_TYPES[origin][1])
+    if is_record(kind):
+        return isinstance(value, dict) and _fits_record(value, kind)
+    if origin is tuple and parts and parts[-1] is not ...:
+        return isinstance(value, list) and len(value) == len(parts) and all(map(_fits, value, parts))
+    if origin in (*LISTS, *SETS, tuple):
+        return isinstance(value, list) and all(_fits(item, parts[0] if parts else Any) for item in value)
+    if origin in MAPS:
+        return isinstance(value, dict) and all(_fits(item, parts[1] if parts else Any) for item in value.values())
+    return True
+
+
+def _is_readable(text: str, read: Reader) -> bool:
+    try:
+        read(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _fits_record(value: dict[str, Any], record: Any) -> bool:
     members = fields(record)
-    for name, (hint, always) in members.items():
-        options = branches(hint)
-        if name not in value:
-            if always and type(None) not in options:
-                return False
-        elif typing.get_origin(hint) is typing.Literal and value[name] not in typing.get_args(hint):
-            return False
-    return value.keys() <= members.keys()
+    needed = {name for name, (hint, always) in members.items() if always and type(None) not in branches(hint)}
+    return needed <= value.keys() <= members.keys() and all(_fits(value[name], members[name][0]) for name in value)

@@ -53,11 +53,12 @@ class Channel:
                 self._take_reply()
             return self._replies.pop(request)
 
-    def settle(self) -> None:
-        """Waits for the calls that were submitted and never asked about."""
+    def settle(self) -> list[str]:
+        """Waits for the calls that were submitted and never asked about, and gives the errors among them."""
         with self._lock:
             while self._waiting:
                 self._take_reply()
+            return [message["error"] for _, (message, _) in sorted(self._replies.items()) if "error" in message]
 
     def _take_reply(self) -> None:
         message, data = self.receive()

@@ -13,7 +13,7 @@ import types
 import typing
 from typing import Any
 
-from .annotations import LISTS, MAPS, SETS, TEXT_TYPES, bare, branches, fields, is_record
+from .annotations import DECIMAL_TEXT, LISTS, MAPS, SETS, TEXT_TYPES, bare, branches, fields, is_record
 from .docstrings import parse
 from .models import is_field, is_for_pydantic, schema_of, with_constraints
 from .values import ResultError, plain
@@ -21,7 +21,7 @@ from .values import ResultError, plain
 Schema = dict[str, Any]
 SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 USABLE = "use str, int, float, bool, date, list, dict, a union, a Literal, an Enum, a TypedDict or a dataclass"
-DECIMAL = {"anyOf": [{"type": "number"}, {"type": "string", "pattern": r"^[-+]?[0-9]+(\.[0-9]+)?$"}]}
+DECIMAL = {"anyOf": [{"type": "number"}, {"type": "string", "pattern": DECIMAL_TEXT}]}
 
 
 class Flaw(Exception):
@@ -59,6 +59,12 @@ class Schemas:
             schema = schema_of(annotation, self.is_input)
         except Exception as error:
             raise Flaw(line, f"pydantic 2 cannot describe `{name}`: {error}") from None
+        own = schema.get("$defs", {})
+        if any(self.definitions.get(key, definition) != definition for key, definition in own.items()):
+            # Another model has one of these names.
+            suffix = f"_{len(self.definitions)}"
+            schema = json.loads(re.sub(r'("#/\$defs/[^"]+)"', rf'\1{suffix}"', json.dumps(schema)))
+            schema["$defs"] = {key + suffix: definition for key, definition in schema["$defs"].items()}
         self.definitions |= schema.pop("$defs", {})
         return schema
 
@@ -66,6 +72,8 @@ class Schemas:
         origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
         if kind in (Any, object) or isinstance(kind, typing.TypeVar):
             return {}
+        if not self.is_input and isinstance(kind, enum.EnumMeta) and issubclass(kind, enum.Flag):
+            return {"type": "integer"}
         if origin is typing.Literal or isinstance(kind, enum.EnumMeta):
             choices = plain(parts or list(kind))
             kinds = {SCALARS.get(type(choice)) for choice in choices}
@@ -224,5 +232,5 @@ def output_schema(function: Any, tree: ast.Module) -> Schema:
     written, schemas = inspect.signature(function).return_annotation, Schemas(tree, is_input=False)
     try:
         return schemas.whole(schemas.of(annotation_of(function, "return", written), "return", 1))
-    except (Flaw, NameError):
+    except (Flaw, NameError, RecursionError):
         return {}

@@ -13,8 +13,8 @@ def remember_source(file: str, code: str) -> None:
 
 
 class Helpers:
-    def __init__(self, sources: dict[str, str]) -> None:
-        self._sources = sources
+    def __init__(self, sources: dict[str, str], scope: dict[str, Any]) -> None:
+        self._sources, self._scope = sources, scope
         for name in sources.keys() & sys.stdlib_module_names:
             raise ImportError(f"`{name}.py` has the name of one of Python's own modules; rename it")
 
@@ -28,4 +28,5 @@ class Helpers:
     def exec_module(self, module: types.ModuleType) -> None:
         file, code = f"{module.__name__}.py", self._sources[module.__name__]
         remember_source(file, code)
+        module.__dict__.update(self._scope)
         exec(compile(code, file, "exec", dont_inherit=True), module.__dict__)

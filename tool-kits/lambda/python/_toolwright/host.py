@@ -11,6 +11,7 @@ from .channel import Channel, Message
 from .values import written
 
 SCRATCH = "/tmp"
+GLOBALS = ("artifacts", "tool", "ArtifactError", "ToolError")
 
 
 class ArtifactError(Exception):
@@ -131,4 +132,4 @@ def install(channel: Channel, most_artifact_bytes: int) -> dict[str, Any]:
     """Makes them importable, and gives them as globals."""
     modules = {"artifacts": Artifacts(channel, most_artifact_bytes), "tool": Tools(channel)}
     sys.modules.update(modules)
-    return {**modules, "ArtifactError": ArtifactError}
+    return {**modules, "ArtifactError": ArtifactError, "ToolError": ToolError}

@@ -1,5 +1,6 @@
 """pydantic's models and `Field`, for an environment of the user's own that has it. pydantic itself judges them."""
 
+import decimal
 import functools
 import importlib
 import json
@@ -21,6 +22,8 @@ def is_for_pydantic(annotation: Any) -> bool:
         return has_constraint or is_for_pydantic(parts[0])
     if origin in (typing.Union, types.UnionType):
         return any(map(is_for_pydantic, parts))
+    if any(is_field(field.default) for field in getattr(origin or annotation, "__dataclass_fields__", {}).values()):
+        return True
     return any(hasattr(origin or annotation, f"__{start}pydantic_core_schema__") for start in ("", "get_"))
 
 
@@ -40,11 +43,32 @@ def schema_of(annotation: Any, is_input: bool) -> dict[str, Any]:
 
 
 def model_reader(annotation: Any) -> Callable[[Any], Any]:
-    return functools.partial(_read, adapter(annotation))
+    judge = adapter(annotation)
+    return functools.partial(_read, judge, "'type': 'decimal'" in repr(judge.core_schema))
 
 
-def _read(judge: Any, value: Any) -> Any:
+class _Fraction(float):
+    """pydantic makes a `Decimal` from the text of a float, and this one's text has all the digits that were sent."""
+
+    def __init__(self, digits: decimal.Decimal) -> None:
+        self._digits = digits
+
+    def __str__(self) -> str:
+        return str(self._digits)
+
+
+def _with_digits(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_digits(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_digits(item) for key, item in value.items()}
+    return _Fraction(value) if isinstance(value, decimal.Decimal) else value
+
+
+def _read(judge: Any, has_decimals: bool, value: Any) -> Any:
     try:
+        if has_decimals:
+            return judge.validate_python(_with_digits(value), strict=False)
         return judge.validate_json(json.dumps(value, default=float))
     except ValueError as error:
         faults: list[Any] = getattr(error, "errors", list)()

@@ -19,16 +19,30 @@ class ResultError(Exception):
     """A value has no form in JSON."""
 
 
-def written(value: Any) -> bytes:
-    text = json.dumps(plain(value), ensure_ascii=False, separators=(",", ":"))
+class DepthError(ResultError):
+    """No part of such a value can be replaced, since one that holds itself twice would have no end."""
+
+
+def written(value: Any, is_lenient: bool = False) -> bytes:
+    text = json.dumps(plain(value, is_lenient=is_lenient), ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="replace")
 
 
-def plain(value: Any, depth: int = 0, is_cell: bool = False) -> Any:
+def plain(value: Any, depth: int = 0, is_cell: bool = False, is_lenient: bool = False) -> Any:
+    """With `is_lenient`, each part that has no form in JSON becomes its `repr`."""
+    try:
+        return _plain(value, depth, is_cell, is_lenient)
+    except ResultError as error:
+        if is_lenient and not isinstance(error, DepthError):
+            return repr(value)
+        raise
+
+
+def _plain(value: Any, depth: int, is_cell: bool, is_lenient: bool) -> Any:
     """`is_cell` holds inside a frame or a series, where NaN is how pandas spells a missing value."""
     numpy, pandas = sys.modules.get("numpy"), sys.modules.get("pandas")
     if depth > MOST_DEPTH:
-        raise ResultError(f"it is nested more than {MOST_DEPTH} deep, or holds itself")
+        raise DepthError(f"it is nested more than {MOST_DEPTH} deep, or holds itself")
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, float):
@@ -38,18 +52,19 @@ def plain(value: Any, depth: int = 0, is_cell: bool = False) -> Any:
             f"it holds {value}, which JSON has no number for; use None, or return a pandas frame as it is"
         )
     if isinstance(value, collections.abc.Mapping):
-        members = {_key(key, depth): plain(item, depth + 1, is_cell) for key, item in value.items()}
+        members = {_key(key, depth): plain(item, depth + 1, is_cell, is_lenient) for key, item in value.items()}
         if len(members) < len(value):
             raise ResultError("two keys of a dict are the same as text")
         return members
     if pandas and (value is pandas.NA or value is pandas.NaT):
         return None
     if pandas and isinstance(value, pandas.DataFrame | pandas.Series | pandas.Index):
-        return plain(_from_pandas(value, pandas), depth, is_cell=True)
+        return plain(_from_pandas(value, pandas), depth, True, is_lenient)
     if numpy and isinstance(value, numpy.ndarray | numpy.generic):
         # At a finer unit, `tolist` gives a time as an integer.
         is_fine = value.dtype.kind in "mM" and numpy.datetime_data(value.dtype)[0] == "ns"
-        return plain((value.astype(f"{value.dtype.kind}8[us]") if is_fine else value).tolist(), depth + 1, is_cell)
+        listed = (value.astype(f"{value.dtype.kind}8[us]") if is_fine else value).tolist()
+        return plain(listed, depth + 1, is_cell, is_lenient)
     if isinstance(value, enum.Enum):
         return plain(value.value, depth + 1)
     if isinstance(value, str | int):
@@ -65,11 +80,12 @@ def plain(value: Any, depth: int = 0, is_cell: bool = False) -> Any:
     if hasattr(type(value), "__pydantic_serializer__"):
         return plain(value.__pydantic_serializer__.to_python(value, mode="json", by_alias=True), depth + 1)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth)
+        members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return plain(members, depth, is_cell, is_lenient)
     if isinstance(value, bytes | bytearray):
         raise ResultError("it holds bytes; decode them, or keep them with `artifacts.save`")
     if isinstance(value, collections.abc.Iterable):
-        return [plain(item, depth + 1, is_cell) for item in value]
+        return [plain(item, depth + 1, is_cell, is_lenient) for item in value]
     raise ResultError(f"it holds a `{type(value).__name__}`; use dicts, lists, text and numbers")
 
 

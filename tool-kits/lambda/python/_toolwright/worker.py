@@ -22,7 +22,7 @@ from .arguments import Reader, reader
 from .channel import Channel, Message
 from .discovery import Flaw, describe, parameters
 from .helpers import Helpers, remember_source
-from .host import SCRATCH, install
+from .host import GLOBALS, SCRATCH, ToolError, install
 from .models import is_field
 from .values import ResultError, written
 
@@ -80,7 +80,7 @@ def evaluate(code: str, scope: dict[str, Any], file: str) -> bytes:
             raise
         value = None
     try:
-        return written(value)
+        return written(value, is_lenient=True)
     except ResultError:
         return written(repr(value))
 
@@ -91,7 +91,7 @@ def run(job: Message, text: bytes, module: types.ModuleType, file: str) -> bytes
     remember_source(file, job["code"])
     if job["task"] == "evaluate":
         return evaluate(job["code"], module.__dict__, file)
-    finder: Any = Helpers(job["helpers"])
+    finder: Any = Helpers(job["helpers"], {name: getattr(module, name) for name in GLOBALS})
     sys.meta_path.insert(0, finder)
     exec(compile(job["code"], file, "exec", dont_inherit=True), module.__dict__)
     if job["task"] == "describe":
@@ -132,7 +132,7 @@ def cause_of(error: BaseException) -> str:
         if (seen := seen and (seen.__cause__ or seen.__context__)) is None:
             break
     kinds = {SystemExit: "exit", ArgumentError: "argument", ResultError: "result", Flaw: "flaw"}
-    return kinds.get(type(error), "exception")
+    return next((cause for kind, cause in kinds.items() if isinstance(error, kind)), "exception")
 
 
 def failure(error: BaseException, file: str) -> Message:
@@ -158,6 +158,14 @@ def failure(error: BaseException, file: str) -> Message:
     }
 
 
+def finish_calls(channel: Channel) -> None:
+    """The code has not succeeded while a thread of its own still works, or if a call failed and it never looked."""
+    if shut_down_threads := getattr(sys.modules.get("threading"), "_shutdown", None):
+        shut_down_threads()
+    if errors := channel.settle():
+        raise ToolError(f"{len(errors)} of the submitted calls failed, and no `.result()` read that. First: {errors[0]}")
+
+
 def main(settings: Message) -> None:
     channel = Channel(settings["most_waiting"])
     # One stream keeps the lines in order.
@@ -175,9 +183,12 @@ def main(settings: Message) -> None:
     try:
         data, message = run(job, text, module, file), {"op": "done"}
         if not channel.is_in_child():
-            channel.settle()
+            finish_calls(channel)
     except BaseException as error:
         del reserve
+        with contextlib.suppress(Exception):
+            if not channel.is_in_child():
+                channel.settle()
         try:
             message = failure(error, file)
         except Exception:

@@ -29,6 +29,8 @@ struct Step {
     has_effects: bool,
     /// `None` until it has ended, so also while it waits for approval.
     answer: Option<Answer>,
+    #[serde(skip)]
+    is_running: bool,
 }
 
 pub(crate) struct Journal {
@@ -105,6 +107,7 @@ impl Journal {
                 digest,
                 has_effects,
                 answer: None,
+                is_running: false,
             }),
             Some(step) if step.tool != tool || step.digest != digest => {
                 let now = if step.tool == tool {
@@ -125,6 +128,7 @@ impl Journal {
             }) => return Turn::Replay(answer.clone()),
             Some(_) => {}
         }
+        self.saved.steps[position].is_running = true;
         Turn::Run(position)
     }
 
@@ -140,7 +144,8 @@ impl Journal {
         });
     }
 
-    pub(super) fn wait(&mut self, waiting: Outcome) {
+    pub(super) fn wait(&mut self, position: usize, waiting: Outcome) {
+        self.saved.steps[position].is_running = false;
         self.stop.get_or_insert(Stop::Waiting(waiting));
     }
 
@@ -167,29 +172,41 @@ impl Journal {
         Ok(serde_json::to_string(&self.saved)?)
     }
 
-    /// Tells the model what not to do again.
-    pub(crate) fn with_effects(&self, error: ToolError) -> ToolError {
+    /// What the model must know before it runs any of the code again.
+    pub(crate) fn effects(&self) -> Option<String> {
+        let succeeded = self.counted(|step| matches!(step.answer, Some(Ok(_))));
+        let uncertain = self.counted(|step| match &step.answer {
+            Some(Err((kind, _))) => matches!(
+                kind,
+                ErrorKind::Failed | ErrorKind::Timeout | ErrorKind::Cancelled
+            ),
+            Some(Ok(_)) => false,
+            None => step.is_running,
+        });
+        let sentences: Vec<_> = [
+            succeeded.map(|calls| format!("These calls had succeeded by then, so do not repeat them: {calls}.")),
+            uncertain.map(|calls| format!("These calls failed or were cut off, and may have done part of their work: {calls}.")),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+
+    fn counted(&self, is_wanted: impl Fn(&Step) -> bool) -> Option<String> {
         let mut counts = BTreeMap::new();
         for step in self
             .saved
             .steps
             .iter()
-            .filter(|step| step.has_effects && matches!(step.answer, Some(Ok(_))))
+            .filter(|step| step.has_effects && is_wanted(step))
         {
             *counts.entry(&step.tool).or_insert(0) += 1;
-        }
-        if counts.is_empty() {
-            return error;
         }
         let counts: Vec<_> = counts
             .iter()
             .map(|(tool, count)| format!("{count} of `{tool}`"))
             .collect();
-        error
-            .with_instruction(format!(
-                "These calls had succeeded by then, so do not repeat them: {}.",
-                counts.join(", ")
-            ))
-            .permanent()
+        (!counts.is_empty()).then(|| counts.join(", "))
     }
 }

@@ -152,11 +152,15 @@ impl Host<'_> {
             };
             let outcome = work.await;
             if outcome.approval_id().is_some() && !self.is_trial {
-                lock(&self.journal).wait(outcome);
+                lock(&self.journal).wait(position, outcome);
                 return None;
             }
             let answer = match outcome.error() {
-                Some(error) => Err((error.kind(), error.message().to_owned())),
+                Some(error) => {
+                    let mut sentences = vec![error.message()];
+                    sentences.extend(error.instructions().iter().map(String::as_str));
+                    Err((error.kind(), sentences.join("\n")))
+                }
                 // A `Value` would lose a result's digits and its order.
                 None => Ok(match outcome.to_value() {
                     text @ Value::String(_) => text.to_string(),

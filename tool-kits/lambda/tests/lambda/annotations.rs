@@ -55,6 +55,43 @@ def process(lines: Page[Line], days: Dated[int], paid: Card | Cash, other: Any =
 
 #[tokio::test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
+async fn a_value_becomes_the_member_of_a_union_that_it_fits() {
+    let code = r#"
+import enum
+from dataclasses import InitVar, dataclass
+from decimal import Decimal
+from typing import Annotated, Literal
+
+class Kind(enum.Enum):
+    OUT = "out"
+@dataclass
+class In:
+    kind: Annotated[Literal["in"], "The kind."]
+@dataclass
+class Out:
+    kind: Literal[Kind.OUT]
+@dataclass
+class ById:
+    value: int
+@dataclass
+class ByName:
+    value: str
+    seed: InitVar[int]
+
+def process(move: In | Out, keys: list[ById] | list[ByName], named: dict[str, ById] | str, price: Decimal | int) -> str:
+    return repr([move, keys, named, price])
+"#;
+    let arguments = r#"{"move": {"kind": "out"}, "keys": [{"value": "007", "seed": 1}], "named": {"a": {"value": 1}}, "price": "1.10"}"#;
+    assert_eq!(
+        call(tool(&lambdas().await, "f", code).await, arguments)
+            .await
+            .text(),
+        "[Out(kind=<Kind.OUT: 'out'>), [ByName(value='007')], {'a': ById(value=1)}, Decimal('1.10')]"
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
 async fn pydantics_models_and_fields_work_in_an_environment_of_ones_own() {
     let managed = run(&lambdas().await, "result = sys.executable").await;
     let folder = tempfile::tempdir_in("/var/tmp").unwrap();
@@ -87,12 +124,39 @@ def process(stays: list[Stay], rooms: Annotated[int, Field(gt=0)], nights: int =
             tags: list[str] = Field(default_factory=list)) -> Booking:
     return Booking(stays=stays, nights=nights * rooms, tags=tags)
 "#;
-    let book = tool(
-        &builder().python(folder.path()).start().await.unwrap(),
-        "book",
-        code,
-    )
-    .await;
+    let lambdas = builder()
+        .python(folder.path().join("bin/.."))
+        .start()
+        .await
+        .unwrap();
+    let exact = r#"
+from dataclasses import dataclass
+from decimal import Decimal
+from pydantic import BaseModel, Field, create_model
+
+class Bill(BaseModel):
+    amount: Decimal
+    share: float
+@dataclass
+class Count:
+    n: int = Field(3, ge=1)
+class Note(BaseModel):
+    text: str
+    name: str = Field(pattern=r"^\w+$")
+First = create_model("Order", item=(create_model("Item", a=(int, ...)), ...))
+Second = create_model("Order", item=(create_model("Item", b=(int, ...)), ...))
+
+def process(bill: Bill, count: Count, first: First, second: Second) -> Note:
+    return Note(text=f"{bill.amount} {bill.share} {count.n} {first.item.a} {second.item.b}", name="José")
+"#;
+    let arguments = r#"{"bill": {"amount": 12345678901234567.80, "share": 0.5}, "count": {}, "first": {"item": {"a": 1}}, "second": {"item": {"b": 2}}}"#;
+    assert_eq!(
+        call(tool(&lambdas, "exact", exact).await, arguments)
+            .await
+            .text(),
+        r#"{"text":"12345678901234567.80 0.5 3 1 2","name":"José"}"#
+    );
+    let book = tool(&lambdas, "book", code).await;
     assert_says(
         book.spec().input_schema().to_value()["properties"]["nights"].to_string(),
         &[r#""default":3"#, r#""maximum":5"#, "How long."],

@@ -146,6 +146,64 @@ async fn a_run_that_takes_another_path_is_stopped() {
     assert_eq!(*ledger.lock().unwrap(), ["note 1"]);
 }
 
+#[tokio::test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+async fn an_approval_is_for_one_paused_run_alone() {
+    let (tools, ledger) = bank(Registry::builder()).await;
+    let session = tools.session();
+    let first = session.call("run_python", arguments("tool.pay(n=1)")).await;
+    let second = session
+        .call("run_python", arguments("tool.pay(n=1); tool.note(n=2)"))
+        .await;
+    let approved = decide(&tools, &first, Decision::Approve).await;
+    let denied = decide(&tools, &second, Decision::Deny("no".into())).await;
+    assert_error(
+        &session.call("pay", json!({"n": 1})).await,
+        ErrorKind::ApprovalRequired,
+        &[],
+    );
+    assert_error(
+        &session.resume(&denied).await,
+        ErrorKind::Failed,
+        &["not approved"],
+    );
+    assert_eq!(session.resume(&approved).await.text(), r#"{"value":1}"#);
+    assert_eq!(*ledger.lock().unwrap(), ["pay 1"]);
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+async fn a_second_identical_call_does_not_take_the_place_of_the_first_ones_pause() {
+    let (tools, _) = bank(Registry::builder()).await;
+    let (first, second) = tokio::join!(tools.call("settle", "{}"), tools.call("settle", "{}"));
+    let refused = if first.approval_id().is_some() {
+        second
+    } else {
+        first
+    };
+    assert_error(&refused, ErrorKind::Denied, &["has paused already"]);
+    assert_says(refused.text(), &["1 of `note`"]);
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+async fn a_resumed_run_that_is_cut_off_says_what_it_did_and_does_not_start_again_unannounced() {
+    let time = Duration::from_secs(if crate::is_gvisor() { 15 } else { 5 });
+    let (tools, ledger) = bank(Registry::builder().policy(Policy::new().timeout(time))).await;
+    let run = || {
+        tools.call(
+            "run_python",
+            arguments("import time\ntool.note(n=1); tool.pay(n=1); time.sleep(600)"),
+        )
+    };
+    decide(&tools, &run().await, Decision::Approve).await;
+    let late = run().await;
+    assert_error(&late, ErrorKind::Timeout, &[]);
+    assert_says(late.text(), &["1 of `note`, 1 of `pay`"]);
+    assert_error(&run().await, ErrorKind::Failed, &["had paused"]);
+    assert_eq!(*ledger.lock().unwrap(), ["note 1", "pay 1"]);
+}
+
 /// Holds the sample, as the release that wrote it would have left it.
 struct Stored(Value);
 

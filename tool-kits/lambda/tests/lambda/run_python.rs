@@ -59,8 +59,8 @@ async fn it_gives_the_last_value_and_what_was_printed() {
         json!({"value": null, "printed": "1\n"})
     );
     assert_eq!(
-        run("float('nan')").await.to_value(),
-        json!({"value": "nan"})
+        run("{'rows': [1], 'mean': float('nan')}").await.to_value(),
+        json!({"value": {"rows": [1], "mean": "nan"}})
     );
     assert_error(
         &run("tool.other(id=1)").await,
@@ -92,6 +92,30 @@ async fn an_error_gives_its_line_and_what_had_been_done() {
             .to_value()["metadata"]["line"],
         2
     );
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+async fn no_submitted_call_is_forgotten() {
+    let tools = shop(0).await;
+    let unread = tools
+        .call(
+            "run_python",
+            arguments("tool.shop_mail.submit(id='x')\n'sent'"),
+        )
+        .await;
+    assert_error(
+        &unread,
+        ErrorKind::Failed,
+        &["1 of the submitted calls failed", "shop_mail"],
+    );
+    let raised = tools
+        .call(
+            "run_python",
+            arguments("for n in range(20): tool.shop_mail.submit(id=n)\n1 / 0"),
+        )
+        .await;
+    assert_says(raised.text(), &["ZeroDivisionError", "20 of `shop_mail`"]);
 }
 
 #[tokio::test]

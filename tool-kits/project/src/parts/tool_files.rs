@@ -102,10 +102,7 @@ impl FileTools {
 
     /// Whether or not each file gives a tool.
     pub(super) fn names(&self) -> impl Iterator<Item = String> {
-        self.files
-            .paths()
-            .map(tool_name)
-            .chain(self.no_run_python.iter().map(|_| "run_python".to_owned()))
+        self.files.paths().map(tool_name)
     }
 }
 
