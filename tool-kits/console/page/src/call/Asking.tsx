@@ -32,6 +32,7 @@ export function Asking({ runId, form }: { runId: string; form: Form }): VNode {
         isRequired
         value={value}
         onChange={(next) => setValue(next ?? {})}
+        sent={value}
         marks={[]}
         secrets={[]}
       />
