@@ -163,7 +163,7 @@ def finish_calls(channel: Channel) -> None:
     if shut_down_threads := getattr(sys.modules.get("threading"), "_shutdown", None):
         shut_down_threads()
     if errors := channel.settle():
-        raise ToolError(f"{len(errors)} of the submitted calls failed, and no `.result()` read that. First: {errors[0]}")
+        raise ToolError(f"{len(errors)} submitted calls failed, and no `.result()` read that. The first: {errors[0]}")
 
 
 def main(settings: Message) -> None:

@@ -107,7 +107,7 @@ async fn no_submitted_call_is_forgotten() {
     assert_error(
         &unread,
         ErrorKind::Failed,
-        &["1 of the submitted calls failed", "shop_mail"],
+        &["1 submitted calls failed", "shop_mail"],
     );
     let raised = tools
         .call(
