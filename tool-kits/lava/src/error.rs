@@ -19,6 +19,8 @@ pub enum ErrorKind {
     File,
     /// The database cannot be used, or refused a statement.
     Database,
+    /// A setting is wrong.
+    Setting,
 }
 
 /// An error before it has been given its file.
@@ -27,7 +29,7 @@ pub(crate) struct Fault {
     /// In bytes, from the start of the file.
     pub(crate) offset: Option<usize>,
     pub(crate) message: String,
-    pub(crate) cause: Option<toolwright_sql::Error>,
+    pub(crate) cause: Option<Box<toolwright_sql::Error>>,
 }
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
@@ -59,7 +61,7 @@ impl Error {
             } else {
                 ErrorKind::Template
             },
-            source: cause.clone().map(|cause| std::sync::Arc::new(cause) as _),
+            source: cause.clone().map(|cause| std::sync::Arc::new(*cause) as _),
             place,
             message: format!(
                 "{}: {message}",
@@ -76,6 +78,15 @@ impl Error {
             source: None,
         };
         error.with_source(cause)
+    }
+
+    pub(crate) fn of_setting(message: String) -> Self {
+        Self {
+            kind: ErrorKind::Setting,
+            place: None,
+            message,
+            source: None,
+        }
     }
 
     /// What kind of thing went wrong.
@@ -138,7 +149,7 @@ impl From<toolwright_sql::Error> for Fault {
         Self {
             offset: None,
             message: cause.to_string(),
-            cause: Some(cause),
+            cause: Some(Box::new(cause)),
         }
     }
 }

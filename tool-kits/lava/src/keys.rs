@@ -79,7 +79,7 @@ impl<'a> Run<'a> {
             return Ok(hasher);
         }
         let salt = kept_salt(&keys.file).map_err(|cause| {
-            format!("the salt for keys cannot be kept ({cause}); the host must set one")
+            format!("the salt for keys cannot be kept ({cause}); the application must set one")
         })?;
         Ok(keys.hasher.get_or_init(|| Hasher::new(&salt)))
     }

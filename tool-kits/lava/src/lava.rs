@@ -2,6 +2,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
 use serde_json::{Map, Value as Json};
 use toolwright::{
     Audience, Call, Channel, Outcome, Registry, Reply, Schema, Tool, ToolError, ToolKind,
@@ -18,10 +19,11 @@ use crate::run::Run;
 use crate::run::budget::Budget;
 use crate::syntax::{Tree, parse};
 use crate::value::Value;
+use crate::value::dates::InZone;
 
 const MOST_FILE_BYTES: usize = 4 << 20;
 
-/// Makes tools of Lava files, with the host's settings for all of them. Clones are cheap.
+/// Makes tools of Lava files, with the application's settings for all of them. Clones are cheap.
 #[derive(Clone)]
 #[must_use]
 pub struct Lava {
@@ -30,6 +32,7 @@ pub struct Lava {
     may_write: bool,
     keys: Arc<Keys>,
     site: Arc<str>,
+    zone: TimeZone,
 }
 
 impl Default for Lava {
@@ -40,6 +43,7 @@ impl Default for Lava {
             may_write: true,
             keys: Arc::new(Keys::in_file(".toolwright/lava-salt".into())),
             site: "".into(),
+            zone: TimeZone::UTC,
         }
     }
 }
@@ -96,6 +100,20 @@ impl Lava {
             site: url.into(),
             ..self
         }
+    }
+
+    /// Sets the time zone of `'Now'` and of every other date in a template. The default is UTC.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the name is not in the IANA database, as `America/Phoenix` is.
+    pub fn with_time_zone(self, name: &str) -> Result<Self, Error> {
+        let zone = TimeZone::get(name).map_err(|_| {
+            Error::of_setting(format!(
+                "there is no time zone `{name:.80}`; give a name such as `America/Phoenix`"
+            ))
+        })?;
+        Ok(Self { zone, ..self })
     }
 
     /// The tool of `NAME.lava`.
@@ -192,6 +210,7 @@ struct Loaded {
 
 impl Loaded {
     fn run(&self, arguments: &Map<String, Json>, call: &Call) -> Result<Outcome, ToolError> {
+        let _zone = InZone::enter(&self.lava.zone);
         let variables = self
             .header
             .variables(arguments)

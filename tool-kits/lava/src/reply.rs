@@ -19,7 +19,7 @@ pub(crate) struct Draft {
     /// Null, if nothing is to be remembered.
     history: Option<Value>,
     history_key: Value,
-    /// Its text, its route, and whether only the host's own people may see it.
+    /// Its text, its route, and whether only the application's own people may see it.
     link: Option<(String, String, bool)>,
 }
 

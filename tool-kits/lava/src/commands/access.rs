@@ -6,9 +6,9 @@ use std::sync::Arc;
 use toolwright_sql::{Column, Database, Table, Value as Cell, quote_name};
 
 use crate::error::{Result, unknown};
-use crate::value::Value;
+use crate::value::{Value, dates};
 
-/// What the host allows. It is applied when a template is loaded.
+/// What the application allows. It is applied when a template is loaded.
 pub(crate) struct Access {
     /// By their names without letter case or underscores. None means that there is no database.
     entities: Option<BTreeMap<String, Arc<Entity>>>,
@@ -128,7 +128,7 @@ impl Access {
 
     pub(crate) fn check_sql(&self) -> Result<()> {
         if self.is_restricted {
-            Err("the host allows only some tables, so `sql` cannot be used; use their entity commands".into())
+            Err("the application allows only some tables, so `sql` cannot be used; use their entity commands".into())
         } else {
             Ok(())
         }
@@ -138,7 +138,7 @@ impl Access {
         if self.may_write {
             Ok(())
         } else {
-            Err("this writes to the database, which the host does not allow".into())
+            Err("this writes to the database, which the application does not allow".into())
         }
     }
 }
@@ -218,6 +218,10 @@ pub(super) fn typed(column: &Column, value: &Value) -> Result<Cell> {
         Type::Date => (
             value.as_date().map(|time| time.date().to_string().into()),
             "dates such as 2024-05-17",
+        ),
+        Type::Time if column.type_name().contains("with time zone") => (
+            value.as_date().and_then(dates::with_offset).map(Cell::Text),
+            "times such as 2024-05-17 09:30",
         ),
         Type::Time => (
             value

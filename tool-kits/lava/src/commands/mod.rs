@@ -69,7 +69,7 @@ struct Bound {
     sql: String,
     values: Vec<Cell>,
     bytes: usize,
-    is_postgres: bool,
+    engine: Engine,
     timeout: Option<Duration>,
 }
 
@@ -94,7 +94,7 @@ impl Bound {
             _ => "",
         };
         self.place(value).map(|place| {
-            if self.is_postgres && !kind.is_empty() {
+            if self.engine == Engine::Postgres && !kind.is_empty() {
                 format!("CAST({place} AS {kind})")
             } else {
                 place
@@ -132,7 +132,7 @@ impl<'a> Session<'a> {
             sql: String::new(),
             values: Vec::new(),
             bytes: 0,
-            is_postgres: self.database.engine() == Engine::Postgres,
+            engine: self.database.engine(),
             timeout: None,
         }
     }
@@ -282,9 +282,18 @@ impl<'a> Run<'a> {
         let (body, Flow::Next) = body? else {
             return Err("the body of `sql` was left before its end".into());
         };
-        let rows = self
-            .session()?
-            .send(sql::statement(atoms(&body)?, bound, &attributes)?, writes);
+        let (bound, places) = sql::statement(atoms(&body)?, bound, &attributes)
+            .map_err(|(fault, atom)| at_atom(fault, &body, atom))?;
+        let rows = self.session()?.send(bound, writes).map_err(|fault| {
+            let position = fault
+                .cause
+                .as_deref()
+                .and_then(toolwright_sql::Error::position);
+            match position.and_then(|position| places.iter().rfind(|place| place.sql <= position)) {
+                Some(place) => at_atom(fault, &body, place.atom),
+                None => fault,
+            }
+        });
         let rows = rows.map_err(|fault| match &fault.cause {
             Some(cause) if !writes && cause.kind() == toolwright_sql::ErrorKind::ReadOnly => {
                 Fault {
@@ -320,7 +329,7 @@ impl<'a> Run<'a> {
 
 fn atoms(pieces: &[Piece<'_>]) -> Result<Vec<pieces::Atom>> {
     let own = |piece: &Piece<'_>| match piece {
-        Piece::Own(text) => text.len(),
+        Piece::Own(text, _) => text.len(),
         Piece::Output(Value::Text(text)) => text
             .parts()
             .iter()
@@ -338,5 +347,27 @@ fn atoms(pieces: &[Piece<'_>]) -> Result<Vec<pieces::Atom>> {
         Err("a command passed the limit of 1 MiB".into())
     } else {
         Ok(pieces::atoms(pieces))
+    }
+}
+
+/// Places a fault at the nth atom of a command's body. An output is placed where the text before it ends.
+fn at_atom(fault: Fault, body: &[Piece<'_>], mut atom: usize) -> Fault {
+    let mut end = None;
+    for piece in body {
+        match piece {
+            Piece::Own(text, offset) => {
+                if let Some((within, _)) = text.char_indices().nth(atom) {
+                    return fault.at(offset + within);
+                }
+                atom -= text.chars().count();
+                end = Some(offset + text.len());
+            }
+            Piece::Output(_) if atom == 0 => break,
+            Piece::Output(_) => atom -= 1,
+        }
+    }
+    match end {
+        Some(offset) => fault.at(offset),
+        None => fault,
     }
 }

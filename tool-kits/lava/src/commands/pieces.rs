@@ -16,7 +16,7 @@ pub(super) enum Atom {
 
 pub(super) fn atoms(pieces: &[Piece<'_>]) -> Vec<Atom> {
     let atoms = |piece: &Piece<'_>| match piece {
-        Piece::Own(text) => text.chars().map(Atom::Char).collect(),
+        Piece::Own(text, _) => text.chars().map(Atom::Char).collect(),
         Piece::Output(value) => vec![Atom::Value(value.clone())],
     };
     pieces.iter().flat_map(atoms).collect()
@@ -40,7 +40,8 @@ pub(super) fn spliced(value: &Value) -> Option<Vec<Atom>> {
 
 /// An output that stands alone keeps its type. White space around it is only the template's layout.
 pub(super) fn value(pieces: &[Piece<'_>]) -> Value {
-    let is_layout = |piece: &Piece<'_>| matches!(piece, Piece::Own(text) if text.trim().is_empty());
+    let is_layout =
+        |piece: &Piece<'_>| matches!(piece, Piece::Own(text, _) if text.trim().is_empty());
     let start = pieces.iter().take_while(|piece| is_layout(piece)).count();
     let mut pieces = pieces[start
         ..pieces.len()
@@ -50,10 +51,10 @@ pub(super) fn value(pieces: &[Piece<'_>]) -> Value {
                 .take_while(|piece| is_layout(piece))
                 .count()]
         .to_vec();
-    if let Some(Piece::Own(text)) = pieces.first_mut() {
+    if let Some(Piece::Own(text, _)) = pieces.first_mut() {
         *text = text.trim_start();
     }
-    if let Some(Piece::Own(text)) = pieces.last_mut() {
+    if let Some(Piece::Own(text, _)) = pieces.last_mut() {
         *text = text.trim_end();
     }
     if let [Piece::Output(value)] = &pieces[..] {

@@ -4,12 +4,12 @@
 
 use std::collections::VecDeque;
 
-use toolwright_sql::Value as Cell;
+use toolwright_sql::{Engine, Value as Cell};
 
 use super::Bound;
 use super::pieces::{Atom, NOT_OWN, data, spliced, without_wildcards};
-use crate::error::{Result, unknown};
-use crate::value::{Origin, Value};
+use crate::error::{Fault, Result, unknown};
+use crate::value::{Origin, Value, dates};
 
 /// What follows one of these is a value.
 const BEFORE_VALUE: [&str; 17] = [
@@ -41,11 +41,19 @@ struct Builder<'a> {
     lists: Vec<String>,
 }
 
+/// Where a part of the SQL starts, in bytes, and the atom of the body that gave it.
+pub(super) struct Place {
+    pub(super) sql: usize,
+    pub(super) atom: usize,
+}
+
+/// A fault comes with the atom at which it was found.
 pub(super) fn statement(
     atoms: Vec<Atom>,
     bound: Bound,
     attributes: &[(&str, Value)],
-) -> Result<Bound> {
+) -> Result<(Bound, Vec<Place>), (Fault, usize)> {
+    let total = atoms.len();
     let mut builder = Builder {
         atoms: atoms.into(),
         bound,
@@ -53,13 +61,22 @@ pub(super) fn statement(
         last: String::new(),
         lists: vec![String::new()],
     };
+    let mut places = Vec::new();
+    let mut reached = 0;
     while let Some(atom) = builder.atoms.pop_front() {
+        // The atoms of a spliced output come before the body's next, and count as that output.
+        reached = reached.max(total.saturating_sub(builder.atoms.len() + 1));
+        places.push(Place {
+            sql: builder.bound.sql.len(),
+            atom: reached,
+        });
         match atom {
-            Atom::Value(value) => builder.output(&value)?,
-            Atom::Char(character) => builder.character(character)?,
+            Atom::Value(value) => builder.output(&value),
+            Atom::Char(character) => builder.character(character),
         }
+        .map_err(|fault| (fault, reached))?;
     }
-    Ok(builder.bound)
+    Ok((builder.bound, places))
 }
 
 fn is_in_word(character: char) -> bool {
@@ -225,19 +242,34 @@ impl Builder<'_> {
         } else {
             std::slice::from_ref(value)
         };
-        // PostgreSQL has no empty list, and `NOT IN (NULL)` would let no row through.
+        // Only SQLite has an empty list, and `NOT IN (NULL)` would let no row through.
         if items.is_empty()
-            && self.bound.is_postgres
+            && self.bound.engine != Engine::Sqlite
             && let Some(before) =
                 without_ending(&self.bound.sql, "(").and_then(|sql| without_ending(sql, "in"))
         {
             let (before, test) = without_ending(before, " not")
                 .map_or((before, "= ANY"), |before| (before, "<> ALL"));
-            self.bound.sql = format!("{before} {test}('{{}}'");
+            let none = if self.bound.engine == Engine::Postgres {
+                "'{}'"
+            } else {
+                "[]"
+            };
+            self.bound.sql = format!("{before} {test}({none}");
         }
         let places = items
             .iter()
-            .map(|item| self.bound.typed_place(item.to_cell()))
+            .map(|item| {
+                let cell = match item {
+                    Value::Date(time)
+                        if self.bound.engine != Engine::Sqlite && !dates::is_in_utc() =>
+                    {
+                        dates::with_offset(*time).into()
+                    }
+                    _ => item.to_cell(),
+                };
+                self.bound.typed_place(cell)
+            })
             .collect::<Result<Vec<_>>>()?;
         self.bound.sql += &format!("{} ", places.join(", "));
         self.last = "$".to_owned();
@@ -254,7 +286,7 @@ impl Builder<'_> {
         ) = (
             self.atoms.front().cloned(),
             self.atoms.get(1),
-            self.bound.is_postgres,
+            self.bound.engine != Engine::Sqlite,
         ) && ["=", "<", ">"].contains(&&*self.last)
             && !matches!(self.atoms.get(2), Some(Atom::Char('\'')))
         {
@@ -323,7 +355,7 @@ impl Builder<'_> {
         let sql = match () {
             () if !has_output => format!("'{}'", text.replace('\'', "''")),
             () if is_pattern => format!(r"{} ESCAPE '\' ", self.bound.place(pattern.into())?),
-            () if is_typed && self.bound.is_postgres => {
+            () if is_typed && self.bound.engine != Engine::Sqlite => {
                 format!("CAST({} AS {prefix})", self.bound.place(text.into())?)
             }
             () => format!("{} ", self.bound.place(Cell::Text(text))?),

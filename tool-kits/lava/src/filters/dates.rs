@@ -1,17 +1,17 @@
-//! Dates have no zone, and `Now` is in UTC.
+//! Filters of dates, which are all in the zone of the run.
 
 use jiff::civil::DateTime;
 use jiff::{Span, Unit};
 
 use super::Filter;
 use crate::error::Result;
-use crate::value::{Value, parse_date};
+use crate::value::{Value, dates};
 
 const MOST_PATTERN_BYTES: usize = 200;
 
 pub(super) const FILTERS: &[Filter] = &[
     Filter::new("AsDateTime", 0, 0, |_, value, _| {
-        Ok(value.as_date().map_or(Value::Null, Value::Date))
+        Ok(value.as_written_date().map_or(Value::Null, Value::Date))
     }),
     Filter::new("Date", 0, 1, |_, value, [pattern, ..]| {
         with_date(&value, |time| {
@@ -72,16 +72,16 @@ pub(super) const FILTERS: &[Filter] = &[
 ];
 
 fn today() -> DateTime {
-    parse_date("now").unwrap_or_default().date().into()
+    dates::now().date().into()
 }
 
 /// Nothing gives null.
 fn with_date(value: &Value, then: impl FnOnce(DateTime) -> Result<Value>) -> Result<Value> {
-    match value.as_date() {
+    match value.as_written_date() {
         Some(time) => then(time),
         None if value.is_empty() => Ok(Value::Null),
         None => Err(format!(
-            "`{:.40}` is not a date such as 2024-05-17 or 2024-05-17 09:30",
+            "`{:.40}` is not a date such as 2024-05-17, 2024-05-17 09:30 or 5/17/2024 9:30 AM",
             value.as_text()
         )
         .into()),

@@ -17,7 +17,10 @@ pub(super) const FILTERS: &[Filter] = &[
         Ok(Value::count(value.size().unwrap_or(0)))
     }),
     Filter::new("First", 0, 0, |_, list, _| {
-        Ok(list.member("first").into_owned())
+        Ok(match list.entries().and_then(Entries::first) {
+            Some((key, value)) => Value::list([Value::text(key.clone()), value.clone()]),
+            None => list.member("first").into_owned(),
+        })
     }),
     Filter::new("Last", 0, 0, |_, list, _| {
         Ok(list.member("last").into_owned())
@@ -37,6 +40,7 @@ pub(super) const FILTERS: &[Filter] = &[
         } else {
             separator
         };
+        let list = flat(list);
         let mut joiner = Joiner::default();
         check_bytes(list.items().len().saturating_mul(separator.weight()))?;
         list.items()
@@ -47,33 +51,19 @@ pub(super) const FILTERS: &[Filter] = &[
         Ok(joiner.finish())
     }),
     Filter::new("Map", 1, 1, |_, list, [path, ..]| {
-        Ok(Value::list(list.items().iter().map(picker(path)?)))
+        Ok(Value::list(flat(list).items().iter().map(picker(path)?)))
     }),
     Filter::new("Select", 1, 1, |_, list, [path, ..]| {
         Ok(Value::list(list.items().iter().map(picker(path)?)))
     }),
-    Filter::new("Where", 1, 3, |run, list, [path, wanted, how]| {
-        let is_equal = match &*how.as_text().to_lowercase() {
-            "" | "equal" => true,
-            "notequal" => false,
-            _ => return Err("`Where` compares with 'equal' or 'notequal'".into()),
-        };
-        if path.as_text().contains(['=', '<', '>']) {
-            return Err(
-                "`Where` takes a property and a value, as in `Where:'Team','Choir'`".into(),
-            );
-        }
-        check_bytes(list.items().len().saturating_mul(wanted.weight()) / 16)
-            .and(run.budget.check())?;
+    Filter::new("SortNatural", 0, 1, |_, list, [path, ..]| {
         let pick = picker(path)?;
-        Ok(kept(&list, |item| {
-            is_equal
-                == if wanted.is_null() {
-                    pick(item).is_true()
-                } else {
-                    pick(item).equals(wanted)
-                }
-        }))
+        let mut items = list.items().to_vec();
+        items.sort_by_cached_key(|item| {
+            let key = pick(item);
+            (key.is_null(), key.as_text().to_lowercase())
+        });
+        Ok(Value::list(items))
     }),
     Filter::new("Sort", 0, 2, |_, list, [path, order, _]| {
         sorted(&list, &format!("{path} {order}"))
@@ -88,8 +78,9 @@ pub(super) const FILTERS: &[Filter] = &[
     Filter::new("Distinct", 0, 1, |_, list, [path, ..]| {
         distinct(&list, path)
     }),
-    Filter::new("Compact", 0, 0, |_, list, _| {
-        Ok(kept(&list, |item| !item.is_null()))
+    Filter::new("Compact", 0, 1, |_, list, [path, ..]| {
+        let pick = picker(path)?;
+        Ok(kept(&list, |item| !pick(item).is_null()))
     }),
     Filter::new("Concat", 1, 1, |_, list, [more, ..]| {
         Ok(Value::list(
@@ -107,7 +98,8 @@ pub(super) const FILTERS: &[Filter] = &[
         ))
     }),
     Filter::new("Sum", 0, 1, |_, list, [path, ..]| {
-        list.items()
+        flat(list)
+            .items()
             .iter()
             .map(picker(path)?)
             .try_fold(Value::Integer(0), |sum, item| numbers::plus(&sum, &item))
@@ -152,6 +144,13 @@ pub(super) const FILTERS: &[Filter] = &[
     Filter::new("AllKeysFromDictionary", 0, 0, |_, map, _| {
         Ok(Value::list(entries(&map)?.into_keys().map(Value::text)))
     }),
+    Filter::new("PropertyToKeyValue", 0, 0, |_, pair, _| {
+        match pair.items() {
+            [] => Ok(Value::Null),
+            [key, value] => Ok(Value::map([("Key", key.clone()), ("Value", value.clone())])),
+            _ => Err("`PropertyToKeyValue` takes an item of a loop over a dictionary".into()),
+        }
+    }),
     Filter::new("ToJSON", 0, 0, |_, value, _| {
         serde_json::to_string(&value)
             .map(Value::text)
@@ -169,7 +168,7 @@ pub(super) const FILTERS: &[Filter] = &[
 ];
 
 /// With no path, it gives the item itself.
-fn picker(path: &Value) -> Result<impl Fn(&Value) -> Value + use<>> {
+pub(super) fn picker(path: &Value) -> Result<impl Fn(&Value) -> Value + use<>> {
     let path = path.as_text().trim().to_owned();
     if path.len() > MOST_PATH_BYTES {
         return Err("a property's name passes the limit of 200 characters".into());
@@ -183,7 +182,29 @@ fn picker(path: &Value) -> Result<impl Fn(&Value) -> Value + use<>> {
     })
 }
 
-fn kept(list: &Value, mut keeps: impl FnMut(&Value) -> bool) -> Value {
+/// With the items of inner lists in their place.
+fn flat(list: Value) -> Value {
+    fn gather(list: &Value, all: &mut Vec<Value>) {
+        for item in list.items() {
+            match item {
+                Value::List(_) => gather(item, all),
+                _ => all.push(item.clone()),
+            }
+        }
+    }
+    if !list
+        .items()
+        .iter()
+        .any(|item| matches!(item, Value::List(_)))
+    {
+        return list;
+    }
+    let mut all = Vec::new();
+    gather(&list, &mut all);
+    Value::list(all)
+}
+
+pub(super) fn kept(list: &Value, mut keeps: impl FnMut(&Value) -> bool) -> Value {
     Value::list(list.items().iter().filter(|item| keeps(item)).cloned())
 }
 

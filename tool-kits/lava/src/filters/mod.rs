@@ -1,8 +1,12 @@
 //! Every filter, by its name. An argument that is left out is null.
 
 mod dates;
+mod encodings;
+mod english;
 mod lists;
 mod numbers;
+mod patterns;
+mod search;
 mod text;
 
 use crate::error::{Result, unknown};
@@ -54,6 +58,10 @@ impl Filter {
 fn all() -> impl Iterator<Item = &'static Filter> {
     [
         text::FILTERS,
+        encodings::FILTERS,
+        english::FILTERS,
+        patterns::FILTERS,
+        search::FILTERS,
         numbers::FILTERS,
         dates::FILTERS,
         lists::FILTERS,

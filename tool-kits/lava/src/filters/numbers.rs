@@ -58,30 +58,67 @@ pub(super) const FILTERS: &[Filter] = &[
         round(&a, 0, RoundingStrategy::ToNegativeInfinity)
     }),
     Filter::new("Round", 0, 1, |_, a, [places, ..]| {
-        round(&a, size(places, 0), RoundingStrategy::MidpointAwayFromZero)
+        let strategy = RoundingStrategy::MidpointAwayFromZero;
+        let Some(tens @ ..0) = places.as_integer() else {
+            return round(&a, size(places, 0), strategy);
+        };
+        let unit = Value::Integer(10_i64.pow(tens.unsigned_abs().min(18) as u32));
+        let units = compute(&a, &unit, |_, _| None, Decimal::checked_div)?;
+        compute(
+            &round(&units, 0, strategy)?,
+            &unit,
+            i64::checked_mul,
+            Decimal::checked_mul,
+        )
     }),
     Filter::new("AsInteger", 0, 0, |_, value, _| {
-        Ok(value.as_integer().map_or(Value::Null, Value::Integer))
+        Ok(written(&value)
+            .as_integer()
+            .map_or(Value::Null, Value::Integer))
     }),
     Filter::new("AsDecimal", 0, 0, |_, value, _| {
-        Ok(value.as_decimal().map_or(Value::Null, Value::Decimal))
+        Ok(written(&value)
+            .as_decimal()
+            .map_or(Value::Null, Value::Decimal))
     }),
     Filter::new("AsDouble", 0, 0, |_, value, _| {
-        Ok(value.as_decimal().map_or(Value::Null, Value::Decimal))
+        Ok(written(&value)
+            .as_decimal()
+            .map_or(Value::Null, Value::Decimal))
     }),
     Filter::new("AsBoolean", 0, 0, |_, value, _| {
         Ok(value.as_flag().map_or(Value::Null, Value::Bool))
     }),
     Filter::new("Format", 1, 1, |_, value, [pattern, ..]| {
-        value
+        written(&value)
             .as_decimal()
             .map_or(Ok(value), |number| format(number, &pattern.as_text()))
     }),
+    Filter::new("FormatAsCurrency", 0, 1, |_, value, [symbol, ..]| {
+        let Some(number) = written(&value).as_decimal() else {
+            return Ok(value);
+        };
+        let symbol = if symbol.is_null() {
+            "$".into()
+        } else {
+            symbol.as_text()
+        };
+        let digits = format(number, "N2")?.to_string();
+        Ok(Value::text(match digits.strip_prefix('-') {
+            Some(digits) => format!("-{symbol}{digits}"),
+            None => format!("{symbol}{digits}"),
+        }))
+    }),
 ];
+
+/// Null for what is no number.
+fn written(value: &Value) -> Value {
+    value.as_written_number().unwrap_or_default()
+}
 
 /// Nothing counts as zero. Other text is refused, since a sum that left it out would be wrong.
 fn number(value: &Value) -> Result<Value> {
-    match value.as_number() {
+    match value.as_written_number() {
         Some(number) => Ok(number),
         None if value.is_empty() => Ok(Value::Integer(0)),
         None => Err(format!("`{:.40}` is not a number", value.as_text()).into()),

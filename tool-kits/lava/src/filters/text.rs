@@ -1,15 +1,12 @@
-use std::fmt::Write;
-
-use regex_lite::{Regex, RegexBuilder};
+use heck::ToSnakeCase;
 
 use super::{Filter, size, window};
 use crate::error::Result;
 use crate::run::budget::{check_bytes, check_text};
 use crate::value::{Joiner, Origin, Text, Value};
 
-/// A match costs the text's length times the pattern's, and cannot be stopped.
+/// To keep a fragment's parts, each match costs the text's length.
 const MOST_MATCHING_WORK: usize = 20_000_000;
-const MOST_PATTERN_BYTES: usize = 64 << 10;
 
 pub(super) const FILTERS: &[Filter] = &[
     Filter::new("Append", 1, 1, |_, text, [more, ..]| {
@@ -18,14 +15,9 @@ pub(super) const FILTERS: &[Filter] = &[
     Filter::new("Prepend", 1, 1, |_, text, [more, ..]| {
         Ok(join([more, &text]))
     }),
-    Filter::new("AsString", 0, 0, |_, value, _| {
-        Ok(if value.is_null() {
-            value
-        } else {
-            Value::Text(text_of(value))
-        })
-    }),
-    Filter::new("Default", 1, 1, |_, value, [other, ..]| {
+    Filter::new("AsString", 0, 0, |_, value, _| Ok(as_string(value))),
+    Filter::new("ToString", 0, 0, |_, value, _| Ok(as_string(value))),
+    Filter::new("Default", 0, 1, |_, value, [other, ..]| {
         Ok(if value.is_empty() {
             other.clone()
         } else {
@@ -70,6 +62,9 @@ pub(super) const FILTERS: &[Filter] = &[
     }),
     Filter::new("RemoveFirst", 1, 1, |_, text, [old, none, _]| {
         replace(text, old, none, Which::First)
+    }),
+    Filter::new("RemoveLast", 1, 1, |_, text, [old, none, _]| {
+        replace(text, old, none, Which::Last)
     }),
     Filter::new("Upcase", 0, 0, |_, text, _| {
         Ok(Value::text(text.as_text().to_uppercase()))
@@ -185,91 +180,14 @@ pub(super) const FILTERS: &[Filter] = &[
             replace(text, &Value::own(end), none, Which::All)
         })
     }),
-    Filter::new("NewlineToBr", 0, 0, |_, text, _| {
-        Ok(Value::text(
-            text.as_text()
-                .replace("\r\n", "\n")
-                .replace('\n', "<br />\n"),
-        ))
-    }),
-    Filter::new("StripHtml", 0, 0, |_, text, _| {
+    Filter::new("ToPascal", 0, 0, |_, text, _| {
         let text = text.as_text();
-        let parts = text.split_inclusive('>').map(|part| {
-            part.split_once('<')
-                .filter(|_| part.ends_with('>'))
-                .map_or(part, |(before, _)| before)
-        });
-        Ok(Value::text(parts.collect::<String>()))
-    }),
-    Filter::new("Escape", 0, 0, |_, text, _| {
-        let entities = [
-            ('&', "&amp;"),
-            ('<', "&lt;"),
-            ('>', "&gt;"),
-            ('"', "&quot;"),
-            ('\'', "&#39;"),
-        ];
         Ok(Value::text(
-            entities
-                .iter()
-                .fold(text.to_string(), |text, (mark, entity)| {
-                    text.replace(*mark, entity)
-                }),
+            text.split([' ', '_', '-']).map(capital).collect::<String>(),
         ))
     }),
-    Filter::new("UrlEncode", 0, 0, |_, text, _| Ok(percent_encoded(&text))),
-    Filter::new("EscapeDataString", 0, 0, |_, text, _| {
-        Ok(percent_encoded(&text))
-    }),
-    Filter::new("Possessive", 0, 0, |_, name, _| {
-        Ok(Value::text(format!(
-            "{name}{}",
-            if name.as_text().ends_with('s') {
-                "'"
-            } else {
-                "'s"
-            }
-        )))
-    }),
-    Filter::new("Pluralize", 0, 0, |_, word, _| {
-        Ok(Value::text(plural(&word.as_text(), None)))
-    }),
-    Filter::new("PluralizeForQuantity", 1, 1, |_, word, [count, ..]| {
-        Ok(Value::text(plural(&word.as_text(), Some(count))))
-    }),
-    Filter::new("ToQuantity", 1, 1, |_, word, [count, ..]| {
-        Ok(Value::text(format!(
-            "{count} {}",
-            plural(&word.as_text(), Some(count))
-        )))
-    }),
-    Filter::new("RegExMatch", 1, 1, |run, text, [pattern, ..]| {
-        run.budget.check()?;
-        Ok(Value::Bool(
-            regex(pattern, &text)?.is_match(&text.as_text()),
-        ))
-    }),
-    Filter::new("RegExMatchValue", 1, 1, |run, text, [pattern, ..]| {
-        run.budget.check()?;
-        Ok(regex(pattern, &text)?
-            .find(&text.as_text())
-            .map_or(Value::Null, |found| Value::text(found.as_str())))
-    }),
-    Filter::new("RegExReplace", 2, 2, |run, value, [pattern, new, _]| {
-        let text = value.as_text();
-        let new = new.as_text();
-        let mut result = String::new();
-        let mut end = 0;
-        for found in regex(pattern, &value)?.captures_iter(&text) {
-            let whole = found.get(0).map_or(end..end, |whole| whole.range());
-            run.budget.work(text.len())?;
-            check_text(
-                result.len() + new.len() + new.matches('$').count().saturating_mul(whole.len()),
-            )?;
-            result += &text[std::mem::replace(&mut end, whole.end)..whole.start];
-            found.expand(&new, &mut result);
-        }
-        Ok(Value::text(result + &text[end..]))
+    Filter::new("Humanize", 0, 0, |_, text, _| {
+        Ok(Value::text(humanized(&text.as_text())))
     }),
 ];
 
@@ -277,6 +195,23 @@ fn join<'a>(values: impl IntoIterator<Item = &'a Value>) -> Value {
     let mut joiner = Joiner::default();
     values.into_iter().for_each(|value| joiner.push(value));
     joiner.finish()
+}
+
+fn as_string(value: Value) -> Value {
+    if value.is_null() {
+        value
+    } else {
+        Value::Text(text_of(value))
+    }
+}
+
+/// `firstName` and `first_name` become `First name`. A text in capitals stays as it is.
+fn humanized(text: &str) -> String {
+    if text.contains(char::is_lowercase) {
+        capital(&text.to_snake_case().replace('_', " "))
+    } else {
+        text.replace('_', " ")
+    }
 }
 
 fn text_of(value: Value) -> Text {
@@ -401,49 +336,4 @@ fn capital(word: &str) -> String {
         .flat_map(char::to_uppercase)
         .chain(letters)
         .collect()
-}
-
-fn percent_encoded(text: &Value) -> Value {
-    Value::text(text.as_text().bytes().fold(String::new(), |mut all, byte| {
-        let _ = if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-            all.write_char(byte.into())
-        } else {
-            write!(all, "%{byte:02X}")
-        };
-        all
-    }))
-}
-
-/// By English's regular rules, and for a few words that break them.
-fn plural(word: &str, count: Option<&Value>) -> String {
-    let irregular = [("erson", "eople"), ("hild", "hildren"), ("oman", "omen")].into_iter();
-    let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
-    match irregular
-        .into_iter()
-        .find_map(|(one, many)| Some(format!("{}{many}", word.strip_suffix(one)?)))
-    {
-        _ if word.is_empty() || count.is_some_and(|count| count.equals(&Value::Integer(1))) => {
-            word.to_owned()
-        }
-        Some(irregular) => irregular,
-        None if ends(&["s", "x", "z", "ch", "sh"]) => format!("{word}es"),
-        None if ends(&["y"]) && !ends(&["ay", "ey", "oy", "uy"]) => {
-            format!("{}ies", &word[..word.len() - 1])
-        }
-        None => format!("{word}s"),
-    }
-}
-
-fn regex(pattern: &Value, text: &Value) -> Result<Regex> {
-    let pattern = pattern.as_text();
-    let length = text.as_text().len();
-    if length.saturating_mul(pattern.len()) > MOST_MATCHING_WORK {
-        return Err("the text and the pattern pass the limit for one match; shorten either".into());
-    }
-    // The longer the text, the less a pattern may grow by its counted repeats.
-    let size = MOST_PATTERN_BYTES.min(32 * MOST_MATCHING_WORK / length.max(1));
-    RegexBuilder::new(&pattern)
-        .size_limit(size)
-        .build()
-        .map_err(|cause| format!("the pattern cannot be used: {cause}").into())
 }

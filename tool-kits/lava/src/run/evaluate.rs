@@ -31,6 +31,7 @@ impl Run<'_> {
                 value
             }
             Term::Forloop(parents, member) => self.forloop(*parents, member),
+            Term::TableRowLoop(member) => self.tablerowloop(member),
             Term::Range(bounds) => {
                 let (start, length) = self.range(bounds)?;
                 check_bytes((length as usize).saturating_mul(size_of::<Value>()))?;

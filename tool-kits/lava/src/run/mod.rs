@@ -18,7 +18,8 @@ use budget::{Budget, check_text};
 /// What a capture or a command's part gave, with each output apart from the template's own text.
 #[derive(Clone)]
 pub(crate) enum Piece<'a> {
-    Own(&'a str),
+    /// With its offset in the file.
+    Own(&'a str, usize),
     Output(Value),
 }
 
@@ -28,8 +29,11 @@ pub(crate) struct Run<'a> {
     pub(crate) output: String,
     /// While it is there, it takes the output.
     pieces: Option<Vec<Piece<'a>>>,
-    /// Of each loop that is running: its index and its length.
-    loops: Vec<(i64, i64)>,
+    loops: Vec<loops::Progress>,
+    /// Where the last loop of each name ended, for `offset:continue`.
+    loop_ends: HashMap<&'a str, i64, foldhash::fast::RandomState>,
+    /// What the last `ifchanged` gave.
+    last_changed: Option<String>,
     cycles: HashMap<&'a str, usize>,
     counters: HashMap<Slot, i64>,
     pub(crate) budget: Budget<'a>,
@@ -41,7 +45,7 @@ pub(crate) struct Run<'a> {
 impl Piece<'_> {
     fn weight(&self) -> usize {
         match self {
-            Self::Own(text) => size_of::<Self>() + text.len(),
+            Self::Own(text, _) => size_of::<Self>() + text.len(),
             Self::Output(value) => value.weight(),
         }
     }
@@ -51,7 +55,7 @@ pub(crate) fn joined(pieces: &[Piece<'_>]) -> Value {
     let mut joiner = Joiner::default();
     for piece in pieces {
         match piece {
-            Piece::Own(text) => joiner.push_own(text),
+            Piece::Own(text, _) => joiner.push_own(text),
             Piece::Output(value) => joiner.push(value),
         }
     }
@@ -66,19 +70,21 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let slots: Vec<_> = tree.variables.names().map(field).collect();
         budget.hold(slots.iter().map(Value::weight).sum())?;
-        let (output, loops, cycles, counters, draft) = Default::default();
+
         Ok(Self {
             tree,
             slots,
-            output,
+            output: String::new(),
             pieces: None,
-            loops,
-            cycles,
-            counters,
+            loops: Vec::new(),
+            loop_ends: HashMap::default(),
+            last_changed: None,
+            cycles: HashMap::new(),
+            counters: HashMap::new(),
             budget,
             keys: None,
             session: None,
-            draft,
+            draft: Draft::default(),
         })
     }
 
@@ -95,7 +101,7 @@ impl<'a> Run<'a> {
             match self
                 .budget
                 .step()
-                .and_then(|()| self.node(&node.kind))
+                .and_then(|()| self.node(node))
                 .map_err(|fault| fault.at(node.offset))?
             {
                 Flow::Next => {}
@@ -121,16 +127,16 @@ impl<'a> Run<'a> {
                 self.budget.hold(piece.weight())?;
                 pieces.push(piece);
             }
-            (None, Piece::Own(text)) => self.output.push_str(text),
+            (None, Piece::Own(text, _)) => self.output.push_str(text),
             (None, Piece::Output(Value::Text(text))) => self.output.push_str(&text),
             (None, Piece::Output(value)) => drop(write!(self.output, "{value}")),
         }
         check_text(self.output.len())
     }
 
-    fn node(&mut self, kind: &'a Kind) -> Result<Flow> {
-        match kind {
-            Kind::Text(text) => self.emit(Piece::Own(text))?,
+    fn node(&mut self, node: &'a Node) -> Result<Flow> {
+        match &node.kind {
+            Kind::Text(text) => self.emit(Piece::Own(text, node.offset))?,
             Kind::Output(pipeline) => self
                 .pipeline(pipeline)
                 .and_then(|value| self.emit(Piece::Output(value)))?,
@@ -170,6 +176,16 @@ impl<'a> Run<'a> {
                 }
             }
             Kind::For(repetition) => return self.repeat(repetition),
+            Kind::TableRow(repetition) => return self.table_row(repetition),
+            Kind::IfChanged(nodes) => {
+                let (pieces, flow) = self.gather(nodes)?;
+                let text = Some(joined(&pieces).to_string());
+                if text != self.last_changed {
+                    self.last_changed = text;
+                    pieces.into_iter().try_for_each(|piece| self.emit(piece))?;
+                }
+                return Ok(flow);
+            }
             Kind::Cycle(group, values) => {
                 let turns = self.cycles.entry(group).or_default();
                 let value = &values[*turns % values.len()];

@@ -157,6 +157,9 @@ impl<'a> Cursor<'a, '_> {
             ("forloop", [parents @ .., Step::Member(member)]) => {
                 Term::Forloop(parents.len(), member.to_lowercase().into())
             }
+            ("tablerowloop", [Step::Member(member)]) => {
+                Term::TableRowLoop(member.to_lowercase().into())
+            }
             _ => Term::Variable(self.variables.read(name, at), steps),
         })
     }

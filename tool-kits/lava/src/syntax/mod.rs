@@ -35,6 +35,8 @@ pub(crate) enum Kind {
     /// A branch with no values is `else`.
     Case(Term, Vec<(Vec<Term>, Vec<Node>)>),
     For(Box<Loop>),
+    TableRow(Box<Loop>),
+    IfChanged(Vec<Node>),
     /// With the name of its group.
     Cycle(String, Vec<Term>),
     /// `increment` or `decrement`.
@@ -56,6 +58,12 @@ pub(crate) struct Loop {
     pub(crate) source: Term,
     pub(crate) limit: Option<Term>,
     pub(crate) offset: Option<Term>,
+    /// `offset:continue`: it starts where the last loop with this name ended.
+    pub(crate) continues: bool,
+    /// Its variable and its source, as they are written.
+    pub(crate) name: Box<str>,
+    /// Of a `tablerow`.
+    pub(crate) columns: Option<Term>,
     pub(crate) is_reversed: bool,
     pub(crate) body: Vec<Node>,
     pub(crate) otherwise: Vec<Node>,
@@ -66,6 +74,8 @@ pub(crate) enum Term {
     Variable(Slot, Vec<Step>),
     /// `forloop`, with how many times `parentloop` follows it, and the member after that.
     Forloop(usize, Box<str>),
+    /// A member of `tablerowloop`.
+    TableRowLoop(Box<str>),
     Range(Box<[Term; 2]>),
 }
 

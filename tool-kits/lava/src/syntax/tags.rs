@@ -8,7 +8,7 @@ use crate::error::{Fault, Result};
 
 const MOST_BYTES: usize = 1 << 20;
 const MOST_DEPTH: usize = 40;
-pub(super) const TAGS: [&str; 20] = [
+pub(super) const TAGS: [&str; 22] = [
     "assign",
     "break",
     "capture",
@@ -23,10 +23,12 @@ pub(super) const TAGS: [&str; 20] = [
     "elsif",
     "for",
     "if",
+    "ifchanged",
     "increment",
     "lava",
     "raw",
     "return",
+    "tablerow",
     "unless",
     "when",
 ];
@@ -149,7 +151,12 @@ impl<'a> Parser<'a> {
             "cycle" => cycle(cursor)?,
             "if" | "unless" => self.conditional(at, name, arguments)?,
             "case" => self.case(at, arguments)?,
-            "for" => self.repetition(at, arguments)?,
+            "for" => Kind::For(self.repetition(at, name, arguments)?),
+            "tablerow" => Kind::TableRow(self.repetition(at, name, arguments)?),
+            "ifchanged" => {
+                cursor.end()?;
+                Kind::IfChanged(self.block(at, name, &[])?.0)
+            }
             _ if self.access.has_command(name) || self.modified.is_some() && name == "property" => {
                 self.command(at, name, arguments)?
             }
@@ -207,46 +214,52 @@ impl<'a> Parser<'a> {
         Ok(Kind::Case(subject, branches))
     }
 
-    fn repetition(&mut self, at: usize, arguments: &'a str) -> Result<Kind> {
+    fn repetition(&mut self, at: usize, name: &str, arguments: &'a str) -> Result<Box<Loop>> {
         let mut cursor = self.cursor(arguments);
         let item = cursor.target()?;
-        let source = if cursor.eat_word("in") {
-            cursor.term()?
-        } else {
+        if !cursor.eat_word("in") {
             return Err(cursor.expected("`in`"));
-        };
-        let mut repetition = Loop {
+        }
+        let source = cursor.term()?;
+        let written = &arguments[..arguments.len() - cursor.rest.len()];
+        let mut repetition = Box::new(Loop {
             item,
             source,
             limit: None,
             offset: None,
+            continues: false,
+            name: written.split_whitespace().collect::<String>().into(),
+            columns: None,
             is_reversed: false,
             body: Vec::new(),
             otherwise: Vec::new(),
-        };
+        });
         while !cursor.is_at_end() {
-            match () {
-                () if cursor.eat(",") => {}
-                () if cursor.eat_word("reversed") => repetition.is_reversed = true,
-                () if cursor.eat_word("limit") => {
-                    repetition.limit = Some(cursor.expect(":").and_then(|()| cursor.term())?)
-                }
-                () if cursor.eat_word("offset") => {
-                    cursor.expect(":")?;
-                    if cursor.eat_word("continue") {
-                        return Err("`offset:continue` is not supported; give the number".into());
-                    }
+            if cursor.eat_word("reversed") {
+                repetition.is_reversed = true;
+            } else if cursor.eat_word("limit") {
+                cursor.expect(":")?;
+                repetition.limit = Some(cursor.term()?);
+            } else if cursor.eat_word("offset") {
+                cursor.expect(":")?;
+                repetition.continues = cursor.eat_word("continue");
+                if !repetition.continues {
                     repetition.offset = Some(cursor.term()?);
                 }
-                () => return Err(cursor.expected("`limit`, `offset` or `reversed`")),
+            } else if name == "tablerow" && cursor.eat_word("cols") {
+                cursor.expect(":")?;
+                repetition.columns = Some(cursor.term()?);
+            } else if !cursor.eat(",") {
+                return Err(cursor.expected("`limit`, `offset` or `reversed`"));
             }
         }
-        let ender;
-        (repetition.body, ender, _) = self.block(at, "for", &["else"])?;
+        let dividers: &[_] = if name == "for" { &["else"] } else { &[] };
+        let (body, ender, _) = self.block(at, name, dividers)?;
+        repetition.body = body;
         if ender == "else" {
-            repetition.otherwise = self.block(at, "for", &[])?.0;
+            repetition.otherwise = self.block(at, name, &[])?.0;
         }
-        Ok(Kind::For(Box::new(repetition)))
+        Ok(repetition)
     }
 }
 

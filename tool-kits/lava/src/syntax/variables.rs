@@ -1,7 +1,6 @@
 //! A template's variables, and what it does with each.
 
 use indexmap::IndexMap;
-use toolwright::nearest;
 
 use super::Slot;
 use crate::error::{Fault, Result};
@@ -58,7 +57,7 @@ impl Variables {
             .iter()
             .filter(|(name, usage)| !usage.is_set && !given.contains(&name.as_str()));
         let slip = unset.take(MOST_CHECKED).find_map(|(name, usage)| {
-            let near = nearest(name, known.clone(), 1).pop()?;
+            let near = known.clone().find(|known| is_slip(name, known))?;
             Some(Fault::new(
                 usage.first_read?,
                 format!("there is no variable `{name:.80}`; did you mean `{near}`?"),
@@ -66,4 +65,20 @@ impl Variables {
         });
         slip.map_or(Ok(()), Err)
     }
+}
+
+/// The same name in another letter case or, unless it is short, with a letter or two wrong.
+fn is_slip(name: &str, known: &str) -> bool {
+    let plain = |name: &str| name.to_lowercase().replace(['_', '-'], "");
+    let most_edits = match name.len().min(known.len()) {
+        ..4 | 81.. => 0,
+        4..9 => 1,
+        _ => 2,
+    };
+    let name = plain(name);
+    let known = plain(known);
+    name == known
+        || most_edits > 0
+            && name.len().abs_diff(known.len()) <= most_edits
+            && strsim::osa_distance(&name, &known) <= most_edits
 }

@@ -58,7 +58,9 @@ impl Value {
         match (self, other) {
             (Self::Integer(own), Self::Integer(theirs)) => Some(own.cmp(theirs)),
             (Self::Text(own), Self::Text(theirs)) => Some((**own).cmp(theirs)),
-            (Self::Date(_), _) | (_, Self::Date(_)) => Some(self.as_date()?.cmp(&other.as_date()?)),
+            (Self::Date(_), _) | (_, Self::Date(_)) => {
+                Some(self.as_written_date()?.cmp(&other.as_written_date()?))
+            }
             _ => Some(self.as_decimal()?.cmp(&other.as_decimal()?)),
         }
     }

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
-use jiff::tz::Offset;
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -12,11 +10,11 @@ use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::RawValue;
 use toolwright_sql::Value as Cell;
 
-use super::Value;
+use super::{Value, dates};
 
 /// How serde_json hands over a number, when any crate in the build has asked it for arbitrary precision.
 const NUMBER_TOKEN: &str = "$serde_json::private::Number";
-const LONGEST_SCALAR: usize = 80;
+pub(super) const LONGEST_SCALAR: usize = 80;
 
 pub(crate) fn parse_number(text: &str) -> Option<Value> {
     let text =
@@ -27,17 +25,24 @@ pub(crate) fn parse_number(text: &str) -> Option<Value> {
         .ok()
 }
 
-/// ISO 8601, or `Now`. A time with a zone becomes UTC.
-pub(crate) fn parse_date(text: &str) -> Option<DateTime> {
+/// Commas count only between groups of three digits, so `1,5` is not fifteen.
+fn parse_written_number(text: &str) -> Option<Value> {
     let text = Some(text.trim()).filter(|text| text.len() <= LONGEST_SCALAR)?;
-    let now = text
-        .eq_ignore_ascii_case("now")
-        .then(|| Timestamp::from_second(Timestamp::now().as_second()).ok())
-        .flatten();
-    let instant = now
-        .or_else(|| text.parse().ok())
-        .map(|instant| Offset::UTC.to_datetime(instant));
-    instant.or_else(|| text.parse().ok().filter(|_| text.contains('-')))
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let sign = &text[..text.len() - unsigned.len()];
+    let digits = unsigned.strip_prefix(['$', '£', '€']).unwrap_or(unsigned);
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let is_grouped = match whole.split_once(',') {
+        Some((first, rest)) => {
+            (1..=3).contains(&first.len()) && rest.split(',').all(|group| group.len() == 3)
+        }
+        None => true,
+    };
+    if !is_grouped || fraction.contains(',') {
+        return None;
+    }
+    let plain = format!("{sign}{}", digits.replace(',', ""));
+    parse_number(&plain).or_else(|| Decimal::from_scientific(&plain).ok().map(Value::Decimal))
 }
 
 /// A number that a decimal cannot hold stays its digits.
@@ -76,8 +81,25 @@ impl Value {
     pub(crate) fn as_date(&self) -> Option<DateTime> {
         match self {
             Self::Date(time) => Some(*time),
-            Self::Text(text) => parse_date(text),
+            Self::Text(text) => dates::parse_iso(text),
             _ => None,
+        }
+    }
+
+    /// For filters and comparisons, which take American dates too. An argument or a column never does, since
+    /// `5/6/2024` from a model could be either day.
+    pub(crate) fn as_written_date(&self) -> Option<DateTime> {
+        match self {
+            Self::Text(text) => dates::parse_iso(text).or_else(|| dates::parse_american(text)),
+            _ => self.as_date(),
+        }
+    }
+
+    /// For filters, which take `1,234.50`, `$5` and `1e3` too.
+    pub(crate) fn as_written_number(&self) -> Option<Self> {
+        match self {
+            Self::Text(text) => parse_number(text).or_else(|| parse_written_number(text)),
+            _ => self.as_number(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod compare;
 mod convert;
+pub(crate) mod dates;
 mod text;
 
 use std::borrow::Cow;
@@ -14,7 +15,7 @@ use jiff::civil::{DateTime, Time};
 use rust_decimal::Decimal;
 
 pub(crate) use compare::Comparison;
-pub(crate) use convert::{parse_date, parse_number};
+pub(crate) use convert::parse_number;
 pub(crate) use text::{Joiner, Origin, Text};
 
 pub(crate) type Entries = IndexMap<Arc<str>, Value, foldhash::fast::RandomState>;

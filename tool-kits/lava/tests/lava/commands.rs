@@ -17,6 +17,7 @@ test_support::on_both!(
     rows_are_read,
     nothing_is_dropped_or_guessed,
     rows_are_written,
+    an_error_in_sql_has_its_own_line,
     a_transaction_is_all_or_nothing,
     no_argument_changes_a_shape
 );
@@ -335,6 +336,30 @@ async fn no_argument_changes_a_shape((lava, database): (Lava, Database)) {
         assert_eq!(
             all_rows(&database).await,
             json!([["Ada", 36], ["O'Neil", 41], [text, null]])
+        );
+    }
+}
+
+async fn an_error_in_sql_has_its_own_line((lava, _): (Lava, Database)) {
+    let statement = "{% sql %}\nSELECT name -- nme\n{% if n %}, age{% endif %}\nFROM member\nWHERE name = '{{ a }}'\nORDER BY age\n{% endsql %}";
+    // The header has four lines.
+    let cases = [
+        ("WHERE name", "WHERE nme", 9),
+        ("member", "membr", 8),
+        ("ORDER BY age", "ORDER BY {{ a }}", 10),
+        (", age", ", , age", 7),
+    ];
+    for (old, new, line) in cases {
+        let outcome = call(
+            &lava,
+            &statement.replace(old, new),
+            json!({"a": "Ada", "n": 1}),
+        )
+        .await;
+        assert!(
+            outcome.text().contains(&format!("t.lava:{line}:")),
+            "{new}: {}",
+            outcome.text()
         );
     }
 }

@@ -53,7 +53,18 @@ fn pipeline() -> BoxedStrategy<String> {
                 "truncate: 9",
                 "strip_html",
                 "default: 'none'",
-                "strip_newlines"
+                "strip_newlines",
+                "remove_last: 'e'",
+                "remove_last: missing",
+                "remove_last: 3",
+                "base64_encode",
+                "base64_encode | @base64_decode",
+                "base64_url_safe_encode | @base64_url_safe_decode",
+                "base64_url_safe_encode",
+                "url_encode | @url_decode",
+                "append: 3",
+                "replace: 'a', missing",
+                "default: 7 | @append: ''"
             ],
             &["", "", " | @size", " | @split: 'zz' | @join: '-'"],
         ),
@@ -83,7 +94,14 @@ fn pipeline() -> BoxedStrategy<String> {
         ),
         chain(
             &["words", "numbers", "(1..count)"],
-            &["sort", "reverse", "uniq", "compact", "slice: 1, 3"],
+            &[
+                "sort",
+                "sort_natural",
+                "reverse",
+                "uniq",
+                "compact",
+                "slice: 1, 3"
+            ],
             &[" | @join: ', '", " | @first", " | @last", " | @size"]
         ),
         chain(
@@ -92,9 +110,76 @@ fn pipeline() -> BoxedStrategy<String> {
                 "reverse",
                 "sort: 'price'",
                 "where: 'open'",
-                "where: 'title', 'Tea'"
+                "where: 'title', 'Tea'",
+                "reject: 'open'",
+                "reject: 'title', 'Cup'",
+                "reject: 'price', 3",
+                "reject: 'open', false",
+                "reject: missing",
+                "reject: 'nothing'",
+                "where: 'open', false",
+                "where: 'open', nil",
+                "where: missing",
+                "sort_natural: 'title'",
+                "compact: 'title'"
             ],
-            &[" | @map: 'title' | @join", " | @map: 'price' | @sum"]
+            &[
+                " | @map: 'title' | @join",
+                " | @map: 'price' | @sum",
+                " | @has: 'open'",
+                " | @has: 'price', 7",
+                " | @has: 'title', 1",
+                " | @has: missing",
+                " | @find_index: 'open', false",
+                " | @find_index: 'nothing'",
+                " | @find_index: 'title', 'Tin'",
+                " | @find: 'open' | @size",
+                " | @find: 'price', missing | @size"
+            ]
+        ),
+        chain(
+            &[
+                "words",
+                "mixed_case",
+                "missing",
+                "nil",
+                "none",
+                "name",
+                "nested"
+            ],
+            &["sort_natural", "compact"],
+            &[" | @join: '/'"],
+        )
+        .prop_filter("Liquid sorts what it has flattened", |pipeline| !pipeline
+            .starts_with("nested | @sort")),
+        chain(
+            &["words", "mixed_case", "missing", "none", "name"],
+            &["reject: 'a'", "where: 'b'", "reverse"],
+            &[
+                " | @has: 'a'",
+                " | @find: 'b'",
+                " | @find_index: 'c'",
+                " | @find: 'z'",
+                " | @size"
+            ],
+        ),
+        chain(
+            &[
+                "'1 &lt; 2 & <b>'",
+                "'a+b%21%zz'",
+                "missing",
+                "nil",
+                "5",
+                "price",
+                "'x<script>1</script><!-- c -->y'"
+            ],
+            &[
+                "escape_once",
+                "url_decode",
+                "base64_encode",
+                "remove_last: 5"
+            ],
+            &["", " | @size"],
         ),
     ]
     .boxed()
@@ -164,7 +249,7 @@ fn template() -> BoxedStrategy<String> {
             "for n in words reversed",
             "for n in none",
             "for item in items",
-            "for n in (3..1)",
+            "for n in (3..1)", "for n in numbers limit: 1 offset: continue", "for n in numbers offset: continue", "for n in missing", "for n in numbers limit: '2'",
         ];
         let leave = select(vec![
             "",
@@ -205,7 +290,14 @@ fn template() -> BoxedStrategy<String> {
                 body(),
                 tag(&["endcase"])
             ]),
-            join(vec![tag(&["capture other"]), body(), tag(&["endcapture"])]),
+            join(vec![tag(&["ifchanged"]), body(), tag(&["endifchanged"])]),
+join(vec![
+    tag(&["tablerow n in numbers", "tablerow n in (1..5) cols: 2", "tablerow n in words cols: '3' limit: 3 offset: 1", "tablerow n in none", "tablerow n in missing cols: 2", "tablerow n in words cols: 0"]),
+    Just("{{ tablerowloop.row }}.{{ tablerowloop.col }}.{{ tablerowloop.col_last }}.{{ tablerowloop.rindex }}".to_owned()).boxed(),
+    body(),
+    tag(&["endtablerow"]),
+]),
+join(vec![tag(&["capture other"]), body(), tag(&["endcapture"])]),
         ]
     });
     prop::collection::vec(tree, 1..4)
@@ -216,7 +308,7 @@ fn template() -> BoxedStrategy<String> {
 fn in_lava(template: &str) -> String {
     let pascal = |part: &str| {
         let (name, rest) = part.split_at(
-            part.find(|c: char| !c.is_ascii_lowercase() && c != '_')
+            part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
                 .unwrap_or(part.len()),
         );
         name.split('_')
@@ -243,7 +335,7 @@ fn in_lava(template: &str) -> String {
 async fn output_and_keys_are_those_of_the_judges() {
     let item = |title: &str, price: Value, open: bool| json!({"title": title, "price": price, "open": open});
     let fields = json!({
-        "name": "Ada lee", "count": 3, "price": 1.5, "words": ["c", "a", "b", "a"], "numbers": [3, 10, 2, 3], "none": [], "kept": "one\ntwo three four",
+        "name": "Ada lee", "count": 3, "price": 1.5, "words": ["c", "a", "b", "a"], "numbers": [3, 10, 2, 3], "none": [], "mixed_case": ["b", "A", "cb", "B a"], "nested": [1, [2, [3]]], "kept": "one\ntwo three four",
         "item": item("Pot", json!(12), false), "items": [item("Tea", json!(4.5), true), item("Cup", json!(3), false), item("Tin", json!(7), true)],
     });
     let mut runner = runner(1);

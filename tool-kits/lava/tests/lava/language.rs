@@ -83,6 +83,99 @@ fn templates_render() {
 }
 
 #[test]
+fn filters_agree_with_rock() {
+    let cases = [
+        ("'1,234.50' | AsDecimal | Plus:0.25", "1234.75"),
+        ("'-$1,234,567' | AsInteger", "-1234567"),
+        ("'1,000' | Times:2", "2000"),
+        ("'1,5' | AsDecimal", ""),
+        ("1250 | Round:-2", "1300"),
+        ("'requests' | Pluralize", "requests"),
+        ("'small goose' | Pluralize", "small geese"),
+        ("'people' | Singularize", "person"),
+        ("'requests' | ToQuantity:1", "1 request"),
+        (
+            "'a<SCRIPT>if (1 > 0) x()</script ><style>b{}</style><!-- <i> -->1 < 2<br/>' | StripHtml",
+            "a1 < 2",
+        ),
+        ("'Tea tea' | RegExReplace:'tea','milk','i'", "milk milk"),
+        ("'a1 b22' | RegExMatchValues:'\\d+' | Join:'+'", "1+22"),
+        ("'a+b%20%C3%A9' | UnescapeDataString", "a+b é"),
+        ("'é' | ToBase64 | FromBase64:true", "é"),
+        ("'AQI=' | FromBase64 | ToJSON", "[1,2]"),
+        ("'-1,234.565' | FormatAsCurrency", "-$1,234.57"),
+        ("5 | FormatAsCurrency:'€'", "€5.00"),
+        ("'firstName' | Humanize", "First name"),
+        ("'css-class_name' | Humanize", "Css class name"),
+        ("'community participant' | ToPascal", "CommunityParticipant"),
+        ("12 | ToString | ToJSON", "\"12\""),
+        ("'' | UniqueIdentifier | Size", "36"),
+        ("112 | NumberToOrdinal", "112th"),
+        ("'23' | NumberToOrdinal", "23rd"),
+        (
+            "3501 | NumberToWords",
+            "three thousand five hundred and one",
+        ),
+        ("-122 | NumberToWords", "minus one hundred and twenty-two"),
+        ("40 | NumberToOrdinalWords", "fortieth"),
+        ("21 | NumberToOrdinalWords", "twenty-first"),
+        ("1994 | NumberToRomanNumerals", "MCMXCIV"),
+        ("'5/7/2024' | Date:'yyyy-MM-dd'", "2024-05-07"),
+        ("'5/17/2024 9:30 pm' | AsDateTime", "2024-05-17 21:30:00"),
+        ("'May 1, 2018 14:05' | DateAdd:1", "2018-05-02 14:05:00"),
+        ("'1-May-2018 3:00 PM' | AsDateTime", "2018-05-01 15:00:00"),
+        ("'17/5/2024' | AsDateTime", ""),
+        ("'5/17/24' | AsDateTime", ""),
+    ];
+    for (pipeline, expected) in cases {
+        let template = format!("{{{{ {pipeline} }}}}");
+        assert_eq!(
+            render(&template, &json!({})).unwrap(),
+            expected,
+            "{pipeline}"
+        );
+    }
+    let pairs = "{% for pair in ages %}{% assign p = pair | PropertyToKeyValue %}{{ p.Key }}={{ p.Value }}{% endfor %}";
+    assert_eq!(
+        render(pairs, &json!({"ages": {"Al": 30}})).unwrap(),
+        "Al=30"
+    );
+}
+
+#[tokio::test]
+async fn dates_are_in_the_zone_of_the_settings() {
+    let template =
+        "{{ a | AsDateTime }} {{ 'Now' | DateDiff:'2000-01-01T00:00:00Z','d' | Abs | AtMost:1 }}";
+    let arguments = json!({"a": "2024-05-17T03:00:00Z"});
+    let phoenix = crate::lava().with_time_zone("America/Phoenix").unwrap();
+    let shown = crate::call(&phoenix, template, arguments.clone()).await;
+    assert_eq!(shown.to_value()["content"], "2024-05-16 20:00:00 1");
+    let shown = crate::call(&crate::lava(), template, arguments).await;
+    assert_eq!(shown.to_value()["content"], "2024-05-17 03:00:00 1");
+
+    let now = crate::call(&phoenix, "{{ 'Now' | Date:'s' }}Z", json!({}))
+        .await
+        .to_value();
+    let now: jiff::Timestamp = now["content"].as_str().unwrap().parse().unwrap();
+    assert_eq!(jiff::Timestamp::now().duration_since(now).as_hours(), 7);
+    assert!(crate::lava().with_time_zone("Phoenix").is_err());
+}
+
+#[tokio::test]
+async fn only_a_likely_slip_stops_a_file_from_loading() {
+    for unset in ["age", "person", "context", "name", "m"] {
+        let shown = crate::call(&crate::lava(), &format!("[{{{{ {unset} }}}}]"), json!({})).await;
+        assert_eq!(shown.to_value()["content"], "[]");
+    }
+    for slip in ["colunm", "currentPerson", "Many", "AgentContxt"] {
+        let error = crate::load(&crate::lava(), &format!("{{{{ {slip} }}}}"))
+            .await
+            .unwrap_err();
+        assert!(error.to_string().contains("did you mean"), "{error}");
+    }
+}
+
+#[test]
 fn a_mistake_has_its_line_its_column_and_a_suggestion() {
     let cases = [
         (
@@ -121,6 +214,10 @@ fn a_mistake_has_its_line_its_column_and_a_suggestion() {
 fn the_manual_lists_every_filter_and_no_other() {
     let sources = [
         "filters/text",
+        "filters/encodings",
+        "filters/english",
+        "filters/patterns",
+        "filters/search",
         "filters/numbers",
         "filters/dates",
         "filters/lists",

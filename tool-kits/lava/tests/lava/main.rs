@@ -49,7 +49,7 @@ fn filters_of_the_manual() -> std::collections::BTreeSet<&'static str> {
         .unwrap();
     let name = |item: &'static str| {
         item.split(':').next().filter(|name| {
-            name.starts_with(char::is_uppercase) && name.chars().all(char::is_alphabetic)
+            name.starts_with(char::is_uppercase) && name.chars().all(char::is_alphanumeric)
         })
     };
     let rows = section.lines().filter(|line| line.starts_with('|'));
