@@ -17,7 +17,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Takes the locations that [`Database::open`](crate::Database::open) takes.
+    /// Takes the locations that [`Database::open`](crate::Database::open) takes, apart from DuckDB's.
     pub async fn open(location: &str) -> Result<Self, Error> {
         let (driver, engine) = match Location::parse(location).map_err(Error::connection)? {
             Location::Sqlite(path) => {
@@ -32,6 +32,11 @@ impl Connection {
             }
             #[cfg(not(feature = "postgres-no-provider"))]
             Location::Postgres(_) => return Err(crate::engine::postgres_is_missing()),
+            Location::DuckDb(_) => {
+                return Err(Error::connection(
+                    "DuckDB is only read; open it as a `Database`",
+                ));
+            }
         };
         Ok(Self {
             driver: Some(driver),

@@ -33,8 +33,11 @@ impl Database {
     /// The key under which a registry shares it: `#[tool(requires(database))] fn f(database: &Database)`.
     pub const KEY: &str = "database";
 
-    /// Opens `sqlite:PATH`, a path alone, `postgres://..`, or a libpq string such as `host=db user=app`.
-    /// An SQLite file must exist, though it may be empty.
+    /// Opens `sqlite:PATH`, a path alone, `duckdb:PATH`, `postgres://..`, or a libpq string such as `host=db user=app`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the database cannot be reached, or its feature is off. A file must exist, though SQLite's may be empty.
     pub async fn open(location: &str) -> Result<Self, Error> {
         let source = match Location::parse(location).map_err(Error::connection)? {
             Location::Sqlite(path) => Source::Sqlite(sqlite::Files::existing(path)?),
@@ -44,6 +47,10 @@ impl Database {
             }
             #[cfg(not(feature = "postgres-no-provider"))]
             Location::Postgres(_) => return Err(crate::engine::postgres_is_missing()),
+            #[cfg(feature = "duckdb")]
+            Location::DuckDb(path) => Source::DuckDb(crate::engine::duckdb::File::existing(path)?),
+            #[cfg(not(feature = "duckdb"))]
+            Location::DuckDb(_) => return Err(crate::engine::duckdb_is_missing()),
         };
         let database = Self::over(source, Loaded::default());
         database.query("SELECT 1").await?;
@@ -78,7 +85,7 @@ impl Database {
 
     /// A handle whose loaded tables are its own, in the schema `uploads`, and that no other handle can see.
     ///
-    /// Over SQLite it sees this database's tables too. Over PostgreSQL, where one role's connections cannot
+    /// Over SQLite it sees this database's tables too. Over PostgreSQL and DuckDB, whose connections cannot
     /// hide a table from each other, it is an SQLite database with its own tables alone.
     pub fn for_uploads(&self) -> Result<Self, Error> {
         let (files, loaded) = match &self.pool.source {
@@ -88,6 +95,8 @@ impl Database {
             ),
             #[cfg(feature = "postgres-no-provider")]
             Source::Postgres(_) => (sqlite::Files::of_uploads_alone()?, Loaded::default()),
+            #[cfg(feature = "duckdb")]
+            Source::DuckDb(_) => (sqlite::Files::of_uploads_alone()?, Loaded::default()),
         };
         let handle = Self {
             descriptions: self.descriptions.clone(),
@@ -115,7 +124,7 @@ impl Database {
     }
 
     async fn run(&self, statement: Statement, mode: Mode) -> Result<Rows, Error> {
-        if self.engine() == Engine::Sqlite {
+        if self.engine() != Engine::Postgres {
             return self.pool.run(statement, mode).await;
         }
         self.check_files_if_due().await?;

@@ -12,6 +12,7 @@ pub struct Error {
     message: String,
     source: Source,
     pub(crate) missing_table: Option<String>,
+    pub(crate) position: Option<usize>,
     /// Nothing was run, and another connection may do better.
     pub(crate) is_stale_connection: bool,
 }
@@ -43,6 +44,7 @@ impl Error {
             message,
             source: None,
             missing_table: None,
+            position: None,
             is_stale_connection: false,
         }
     }
@@ -76,6 +78,11 @@ impl Error {
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// Where in the statement the database found the fault, in bytes from 0, if it said so.
+    pub fn position(&self) -> Option<usize> {
+        self.position
     }
 
     /// The error as a tool that takes SQL from a model should give it: a wrong statement is the model's to fix.

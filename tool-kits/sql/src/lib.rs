@@ -1,4 +1,4 @@
-//! One small interface over SQLite and, with the feature `postgres`, PostgreSQL.
+//! One small interface over SQLite and, with the features `postgres` and `duckdb`, PostgreSQL and DuckDB.
 //!
 //! ```
 //! use toolwright_sql::{Database, Statement, TableFile};
@@ -36,7 +36,7 @@ pub use statement::{Rows, Statement};
 pub use transaction::Transaction;
 pub use value::Value;
 
-/// A name as an identifier of SQL, in either engine, whatever characters it has.
+/// A name as an identifier of SQL, in any engine, whatever characters it has.
 pub fn quote_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }

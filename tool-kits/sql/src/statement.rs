@@ -19,7 +19,7 @@ pub struct Statement {
 }
 
 impl Statement {
-    /// The parameters are `$1`, `$2` and so on, in either engine.
+    /// The parameters are `$1`, `$2` and so on, in any engine.
     pub fn new(sql: impl Into<String>) -> Self {
         Self {
             sql: sql.into(),

@@ -1,6 +1,6 @@
 //! What can be told from a statement's words, without parsing it.
 
-use sqlparser::dialect::{Dialect, PostgreSqlDialect, SQLiteDialect};
+use sqlparser::dialect::{Dialect, DuckDbDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::tokenizer::{Token, Tokenizer, Word};
 
 use crate::{Engine, Error, ErrorKind};
@@ -14,6 +14,7 @@ pub(crate) fn dialect(engine: Engine) -> &'static dyn Dialect {
     match engine {
         Engine::Sqlite => &SQLiteDialect {},
         Engine::Postgres => &PostgreSqlDialect {},
+        Engine::DuckDb => &DuckDbDialect {},
     }
 }
 
@@ -63,6 +64,16 @@ pub(crate) fn refuse_session_change(
             words[0]
         ),
     ))
+}
+
+/// In capitals, after any comments and brackets.
+#[cfg(feature = "duckdb")]
+pub(crate) fn first_word(sql: &str, engine: Engine) -> Option<String> {
+    let tokens = significant(sql, engine, START_BYTES);
+    tokens
+        .iter()
+        .find(|token| **token != Token::LParen)
+        .map(|token| token.to_string().to_uppercase())
 }
 
 /// Each `name` of a `schema.name`.

@@ -28,6 +28,9 @@ impl Location {
         let wrong = |message| Error::new(ErrorKind::Location, message);
         match location::Location::parse(text).map_err(wrong)? {
             location::Location::Postgres(text) => Ok(Self::Postgres(text.to_owned())),
+            location::Location::DuckDb(_) => Err(wrong(
+                "a store needs SQLite or PostgreSQL, since DuckDB is only read",
+            )),
             location::Location::Sqlite(path) if path == "" || path == ":memory:" => Err(wrong(
                 "a store needs a file; without a store, a registry keeps artifacts and approvals in memory",
             )),

@@ -1,5 +1,7 @@
-//! The two drivers behind one interface.
+//! The drivers behind one interface.
 
+#[cfg(feature = "duckdb")]
+pub(crate) mod duckdb;
 mod folder;
 mod pool;
 #[cfg(feature = "postgres-no-provider")]
@@ -23,6 +25,8 @@ pub enum Engine {
     Sqlite,
     /// PostgreSQL.
     Postgres,
+    /// DuckDB, which is only read.
+    DuckDb,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +47,8 @@ pub(crate) enum Driver {
     Sqlite(sqlite::Session),
     #[cfg(feature = "postgres-no-provider")]
     Postgres(Box<postgres::Session>),
+    #[cfg(feature = "duckdb")]
+    DuckDb(duckdb::Session),
 }
 
 impl Driver {
@@ -87,6 +93,11 @@ impl Driver {
                 let rows = session.run(&statement, mode, is_nested).await;
                 (session.is_idle().then_some(Self::Postgres(session)), rows)
             }
+            #[cfg(feature = "duckdb")]
+            Self::DuckDb(session) => {
+                let rows = session.run(statement, mode).await;
+                (Some(Self::DuckDb(session)), rows)
+            }
         }
     }
 }
@@ -94,4 +105,12 @@ impl Driver {
 #[cfg(not(feature = "postgres-no-provider"))]
 pub(crate) fn postgres_is_missing() -> Error {
     Error::connection("PostgreSQL needs the feature `postgres`")
+}
+
+#[cfg(not(feature = "duckdb"))]
+pub(crate) fn duckdb_is_missing() -> Error {
+    Error::connection(
+        "DuckDB needs the feature `duckdb`; for the program, run \
+         `DUCKDB_DOWNLOAD_LIB=1 cargo install toolwright-cli --features duckdb`, or set DUCKDB_LIB_DIR to a folder with libduckdb",
+    )
 }

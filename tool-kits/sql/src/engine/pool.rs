@@ -94,6 +94,8 @@ lock(&self.idle).retain(|connection| !matches!(connection, Driver::Postgres(sess
             Source::Sqlite(_) => sqlite::OWN_TABLE_NAMES,
             #[cfg(feature = "postgres-no-provider")]
             Source::Postgres(_) => super::postgres::OWN_TABLE_NAMES,
+            #[cfg(feature = "duckdb")]
+            Source::DuckDb(_) => super::duckdb::OWN_TABLE_NAMES,
         };
         let rows = self
             .run(Statement::new(sql).with_row_limit(usize::MAX), Mode::Read)
@@ -112,6 +114,8 @@ lock(&self.idle).retain(|connection| !matches!(connection, Driver::Postgres(sess
             Source::Sqlite(_) => sqlite::catalogue(self).await,
             #[cfg(feature = "postgres-no-provider")]
             Source::Postgres(server) => self.run(server.catalogue(), Mode::Read).await,
+            #[cfg(feature = "duckdb")]
+            Source::DuckDb(_) => self.run(super::duckdb::catalogue(), Mode::Read).await,
         }
     }
 }
@@ -138,11 +142,17 @@ impl Lease {
             )
         };
         let connection = self.connection.take().ok_or_else(ended)?;
+        let sql = statement.sql.clone();
         let (connection, rows) = connection
             .run(statement, mode, self.is_in_transaction)
             .await;
         self.connection = connection;
-        rows.map_err(|error| self.explained(error))
+        rows.map_err(|mut error| {
+            if let (None, Some(table)) = (error.position, &error.missing_table) {
+                error.position = sql.find(table);
+            }
+            self.explained(error)
+        })
     }
 
     /// Adds what the files show about a table that was not found.
@@ -175,6 +185,8 @@ impl Drop for Lease {
             Driver::Sqlite(connection) => connection.is_autocommit(),
             #[cfg(feature = "postgres-no-provider")]
             Driver::Postgres(_) => !self.is_in_transaction,
+            #[cfg(feature = "duckdb")]
+            Driver::DuckDb(_) => true,
         };
         lock(&self.pool.idle).extend(self.connection.take().filter(is_reusable));
     }

@@ -14,6 +14,8 @@ pub(crate) enum Source {
     Sqlite(sqlite::Files),
     #[cfg(feature = "postgres-no-provider")]
     Postgres(Box<postgres::Server>),
+    #[cfg(feature = "duckdb")]
+    DuckDb(std::sync::Arc<super::duckdb::File>),
 }
 
 /// New tables for a file, or none, in place of its old ones.
@@ -34,10 +36,12 @@ impl Change {
 
 impl Source {
     pub(crate) fn engine(&self) -> Engine {
-        if matches!(self, Self::Sqlite(_)) {
-            Engine::Sqlite
-        } else {
-            Engine::Postgres
+        match self {
+            Self::Sqlite(_) => Engine::Sqlite,
+            #[cfg(feature = "postgres-no-provider")]
+            Self::Postgres(_) => Engine::Postgres,
+            #[cfg(feature = "duckdb")]
+            Self::DuckDb(_) => Engine::DuckDb,
         }
     }
 
@@ -50,6 +54,8 @@ impl Source {
             Self::Sqlite(files) => Driver::Sqlite(files.connect().await?),
             #[cfg(feature = "postgres-no-provider")]
             Self::Postgres(server) => Driver::Postgres(server.connect().await?.into()),
+            #[cfg(feature = "duckdb")]
+            Self::DuckDb(file) => Driver::DuckDb(super::duckdb::Session(file.clone())),
         })
     }
 
@@ -69,6 +75,8 @@ impl Source {
                 .restored(cache, versions)
                 .await
                 .map(|(server, found)| (Self::Postgres(server), found)),
+            #[cfg(feature = "duckdb")]
+            Self::DuckDb(file) => Ok((Self::DuckDb(file.clone()), HashMap::new())),
         }
     }
 
@@ -78,6 +86,8 @@ impl Source {
             Self::Sqlite(files) => files.apply(change).await,
             #[cfg(feature = "postgres-no-provider")]
             Self::Postgres(server) => server.apply(change).await,
+            #[cfg(feature = "duckdb")]
+            Self::DuckDb(file) => file.apply(change).await,
         }
     }
 
@@ -87,6 +97,8 @@ impl Source {
             Self::Sqlite(files) => files.import(plans).await,
             #[cfg(feature = "postgres-no-provider")]
             Self::Postgres(server) => server.import(plans).await,
+            #[cfg(feature = "duckdb")]
+            Self::DuckDb(_) => Err(super::duckdb::is_only_read()),
         }
     }
 
@@ -96,6 +108,8 @@ impl Source {
             Self::Sqlite(_) => false,
             #[cfg(feature = "postgres-no-provider")]
             Self::Postgres(server) => server.is_due_for_renewal(),
+            #[cfg(feature = "duckdb")]
+            Self::DuckDb(_) => false,
         }
     }
 
@@ -104,6 +118,8 @@ impl Source {
             Self::Sqlite(_) => Ok(Vec::new()),
             #[cfg(feature = "postgres-no-provider")]
             Self::Postgres(server) => server.renew().await,
+            #[cfg(feature = "duckdb")]
+            Self::DuckDb(_) => Ok(Vec::new()),
         }
     }
 
@@ -112,6 +128,8 @@ impl Source {
             Self::Sqlite(files) => files.close(),
             #[cfg(feature = "postgres-no-provider")]
             Self::Postgres(server) => server.close().await,
+            #[cfg(feature = "duckdb")]
+            Self::DuckDb(file) => file.close(),
         }
     }
 }

@@ -187,10 +187,11 @@ impl Kind {
         match (self, engine) {
             (Self::Boolean, _) => "BOOLEAN",
             (Self::Integer(_), Engine::Sqlite) => "INTEGER",
-            (Self::Integer(_), Engine::Postgres) => "BIGINT",
+            (Self::Integer(_), _) => "BIGINT",
             // SQLite's NUMERIC would make 19.0 an integer, and its divisions whole.
             (Self::Decimal(_), Engine::Sqlite) => "REAL",
             (Self::Decimal(_), Engine::Postgres) => "NUMERIC",
+            (Self::Decimal(_), Engine::DuckDb) => "DOUBLE",
             (Self::Date { .. }, _) => "DATE",
             (Self::Timestamp { .. }, _) => "TIMESTAMP",
             (Self::Text | Self::Empty, _) => "TEXT",

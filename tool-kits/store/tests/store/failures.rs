@@ -198,10 +198,7 @@ async fn a_bad_location_is_explained_without_its_password() {
     let notes = folder.path().join("notes.txt");
     std::fs::write(&notes, "These are notes, and no database.").unwrap();
     for (location, cause) in [
-        (
-            "mysql://user:hunter2@127.0.0.1/db",
-            "`sqlite:PATH` or `postgres://..`",
-        ),
+        ("mysql://user:hunter2@127.0.0.1/db", "`postgres://..`"),
         ("postgres://user:hunter2@127.0.0.1:port/db", "port"),
         ("sqlite::memory:", "needs a file"),
         (notes.to_str().unwrap(), "not a database"),

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::TryStreamExt;
 use tokio::task::AbortHandle;
-use tokio_postgres::error::SqlState;
+use tokio_postgres::error::{DbError, ErrorPosition, SqlState};
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Column, RowStream};
 use toolwright_common::lock;
@@ -197,7 +197,14 @@ impl Session {
         let prepared = self.client.prepare(sql).await.map_err(|cause| {
             let is_stale = cause.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME)
                 && self.has_lost_statements();
+            let character = match cause.as_db_error().and_then(DbError::position) {
+                Some(ErrorPosition::Original(character)) => (*character as usize).checked_sub(1),
+                _ => None,
+            };
             let mut error = failure(cause);
+            error.position = character
+                .and_then(|character| sql.char_indices().nth(character))
+                .map(|(byte, _)| byte);
             error.is_stale_connection = is_stale;
             error
         })?;

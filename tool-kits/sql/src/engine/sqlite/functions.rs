@@ -16,6 +16,12 @@ pub(super) fn register(connection: &Connection) -> Result<()> {
         | FunctionFlags::SQLITE_DETERMINISTIC
         | FunctionFlags::SQLITE_INNOCUOUS;
     connection.create_scalar_function("date_trunc", 2, flags, date_trunc)?;
+    // SQLite's own `lower` knows only ASCII.
+    connection.create_scalar_function("casefold", 1, flags, |context| {
+        Ok(context
+            .get::<Option<String>>(0)?
+            .map(|text| text.to_lowercase()))
+    })?;
     for (name, round) in [
         ("floor", f64::floor as fn(f64) -> f64),
         ("ceil", f64::ceil),

@@ -120,7 +120,7 @@ impl Files {
         })
     }
 
-    #[cfg(feature = "postgres-no-provider")]
+    #[cfg(any(feature = "postgres-no-provider", feature = "duckdb"))]
     pub(crate) fn of_uploads_alone() -> Result<Self, Error> {
         Ok(Self {
             main: None,
@@ -222,6 +222,9 @@ fn failure(cause: rusqlite::Error) -> Error {
         (_, rusqlite::Error::SqlInputError { msg, .. }) => Error::new(ErrorKind::Statement, msg),
         _ => Error::new(ErrorKind::Statement, &cause),
     };
+    if let rusqlite::Error::SqlInputError { offset, .. } = &cause {
+        error.position = usize::try_from(*offset).ok();
+    }
     let message = error.to_string();
     let missing = message.strip_prefix("no such table: ");
     error.missing_table = missing
