@@ -28,7 +28,7 @@ from metricflow_semantic_interfaces.transformations.semantic_manifest_transforme
 from metricflow_semantics.model.semantic_manifest_lookup import SemanticManifestLookup
 
 Json = Any
-SPINE_GRAINS = ("hour", "day")
+GRAINS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year", "fiscal_quarter")
 OPERATORS = {"in": "IN", "not_in": "NOT IN", "is_null": "IS NULL", "is_not_null": "IS NOT NULL"}
 
 
@@ -45,7 +45,8 @@ def relation(table: str) -> Json:
 
 def engine(models: Path) -> MetricFlowEngine:
     files = [yaml.safe_load(path.read_text()) for path in sorted(models.glob("*.yml"))]
-    project = {key: [item for file in files for item in file.get(key, [])] for key in ("semantic_models", "metrics")}
+    keys = ("semantic_models", "metrics", "saved_queries")
+    project = {key: [item for file in files for item in file.get(key, [])] for key in keys}
     # dbt does these two things before MetricFlow sees a project.
     for metric in project["metrics"]:
         for part in ("numerator", "denominator"):
@@ -53,10 +54,11 @@ def engine(models: Path) -> MetricFlowEngine:
                 metric["type_params"][part] = {"name": name}
     for model in project["semantic_models"]:
         model["node_relation"] = relation(re.split("['\"]", model.pop("model"))[1])
-    spines = [
-        {"node_relation": relation(f"{grain}s"), "primary_column": {"name": "t", "time_granularity": grain}}
-        for grain in SPINE_GRAINS
+    spines: list[Json] = [
+        {"node_relation": relation(table), "primary_column": {"name": "t", "time_granularity": grain}}
+        for table, grain in (("hours", "hour"), ("calendar", "day"))
     ]
+    spines[1]["custom_granularities"] = [{"name": "fiscal_quarter"}]
     manifest = PydanticSemanticManifest.parse_obj({**project, "project_configuration": {"time_spines": spines}})
     client: Any = Compiler()
     return MetricFlowEngine(SemanticManifestLookup(PydanticSemanticManifestTransformer.transform(manifest)), client)
@@ -66,9 +68,8 @@ def database(tables: Path) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     for path in tables.glob("*.csv"):
         connection.execute(f"CREATE TABLE {path.stem} AS FROM read_csv(?)", [str(path)])
-    for grain in SPINE_GRAINS:
-        steps = f"range(TIMESTAMP '2022-01-01', TIMESTAMP '2027-01-01', INTERVAL 1 {grain})"
-        connection.execute(f"CREATE TABLE {grain}s AS SELECT range AS t FROM {steps}")
+    steps = "range(TIMESTAMP '2022-01-01', TIMESTAMP '2027-01-01', INTERVAL 1 hour)"
+    connection.execute(f"CREATE TABLE hours AS SELECT range AS t FROM {steps}")
     return connection
 
 
@@ -78,38 +79,63 @@ def literal(value: Json) -> str:
     return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else json.dumps(value)
 
 
-def where(condition: Json) -> str:
-    """A time's field ends in its grain, and an entity's has no `__`."""
-    parts, value = condition["field"].split("__"), condition.get("value")
-    grain = f", '{parts.pop()}'" if parts[-1] in ("hour", "day", "week", "month", "quarter", "year") else ""
+def placeholder(field: str) -> str:
+    """A time's field ends in its grain or date part, and an entity's has no `__`."""
+    parts = field.split("__")
+    if parts[-1] == "orders":
+        return f"{{{{ Metric('orders', group_by={parts[:-1]}) }}}}"
+    grain = ""
+    if parts[-1] in GRAINS:
+        grain = f", '{parts.pop()}'"
+    elif parts[-1].startswith("extract_"):
+        grain = f", 'day', date_part_name='{parts.pop().removeprefix('extract_')}'"
     function = "TimeDimension" if grain else "Dimension" if len(parts) > 1 else "Entity"
-    call = f"{function}('{'__'.join(parts[-2:])}'{grain}, entity_path={parts[:-2]})"
-    operator = OPERATORS.get(condition["op"], condition["op"])
-    return f"{{{{ {call} }}}} {operator} {'' if value is None else literal(value)}"
+    return f"{{{{ {function}('{'__'.join(parts[-2:])}'{grain}, entity_path={parts[:-2]}) }}}}"
+
+
+def comparison(subject: str, condition: Json) -> str:
+    value = condition.get("value")
+    if condition["op"] == "contains":
+        return f"contains(lower({subject}), lower({literal(value)}))"
+    return f"{subject} {OPERATORS.get(condition['op'], condition['op'])} {'' if value is None else literal(value)}"
+
+
+def where(query: Json) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for place, condition in enumerate(query.get("filters", [])):
+        if condition["field"] not in query["metrics"]:
+            group = f"group {condition['or_group']}" if condition.get("or_group") else str(place)
+            groups.setdefault(group, []).append(comparison(placeholder(condition["field"]), condition))
+    return [" OR ".join(alternatives) for alternatives in groups.values()]
 
 
 def compiled(flow: MetricFlowEngine, query: Json) -> str:
     request = MetricFlowQueryRequest.create(
-        metric_names=query["metrics"],
-        group_by_names=query.get("dimensions", []),
-        where_constraints=[where(condition) for condition in query.get("filters", [])],
+        saved_query_name=query.get("saved_query"),
+        metric_names=query.get("metrics"),
+        group_by_names=query.get("dimensions"),
+        where_constraints=where(query),
     )
     return str(flow.explain(request).sql_statement.sql)
 
 
 def cell(column: str, value: Any) -> Json:
     if isinstance(value, datetime.date):
-        return value.strftime("%Y-%m-%d %H:%M:%S" if column.endswith("__hour") else "%Y-%m-%d")
+        return value.strftime("%Y-%m-%d %H:%M:%S" if column.endswith(GRAINS[:3]) else "%Y-%m-%d")
     return float(value) if isinstance(value, decimal.Decimal) else value
 
 
 def rows(flow: MetricFlowEngine, connection: duckdb.DuckDBPyConnection, query: Json) -> Json:
-    columns = query.get("dimensions", []) + query["metrics"]
+    """MetricFlow has no filter on a result, so that is applied here."""
+    columns = ", ".join(query.get("dimensions", []) + query.get("metrics", [])) or "*"
+    of_result = [condition for condition in query.get("filters", []) if condition["field"] in query["metrics"]]
+    holds = " AND ".join(comparison(condition["field"], condition) for condition in of_result) or "true"
     try:
-        found = connection.execute(f"SELECT {', '.join(columns)} FROM ({compiled(flow, query)})").fetchall()
+        found = connection.execute(f"SELECT {columns} FROM ({compiled(flow, query)}) WHERE {holds}")
     except Exception as error:  # noqa: BLE001 - MetricFlow's errors have no common class.
         return {"error": str(error)}
-    return {"rows": [list(map(cell, columns, row)) for row in found]}
+    names = [column[0] for column in found.description]
+    return {"rows": [list(map(cell, names, row)) for row in found.fetchall()]}
 
 
 def seconds(flow: MetricFlowEngine, query: Json) -> float:

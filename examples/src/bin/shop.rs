@@ -74,7 +74,8 @@ fn fixed(messages: &[Message]) -> Turn {
     } else {
         ""
     };
-    let offered = error.split('`').nth(3).unwrap_or_default();
+    let (_, names) = error.split_once("use one of `").unwrap_or_default();
+    let offered = names.split('`').next().unwrap_or_default();
     let arguments = format!(
         r#"{{"metrics": ["{offered}"], "dimensions": ["country"], "order_by": "{offered}"}}"#
     );

@@ -10,6 +10,10 @@ pub struct Answer {
     rows: Vec<Vec<Value>>,
     #[serde(rename = "cut", skip_serializing_if = "std::ops::Not::not")]
     is_cut: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+    #[serde(skip)]
+    pub(crate) metric_count: usize,
     #[serde(flatten)]
     pub(crate) sql: Option<Sql>,
 }
@@ -24,13 +28,20 @@ pub struct Sql {
 
 impl Answer {
     /// A back end fetches one row more than the limit, to tell whether there are more.
-    pub(crate) fn new(request: Request, mut rows: Vec<Vec<Value>>, sql: Option<Sql>) -> Self {
+    pub(crate) fn new(
+        request: Request,
+        mut rows: Vec<Vec<Value>>,
+        notes: Vec<String>,
+        sql: Option<Sql>,
+    ) -> Self {
         let is_cut = rows.len() > request.limit;
         rows.truncate(request.limit);
         Self {
+            metric_count: request.metrics.len(),
             columns: request.columns,
             rows,
             is_cut,
+            notes,
             sql,
         }
     }
@@ -55,6 +66,11 @@ impl Answer {
     /// The rows, each with a value for each column. A period is the date or the hour at which it starts.
     pub fn rows(&self) -> &[Vec<Value>] {
         &self.rows
+    }
+
+    /// What a reader must know, such as that a filter's value does not occur.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// Whether there are more rows than these.

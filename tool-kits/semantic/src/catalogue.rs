@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::define::SavedQuery;
 use crate::{Error, Grain};
 
 #[derive(Debug, Default)]
@@ -10,6 +11,12 @@ pub(crate) struct Catalogue {
     pub(crate) metrics: BTreeMap<String, Listing>,
     /// Metrics that are defined, and cannot be computed.
     pub(crate) refused: BTreeMap<String, Error>,
+    /// What can be asked for with no metric.
+    pub(crate) dimensions: Arc<Offers>,
+    /// Each with the grain of its time spine.
+    pub(crate) custom_grains: BTreeMap<String, Grain>,
+    pub(crate) saved_queries: BTreeMap<String, Arc<SavedQuery>>,
+    pub(crate) refused_queries: BTreeMap<String, Error>,
 }
 
 #[derive(Debug)]

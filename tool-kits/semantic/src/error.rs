@@ -1,9 +1,11 @@
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
 use toolwright::{ErrorKind, ToolError, nearest};
+
+use crate::define::name_of;
 
 const MOST_LISTED: usize = 60;
 
@@ -13,6 +15,8 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     source: toolwright_common::Source,
+    /// The part of the query that is at fault, such as `filters[0].field`.
+    field: Option<String>,
 }
 
 impl Error {
@@ -21,6 +25,7 @@ impl Error {
             kind,
             message: message.to_string(),
             source: None,
+            field: None,
         }
     }
 
@@ -30,6 +35,13 @@ impl Error {
 
     pub(crate) fn of_query(message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::InvalidArguments, message)
+    }
+
+    pub(crate) fn of_field(field: impl fmt::Display, message: impl fmt::Display) -> Self {
+        Self {
+            field: Some(field.to_string()),
+            ..Self::of_query(message)
+        }
     }
 
     pub(crate) fn of_database(cause: toolwright_sql::Error) -> Self {
@@ -62,12 +74,50 @@ impl Error {
             Some(cause) if cause.kind() == toolwright_sql::ErrorKind::Connection => {
                 cause.clone().into_tool_error()
             }
-            _ => ToolError::new(self.kind, self.message),
+            _ => match self.field {
+                Some(field) => ToolError::invalid_arguments("The query cannot be answered.")
+                    .with_fault(field, self.message),
+                None => ToolError::new(self.kind, self.message),
+            },
         }
     }
 }
 
 toolwright_common::impl_error!(Error);
+
+/// The definitions that cannot be used. Each fails alone, with what is built on it.
+#[derive(Debug, Default)]
+pub(crate) struct Faults {
+    /// Each once, in the order in which they were found.
+    pub(crate) all: Vec<Error>,
+    seen: HashSet<String>,
+    pub(crate) models: BTreeMap<String, Error>,
+    pub(crate) metrics: BTreeMap<String, Error>,
+    pub(crate) saved_queries: BTreeMap<String, Error>,
+}
+
+impl Faults {
+    pub(crate) fn add(&mut self, error: Error) {
+        if self.seen.insert(error.message.clone()) {
+            self.all.push(error);
+        }
+    }
+
+    pub(crate) fn refuse_model(&mut self, name: &str, error: Error) {
+        self.models.insert(name_of(name), error.clone());
+        self.add(error);
+    }
+
+    pub(crate) fn refuse_metric(&mut self, name: &str, error: Error) {
+        self.metrics.insert(name_of(name), error.clone());
+        self.add(error);
+    }
+
+    pub(crate) fn refuse_saved_query(&mut self, name: &str, error: Error) {
+        self.saved_queries.insert(name_of(name), error.clone());
+        self.add(error);
+    }
+}
 
 /// Where something is defined, in YAML or in Rust.
 #[derive(Clone, Debug, PartialEq)]

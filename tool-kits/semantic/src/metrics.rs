@@ -69,14 +69,20 @@ impl Metrics {
     }
 
     /// Answers a query, within a minute.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a name in the query is unknown, if a definition that it needs cannot be used, or if the database fails.
     pub async fn query(&self, query: &Query) -> Result<Answer, Error> {
-        self.query_within(query, None).await
+        self.query_within(query, None, true).await
     }
 
+    /// Notes name values that the filters keep out, so they are not for a caller whose filters are pinned.
     pub(crate) async fn query_within(
         &self,
         query: &Query,
         timeout: Option<Duration>,
+        has_notes: bool,
     ) -> Result<Answer, Error> {
         let request = Request::new(query, &*self.catalogue().await?)?;
         let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
@@ -85,7 +91,16 @@ impl Metrics {
             #[cfg(feature = "hosted-no-provider")]
             BackEnd::Hosted(hosted) => hosted.run(&request, timeout).await?,
         };
-        Ok(Answer::new(request, rows, self.shows_sql.then_some(sql)))
+        let notes = match &*self.back_end {
+            BackEnd::Local(local) if has_notes => local.absent_values(&request, &rows).await,
+            _ => Vec::new(),
+        };
+        Ok(Answer::new(
+            request,
+            rows,
+            notes,
+            self.shows_sql.then_some(sql),
+        ))
     }
 
     /// What a query compiles to. It asks for one row more than the limit, to tell whether the result is cut.
@@ -99,14 +114,14 @@ impl Metrics {
     }
 
     /// All that would make a query fail or mislead: a missing table or column, SQL that the database refuses, a key
-    /// that two rows share, or a metric that is not supported. It reads every table that is joined to.
+    /// that two rows share, or a definition that cannot be used. It reads every table that is joined to.
     pub async fn check(&self) -> Vec<Error> {
         let found = async {
-            let refused: Vec<_> = self.catalogue().await?.refused.values().cloned().collect();
+            self.catalogue().await?;
             match &*self.back_end {
-                BackEnd::Local(local) => Ok([local.check().await?, refused].concat()),
+                BackEnd::Local(local) => local.check().await,
                 #[cfg(feature = "hosted-no-provider")]
-                BackEnd::Hosted(_) => Ok(refused),
+                BackEnd::Hosted(_) => Ok(Vec::new()),
             }
         };
         let mut errors = found.await.unwrap_or_else(|error: Error| vec![error]);

@@ -12,11 +12,11 @@ use crate::Grain;
 #[schemars(description = "")]
 #[must_use]
 pub struct Query {
-    /// The names of one or more metrics.
-    pub(crate) metrics: Vec<String>,
-    /// What to group by, such as `metric_time`. With none, there is one row of totals.
+    /// The names of metrics. With none, it lists the values of `dimensions`.
+    pub(crate) metrics: Option<Vec<String>>,
+    /// What to group by, such as `metric_time` or `metric_time__extract_dow`. With none, there is one row of totals.
     pub(crate) dimensions: Option<Vec<String>>,
-    /// Conditions on dimensions, all of which must hold.
+    /// Conditions, all of which must hold.
     pub(crate) filters: Option<Vec<Filter>>,
     /// The grain of the time dimensions in `dimensions`.
     pub(crate) time_grain: Option<TimeGrain>,
@@ -27,19 +27,23 @@ pub struct Query {
     /// How many rows to give. The default is 1,000.
     #[schemars(range(min = 1, max = 10_000))]
     pub(crate) limit: Option<u32>,
+    /// A saved query to run, in place of `metrics` and `dimensions`.
+    pub(crate) saved_query: Option<String>,
 }
 
 #[data]
 #[derive(Clone, Debug, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Filter {
-    /// The name of a dimension.
+    /// A dimension, one of `metrics`, or a metric for each of an entity, such as `customer__orders`.
     pub(crate) field: String,
     /// How to compare it.
     pub(crate) op: Operator,
     /// A list for `in` and `not_in`, and none for the tests for null. A time is such as `2024-05-17`, `2024-05` or `2024`.
     #[schemars(with = "Option<Operand>")]
     pub(crate) value: Option<Value>,
+    /// Filters with the same number here are alternatives: one of them must hold.
+    pub(crate) or_group: Option<u8>,
 }
 
 #[data]
@@ -59,7 +63,7 @@ enum Item {
     Flag(bool),
 }
 
-/// How a filter compares. As in SQL, a row whose value is null passes only `IsNull`.
+/// How a filter compares. As in SQL, a row whose value is null passes only `IsNull`. `Contains` ignores letter case.
 #[data]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[serde(rename_all = "snake_case")]
@@ -86,12 +90,15 @@ pub enum Operator {
     NotIn,
     IsNull,
     IsNotNull,
+    Contains,
 }
 
 #[data]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum TimeGrain {
+    Second,
+    Minute,
     Hour,
     Day,
     Week,
@@ -103,7 +110,7 @@ pub(crate) enum TimeGrain {
 impl Query {
     /// The totals of these metrics.
     pub fn new(metrics: impl IntoIterator<Item: Into<String>>) -> Self {
-        let metrics = metrics.into_iter().map(Into::into).collect();
+        let metrics = Some(metrics.into_iter().map(Into::into).collect());
         Self {
             metrics,
             dimensions: None,
@@ -112,6 +119,21 @@ impl Query {
             order_by: None,
             descending: None,
             limit: None,
+            saved_query: None,
+        }
+    }
+
+    /// The values that a dimension has.
+    pub fn values_of(dimension: impl Into<String>) -> Self {
+        Self::new([""; 0]).by(dimension)
+    }
+
+    /// One of the project's saved queries. Filters, an order and a limit can be added.
+    pub fn saved(name: impl Into<String>) -> Self {
+        Self {
+            metrics: None,
+            saved_query: Some(name.into()),
+            ..Self::new([""; 0])
         }
     }
 
@@ -134,8 +156,22 @@ impl Query {
             field: field.into(),
             op,
             value: Some(value.into()).filter(|value| !value.is_null()),
+            or_group: None,
         });
         self
+    }
+
+    /// Adds an alternative to the last condition: a row passes if either holds.
+    pub fn or(self, field: impl Into<String>, op: Operator, value: impl Into<Value>) -> Self {
+        let mut query = self.filter(field, op, value);
+        let filters = query.filters.get_or_insert_default();
+        let unused = (0..=u8::MAX)
+            .find(|group| filters.iter().all(|filter| filter.or_group != Some(*group)));
+        if let [.., last, added] = &mut filters[..] {
+            last.or_group = last.or_group.or(unused);
+            added.or_group = last.or_group;
+        }
+        query
     }
 
     /// Orders the rows by one of their columns, least first.
@@ -167,6 +203,6 @@ impl Query {
 
 impl TimeGrain {
     pub(crate) fn grain(self) -> Grain {
-        Grain::QUERIED[self as usize]
+        Grain::ALL[self as usize]
     }
 }

@@ -9,7 +9,7 @@ use crate::error::unknown;
 
 const MOST_UNITS: u32 = 10_000;
 
-/// A unit of time. A week starts on Monday. A query takes any from the hour to the year.
+/// A unit of time. A week starts on Monday.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the names say it all")]
@@ -25,7 +25,9 @@ pub enum Grain {
 }
 
 impl Grain {
-    pub(crate) const QUERIED: [Self; 6] = [
+    pub(crate) const ALL: [Self; 8] = [
+        Self::Second,
+        Self::Minute,
         Self::Hour,
         Self::Day,
         Self::Week,
@@ -44,10 +46,9 @@ impl Grain {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let name = text.trim().to_lowercase();
         match name.strip_suffix('s').unwrap_or(&name) {
-            "nanosecond" | "microsecond" | "millisecond" | "second" => Ok(Self::Second),
-            "minute" => Ok(Self::Minute),
-            name => (Self::QUERIED.into_iter().find(|grain| grain.name() == name))
-                .ok_or_else(|| unknown("grain", text, Self::QUERIED.map(Self::name))),
+            "nanosecond" | "microsecond" | "millisecond" => Ok(Self::Second),
+            name => (Self::ALL.into_iter().find(|grain| grain.name() == name))
+                .ok_or_else(|| unknown("grain", text, Self::ALL.map(Self::name))),
         }
     }
 
@@ -88,6 +89,50 @@ impl fmt::Display for Grain {
     }
 }
 
+/// A number that is taken out of a date, such as its day of the week.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum DatePart {
+    Year,
+    Quarter,
+    Month,
+    Day,
+    /// From 1 for Monday.
+    DayOfWeek,
+    DayOfYear,
+}
+
+impl DatePart {
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Year,
+        Self::Quarter,
+        Self::Month,
+        Self::Day,
+        Self::DayOfWeek,
+        Self::DayOfYear,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["year", "quarter", "month", "day", "dow", "doy"][self as usize]
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let found = Self::ALL
+            .into_iter()
+            .find(|part| part.name().eq_ignore_ascii_case(text));
+        found.ok_or_else(|| unknown("date part", text, Self::ALL.map(Self::name)))
+    }
+
+    /// The coarsest at which it is known.
+    pub(crate) fn grain(self) -> Grain {
+        match self {
+            Self::Year => Grain::Year,
+            Self::Quarter => Grain::Quarter,
+            Self::Month => Grain::Month,
+            _ => Grain::Day,
+        }
+    }
+}
+
 /// Such as seven days.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Length {
@@ -114,17 +159,25 @@ impl Length {
     }
 
     pub(crate) fn check(self) -> Result<(), String> {
-        let is_usable = (1..=MOST_UNITS).contains(&self.count) && self.grain >= Grain::Hour;
-        if is_usable {
+        if (1..=MOST_UNITS).contains(&self.count) {
             Ok(())
         } else {
-            Err(format!(
-                "a length of time is 1 to {MOST_UNITS} hours, or of a longer unit"
-            ))
+            Err(format!("a length of time is 1 to {MOST_UNITS} of its unit"))
         }
     }
 
-    /// In a unit that both databases have.
+    /// Whether it leads from the start of one period of the grain to some time within a period, and never to a start.
+    pub(crate) fn splits(self, grain: Grain) -> bool {
+        let seconds = |grain| match grain {
+            Grain::Second => 1,
+            Grain::Minute => 60,
+            Grain::Hour => 3_600,
+            _ => 86_400,
+        };
+        !(self.count * seconds(self.grain)).is_multiple_of(seconds(grain))
+    }
+
+    /// In a unit that every database has.
     pub(crate) fn plainly(self) -> (i64, Grain) {
         let count = i64::from(self.count);
         match self.grain {

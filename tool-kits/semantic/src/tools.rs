@@ -112,9 +112,20 @@ impl State {
             .lt(&MOST_LIST_BYTES)
             .then(full)
             .and_then(fitting);
-        Ok(list
+        let mut list = list
             .or_else(|| fitting(brief()))
-            .unwrap_or_else(|| json!({"metrics": each(&|_| json!({})), "note": note})))
+            .unwrap_or_else(|| json!({"metrics": each(&|_| json!({})), "note": note}));
+        if !catalogue.custom_grains.is_empty() {
+            list["custom_grains"] = catalogue
+                .custom_grains
+                .keys()
+                .map(|grain| format!("metric_time__{grain}"))
+                .collect();
+        }
+        if !catalogue.saved_queries.is_empty() {
+            list["saved_queries"] = saved_queries(&catalogue);
+        }
+        Ok(list)
     }
 
     async fn query(self: Arc<Self>, query: Query, call: Call) -> Result<Rich<Answer>, ToolError> {
@@ -123,7 +134,7 @@ impl State {
             .map(|deadline| deadline - tokio::time::Instant::now());
         let mut answer = self
             .metrics
-            .query_within(&query, timeout)
+            .query_within(&query, timeout, !call.is_pinned("filters"))
             .await
             .map_err(Error::into_tool_error)?;
         call.provide(RESULT, answer.clone())?;
@@ -134,6 +145,9 @@ impl State {
                 .iter()
                 .map(|row| row.iter().map(toolwright_sql::Value::to_json)),
         );
+        let table = table
+            .with_more_rows(answer.is_cut())
+            .with_metrics(answer.metric_count);
         answer.fit(MOST_ROW_BYTES);
         Ok(Rich::new(answer).with_part(table.for_person()))
     }
@@ -235,6 +249,17 @@ fn dimensions(catalogue: &Catalogue) -> BTreeMap<&String, Value> {
                 .filter_map(|(key, text)| Some((key, text?)))
                 .collect(),
         )
+    });
+    described.collect()
+}
+
+fn saved_queries(catalogue: &Catalogue) -> Value {
+    let described = catalogue.saved_queries.iter().map(|(name, saved)| {
+        let mut described = json!({"metrics": saved.metrics, "dimensions": saved.dimensions});
+        if let Some(description) = &saved.description {
+            described["description"] = json!(description);
+        }
+        (name.clone(), described)
     });
     described.collect()
 }

@@ -25,8 +25,20 @@ pub(crate) enum Formula {
     Ratio([Input; 2]),
     Derived(Expression, Vec<Input>),
     Cumulative(Input, Window, PeriodValue),
-    /// It does not stop the rest of the layer from being used.
-    Conversion,
+    Conversion(Box<Conversion>),
+}
+
+/// How often one event follows another. Each later event counts for the nearest base event before it.
+#[derive(Clone, Debug)]
+pub(crate) struct Conversion {
+    /// The base event, and the later one.
+    pub(crate) inputs: [Input; 2],
+    pub(crate) entity: String,
+    pub(crate) window: Option<Length>,
+    /// Whether it is given as a share of the base events.
+    pub(crate) is_rate: bool,
+    /// Dimensions or entities that must be the same in both, by their names in each.
+    pub(crate) constant_properties: Vec<[String; 2]>,
 }
 
 /// What a simple metric aggregates.
@@ -84,6 +96,8 @@ pub struct Input {
     pub(crate) alias: Option<String>,
     pub(crate) filters: Vec<Expression>,
     pub(crate) offset: Option<Offset>,
+    /// An offset by so many periods of a custom grain.
+    pub(crate) custom_offset: Option<(u32, String)>,
     pub(crate) place: Place,
 }
 
@@ -210,7 +224,8 @@ impl Metric {
             Formula::Ratio(inputs) => inputs,
             Formula::Derived(_, inputs) => inputs,
             Formula::Cumulative(input, ..) => std::slice::from_ref(input),
-            Formula::Simple(_) | Formula::Conversion => &[],
+            Formula::Conversion(conversion) => &conversion.inputs,
+            Formula::Simple(_) => &[],
         }
     }
 
@@ -228,7 +243,7 @@ impl Metric {
             Formula::Ratio(_) => "ratio",
             Formula::Derived(..) => "derived",
             Formula::Cumulative(..) => "cumulative",
-            Formula::Conversion => "conversion",
+            Formula::Conversion(_) => "conversion",
         }
     }
 }
@@ -307,6 +322,7 @@ impl Input {
             alias: None,
             filters: Vec::new(),
             offset: None,
+            custom_offset: None,
             place: Place::of_caller(),
         }
     }

@@ -25,6 +25,14 @@ pub struct Entity(pub(crate) Element);
 #[must_use]
 pub struct Dimension(pub(crate) Element);
 
+/// A column of the project's time spine table, which puts each day in a period such as a fiscal quarter.
+#[derive(Clone, Debug)]
+pub(crate) struct CustomGrain {
+    /// The table, with its time and then the column as its two elements.
+    pub(crate) spine: Model,
+    pub(crate) base: Grain,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Element {
     pub(crate) name: String,

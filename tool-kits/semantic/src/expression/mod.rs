@@ -1,9 +1,9 @@
-//! The SQL in a definition, read just far enough to put names into it and to keep its meaning on either database.
+//! The SQL in a definition, read just far enough to put names into it and to keep its meaning on any database.
 
 mod placeholder;
 mod read;
 
-pub(crate) use placeholder::{Key, METRIC_TIME, Placeholder};
+pub(crate) use placeholder::{Key, Label, METRIC_TIME, Placeholder};
 pub(crate) use read::KEYWORDS;
 
 use crate::error::Place;

@@ -3,14 +3,27 @@
 use super::{Token, read};
 use crate::Grain;
 use crate::define::name_of;
+use crate::time::DatePart;
 
 pub(crate) const METRIC_TIME: &str = "metric_time";
+const GRAIN: &str = "time_granularity_name";
+const DATE_PART: &str = "date_part_name";
 
 /// A dimension or an entity by its full name, and for a time the grain that is wanted.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Key {
     pub(crate) name: String,
     pub(crate) grain: Option<Grain>,
+    /// What is wanted in place of the period itself.
+    pub(crate) label: Option<Label>,
+}
+
+/// A value that follows from a period. Unlike a period, it is not a time.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Label {
+    Part(DatePart),
+    /// A column of the time spine, such as `fiscal_quarter`.
+    CustomGrain(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,32 +37,58 @@ pub(crate) enum Placeholder {
 }
 
 impl Key {
-    /// With the grain of an ending such as `__month`.
+    pub(crate) fn new(name: impl Into<String>, grain: Option<Grain>) -> Self {
+        Self {
+            name: name.into(),
+            grain,
+            label: None,
+        }
+    }
+
+    /// With what an ending such as `__month` or `__extract_dow` says.
     pub(crate) fn parse(text: &str) -> Self {
         let name = name_of(text);
-        let split = name.rsplit_once("__").and_then(|(stem, ending)| {
-            let grain = Grain::QUERIED
-                .into_iter()
-                .find(|grain| grain.name() == ending)?;
-            Some(Self {
-                name: stem.to_owned(),
-                grain: Some(grain),
-            })
-        });
-        split.unwrap_or(Self { name, grain: None })
+        if let Some((stem, ending)) = name.rsplit_once("__") {
+            if let Some(grain) = Grain::ALL.into_iter().find(|grain| grain.name() == ending) {
+                return Self::new(stem, Some(grain));
+            }
+            if let Some(Ok(part)) = ending.strip_prefix("extract_").map(DatePart::parse) {
+                return Self::new(stem, None).with_part(part);
+            }
+        }
+        Self::new(name, None)
+    }
+
+    fn with_part(self, part: DatePart) -> Self {
+        Self {
+            grain: Some(part.grain()),
+            label: Some(Label::Part(part)),
+            ..self
+        }
+    }
+
+    /// `base` is the grain of the time spine that has it.
+    pub(crate) fn with_custom_grain(self, name: &str, base: Grain) -> Self {
+        Self {
+            grain: Some(base),
+            label: Some(Label::CustomGrain(name_of(name))),
+            ..self
+        }
     }
 
     pub(crate) fn full_name(&self) -> String {
-        self.grain.map_or_else(
-            || self.name.clone(),
-            |grain| format!("{}__{grain}", self.name),
-        )
+        match (&self.label, self.grain) {
+            (Some(Label::Part(part)), _) => format!("{}__extract_{}", self.name, part.name()),
+            (Some(Label::CustomGrain(grain)), _) => format!("{}__{grain}", self.name),
+            (None, Some(grain)) => format!("{}__{grain}", self.name),
+            (None, None) => self.name.clone(),
+        }
     }
 }
 
 impl Placeholder {
     /// Python's calls are near enough to SQL's to be read as those.
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim_matches(|c: char| c == '-' || c.is_whitespace());
         let unsupported = || {
             format!(
@@ -57,24 +96,40 @@ impl Placeholder {
                  `Entity(name)` or `Metric(name, group_by=[entity])`"
             )
         };
+        if text.starts_with("var(") {
+            return Err(format!(
+                "`{{{{ {text:.100} }}}}` has no value; give it a default, or set it under `vars` in dbt_project.yml"
+            ));
+        }
         let tokens = if text.contains('{') {
             Err(unsupported())
         } else {
             read::tokens(text)
         }?;
-        let (function, mut arguments, method) = match &tokens[..] {
-            [Token::Call(function, inner)] => (function, arguments(inner), None),
-            [
-                Token::Call(function, inner),
-                Token::Symbol(_),
-                Token::Call(method, grain),
-            ] if method == "grain" => (
-                function,
-                arguments(inner),
-                arguments(grain).pop().map(|(_, grain)| grain),
-            ),
-            _ => return Err(unsupported()),
+        let [Token::Call(function, inner), methods @ ..] = &tokens[..] else {
+            return Err(unsupported());
         };
+        let mut arguments = arguments(inner);
+        for method in methods.chunks(2) {
+            let (keyword, inner) = match method {
+                [_, Token::Call(name, inner)] if name == "grain" => (GRAIN, inner),
+                [_, Token::Call(name, inner)] if name == "date_part" => (DATE_PART, inner),
+                _ => return Err(unsupported()),
+            };
+            arguments.extend(
+                self::arguments(inner)
+                    .into_iter()
+                    .map(|(_, strings)| (Some(keyword), strings)),
+            );
+        }
+        let mut named = |keyword| {
+            arguments
+                .extract_if(.., |(own, _)| *own == Some(keyword))
+                .last()
+                .map(|(_, strings)| strings.concat())
+        };
+        let part = named(DATE_PART);
+        let named_grain = named(GRAIN);
         let mut take = |names: &[&str]| {
             let place = arguments.iter().position(|(name, _)| name.is_none());
             let place = place.or_else(|| {
@@ -87,8 +142,8 @@ impl Placeholder {
                 .unwrap_or_default()
         };
         let name = take(&["name", "time_dimension_name", "entity_name", "metric_name"]).concat();
-        let grain = if function == "TimeDimension" {
-            take(&["time_granularity_name"])
+        let grain = if function == "TimeDimension" && named_grain.is_none() {
+            take(&[])
         } else {
             Vec::new()
         };
@@ -104,14 +159,14 @@ impl Placeholder {
             ("Dimension" | "TimeDimension" | "Entity", _) => {
                 path.push(&name);
                 let key = Key::parse(&path.join("__"));
-                let grain = method
-                    .unwrap_or(grain)
-                    .first()
-                    .map(|grain| Grain::parse(grain))
-                    .transpose()?;
-                Ok(Self::Key(Key {
-                    grain: grain.or(key.grain),
-                    ..key
+                let grain = named_grain.as_deref().or(grain.first().copied());
+                Ok(Self::Key(match (part, grain) {
+                    (Some(part), _) => key.with_part(DatePart::parse(&part)?),
+                    (None, Some(name)) => match Grain::parse(name) {
+                        Ok(grain) => Key::new(key.name, Some(grain)),
+                        Err(_) => key.with_custom_grain(name, Grain::Day),
+                    },
+                    (None, None) => key,
                 }))
             }
             _ => Err(unsupported()),

@@ -141,7 +141,7 @@ impl<'a> Reader<'a> {
         Ok(Some(match first {
             '\'' => match self.quoted('\'')? {
                 text if text.contains("{{") => {
-                    return Err("Jinja inside a string is not supported".to_owned());
+                    return Err("Jinja inside a string is not supported, apart from a `var()` that has a value".to_owned());
                 }
                 text => Token::Text(text.to_owned()),
             },

@@ -15,8 +15,25 @@ pub(super) async fn fetch(service: &DbtService) -> Result<Catalogue, Error> {
     let data = service.ask(METRICS, json!({}), Error::failed).await?;
     let metrics = items(&data["metrics"])
         .filter_map(|metric| Some((text(&metric["name"])?.to_lowercase(), listing(metric))));
+    let metrics: std::collections::BTreeMap<_, Listing> = metrics.collect();
+    let offers = metrics
+        .values()
+        .flat_map(|listing| listing.offers.iter())
+        .filter(|(name, _)| *name != METRIC_TIME);
+    let grains = items(&data["metrics"])
+        .flat_map(|metric| items(&metric["queryableTimeGranularities"]))
+        .filter_map(Value::as_str);
+    let is_name = |grain: &str| grain.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let custom_grains = grains.filter(|grain| Grain::parse(grain).is_err() && is_name(grain));
     Ok(Catalogue {
-        metrics: metrics.collect(),
+        dimensions: offers
+            .map(|(name, offer)| (name.clone(), offer.clone()))
+            .collect::<Offers>()
+            .into(),
+        custom_grains: custom_grains
+            .map(|grain| (grain.to_lowercase(), Grain::Day))
+            .collect(),
+        metrics,
         ..Catalogue::default()
     })
 }
@@ -59,7 +76,6 @@ fn listing(metric: &Value) -> Listing {
     }
 }
 
-/// A project's own grains, such as a fiscal year, are passed over.
 fn finest(node: &Value) -> Grain {
     let grains = items(&node["queryableTimeGranularities"])
         .filter_map(|grain| Grain::parse(grain.as_str()?).ok());

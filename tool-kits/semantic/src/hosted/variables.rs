@@ -5,8 +5,8 @@
 
 use serde_json::{Value, json};
 
-use crate::expression::Key;
-use crate::request::{Condition, Request, Test};
+use crate::expression::{Key, Label};
+use crate::request::{Condition, Request, Subject, Test};
 use crate::time::spelt;
 
 /// The warehouses to which a backslash in a string is an escape, and those to which it is a character.
@@ -23,38 +23,61 @@ pub(super) fn need_escapes(request: &Request) -> bool {
     request
         .conditions
         .iter()
-        .any(|condition| matches!(&condition.test, Test::Values(_, values) if has_any(values)))
+        .flatten()
+        .any(|condition| match &condition.test {
+            Test::Values(_, values) => has_any(values),
+            Test::Contains(text) => has_any(&[json!(text)]),
+            Test::Within(_) => false,
+        })
 }
 
 pub(super) fn of(request: &Request, warehouse: &str) -> Result<Value, String> {
-    let group = |key: &Key| match key.grain {
-        Some(grain) => json!({"name": key.name, "timeGranularity": grain.name()}),
-        None => json!({"name": key.name}),
+    if !request.result_conditions.is_empty() {
+        return Err(
+            "dbt's service cannot filter a result by a metric; use `order_by` and `limit`"
+                .to_owned(),
+        );
+    }
+    let group = |key: &Key| match (&key.label, key.grain) {
+        (Some(Label::Part(part)), _) => {
+            json!({"name": key.name, "datePart": part.name().to_uppercase()})
+        }
+        (Some(Label::CustomGrain(grain)), _) => json!({"name": key.name, "timeGranularity": grain}),
+        (None, Some(grain)) => json!({"name": key.name, "timeGranularity": grain.name()}),
+        (None, None) => json!({"name": key.name}),
     };
     let ordering = |(column, is_descending): (usize, bool)| match request.keys.get(column) {
         Some(key) => json!({"groupBy": group(key), "descending": is_descending}),
         None => json!({"metric": {"name": request.columns[column]}, "descending": is_descending}),
     };
     let others = (0..request.keys.len())
-        .filter(|column| request.order.is_none_or(|order| order.0 != *column));
-    let filters = request
-        .conditions
-        .iter()
-        .map(|condition| Ok(json!({"sql": filter(condition, warehouse)?})));
+        .filter(|column| request.order.iter().all(|order| order.0 != *column));
+    let filters = request.conditions.iter().map(|alternatives| {
+        let each = alternatives
+            .iter()
+            .map(|condition| filter(condition, warehouse));
+        Ok(
+            json!({"sql": match &each.collect::<Result<Vec<_>, _>>()?[..] {
+                [one] => one.clone(),
+                several => format!("({})", several.join(" OR ")),
+            }}),
+        )
+    });
     Ok(json!({
         "metrics": request.metrics.iter().map(|name| json!({"name": name})).collect::<Value>(),
         "groupBy": request.keys.iter().map(group).collect::<Value>(),
         "where": filters.collect::<Result<Value, String>>()?,
-        "orderBy": request.order.into_iter().chain(others.map(|column| (column, false))).map(ordering).collect::<Value>(),
+        "orderBy": request.order.iter().copied().chain(others.map(|column| (column, false))).map(ordering).collect::<Value>(),
         "limit": request.limit + 1,
     }))
 }
 
 fn filter(
     Condition {
-        key: Key { name, grain },
+        key: Key { name, grain, label },
         test,
-        is_of_entity,
+        subject,
+        ..
     }: &Condition,
     warehouse: &str,
 ) -> Result<String, String> {
@@ -67,12 +90,29 @@ fn filter(
     } else {
         format!(", entity_path=['{}']", path.join("', '"))
     };
-    let field = match grain {
-        Some(grain) => format!("{{{{ TimeDimension('{name}', '{grain}'{path}) }}}}"),
-        None if *is_of_entity => format!("{{{{ Entity('{name}'{path}) }}}}"),
-        None => format!("{{{{ Dimension('{name}'{path}) }}}}"),
+    let field = match (subject, label, grain) {
+        (Subject::Metric(metric), ..) => {
+            format!("{{{{ Metric('{metric}', group_by=['{name}']) }}}}")
+        }
+        (_, Some(Label::Part(part)), _) => format!(
+            "{{{{ TimeDimension('{name}', date_part_name='{}'{path}) }}}}",
+            part.name()
+        ),
+        (_, Some(Label::CustomGrain(grain)), _) => {
+            format!("{{{{ TimeDimension('{name}', '{grain}'{path}) }}}}")
+        }
+        (_, None, Some(grain)) => format!("{{{{ TimeDimension('{name}', '{grain}'{path}) }}}}"),
+        (Subject::Entity, ..) => format!("{{{{ Entity('{name}'{path}) }}}}"),
+        _ => format!("{{{{ Dimension('{name}'{path}) }}}}"),
     };
     Ok(match test {
+        // Each warehouse has its own way to find a text, and its own escapes for `LIKE`.
+        Test::Contains(text) => {
+            format!(
+                "REPLACE(LOWER({field}), LOWER({}), '') <> LOWER({field})",
+                literal(&json!(text), warehouse)?
+            )
+        }
         Test::Within(ranges) => {
             let ranges = ranges.iter().map(|range| {
                 let bounds = [(">=", range.start), ("<", range.end)].into_iter();

@@ -267,6 +267,50 @@ impl Definitions {
         grains.max().unwrap_or(Grain::Day)
     }
 
+    /// All whose values can be listed. A name that only a join gives is a second name.
+    pub(super) fn all_offers(&self) -> Offers {
+        let mut all = Offers::new();
+        for is_own in [false, true] {
+            for (model, fields) in self.fields.iter().enumerate() {
+                let offers = self.offers(Leaf { model, time: None }).into_iter();
+                let chosen = offers.filter(|(name, _)| fields[name].path.is_empty() == is_own);
+                all.extend(chosen.map(|(name, offer)| {
+                    (
+                        name,
+                        Offer {
+                            is_alias: offer.is_alias || !is_own,
+                            ..offer
+                        },
+                    )
+                }));
+            }
+        }
+        all
+    }
+
+    /// The model whose rows have all of these with the fewest joins, and of those one that they are the key of.
+    pub(crate) fn root_for(&self, names: &[&str]) -> Option<Leaf> {
+        let costs = self
+            .fields
+            .iter()
+            .enumerate()
+            .filter_map(|(model, fields)| {
+                let leaf = Leaf { model, time: None };
+                let found = names.iter().map(|name| {
+                    self.locate(leaf, name)
+                        .ok()
+                        .filter(|_| fields.contains_key(*name))
+                });
+                let found = found.collect::<Option<Vec<_>>>()?;
+                let joins: usize = found.iter().map(|field| field.path.len()).sum();
+                let foreign = found
+                    .iter()
+                    .filter(|field| self.element(field).link() == Some(EntityKind::Foreign));
+                Some((joins, foreign.count(), leaf))
+            });
+        costs.min().map(|(.., leaf)| leaf)
+    }
+
     pub(super) fn offers(&self, leaf: Leaf) -> Offers {
         let offer = |field: &Field| Offer {
             finest: self.element(field).grain(),

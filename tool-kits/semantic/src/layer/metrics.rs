@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::models::check_plain;
 use super::{Definitions, Leaf};
 use crate::catalogue::{Catalogue, Listing, Offers, common};
-use crate::define::{Element, Formula};
-use crate::error::{Place, unknown};
-use crate::expression::{Expression, KEYWORDS, METRIC_TIME, Placeholder, Token};
+use crate::define::{Conversion, Element, Formula};
+use crate::error::{Faults, Place, unknown};
+use crate::expression::{Expression, KEYWORDS, Label, METRIC_TIME, Placeholder, Token};
 use crate::time::Length;
-use crate::{Aggregation, Error, Input, Measure, Metric, Model};
+use crate::{Aggregation, Error, Grain, Input, Measure, Metric, Model};
 
 const MOST_DEPTH: usize = 12;
 const MOST_PARTS: usize = 400;
@@ -40,70 +40,90 @@ struct Summary {
     parts: usize,
     depth: usize,
     needs_time: bool,
-    refusal: Option<Error>,
 }
 
 impl Summary {
     fn count(&mut self, part: &Self) {
         self.parts += part.parts;
         self.depth = self.depth.max(part.depth);
-        self.refusal = self.refusal.take().or(part.refusal.clone());
     }
 }
 
 struct Checker<'a> {
     layer: &'a Definitions,
-    measures: &'a HashMap<String, Measure>,
+    measures: &'a HashMap<String, Result<Measure, Error>>,
+    faults: &'a Faults,
     summaries: BTreeMap<&'a str, Summary>,
     trail: Vec<&'a str>,
 }
 
 pub(super) fn check(
     layer: &Definitions,
-    measures: &HashMap<String, Measure>,
-) -> Result<(BTreeMap<String, Vec<Leaf>>, Catalogue), Error> {
+    measures: &HashMap<String, Result<Measure, Error>>,
+    faults: &mut Faults,
+) -> (BTreeMap<String, Vec<Leaf>>, Catalogue) {
     let mut checker = Checker {
         layer,
         measures,
+        faults,
         summaries: BTreeMap::new(),
         trail: Vec::new(),
     };
     let mut leaves = BTreeMap::new();
-    let mut catalogue = Catalogue::default();
+    let mut catalogue = Catalogue {
+        dimensions: Arc::new(layer.all_offers()),
+        custom_grains: layer
+            .custom_grains
+            .iter()
+            .map(|(name, grain)| (name.clone(), grain.base))
+            .collect(),
+        ..Catalogue::default()
+    };
+    let mut refusals = Vec::new();
     let mut of_leaf = BTreeMap::<Leaf, Arc<Offers>>::new();
     let mut of_leaves = BTreeMap::new();
     for (name, metric) in &layer.metrics {
-        let summary = checker.summary(name, &metric.place)?;
+        checker.trail.clear();
+        let summary = match checker.summary(name, &metric.place) {
+            Ok(summary) => summary,
+            Err(error) => {
+                refusals.push((name, error));
+                continue;
+            }
+        };
         leaves.insert(name.clone(), summary.leaves.iter().copied().collect());
-        if let Some(refusal) = summary.refusal {
-            catalogue.refused.insert(name.clone(), refusal);
-        } else if !metric.is_hidden {
-            let offers = of_leaves
-                .entry(summary.leaves)
-                .or_insert_with_key(|leaves| {
-                    let mut offers = |leaf: &Leaf| {
-                        of_leaf
-                            .entry(*leaf)
-                            .or_insert_with(|| layer.offers(*leaf).into())
-                            .clone()
-                    };
-                    common(&leaves.iter().map(&mut offers).collect::<Vec<_>>())
-                });
-            let listing = Listing {
-                kind: metric.kind().to_owned(),
-                label: metric.label.clone(),
-                description: metric
-                    .description
-                    .clone()
-                    .or_else(|| metric.measure()?.description.clone()),
-                needs_time: summary.needs_time,
-                default_grain: metric.default_grain,
-                offers: offers.clone(),
-            };
-            catalogue.metrics.insert(name.clone(), listing);
+        if metric.is_hidden {
+            continue;
         }
+        let offers = of_leaves
+            .entry(summary.leaves)
+            .or_insert_with_key(|leaves| {
+                let mut offers = |leaf: &Leaf| {
+                    of_leaf
+                        .entry(*leaf)
+                        .or_insert_with(|| layer.offers(*leaf).into())
+                        .clone()
+                };
+                common(&leaves.iter().map(&mut offers).collect::<Vec<_>>())
+            });
+        let listing = Listing {
+            kind: metric.kind().to_owned(),
+            label: metric.label.clone(),
+            description: metric
+                .description
+                .clone()
+                .or_else(|| metric.measure()?.description.clone()),
+            needs_time: summary.needs_time,
+            default_grain: metric.default_grain,
+            offers: offers.clone(),
+        };
+        catalogue.metrics.insert(name.clone(), listing);
     }
-    Ok((leaves, catalogue))
+    for (name, error) in refusals {
+        faults.refuse_metric(name, error);
+    }
+    catalogue.refused = faults.metrics.clone();
+    (leaves, catalogue)
 }
 
 impl<'a> Checker<'a> {
@@ -115,6 +135,9 @@ impl<'a> Checker<'a> {
     fn summary(&mut self, name: &'a str, place: &Place) -> Result<Summary, Error> {
         if let Some(summary) = self.summaries.get(name) {
             return Ok(summary.clone());
+        }
+        if let Some(error) = self.faults.metrics.get(name) {
+            return Err(error.clone());
         }
         let Some(metric) = self.layer.metrics.get(name) else {
             let measure =
@@ -170,12 +193,18 @@ impl<'a> Checker<'a> {
                 &input.place,
                 &mut part,
             )?;
+            if let Some((count, grain)) = &input.custom_offset {
+                self.check_custom_offset(input, *count, grain, &mut part)?;
+            }
             summary.count(&part);
             summary.needs_time |= part.needs_time;
             summary.leaves.extend(part.leaves);
         }
         match &metric.formula {
             Formula::Simple(measure) => {
+                if let Some(error) = self.faults.models.get(&measure.model) {
+                    return Err(error.clone());
+                }
                 check_plain(&metric.name, &measure.expr)?;
                 summary.leaves.insert(
                     self.leaf(measure)
@@ -185,7 +214,10 @@ impl<'a> Checker<'a> {
             Formula::Ratio(_) => {}
             Formula::Derived(expr, inputs) => check_derived(metric, expr, inputs)?,
             Formula::Cumulative(input, window, _) => {
-                if self.layer.metrics[&input.name].measure().is_none() || input.offset.is_some() {
+                if self.layer.metrics[&input.name].measure().is_none()
+                    || input.offset.is_some()
+                    || input.custom_offset.is_some()
+                {
                     return Err(self.error(
                         &input.place,
                         "its input must be a simple metric, with no offset",
@@ -193,9 +225,11 @@ impl<'a> Checker<'a> {
                 }
                 self.check_reach(window.reach(), &metric.place, &mut summary)?;
             }
-            Formula::Conversion => {
-                summary.refusal =
-                    Some(self.error(&metric.place, "conversion metrics are not supported"));
+            Formula::Conversion(conversion) => {
+                summary.leaves = [self
+                    .base_of(conversion)
+                    .map_err(|message| self.error(&metric.place, message))?]
+                .into();
             }
         }
         self.check_filters(&metric.filters, &mut summary)?;
@@ -246,6 +280,66 @@ impl<'a> Checker<'a> {
         Ok(Leaf { model: index, time })
     }
 
+    /// A conversion metric has the dimensions of its base events alone.
+    fn base_of(&self, conversion: &Conversion) -> Result<Leaf, String> {
+        let mut leaves = Vec::new();
+        for (side, input) in conversion.inputs.iter().enumerate() {
+            let measure = self.layer.metrics[&input.name].measure();
+            let is_plain = |measure: &&Measure| {
+                measure.snapshot.is_none()
+                    && input.offset.is_none()
+                    && input.custom_offset.is_none()
+            };
+            let measure = measure
+                .filter(is_plain)
+                .ok_or("its inputs must be simple, additive metrics, with no offset")?;
+            let leaf = self.leaf(measure)?;
+            let model = &self.layer.models[leaf.model];
+            self.layer.locate(leaf, METRIC_TIME)?;
+            find(model, "entity", &conversion.entity, |element| {
+                element.link().is_some()
+            })?;
+            for property in &conversion.constant_properties {
+                find(model, "dimension or entity", &property[side], |_| true)?;
+            }
+            leaves.push(leaf);
+        }
+        conversion.window.map(Length::check).transpose()?;
+        Ok(leaves[0])
+    }
+
+    fn base_grain(&self, custom: &str, place: &Place) -> Result<Grain, Error> {
+        let grains = &self.layer.custom_grains;
+        let known = grains
+            .keys()
+            .map(String::as_str)
+            .chain(Grain::ALL.map(Grain::name));
+        let found = grains.get(custom).map(|grain| grain.base);
+        found.ok_or_else(|| {
+            self.error(
+                place,
+                format!(
+                    "{}, or add it to the `custom_granularities` of a time spine",
+                    unknown("grain", custom, known)
+                ),
+            )
+        })
+    }
+
+    fn check_custom_offset(
+        &self,
+        input: &Input,
+        count: u32,
+        custom: &str,
+        part: &mut Summary,
+    ) -> Result<(), Error> {
+        let grain = self.base_grain(custom, &input.place)?;
+        if self.layer.metrics[&input.name].measure().is_none() {
+            return Err(self.error(&input.place, format!("only a simple metric can have an offset in `{custom}`; offset the inputs of `{}`", input.name)));
+        }
+        self.check_reach(Some(Length { count, grain }), &input.place, part)
+    }
+
     /// Of an offset or a window.
     fn check_reach(
         &self,
@@ -292,7 +386,12 @@ impl<'a> Checker<'a> {
             for placeholder in filter.placeholders() {
                 let mut leaves = summary.leaves.clone();
                 let (name, grain) = match placeholder {
-                    Placeholder::Key(key) => (&key.name, key.grain),
+                    Placeholder::Key(key) => match &key.label {
+                        Some(Label::CustomGrain(custom)) => {
+                            (&key.name, Some(self.base_grain(custom, &filter.place)?))
+                        }
+                        _ => (&key.name, key.grain),
+                    },
                     Placeholder::Metric { name, entity } => {
                         let part = self.summary(name, &filter.place)?;
                         if part.needs_time {

@@ -6,10 +6,10 @@ use toolwright_sql::{Column, Database, ErrorKind, Table, Value, quote_name};
 
 use super::dialect::Dialect;
 use super::translate::{Division, Kind, Term, translate};
-use crate::define::{Element, EntityKind};
+use crate::define::{CustomGrain, Element, EntityKind};
 use crate::error::unknown;
 use crate::expression::{Expression, Token};
-use crate::layer::Definitions;
+use crate::layer::{Definitions, check_plain};
 use crate::{Aggregation, Error, Grain, Measure, Model};
 
 const SAMPLED_ROWS: usize = 100;
@@ -18,6 +18,17 @@ const SAMPLED_ROWS: usize = 100;
 pub(super) struct Binding {
     pub(super) dialect: Dialect,
     pub(super) models: Vec<Result<BoundModel, Error>>,
+    /// By custom grain.
+    calendars: BTreeMap<String, Result<Calendar, Error>>,
+}
+
+/// A time spine, for one of its custom grains.
+pub(super) struct Calendar {
+    /// A subquery with one row for each period `_t` of the base grain, and its `_label`.
+    pub(super) sql: String,
+    pub(super) base: Grain,
+    /// Of the labels.
+    pub(super) kind: Kind,
 }
 
 pub(super) struct BoundModel {
@@ -58,7 +69,38 @@ impl Binding {
                 }
             });
         }
-        Ok(Self { dialect, models })
+        let mut calendars = BTreeMap::new();
+        for (name, grain) in &layer.custom_grains {
+            let calendar = match table_of(&grain.spine, &tables) {
+                Ok(table) => {
+                    Binder {
+                        database,
+                        dialect,
+                        table,
+                    }
+                    .calendar(grain)
+                    .await?
+                }
+                Err(message) => Err(grain.spine.place.error(name, message)),
+            };
+            calendars.insert(name.clone(), calendar);
+        }
+        Ok(Self {
+            dialect,
+            models,
+            calendars,
+        })
+    }
+
+    pub(super) fn calendar(&self, grain: &str) -> Result<&Calendar, Error> {
+        match self.calendars.get(grain) {
+            Some(calendar) => calendar.as_ref().map_err(Error::clone),
+            None => Err(Error::failed(unknown(
+                "custom grain",
+                grain,
+                self.calendars.keys().map(String::as_str),
+            ))),
+        }
     }
 
     pub(super) fn model(&self, index: usize) -> Result<&BoundModel, Error> {
@@ -75,6 +117,11 @@ impl Binding {
             .iter()
             .filter_map(|model| model.as_ref().err())
             .chain(terms.filter_map(|term| term.as_ref().err()))
+            .chain(
+                self.calendars
+                    .values()
+                    .filter_map(|calendar| calendar.as_ref().err()),
+            )
     }
 
     /// A key that two rows share would count twice each row that is joined to it.
@@ -206,7 +253,7 @@ impl Binder<'_> {
         for (name, metric) in &layer.metrics {
             if let Some(measure) = metric
                 .measure()
-                .filter(|measure| measure.model == model.name)
+                .filter(|measure| measure.model == model.name && layer.leaves.contains_key(name))
             {
                 bound
                     .measures
@@ -216,18 +263,42 @@ impl Binder<'_> {
         Ok(bound)
     }
 
+    async fn calendar(
+        &self,
+        CustomGrain { spine, base }: &CustomGrain,
+    ) -> Result<Result<Calendar, Error>, Error> {
+        let time = self.element(&spine.elements[0]).await?;
+        let label = self.element(&spine.elements[1]).await?;
+        Ok(time.and_then(|time| {
+            let Term { mut sql, kind } = label?;
+            if matches!(kind, Kind::Time(_)) {
+                sql = self.dialect.period(*base, &sql);
+            }
+            let period = self.dialect.period(*base, &time.sql);
+            let table = self.table.reference();
+            let sql =
+                format!("(SELECT {period} AS _t, MIN({sql}) AS _label FROM {table} GROUP BY 1)");
+            Ok(Calendar {
+                sql,
+                base: *base,
+                kind,
+            })
+        }))
+    }
+
     async fn element(
         &self,
         Element {
             name, expr, role, ..
         }: &Element,
     ) -> Result<Result<Term, Error>, Error> {
-        let term = self.translated(name, expr, Division::Native);
+        let term =
+            check_plain(name, expr).and_then(|()| self.translated(name, expr, Division::Native));
         let (crate::define::Role::Time(_), Ok(Term { sql, kind })) = (role, &term) else {
             return self.sampled(name, expr, term).await;
         };
         // In SQLite, only a file's column is sure to hold what it declares.
-        let is_trusted = self.dialect == Dialect::Postgres || self.table.is_from_file();
+        let is_trusted = self.dialect != Dialect::Sqlite || self.table.is_from_file();
         let column = self
             .column(&expr.text)
             .filter(|_| is_trusted && *kind == Kind::Time(None));
@@ -237,7 +308,7 @@ impl Binder<'_> {
                 Kind::Time((column.type_name() == "date").then_some(Grain::Day)),
             )));
         }
-        let time = if self.dialect == Dialect::Postgres {
+        let time = if self.dialect != Dialect::Sqlite {
             format!("CAST({sql} AS timestamp)")
         } else {
             sql.clone()

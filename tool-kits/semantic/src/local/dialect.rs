@@ -1,24 +1,53 @@
-//! The SQL that differs between SQLite and PostgreSQL.
+//! The SQL that differs between SQLite, PostgreSQL and DuckDB.
 //!
-//! In both, a period is its first day, or its first instant if it is shorter than a day.
+//! In each, a period is its first day, or its first instant if it is shorter than a day.
 
 use toolwright_sql::Engine;
 
 use crate::Grain;
-use crate::time::Length;
+use crate::time::{DatePart, Length};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dialect {
     Sqlite,
     Postgres,
+    DuckDb,
 }
 
 impl Dialect {
     pub(super) fn of(engine: Engine) -> Self {
-        if engine == Engine::Sqlite {
-            Self::Sqlite
-        } else {
-            Self::Postgres
+        match engine {
+            Engine::Sqlite => Self::Sqlite,
+            Engine::DuckDb => Self::DuckDb,
+            _ => Self::Postgres,
+        }
+    }
+
+    pub(super) fn part(self, part: DatePart, time: &str) -> String {
+        if self != Self::Sqlite {
+            let name = if part == DatePart::DayOfWeek {
+                "isodow"
+            } else {
+                part.name()
+            };
+            return format!("CAST(EXTRACT({name} FROM {time}) AS integer)");
+        }
+        let number = |code: &str| format!("CAST(strftime('{code}', {time}) AS INTEGER)");
+        match part {
+            DatePart::Year => number("%Y"),
+            DatePart::Quarter => format!("(({} + 2) / 3)", number("%m")),
+            DatePart::Month => number("%m"),
+            DatePart::Day => number("%d"),
+            DatePart::DayOfWeek => number("%u"),
+            DatePart::DayOfYear => number("%j"),
+        }
+    }
+
+    /// In any letter case.
+    pub(super) fn contains(self, value: &str, part: &str) -> String {
+        match self {
+            Self::Sqlite => format!("instr(casefold(CAST({value} AS TEXT)), casefold({part})) > 0"),
+            _ => format!("strpos(lower(CAST({value} AS text)), lower({part})) > 0"),
         }
     }
 
@@ -26,8 +55,8 @@ impl Dialect {
     pub(super) fn period(self, grain: Grain, time: &str) -> String {
         match (self, grain) {
             (Self::Sqlite, _) => format!("date_trunc('{grain}', {time})"),
-            (Self::Postgres, Grain::Day) => format!("CAST({time} AS date)"),
-            (Self::Postgres, _) => self.as_period(
+            (_, Grain::Day) => format!("CAST({time} AS date)"),
+            (_, _) => self.as_period(
                 grain,
                 &format!("date_trunc('{grain}', CAST({time} AS timestamp))"),
             ),
@@ -39,8 +68,8 @@ impl Dialect {
         match (self, grain < Grain::Day) {
             (Self::Sqlite, true) => format!("datetime({time})"),
             (Self::Sqlite, false) => format!("date({time})"),
-            (Self::Postgres, true) => time.to_owned(),
-            (Self::Postgres, false) => format!("CAST({time} AS date)"),
+            (_, true) => time.to_owned(),
+            (_, false) => format!("CAST({time} AS date)"),
         }
     }
 
@@ -60,7 +89,7 @@ impl Dialect {
             grain,
             &match self {
                 Self::Sqlite => format!("{time}, '{sign}{count} {unit}'{floor}"),
-                Self::Postgres => format!("({time} {sign} INTERVAL '{count} {unit}')"),
+                _ => format!("({time} {sign} INTERVAL '{count} {unit}')"),
             },
         )
     }
@@ -89,14 +118,14 @@ impl Dialect {
                     "{first}\nUNION ALL\nSELECT {kept}{next}, stop FROM {name} WHERE {next} < stop"
                 )
             }
-            Self::Postgres => {
+            _ => {
                 let (count, step) = Length::one(unit).plainly();
                 let each = self.as_period(unit, "step");
                 let steps = format!(
                     "generate_series(CAST(t AS timestamp), CAST(stop AS timestamp), INTERVAL '{count} {step}')"
                 );
                 format!(
-                    "SELECT {kept}{each} AS t\nFROM {bounds}, {steps} AS step\nWHERE step < stop"
+                    "SELECT {kept}{each} AS t\nFROM {bounds}, {steps} AS steps(step)\nWHERE step < stop"
                 )
             }
         }
@@ -105,7 +134,7 @@ impl Dialect {
     pub(super) fn percentile(self, function: &str, fraction: f64, value: &str) -> String {
         match self {
             Self::Sqlite => format!("{function}({value}, {fraction:?})"),
-            Self::Postgres => format!("{function}({fraction:?}) WITHIN GROUP (ORDER BY {value})"),
+            _ => format!("{function}({fraction:?}) WITHIN GROUP (ORDER BY {value})"),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The back end that compiles a query to SQL, for a database of the SQL kit.
 
+mod absent;
 mod binding;
 mod dialect;
 mod plan;
@@ -13,6 +14,7 @@ use tokio::sync::Mutex;
 use toolwright_sql::{Database, ErrorKind, Statement, Value};
 
 use crate::expression::METRIC_TIME;
+use crate::layer::Leaf;
 use crate::request::Request;
 use crate::{Error, Layer, Query, Sql};
 use binding::Binding;
@@ -47,11 +49,12 @@ impl Local {
         }
     }
 
-    async fn compiled(&self, request: &Request) -> Result<Compiled, Error> {
+    async fn compiled(&self, request: &Request, root: Option<Leaf>) -> Result<Compiled, Error> {
         self.noting(plan::compile(
             &self.layer.0,
             &*self.binding().await?,
             request,
+            root,
         ))
         .await
     }
@@ -67,7 +70,7 @@ impl Local {
     }
 
     pub(crate) async fn sql(&self, request: &Request) -> Result<Sql, Error> {
-        Ok(self.compiled(request).await?.sql)
+        Ok(self.compiled(request, None).await?.sql)
     }
 
     pub(crate) async fn run(
@@ -75,11 +78,20 @@ impl Local {
         request: &Request,
         timeout: Duration,
     ) -> Result<(Vec<Vec<Value>>, Sql), Error> {
+        self.run_from(request, None, timeout).await
+    }
+
+    async fn run_from(
+        &self,
+        request: &Request,
+        root: Option<Leaf>,
+        timeout: Duration,
+    ) -> Result<(Vec<Vec<Value>>, Sql), Error> {
         let Compiled {
             sql,
             booleans,
             key_checks,
-        } = self.compiled(request).await?;
+        } = self.compiled(request, root).await?;
         let statement = Statement::new(&sql.text)
             .with_row_limit(usize::MAX)
             .with_timeout(timeout);
@@ -102,10 +114,11 @@ impl Local {
             }
         }
         let refusal = |cause: toolwright_sql::Error| match cause.to_string() {
-            // PostgreSQL quotes a value that does not fit its dimension's type.
+            // The database quotes a value that does not fit its dimension's type.
             text if request
                 .conditions
                 .iter()
+                .flatten()
                 .any(|condition| condition.is_quoted_in(&text)) =>
             {
                 Error::of_query(format!("a filter's value does not fit its field: {text}"))
@@ -163,9 +176,23 @@ impl Local {
         *self.binding.lock().await = None;
         let layer = &*self.layer.0;
         let binding = self.binding().await?;
-        let mut errors: Vec<_> = binding.errors().cloned().collect();
+        let mut errors: Vec<_> = self
+            .layer
+            .errors()
+            .iter()
+            .chain(binding.errors())
+            .cloned()
+            .collect();
         for name in layer.catalogue.metrics.keys() {
             errors.extend(self.try_metric(name, &binding).await.err());
+        }
+        for (name, saved) in &layer.catalogue.saved_queries {
+            let request = Request::new(&Query::saved(name), &layer.catalogue)?;
+            errors.extend(
+                plan::compile(layer, &binding, &request, None)
+                    .err()
+                    .map(|error| saved.place.error(name, error)),
+            );
         }
         errors.extend(binding.repeated_keys(layer, &self.database).await?);
         Ok(errors)
@@ -182,7 +209,7 @@ impl Local {
         let Sql {
             text,
             mut parameters,
-        } = plan::compile(layer, binding, &request)?.sql;
+        } = plan::compile(layer, binding, &request, None)?.sql;
         // The limit is the last.
         parameters.splice(parameters.len() - 1.., [Value::Integer(0)]);
         let rows = self

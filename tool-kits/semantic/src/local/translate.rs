@@ -75,7 +75,8 @@ impl Kind {
     pub(super) fn of_type(name: &str) -> Self {
         let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         match () {
-            () if has(&["interval", "[", "point"]) => Self::Unknown,
+            () if name.starts_with("enum") => Self::Text,
+            () if has(&["interval", "[", "point", "struct(", "map("]) => Self::Unknown,
             () if has(&["bool"]) => Self::Boolean,
             () if has(&["date", "timestamp"]) => Self::Time(None),
             () if has(&["char", "text", "string", "clob", "uuid"]) => Self::Text,

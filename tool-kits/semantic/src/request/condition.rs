@@ -2,36 +2,52 @@
 
 use serde_json::Value;
 
-use crate::catalogue::Offer;
 use crate::expression::Key;
 use crate::query::Filter;
-use crate::time::{Length, Range, period};
+use crate::time::{Length, Range, period, spelt};
 use crate::{Grain, Operator};
 
 const MOST_VALUES: usize = 500;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Condition {
     /// A time has the grain at which it is compared.
     pub(crate) key: Key,
     pub(crate) test: Test,
-    #[cfg_attr(not(feature = "hosted-no-provider"), allow(dead_code))]
-    pub(crate) is_of_entity: bool,
+    pub(crate) subject: Subject,
+    /// Its place among the query's filters.
+    pub(crate) place: usize,
 }
 
-#[derive(Debug, PartialEq)]
+/// What a condition tests.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Subject {
+    Dimension,
+    Entity,
+    /// This metric, for each of the entity that the key names.
+    Metric(String),
+    /// The metric that the key names, in each row of the result.
+    Result,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Test {
     /// SQL's operator, and the values after it: none, one, or the list of an `IN`.
     Values(&'static str, Vec<Value>),
     /// In order of time.
     Within(Vec<Range>),
+    /// A part of the text, in any letter case.
+    Contains(String),
 }
 
 impl Condition {
     pub(super) fn new(
         key: Key,
-        offer: &Offer,
-        Filter { field, op, value }: &Filter,
+        subject: Subject,
+        place: usize,
+        Filter {
+            field, op, value, ..
+        }: &Filter,
     ) -> Result<Self, String> {
         let value = value.as_ref().unwrap_or(&Value::Null);
         let values = match value {
@@ -50,6 +66,7 @@ impl Condition {
             Operator::NotIn => ("NOT IN", 1..=MOST_VALUES),
             Operator::IsNull => ("IS NULL", 0..=0),
             Operator::IsNotNull => ("IS NOT NULL", 0..=0),
+            Operator::Contains => ("", 1..=1),
         };
         let is_scalar = |value: &Value| {
             value.is_number()
@@ -64,24 +81,41 @@ impl Condition {
             };
             return Err(format!("the filter on `{field}` takes {wanted}"));
         }
-        let key = Key {
-            grain: key.grain.or(offer.finest),
-            ..key
-        };
-        let test = match key.grain {
+        let grain = key.grain.filter(|_| key.label.is_none());
+        let test = match grain {
+            _ if *op == Operator::Contains => {
+                if grain.is_some() || matches!(subject, Subject::Metric(_) | Subject::Result) {
+                    return Err(format!(
+                        "`contains` is for text, which `{field}` is not; use `=`, `>=` or `<`"
+                    ));
+                }
+                Test::Contains(text_of(&values[0]))
+            }
             Some(grain) if !values.is_empty() => Test::Within(ranges(field, *op, values, grain)?),
             _ => Test::Values(operator, values.to_vec()),
         };
         Ok(Self {
             key,
             test,
-            is_of_entity: offer.is_entity,
+            subject,
+            place,
         })
     }
 
     pub(crate) fn is_quoted_in(&self, message: &str) -> bool {
         let quoted = |value: &Value| format!("\"{}\"", text_of(value));
         matches!(&self.test, Test::Values(_, values) if values.iter().any(|value| message.contains(&quoted(value))))
+    }
+
+    /// The texts that it compares a dimension with for equality, which a slip would keep from matching.
+    pub(crate) fn exact_texts(&self) -> Vec<&str> {
+        match (&self.subject, &self.test) {
+            (
+                Subject::Dimension | Subject::Entity,
+                Test::Values("=" | "<>" | "IN" | "NOT IN", values),
+            ) => values.iter().filter_map(Value::as_str).collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// The least range that holds all that it lets through.
@@ -111,10 +145,21 @@ fn ranges(field: &str, op: Operator, values: &[Value], grain: Grain) -> Result<V
         let (start, length) = period(&text).ok_or_else(|| {
             format!("`{text:.100}` is no time, which `{field}` is; write `2024-05-17`, `2024-05`, `2024-Q2`, `2024` or `2024-05-17 09:00`")
         })?;
-        Ok((
-            grain.ceil(start),
-            grain.ceil(Length::one(length).after(start)),
-        ))
+        let first = grain.ceil(start);
+        let end = grain.ceil(Length::one(length).after(start));
+        let is_equality = matches!(
+            op,
+            Operator::Equal | Operator::NotEqual | Operator::In | Operator::NotIn
+        );
+        let is_part_of_year =
+            grain == Grain::Year && matches!(length, Grain::Month | Grain::Quarter);
+        if is_equality && (first == end || is_part_of_year) {
+            return Err(format!(
+                "`{field}` is a whole {grain}, and `{text:.100}` is only part of one; write `{}`, or filter by a finer grain",
+                spelt(grain.floor(start))
+            ));
+        }
+        Ok((first, end))
     };
     let mut periods = values
         .iter()

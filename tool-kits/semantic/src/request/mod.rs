@@ -1,15 +1,18 @@
 //! A query whose every name has been found in the catalogue.
 
 mod condition;
+mod names;
 
 use std::sync::Arc;
 
-use crate::catalogue::{Catalogue, Listing, Offer, Offers, common, completions};
-use crate::define::name_of;
+use crate::catalogue::Catalogue;
+use crate::define::{SavedQuery, name_of};
 use crate::error::{choices, unknown};
-use crate::expression::{Key, METRIC_TIME};
-use crate::{Error, Grain, Query};
-pub(crate) use condition::{Condition, Test, text_of};
+use crate::expression::Key;
+use crate::query::Filter;
+use crate::{Error, Query};
+pub(crate) use condition::{Condition, Subject, Test, text_of};
+use names::Names;
 
 const DEFAULT_ROWS: u32 = 1_000;
 const MOST_ROWS: u32 = 10_000;
@@ -17,283 +20,219 @@ const MOST_METRICS: usize = 100;
 const MOST_DIMENSIONS: usize = 20;
 const MOST_FILTERS: usize = 50;
 
+/// Conditions of which one must hold.
+pub(crate) type Alternatives = Vec<Condition>;
+
+#[derive(Default)]
 pub(crate) struct Request {
+    /// With none, the keys' values are listed.
     pub(crate) metrics: Vec<String>,
     /// Every time has its grain.
     pub(crate) keys: Vec<Key>,
-    pub(crate) conditions: Vec<Condition>,
+    /// They choose the rows to aggregate.
+    pub(crate) conditions: Vec<Alternatives>,
+    /// They choose the rows of the result.
+    pub(crate) result_conditions: Vec<Alternatives>,
+    /// Its filters hold too.
+    pub(crate) saved: Option<Arc<SavedQuery>>,
     /// The keys as the query names them, and then the metrics.
     pub(crate) columns: Vec<String>,
-    /// A column, and whether its greatest comes first.
-    pub(crate) order: Option<(usize, bool)>,
+    /// Each a column, and whether its greatest comes first.
+    pub(crate) order: Vec<(usize, bool)>,
     pub(crate) limit: usize,
-}
-
-struct Names<'a> {
-    catalogue: &'a Catalogue,
-    listings: Vec<(&'a String, &'a Listing)>,
-    offers: Arc<Offers>,
 }
 
 impl Request {
     pub(crate) fn new(query: &Query, catalogue: &Catalogue) -> Result<Self, Error> {
-        let dimensions = query.dimensions.as_deref().unwrap_or(&[]);
+        let saved = saved_query(query, catalogue)
+            .map_err(|message| Error::of_field("saved_query", message))?;
+        let (metrics, dimensions) = match saved {
+            Some(saved) => (&saved.metrics[..], &saved.dimensions[..]),
+            None => (
+                query.metrics.as_deref().unwrap_or(&[]),
+                query.dimensions.as_deref().unwrap_or(&[]),
+            ),
+        };
         let filters = query.filters.as_deref().unwrap_or(&[]);
-        let limit = query.limit.unwrap_or(DEFAULT_ROWS);
+        let saved_limit = saved
+            .and_then(|saved| saved.limit)
+            .map(|limit| limit.min(MOST_ROWS));
+        let limit = query.limit.or(saved_limit).unwrap_or(DEFAULT_ROWS) as usize;
         let sizes = [
-            ("metrics", query.metrics.len(), MOST_METRICS),
-            ("dimensions", dimensions.len(), MOST_DIMENSIONS),
-            ("filters", filters.len(), MOST_FILTERS),
-            ("rows", limit as usize, MOST_ROWS as usize),
+            ("metrics", "metrics", metrics.len(), MOST_METRICS),
+            (
+                "dimensions",
+                "dimensions",
+                dimensions.len(),
+                MOST_DIMENSIONS,
+            ),
+            ("filters", "filters", filters.len(), MOST_FILTERS),
+            ("limit", "rows", limit, MOST_ROWS as usize),
         ];
-        if let Some((what, _, most)) = sizes.into_iter().find(|(_, count, most)| count > most) {
-            return Err(Error::of_query(format!(
-                "a query has {most} {what} at most; split it"
-            )));
+        if let Some((field, what, _, most)) =
+            sizes.into_iter().find(|(.., count, most)| count > most)
+        {
+            return Err(Error::of_field(
+                field,
+                format!("a query has {most} {what} at most; split it"),
+            ));
         }
-        let names = Names::new(&query.metrics, catalogue)?;
-        let mut keys = Vec::new();
-        let mut columns = Vec::new();
-        let grain = query.time_grain.map(|grain| grain.grain());
-        for dimension in dimensions {
-            let key = names.grouping(dimension, grain).map_err(Error::of_query)?;
-            if !keys.contains(&key) {
-                keys.push(key);
-                columns.push(dimension.trim().to_owned());
-            }
-        }
-        names.check_time(&keys, grain).map_err(Error::of_query)?;
-        let metrics: Vec<_> = names
-            .listings
-            .iter()
-            .map(|(name, _)| (*name).clone())
-            .collect();
-        columns.extend_from_slice(&metrics);
-        let column = |name: &str| {
-            let named = columns
-                .iter()
-                .position(|column| column.eq_ignore_ascii_case(name.trim()));
-            let key = names.field(name).ok().map(|(key, _)| key);
-            let is_meant = |own: &Key| {
-                key.as_ref()
-                    .is_some_and(|key| key == own || key.name == own.name && key.grain.is_none())
-            };
-            let advice = || {
-                format!(
-                    "`order_by` is `{name:.100}`, which is not asked for{}",
-                    choices(name, columns.iter().map(|name| &**name))
-                )
-            };
-            named
-                .or_else(|| keys.iter().position(is_meant))
-                .ok_or_else(|| Error::of_query(advice()))
-        };
-        let order = query
-            .order_by
-            .as_deref()
-            .filter(|name| !name.trim().is_empty())
-            .map(column)
-            .transpose()?;
-        let condition = |filter: &crate::query::Filter| {
-            let (key, offer) = names.field(&filter.field)?;
-            Condition::new(key, offer, filter)
-        };
-        let conditions = filters
-            .iter()
-            .map(condition)
-            .collect::<Result<_, _>>()
-            .map_err(Error::of_query)?;
-        let order = order.or((query.descending == Some(true)).then_some(0));
-        let order = order.map(|column| (column, query.descending.unwrap_or(true)));
-        Ok(Self {
-            metrics,
-            keys,
-            conditions,
-            columns,
-            order,
-            limit: limit as usize,
-        })
-    }
-}
-
-impl<'a> Names<'a> {
-    fn new(metrics: &[String], catalogue: &'a Catalogue) -> Result<Self, Error> {
-        let known = || catalogue.metrics.keys().map(String::as_str);
-        let mut listings = Vec::<(&String, &Listing)>::new();
-        if catalogue.metrics.is_empty() && catalogue.refused.is_empty() {
+        if catalogue.metrics.is_empty()
+            && catalogue.refused.is_empty()
+            && catalogue.dimensions.is_empty()
+        {
             return Err(Error::failed(
                 "no metrics are defined; check the files that were loaded",
             ));
         }
-        for given in metrics {
-            let name = name_of(given);
-            if let Some(refusal) = catalogue.refused.get(&name) {
-                return Err(Error::of_query(format!(
-                    "`{name}` cannot be computed ({refusal}){}",
-                    choices(&name, known())
-                )));
-            }
-            let found = catalogue
-                .metrics
-                .get_key_value(&name)
-                .ok_or_else(|| Error::of_query(unknown("metric", given, known())))?;
-            if listings.iter().all(|(name, _)| *name != found.0) {
-                listings.push(found);
+        if metrics.is_empty() && dimensions.is_empty() {
+            let known = choices("", catalogue.metrics.keys().map(String::as_str));
+            return Err(Error::of_field(
+                "metrics",
+                format!("`metrics` is empty{known}"),
+            ));
+        }
+
+        let names = Names::new(metrics, catalogue)?;
+        let mut request = Self {
+            saved: saved.cloned(),
+            limit,
+            ..Self::default()
+        };
+        let grain = query.time_grain.map(|grain| grain.grain());
+        for (place, dimension) in dimensions.iter().enumerate() {
+            let key = names
+                .grouping(dimension, grain)
+                .map_err(|message| Error::of_field(format!("dimensions[{place}]"), message))?;
+            if !request.keys.contains(&key) {
+                request.keys.push(key);
+                request.columns.push(dimension.trim().to_owned());
             }
         }
-        if listings.is_empty() {
-            return Err(Error::of_query(format!(
-                "`metrics` is empty{}",
-                choices("", known())
-            )));
+        names
+            .check_time(&request.keys, grain)
+            .map_err(|message| Error::of_field("dimensions", message))?;
+        request.metrics = names
+            .listings
+            .iter()
+            .map(|(name, _)| (*name).clone())
+            .collect();
+        request.columns.extend_from_slice(&request.metrics);
+        request.order = request
+            .order_of(query, &names)
+            .map_err(|message| Error::of_field("order_by", message))?;
+        request.add_conditions(filters, &names)?;
+        Ok(request)
+    }
+
+    fn order_of(&self, query: &Query, names: &Names<'_>) -> Result<Vec<(usize, bool)>, String> {
+        match (
+            query
+                .order_by
+                .as_deref()
+                .filter(|name| !name.trim().is_empty()),
+            &self.saved,
+        ) {
+            (Some(name), _) => Ok(vec![(
+                self.column(name, names)?,
+                query.descending.unwrap_or(true),
+            )]),
+            (None, _) if query.descending == Some(true) => Ok(vec![(0, true)]),
+            (None, Some(saved)) => saved
+                .order
+                .iter()
+                .map(|(name, descends)| Ok((self.column(name, names)?, *descends)))
+                .collect(),
+            (None, None) => Ok(Vec::new()),
         }
-        Ok(Self {
-            catalogue,
-            offers: common(listings.iter().map(|(_, listing)| &listing.offers)),
-            listings,
+    }
+
+    fn column(&self, name: &str, names: &Names<'_>) -> Result<usize, String> {
+        let named = self
+            .columns
+            .iter()
+            .position(|column| column.eq_ignore_ascii_case(name.trim()));
+        let meant = || {
+            let (key, _) = names.field(name).ok()?;
+            self.keys
+                .iter()
+                .position(|own| *own == key || own.name == key.name && key.grain.is_none())
+        };
+        named.or_else(meant).ok_or_else(|| {
+            let known = choices(name, self.columns.iter().map(String::as_str));
+            format!("`order_by` is `{name:.100}`, which is not asked for{known}")
         })
     }
 
-    /// Its grain is the one that its name ends in, if any.
-    fn field(&self, given: &str) -> Result<(Key, &Offer), String> {
-        let whole = Key {
-            name: name_of(given),
-            grain: None,
-        };
-        let parsed = Key::parse(given);
-        for key in [&whole, &parsed] {
-            let (name, offer) = match full_names(&key.name, &self.offers)[..] {
-                [] => continue,
-                [name] => (name, &self.offers[name]),
-                ref several => {
-                    return Err(format!(
-                        "`{given}` is ambiguous{}",
-                        choices(given, several.iter().copied())
+    fn add_conditions(&mut self, filters: &[Filter], names: &Names<'_>) -> Result<(), Error> {
+        let mut groups = Vec::<(Option<u8>, Alternatives)>::new();
+        for (place, filter) in filters.iter().enumerate() {
+            let fault = |member: &str, message: String| {
+                Error::of_field(format!("filters[{place}].{member}"), message)
+            };
+            let (key, subject) = names
+                .subject(&filter.field)
+                .map_err(|message| fault("field", message))?;
+            let condition = Condition::new(key, subject, place, filter)
+                .map_err(|message| fault("value", message))?;
+            match groups
+                .iter_mut()
+                .find(|(group, _)| group.is_some() && *group == filter.or_group)
+            {
+                Some((_, others))
+                    if (others[0].subject == Subject::Result)
+                        != (condition.subject == Subject::Result) =>
+                {
+                    return Err(fault(
+                        "or_group",
+                        "a filter on one of `metrics` can be an alternative only to another such"
+                            .to_owned(),
                     ));
                 }
-            };
-            if key.grain.is_some() && offer.finest.is_none() {
-                return Err(format!("`{name}` is not a time, so it has no grain"));
+                Some((_, others)) => others.push(condition),
+                None => groups.push((filter.or_group, vec![condition])),
             }
-            if let Some((grain, finest)) = key.grain.zip(offer.finest) {
-                check_grain(name, grain, finest)?;
-            }
-            return Ok((
-                Key {
-                    name: name.to_owned(),
-                    grain: key.grain,
-                },
-                offer,
-            ));
         }
-        let known = self
-            .offers
-            .iter()
-            .filter(|(_, offer)| !offer.is_alias)
-            .map(|(name, _)| name.as_str());
-        let lacks = |listing: &Listing| full_names(&parsed.name, &listing.offers).is_empty();
-        let lacking: Vec<_> = self
-            .listings
-            .iter()
-            .filter(|(_, listing)| lacks(listing))
-            .map(|(name, _)| name.as_str())
-            .collect();
-        let is_time = |name: &str| {
-            full_names(name, &self.offers)
-                .iter()
-                .any(|name| self.offers[*name].finest.is_some())
-        };
-        Err(match whole.name.rsplit_once("__") {
-            Some((stem, grain)) if is_time(stem) => {
-                unknown("grain", grain, Grain::QUERIED.map(Grain::name))
-            }
-            _ if Grain::parse(given).is_ok() => {
-                format!("`{given}` is a grain; ask for `{METRIC_TIME}`, and set `time_grain`")
-            }
-            _ if self.catalogue.metrics.contains_key(&whole.name) => {
-                format!(
-                    "`{given}` is a metric, and a dimension is needed here{}",
-                    choices(given, known)
-                )
-            }
-            _ if lacking.len() == self.listings.len() => unknown("dimension", given, known),
-            _ if lacking.is_empty() => format!(
-                "`{given}` is not the same for all these metrics, so ask for them apart{}",
-                choices(given, known)
-            ),
-            _ => format!(
-                "`{}` has no `{given}`, so ask for it apart{}",
-                lacking.join("`, `"),
-                choices(given, known)
-            ),
-        })
-    }
-
-    fn grouping(&self, given: &str, asked: Option<Grain>) -> Result<Key, String> {
-        let (key, offer) = self.field(given)?;
-        let Some(finest) = offer.finest else {
-            return Ok(key);
-        };
-        let preferred = self
-            .listings
-            .iter()
-            .map(|(_, listing)| listing.default_grain.unwrap_or(Grain::Day))
-            .max();
-        let default = preferred
-            .filter(|_| key.name == METRIC_TIME)
-            .unwrap_or(Grain::Hour)
-            .max(finest)
-            .max(Grain::Hour);
-        let grain = key.grain.or(asked).unwrap_or(default);
-        check_grain(&key.name, grain, finest).map(|()| Key {
-            grain: Some(grain),
-            ..key
-        })
-    }
-
-    fn check_time(&self, keys: &[Key], asked: Option<Grain>) -> Result<(), String> {
-        let has_time = |listing: &Listing| {
-            keys.iter()
-                .any(|key| listing.offers[&key.name].is_metric_time)
-        };
-        if let Some((name, _)) = self
-            .listings
-            .iter()
-            .find(|(_, listing)| listing.needs_time && !has_time(listing))
-        {
-            return Err(format!(
-                "`{name}` has a value only for a period; add `{METRIC_TIME}` to `dimensions`"
-            ));
-        }
-        if asked.is_some() && keys.iter().all(|key| key.grain.is_none()) {
-            return Err(format!(
-                "no time is asked for; add `{METRIC_TIME}` to `dimensions`, or leave `time_grain` out"
-            ));
-        }
+        let all = groups.into_iter().map(|(_, alternatives)| alternatives);
+        (self.result_conditions, self.conditions) =
+            all.partition(|alternatives| alternatives[0].subject == Subject::Result);
         Ok(())
     }
 }
 
-fn full_names<'a>(name: &str, offers: &'a Offers) -> Vec<&'a str> {
-    let names = offers
+/// It cannot be mixed with `metrics` or `dimensions`, so that it is no way around a policy that pins them.
+fn saved_query<'a>(
+    query: &Query,
+    catalogue: &'a Catalogue,
+) -> Result<Option<&'a Arc<SavedQuery>>, String> {
+    let Some(given) = query
+        .saved_query
+        .as_deref()
+        .filter(|name| !name.trim().is_empty())
+    else {
+        return Ok(None);
+    };
+    if query
+        .metrics
         .iter()
-        .map(|(name, offer)| (name.as_str(), offer.is_alias));
-    offers
-        .get_key_value(name)
-        .map_or_else(|| completions(name, names), |(name, _)| vec![name])
-}
-
-fn check_grain(name: &str, grain: Grain, finest: Grain) -> Result<(), String> {
-    let usable = Grain::QUERIED
-        .into_iter()
-        .filter(|grain| *grain >= finest)
-        .map(Grain::name);
-    if grain < finest {
-        Err(format!(
-            "`{name}` is not known by the {grain}{}",
-            choices("", usable)
-        ))
-    } else {
-        Ok(())
+        .chain(&query.dimensions)
+        .any(|names| !names.is_empty())
+    {
+        return Err(
+            "a saved query has its own `metrics` and `dimensions`; leave them out".to_owned(),
+        );
+    }
+    let name = name_of(given);
+    match (
+        catalogue.saved_queries.get(&name),
+        catalogue.refused_queries.get(&name),
+    ) {
+        (Some(saved), None) => Ok(Some(saved)),
+        (_, Some(refusal)) => Err(format!("`{name}` cannot be run ({refusal})")),
+        (None, None) => Err(unknown(
+            "saved query",
+            given,
+            catalogue.saved_queries.keys().map(String::as_str),
+        )),
     }
 }

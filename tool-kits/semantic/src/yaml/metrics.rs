@@ -2,7 +2,7 @@
 
 use super::Project;
 use super::node::Node;
-use crate::define::{Formula, Snapshot, name_of};
+use crate::define::{Conversion, Formula, Snapshot, name_of};
 use crate::error::unknown;
 use crate::expression::Expression;
 use crate::time::{Length, Offset};
@@ -45,21 +45,33 @@ pub(super) fn read(
     } else {
         node
     };
-    let mut own_filters = filters(node)?;
+    let mut own_filters = filters(&node.get("filter"))?;
+    let aggregation = parameters.get("metric_aggregation_params");
     let formula = match node
         .get("type")
         .choice(&KINDS.map(|kind| (kind, kind)))?
         .unwrap_or("simple")
     {
+        // A manifest of dbt 1.12 has this in place of a measure.
+        "simple" if aggregation.is_present() && !body.get("measure").is_present() => {
+            let model = name_of(aggregation.get("semantic_model").required()?);
+            let time = project.default_times.get(&model).map(String::as_str);
+            let mut measure = measure(node, &aggregation, &model, time)?;
+            measure.expr = body.get("expr").expression()?.unwrap_or(measure.expr);
+            Formula::Simple(with_filling(measure, body)?)
+        }
         "simple" if parameters.is_present() => {
-            let (measure, filters) = named_measure(body, project)?;
+            if aggregation.is_present() {
+                body.get("expr");
+            }
+            let (measure, filters) = named_measure(&body.get("measure"), project)?;
             own_filters.extend(filters);
             Formula::Simple(with_filling(measure, body)?)
         }
         "simple" => {
             let advice = "a simple metric needs `type_params.measure`, or its place in the `metrics` of a model";
             let (model, time) = model.ok_or_else(|| node.error(advice))?;
-            Formula::Simple(with_filling(measure(node, model, time)?, node)?)
+            Formula::Simple(with_filling(measure(node, node, model, time)?, node)?)
         }
         "ratio" => Formula::Ratio([
             input(&body.get("numerator"))?,
@@ -72,7 +84,7 @@ pub(super) fn read(
             Formula::Derived(expr, inputs.iter().map(input).collect::<Result<_, _>>()?)
         }
         "cumulative" => cumulative(name, body, project)?,
-        _ => Formula::Conversion,
+        _ => conversion(name, body, project)?,
     };
     let metric = Metric {
         filters: own_filters,
@@ -86,21 +98,20 @@ pub(super) fn read(
             .unwrap_or(false),
         ..Metric::new(name, formula, node.place.clone())
     };
-    if !matches!(metric.formula, Formula::Conversion) {
-        parameters.finish()?;
-        node.finish()?;
-    }
+    parameters.finish()?;
+    node.finish()?;
     project.metrics.push(metric);
     Ok(())
 }
 
-/// A legacy measure, or a simple metric of the latest form.
+/// A legacy measure, or a simple metric of the latest form. `named` has its name, and `node` the rest.
 pub(super) fn measure(
+    named: &Node<'_>,
     node: &Node<'_>,
     model: &str,
     default_time: Option<&str>,
 ) -> Result<Measure, Error> {
-    let column = Expression::column(node.get("name").required()?, node.place.clone());
+    let column = Expression::column(named.get("name").required()?, node.place.clone());
     Ok(Measure {
         model: model.to_owned(),
         aggregation: aggregation(node)?,
@@ -178,26 +189,109 @@ fn with_filling(measure: Measure, node: &Node<'_>) -> Result<Measure, Error> {
     })
 }
 
-fn named_measure(
-    parameters: &Node<'_>,
-    project: &Project,
-) -> Result<(Measure, Vec<Expression>), Error> {
-    let node = parameters.get("measure");
-    let name = name(&node)?;
+fn named_measure(node: &Node<'_>, project: &Project) -> Result<(Measure, Vec<Expression>), Error> {
+    let name = name(node)?;
     let measure = project.measures.get(&name_of(name)).ok_or_else(|| {
         let mut known: Vec<_> = project.measures.keys().map(String::as_str).collect();
         known.sort_unstable();
         node.error(unknown("measure", name, known))
     })?;
-    let found = (with_filling(measure.clone(), &node)?, filters(&node)?);
+    let found = (
+        with_filling(measure.clone()?, node)?,
+        filters(&node.get("filter"))?,
+    );
     node.finish().map(|()| found)
+}
+
+/// The legacy form names a measure, which becomes a hidden metric of this name, and the latest form a metric.
+fn measure_or_metric(
+    name: String,
+    measure: &Node<'_>,
+    metric: &Node<'_>,
+    project: &mut Project,
+) -> Result<Input, Error> {
+    if !measure.is_present() {
+        return input(metric);
+    }
+    let place = measure.place.clone();
+    let (measure, filters) = named_measure(measure, project)?;
+    let own = Metric::new(&name, Formula::Simple(measure), place.clone());
+    project.metrics.push(Metric {
+        filters,
+        ..own.hidden()
+    });
+    Ok(Input {
+        place,
+        ..Input::new(&name)
+    })
+}
+
+fn conversion(name: &str, body: &Node<'_>, project: &mut Project) -> Result<Formula, Error> {
+    let settings = body.get("conversion_type_params");
+    let setting = |key| settings.get(key).or(body.get(key));
+    let base = measure_or_metric(
+        format!("{name} (base)"),
+        &setting("base_measure"),
+        &setting("base_metric"),
+        project,
+    )?;
+    let later = measure_or_metric(
+        format!("{name} (conversion)"),
+        &setting("conversion_measure"),
+        &setting("conversion_metric"),
+        project,
+    )?;
+    let property = |node: &Node<'_>| {
+        Ok([
+            name_of(node.get("base_property").required()?),
+            name_of(node.get("conversion_property").required()?),
+        ])
+    };
+    let calculations = [
+        ("conversion_rate", true),
+        ("conversions", false),
+        ("conversion", false),
+    ];
+    let conversion = Conversion {
+        inputs: [base, later],
+        entity: name_of(setting("entity").required()?),
+        window: length(&setting("window"))?,
+        is_rate: setting("calculation")
+            .choice(&calculations)?
+            .unwrap_or(true),
+        constant_properties: setting("constant_properties")
+            .items()
+            .iter()
+            .map(property)
+            .collect::<Result<_, Error>>()?,
+    };
+    settings.finish()?;
+    Ok(Formula::Conversion(Box::new(conversion)))
+}
+
+/// A manifest has `{"count": 7, "granularity": "day"}` for `7 days`.
+fn length_text(node: &Node<'_>) -> Result<Option<String>, Error> {
+    if node.is_map() {
+        Ok(Some(format!(
+            "{} {}",
+            node.get("count").required()?,
+            node.get("granularity").required()?
+        )))
+    } else {
+        Ok(node.text()?.map(str::to_owned))
+    }
+}
+
+fn length(node: &Node<'_>) -> Result<Option<Length>, Error> {
+    let length = length_text(node)?.map(|text| Length::parse(&text));
+    length.transpose().map_err(|message| node.error(message))
 }
 
 fn cumulative(name: &str, body: &Node<'_>, project: &mut Project) -> Result<Formula, Error> {
     let settings = body.get("cumulative_type_params");
     let setting = |key| settings.get(key).or(body.get(key));
     let window = match (
-        setting("window").parsed(Length::parse)?,
+        length(&setting("window"))?,
         setting("grain_to_date").parsed(Grain::parse)?,
     ) {
         (None, None) => Window::AllTime,
@@ -208,25 +302,13 @@ fn cumulative(name: &str, body: &Node<'_>, project: &mut Project) -> Result<Form
     let value = setting("period_agg")
         .choice(&PERIOD_VALUES)?
         .unwrap_or(PeriodValue::First);
-    let input = if body.get("measure").is_present() {
-        let (measure, filters) = named_measure(body, project)?;
-        let own = Metric::new(
-            &format!("{name} (measure)"),
-            Formula::Simple(measure),
-            body.place.clone(),
-        );
-        let input = Input {
-            place: body.place.clone(),
-            ..Input::new(&own.name)
-        };
-        project.metrics.push(Metric {
-            filters,
-            ..own.hidden()
-        });
-        input
-    } else {
-        input(&body.get("input_metric").or(settings.get("metric")))?
-    };
+    let metric = body.get("input_metric").or(settings.get("metric"));
+    let input = measure_or_metric(
+        format!("{name} (measure)"),
+        &body.get("measure"),
+        &metric,
+        project,
+    )?;
     settings
         .finish()
         .map(|()| Formula::Cumulative(input, window, value))
@@ -241,8 +323,17 @@ fn name<'a>(node: &Node<'a>) -> Result<&'a str, Error> {
 }
 
 fn input(node: &Node<'_>) -> Result<Input, Error> {
+    let window = node.get("offset_window");
+    let custom_offset = length_text(&window)?.and_then(|text| {
+        let (count, grain) = text.split_once(char::is_whitespace)?;
+        Some((count.parse().ok()?, name_of(grain))).filter(|_| Grain::parse(grain).is_err())
+    });
     let offset = match (
-        node.get("offset_window").parsed(Length::parse)?,
+        if custom_offset.is_some() {
+            None
+        } else {
+            length(&window)?
+        },
         node.get("offset_to_grain").parsed(Grain::parse)?,
     ) {
         (Some(_), Some(_)) => {
@@ -255,17 +346,26 @@ fn input(node: &Node<'_>) -> Result<Input, Error> {
     let input = Input {
         name,
         alias,
-        filters: filters(node)?,
+        filters: filters(&node.get("filter"))?,
         offset,
+        custom_offset,
         place: node.place.clone(),
     };
     node.finish().map(|()| input)
 }
 
-fn filters(node: &Node<'_>) -> Result<Vec<Expression>, Error> {
-    node.get("filter")
-        .items()
-        .iter()
+/// A manifest has them as `{"where_filters": [{"where_sql_template": ..}]}`.
+pub(super) fn filters(node: &Node<'_>) -> Result<Vec<Expression>, Error> {
+    let listed = node.get("where_filters");
+    let items = if listed.is_present() {
+        listed.items()
+    } else {
+        node.items()
+    };
+    let filters = items
+        .into_iter()
+        .map(|item| item.get("where_sql_template").or(item));
+    filters
         .filter_map(|filter| filter.expression().transpose())
         .collect()
 }

@@ -1,7 +1,7 @@
 //! `semantic_models`, and the `models` that have `semantic_model`.
 
 use super::node::Node;
-use super::{Project, enabled, metrics};
+use super::{Project, metrics};
 use crate::define::{Element, EntityKind, Formula, Role, Validity, name_of};
 use crate::expression::{Expression, Token};
 use crate::{Error, Grain, Metric, Model};
@@ -19,35 +19,56 @@ pub(super) fn read_legacy(node: &Node<'_>, project: &mut Project) -> Result<(), 
     let defaults = node.get("defaults");
     let owner = model.name.clone();
     let time = defaults.get("agg_time_dimension").text()?;
-    for item in node.get("measures").definitions() {
-        let name = item.get("name").required()?;
-        let measure = metrics::measure(&item, &owner, time)?;
-        if item.get("create_metric").flag()? == Some(true) {
-            let metric = Metric::new(name, Formula::Simple(measure.clone()), item.place.clone());
-            let label = item
-                .get("create_metric_display_name")
-                .or(item.get("label"))
-                .prose();
-            project.implied.push(Metric { label, ..metric });
-        }
-        // A measure has no filter, and a slip for one must not be passed over either.
-        if let Some(filter) = ["filter", "filters"]
-            .map(|key| item.get(key))
-            .iter()
-            .find(|key| key.is_present())
-        {
-            return Err(filter.error("a measure has no filter; put it on the metric"));
-        }
-        item.finish()?;
-        if let Some(other) = project.measures.insert(name_of(name), measure) {
-            return Err(item.error(format!(
-                "the measure at {} has this name too; rename one",
-                other.expr.place
-            )));
+    project
+        .default_times
+        .extend(time.map(|time| (owner.clone(), time.to_owned())));
+    let measures = node.get("measures").definitions();
+    defaults.finish()?;
+    node.finish()?;
+    for item in measures {
+        if let Err(error) = add_measure(&item, &owner, time, project) {
+            project.refuse_measure(&item, error);
         }
     }
     project.models.push(model);
-    defaults.finish().and_then(|()| node.finish())
+    Ok(())
+}
+
+fn add_measure(
+    item: &Node<'_>,
+    model: &str,
+    time: Option<&str>,
+    project: &mut Project,
+) -> Result<(), Error> {
+    let name = item.get("name").required()?;
+    let measure = metrics::measure(item, item, model, time)?;
+    let has_metric = item.get("create_metric").flag()? == Some(true);
+    let label = item
+        .get("create_metric_display_name")
+        .or(item.get("label"))
+        .prose();
+    // A measure has no filter, and a slip for one must not be passed over either.
+    if let Some(filter) = ["filter", "filters"]
+        .map(|key| item.get(key))
+        .iter()
+        .find(|key| key.is_present())
+    {
+        return Err(filter.error("a measure has no filter; put it on the metric"));
+    }
+    item.finish()?;
+    if let Some(other) = project.measures.insert(name_of(name), Ok(measure.clone())) {
+        let error = item.error(format!(
+            "the measure at {} has this name too; rename one",
+            other?.expr.place
+        ));
+        project.faults.refuse_metric(name, error.clone());
+        return Err(error);
+    }
+    if has_metric {
+        let metric = Metric::new(name, Formula::Simple(measure), item.place.clone());
+        project.implied.push(Metric { label, ..metric });
+    }
+    Ok(())
 }
 
 pub(super) fn read_latest(node: &Node<'_>, project: &mut Project) -> Result<(), Error> {
@@ -104,11 +125,11 @@ pub(super) fn read_latest(node: &Node<'_>, project: &mut Project) -> Result<(), 
     }
     add_elements(&node.get("derived_semantics"), &mut model)?;
     let time = node.get("agg_time_dimension").text()?;
-    for metric in enabled(&node.get("metrics"))? {
-        metrics::read(&metric, Some((&model.name, time)), project)?;
-    }
+    let metrics = node.get("metrics");
+    node.finish()?;
+    project.read_metrics(&metrics, Some((&model.name, time)));
     project.models.push(model);
-    node.finish()
+    Ok(())
 }
 
 fn model(node: &Node<'_>, name: &str, table: String) -> Result<Model, Error> {
@@ -122,7 +143,7 @@ fn model(node: &Node<'_>, name: &str, table: String) -> Result<Model, Error> {
 }
 
 /// From `ref('orders')`, `ref('package', 'orders', v=2)`, `source('shop', 'orders')` or a plain name.
-fn table(node: &Node<'_>) -> Result<String, Error> {
+pub(super) fn table(node: &Node<'_>) -> Result<String, Error> {
     let model = node.get("model");
     let relation = node.get("node_relation");
     if relation.is_present() {

@@ -126,7 +126,16 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn entries(&self) -> impl Iterator<Item = Self> {
+    pub(super) fn key(&self) -> &'a str {
+        self.key
+    }
+
+    /// Of a definition. It is empty if there is none.
+    pub(super) fn name(&self) -> &'a str {
+        self.get("name").text().ok().flatten().unwrap_or_default()
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = Self> {
         let entries = if let Tree::Map(entries) = self.tree {
             &entries[..]
         } else {

@@ -25,11 +25,13 @@ semantic_models:
       - {name: tins, agg: sum}
 ";
 
+/// It fails if any definition does.
 fn built(model: &str, metrics: &str) -> Result<Layer, toolwright_semantic::Error> {
-    Layer::builder()
+    let layer = Layer::builder()
         .yaml("model.yml", model)
         .yaml("metrics.yml", format!("metrics:\n{metrics}"))
-        .build()
+        .build()?;
+    layer.errors().first().cloned().map_or(Ok(layer), Err)
 }
 
 #[track_caller]
@@ -117,8 +119,8 @@ fn a_faulty_metric_is_named_with_its_file_and_line() {
             "`metric_time` is not known by the hour",
         ),
         (
-            filtered("{{ TimeDimension('metric_time', 'day', date_part_name='dow') }} = 1"),
-            "`{{ TimeDimension(",
+            filtered("{{ TimeDimension('metric_time', 'day', date_part_name='week') }} = 1"),
+            "there is no date part `week`",
         ),
         (
             filtered("{{ Metric('m', group_by=['sale']) }} > 1"),
@@ -126,7 +128,7 @@ fn a_faulty_metric_is_named_with_its_file_and_line() {
         ),
         (
             filtered("{{ var('x') }} = 1"),
-            "`{{ var('x') }}` is not supported",
+            "`{{ var('x') }}` has no value",
         ),
         (
             filtered("sale__channel = 'web'"),
@@ -251,7 +253,6 @@ async fn other_spellings_give_the_same_rows() {
       window: null
       metrics: []
   - {name: web, type: ratio, config: {enabled: false}}
-  - {name: bought, type: conversion, type_params: {conversion_type_params: {entity: sale}}}
 saved_queries: [{name: q, query_params: {metrics: [web]}}]
 ---
 version: 2
@@ -296,15 +297,6 @@ sources: [{name: raw, tables: [{name: orders}]}]
         );
         let found = rows(&metrics, query.clone()).await;
         assert_eq!(crate::difference(1, &found, &expected), None, "{model}");
-        let refusal = metrics
-            .query(&Query::new(["bought"]))
-            .await
-            .unwrap_err()
-            .to_string();
-        assert!(
-            refusal.contains("metrics.yml:19: `bought`: conversion metrics are not supported"),
-            "{refusal}"
-        );
     }
 }
 

@@ -8,6 +8,7 @@ use jiff::ToSpan;
 use serde_json::{Value, json};
 use toolwright::Registry;
 use toolwright_semantic::Metrics;
+use toolwright_sql::Database;
 
 use crate::shop::{self, Dice, FIRST_DAY};
 use crate::{difference, rows};
@@ -81,8 +82,8 @@ fn filter(dice: &mut Dice, field: &str) -> Value {
         "region" => json!(dice.pick(&["EU", "NA", "SA"])),
         _ => json!(dice.pick(&["gold", "green", "front"])),
     };
-    let values = [value(), value()];
-    match dice.pick(&[
+    let mut values = [value(), value()];
+    let op = dice.pick(&[
         "=",
         "!=",
         "<",
@@ -94,11 +95,32 @@ fn filter(dice: &mut Dice, field: &str) -> Value {
         "not_in",
         "is_null",
         "is_not_null",
-    ]) {
+    ]);
+    if ["=", "!=", "in", "not_in"].contains(&op) {
+        values = values.map(|value| start_of_period(field, value));
+    }
+    match op {
         op if op.ends_with("null") => json!({"field": field, "op": op}),
         op if op.ends_with("in") => json!({"field": field, "op": op, "value": values}),
         op => json!({"field": field, "op": op, "value": values[0]}),
     }
+}
+
+/// A test for equality with a time that starts no period is refused.
+fn start_of_period(field: &str, value: Value) -> Value {
+    let Some(Ok(day)) = value.as_str().map(str::parse::<jiff::civil::Date>) else {
+        return value;
+    };
+    json!(
+        match field.rsplit("__").next().unwrap() {
+            "week" => day - day.weekday().to_monday_zero_offset().days(),
+            "month" => day.first_of_month(),
+            "quarter" => day.first_of_month() - ((day.month() - 1) % 3).months(),
+            "year" => day.first_of_year(),
+            _ => return value,
+        }
+        .to_string()
+    )
 }
 
 /// It has the metric, and none if it would meet one of the differences from MetricFlow that the manual lists.
@@ -270,8 +292,8 @@ async fn within_our_extent(
 ) {
     let names: Vec<_> = query["metrics"]
         .as_array()
-        .unwrap()
-        .iter()
+        .into_iter()
+        .flatten()
         .map(|name| name.as_str().unwrap())
         .collect();
     let is_bounded = query["filters"].to_string().contains("2023-10-11");
@@ -324,11 +346,28 @@ async fn within_our_extent(
 #[ignore = "needs MetricFlow and PostgreSQL: scripts/test semantic"]
 async fn rows_are_those_of_metricflow() {
     let sqlite = shop::metrics("legacy").await;
-    let postgres = Metrics::new(
-        shop::layer("legacy"),
-        shop::filled(test_support::engines::postgres().await).await,
-    );
-    let queries = queries(&sqlite).await;
+    let mut engines = vec![
+        ("SQLite", Database::temporary().unwrap()),
+        ("PostgreSQL", test_support::engines::postgres().await),
+    ];
+    if let Ok(file) = std::env::var("EMPTY_DUCKDB") {
+        engines.push((
+            "DuckDB",
+            Database::open(&format!("duckdb:{file}")).await.unwrap(),
+        ));
+    }
+    let mut all = Vec::new();
+    for (engine, database) in engines {
+        all.push((
+            engine,
+            Metrics::new(shop::whole_layer(), shop::filled(database).await),
+        ));
+    }
+    let mut queries = queries(&sqlite).await;
+    queries.extend(crate::kinds::queries(
+        setting("SEMANTIC_SEED", 2) as u8,
+        queries.len() * 3 / 8,
+    ));
     let mut faults = Vec::new();
     let mut with_rows = 0;
     for (query, verdict) in queries.iter().zip(judged(&queries)) {
@@ -340,7 +379,7 @@ async fn rows_are_those_of_metricflow() {
             continue;
         };
         with_rows += usize::from(!theirs.is_empty());
-        for (engine, metrics) in [("SQLite", &sqlite), ("PostgreSQL", &postgres)] {
+        for (engine, metrics) in &all {
             let fault = match metrics
                 .query(&serde_json::from_value(query.clone()).unwrap())
                 .await
@@ -350,7 +389,7 @@ async fn rows_are_those_of_metricflow() {
                     let mut theirs = theirs.clone();
                     within_our_extent(&sqlite, query, &ours, &mut theirs).await;
                     difference(
-                        query["dimensions"].as_array().unwrap().len(),
+                        query["dimensions"].as_array().map_or(1, Vec::len),
                         &json!(ours),
                         &json!(theirs),
                     )
@@ -360,7 +399,11 @@ async fn rows_are_those_of_metricflow() {
             faults.extend(fault.map(|fault| format!("{query}\n  {engine}: {fault}")));
         }
     }
-    println!("{} queries, {with_rows} with rows", queries.len());
+    println!(
+        "{} queries on {} engines, {with_rows} with rows",
+        queries.len(),
+        all.len()
+    );
     assert!(
         faults.is_empty(),
         "{} differ:\n{}",

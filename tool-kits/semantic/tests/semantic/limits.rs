@@ -22,8 +22,17 @@ semantic_models:
     measures: [{name: m0, agg: sum, expr: amount, create_metric: true}]
 ";
 
+/// Fails if any definition is left out.
 fn layer(yaml: String) -> Result<Layer, Error> {
-    Layer::builder().yaml("a.yml", yaml).build()
+    let other = "semantic_models: [{name: other, model: ref('other'), entities: [{name: other, type: primary}]}]";
+    let layer = Layer::builder()
+        .yaml("a.yml", yaml)
+        .yaml("b.yml", other)
+        .build()?;
+    match layer.errors().first() {
+        Some(error) => Err(error.clone()),
+        None => Ok(layer),
+    }
 }
 
 fn with_metrics(metrics: &str) -> Result<Layer, Error> {

@@ -1,10 +1,14 @@
-//! The semantic kit. `scripts/test semantic` adds the comparison with MetricFlow, on SQLite and on PostgreSQL.
+//! The semantic kit. `scripts/test semantic` adds the comparison with MetricFlow, on SQLite and on PostgreSQL,
+//! and `scripts/test duckdb` that on DuckDB.
 
 mod definitions;
 mod engines;
 mod generated;
 mod hosted;
+mod kinds;
 mod limits;
+mod projects;
+mod questions;
 mod shop;
 mod tools;
 

@@ -85,7 +85,13 @@ pub(crate) fn tables() -> Vec<(&'static str, String)> {
             to.to_owned(),
         ]
     };
+    // The fiscal year starts in February.
+    let calendar = date(2022, 1, 1).series(1.day()).take(1826).map(|day| {
+        let shifted = day - 1.month();
+        format!("{day},FY{}-{}\n", shifted.year(), (shifted.month() + 2) / 3)
+    });
     vec![
+        ("calendar", format!("t,fiscal_quarter\n{}", calendar.collect::<String>())),
         ("orders", table("id,customer_id,ordered_on,shipped_on,channel,is_gift,amount,tins,cost_cents", 260, &order)),
         (
             "customers",
@@ -143,6 +149,11 @@ pub(crate) fn folder(form: &str) -> PathBuf {
 
 pub(crate) fn layer(form: &str) -> Layer {
     Layer::load(["models.yml", "metrics.yml"].map(|file| folder(form).join(file))).unwrap()
+}
+
+pub(crate) fn whole_layer() -> Layer {
+    Layer::load(["models.yml", "metrics.yml", "more.yml"].map(|file| folder("legacy").join(file)))
+        .unwrap()
 }
 
 pub(crate) async fn filled(database: Database) -> Database {

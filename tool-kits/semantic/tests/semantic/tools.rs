@@ -37,7 +37,7 @@ async fn a_wrong_name_is_answered_with_the_right_ones_nearest_first() {
         ),
         (
             by(&["revenue"], "metric_time__monthly"),
-            "there is no grain `monthly`; use one of `month`, `hour`",
+            "there is no grain `monthly`; use one of `month`, `second`",
         ),
         (
             by(&["revenue"], "metric_time__hour"),
@@ -275,7 +275,10 @@ fn any_time_in_a_filter_is_used_or_explained() {
         let query = json!({"metrics": [metric], "dimensions": ["metric_time"], "time_grain": grain, "filters": filters});
         let outcome = runtime.block_on(tools.call("query_metrics", &query));
         prop_assert!(
-            !outcome.is_error() || outcome.text().contains("is no time"),
+            !outcome.is_error()
+                || ["is no time", "only part of one"]
+                    .iter()
+                    .any(|cause| outcome.text().contains(cause)),
             "{}",
             outcome.text()
         );

@@ -4,7 +4,7 @@ use super::filter::Filter;
 use super::periods::Step;
 use super::scan::{Pairs, Rows};
 use super::{Planner, Scope, Series, clause, column, columns, filled, group_by, list};
-use crate::expression::{Key, METRIC_TIME};
+use crate::expression::{Key, Label, METRIC_TIME};
 use crate::time::{Length, Offset, Range};
 use crate::{Aggregation, Error, Grain, Input, Metric, PeriodValue, Window};
 
@@ -43,6 +43,19 @@ impl<'a> Planner<'a> {
                 ..series
             });
         };
+        if self
+            .times(leaves, &scope.keys)
+            .iter()
+            .any(|key| matches!(key.label, Some(Label::Part(_))))
+        {
+            return Err(Error::of_field(
+                "dimensions",
+                format!(
+                    "`{}` is cumulative, so it has no value for a date part; group by a grain",
+                    metric.name
+                ),
+            ));
+        }
         let (of_time, filters) = self.split(leaves, &scope.with(simple, &simple.filters).filters);
         let reaches = window
             .reach()
@@ -55,12 +68,9 @@ impl<'a> Planner<'a> {
         let asked = self
             .times(leaves, &scope.keys)
             .into_iter()
-            .find(|key| key.grain == Some(unit))
+            .find(|key| key.grain == Some(unit) && key.label.is_none())
             .cloned();
-        let clock = asked.clone().unwrap_or(Key {
-            name: METRIC_TIME.to_owned(),
-            grain: Some(unit),
-        });
+        let clock = asked.clone().unwrap_or(Key::new(METRIC_TIME, Some(unit)));
         let keys: Vec<_> = scope
             .keys
             .iter()
@@ -251,9 +261,9 @@ impl<'a> Planner<'a> {
             ),
             Window::Last(count, grain) => next(&dialect.before(unit, "t", Length { count, grain })),
             Window::ToDate(grain) => next(&dialect.before(
-                Grain::Hour,
+                Grain::Second,
                 &dialect.period(grain, "t"),
-                Length::one(Grain::Hour),
+                Length::one(Grain::Second),
             )),
         };
         let table = self.series(
@@ -280,8 +290,8 @@ impl<'a> Planner<'a> {
             .window_pairs(&Self::span_of(days, "_day"), rows.leaf, how)?
             .table;
         let value = self.name(&rows.metric.name);
-        let keys =
-            columns(how.others.iter().copied()).chain(self.periods("anchor", how.unit, &how.times));
+        let keys = columns(how.others.iter().copied())
+            .chain(self.periods("anchor", how.unit, &how.times)?);
         let combined = match rows.measure.aggregation {
             Aggregation::CountDistinct => "COUNT(DISTINCT _a)".to_owned(),
             aggregation => combined(aggregation, ""),
@@ -336,7 +346,7 @@ impl<'a> Planner<'a> {
             "SELECT {others}{}, {} AS {value}, _data IS NULL AND COUNT(_data) OVER so_far > 0 AS {has_data}\n\
              FROM (\nSELECT {others}_day, _a, _b, 1 AS _data FROM {days}\nUNION ALL\nSELECT {others}t, NULL, NULL, NULL FROM {given}{groups}\n) AS days\n\
              WINDOW so_far AS ({}\nORDER BY _day)",
-            list(self.periods("_day", how.unit, &how.times)),
+            list(self.periods("_day", how.unit, &how.times)?),
             combined(rows.measure.aggregation, " OVER so_far"),
             clause("PARTITION BY", partition, ", "),
         );

@@ -7,15 +7,16 @@ use serde_json::Value as Json;
 use toolwright_sql::Value;
 
 use super::{Dialect, Division, Kind, Planner, Term, translate};
-use crate::expression::{Expression, Key, Placeholder, Token};
+use crate::expression::{Expression, Key, Label, Placeholder, Token};
 use crate::layer::Leaf;
-use crate::request::{Condition, Test, text_of};
+use crate::request::{Condition, Subject, Test, text_of};
 use crate::time::{Range, spelt};
 use crate::{Error, Grain};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Filter<'a> {
-    Asked(&'a Condition),
+    /// One of them must hold.
+    Asked(&'a [Condition]),
     /// With the name of its metric.
     Written(&'a str, &'a Expression),
 }
@@ -57,8 +58,8 @@ impl Parameters {
         let name = self.shared("", spelt(time).into());
         match dialect {
             Dialect::Sqlite => name,
-            Dialect::Postgres if Grain::Day.floor(time) == time => format!("CAST({name} AS date)"),
-            Dialect::Postgres => format!("CAST({name} AS timestamp)"),
+            _ if Grain::Day.floor(time) == time => format!("CAST({name} AS date)"),
+            _ => format!("CAST({name} AS timestamp)"),
         }
     }
 
@@ -74,7 +75,7 @@ impl Parameters {
         });
         let comparison = |(operator, bound): (&str, Option<DateTime>)| {
             // As text, a `T` before the hour would sort after every time of that day.
-            let is_exact = dialect == Dialect::Postgres || Grain::Day.floor(bound?) == bound?;
+            let is_exact = dialect != Dialect::Sqlite || Grain::Day.floor(bound?) == bound?;
             let time = if is_exact {
                 time.sql.clone()
             } else {
@@ -91,15 +92,20 @@ impl Parameters {
     fn value(
         &mut self,
         dialect: Dialect,
-        field: &str,
+        condition: &Condition,
         kind: Kind,
         given: &Json,
     ) -> Result<String, Error> {
+        let field = &match &condition.subject {
+            Subject::Metric(metric) => format!("{}__{metric}", condition.key.name),
+            _ => condition.key.full_name(),
+        };
         let text = text_of(given);
         let wrong = |wanted| {
-            Error::of_query(format!(
-                "the filter on `{field}` needs {wanted}, and not `{text:.100}`"
-            ))
+            Error::of_field(
+                format!("filters[{}].value", condition.place),
+                format!("the filter on `{field}` needs {wanted}, and not `{text:.100}`"),
+            )
         };
         let value = match (kind, given) {
             (Kind::Boolean, _) | (Kind::Unknown, Json::Bool(_)) => {
@@ -139,7 +145,7 @@ impl Parameters {
 impl<'a> Filter<'a> {
     pub(super) fn operands(self) -> Vec<Operand<'a>> {
         match self {
-            Self::Asked(condition) => vec![Operand::Key(&condition.key)],
+            Self::Asked(alternatives) => alternatives.iter().map(Operand::tested_by).collect(),
             Self::Written(_, expr) => expr.placeholders().map(Operand::of).collect(),
         }
     }
@@ -158,35 +164,49 @@ impl<'a> Filter<'a> {
                 };
                 translate(owner, expr, dialect, Division::Exact, &mut resolve)?.sql
             }
-            Self::Asked(Condition {
-                key,
-                test: Test::Within(ranges),
-                ..
-            }) => {
-                let time = resolve(Operand::Instant(key))?;
-                ranges
+            Self::Asked(alternatives) => {
+                let each = alternatives
                     .iter()
-                    .filter_map(|range| parameters.within(dialect, &time, *range))
-                    .collect::<Vec<_>>()
-                    .join(" OR ")
-            }
-            Self::Asked(Condition {
-                key,
-                test: Test::Values(operator, values),
-                ..
-            }) => {
-                let Term { sql, kind } = resolve(Operand::Key(key))?;
-                let values = values
-                    .iter()
-                    .map(|value| parameters.value(dialect, &key.name, kind, value));
-                match values.collect::<Result<Vec<_>, _>>()?.join(", ") {
-                    values if operator.ends_with("IN") => format!("{sql} {operator} ({values})"),
-                    value => format!("{sql} {operator} {value}").trim_end().to_owned(),
-                }
+                    .map(|condition| test(condition, dialect, parameters, resolve));
+                each.collect::<Result<Vec<_>, _>>()?.join(" OR ")
             }
         };
         Ok(format!("({sql})"))
     }
+}
+
+fn test(
+    condition: &Condition,
+    dialect: Dialect,
+    parameters: &mut Parameters,
+    resolve: &mut dyn FnMut(Operand<'_>) -> Result<Term, Error>,
+) -> Result<String, Error> {
+    Ok(match &condition.test {
+        Test::Within(ranges) => {
+            let time = resolve(Operand::Instant(&condition.key))?;
+            let each = ranges
+                .iter()
+                .filter_map(|range| parameters.within(dialect, &time, *range));
+            each.collect::<Vec<_>>().join(" OR ")
+        }
+        Test::Contains(part) => {
+            let text = resolve(Operand::tested_by(condition))?;
+            dialect.contains(
+                &text.sql,
+                &parameters.shared("contains", part.as_str().into()),
+            )
+        }
+        Test::Values(operator, values) => {
+            let Term { sql, kind } = resolve(Operand::tested_by(condition))?;
+            let values = values
+                .iter()
+                .map(|value| parameters.value(dialect, condition, kind, value));
+            match values.collect::<Result<Vec<_>, _>>()?.join(", ") {
+                values if operator.ends_with("IN") => format!("{sql} {operator} ({values})"),
+                value => format!("{sql} {operator} {value}").trim_end().to_owned(),
+            }
+        }
+    })
 }
 
 impl<'a> Operand<'a> {
@@ -194,6 +214,21 @@ impl<'a> Operand<'a> {
         match placeholder {
             Placeholder::Key(key) => Self::Key(key),
             Placeholder::Metric { name, entity } => Self::Metric(name, entity),
+        }
+    }
+
+    fn tested_by(condition: &'a Condition) -> Self {
+        match &condition.subject {
+            Subject::Metric(metric) => Self::Metric(metric, &condition.key.name),
+            _ => Self::Key(&condition.key),
+        }
+    }
+
+    /// Of the dimension or the entity that the rows must have.
+    pub(super) fn name(self) -> &'a str {
+        match self {
+            Self::Key(key) | Self::Instant(key) => &key.name,
+            Self::Metric(_, entity) => entity,
         }
     }
 
@@ -229,7 +264,7 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// A term's period for a key. Without a grain, `metric_time` means its day and any other time its own grain.
+/// A term's period for a key, or that period's date part. Without a grain, `metric_time` means its day and any other time its own grain.
 pub(super) fn period_of(dialect: Dialect, time: Term, key: &Key, own: Grain) -> Term {
     let grain = key
         .grain
@@ -239,9 +274,13 @@ pub(super) fn period_of(dialect: Dialect, time: Term, key: &Key, own: Grain) -> 
             own
         });
     let kind = Kind::Time(Some(grain));
-    if time.kind == kind {
+    let period = if time.kind == kind {
         time
     } else {
         Term::new(dialect.period(grain, &time.sql), kind)
+    };
+    match key.label {
+        Some(Label::Part(part)) => Term::new(dialect.part(part, &period.sql), Kind::Number),
+        _ => period,
     }
 }

@@ -4,12 +4,15 @@
 //! follows works on those few rows: [periods] fills gaps and applies offsets, [cumulative] adds up windows, and
 //! [merge] puts the metrics side by side.
 
+mod conversion;
 mod cumulative;
+mod custom_offset;
 mod filter;
 mod merge;
 mod periods;
 mod scan;
 mod sources;
+mod statement;
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -25,7 +28,7 @@ use crate::layer::{Definitions, Leaf};
 use crate::request::Request;
 use crate::time::{Length, Offset, Range};
 use crate::{Error, Grain, Measure, Metric, Sql};
-use filter::{Filter, Parameters};
+use filter::{Filter, Operand, Parameters};
 use scan::{Rows, Scan};
 pub(super) use sources::KeyCheck;
 
@@ -88,17 +91,60 @@ struct Planner<'a> {
     parts: usize,
 }
 
+/// With no metrics, the keys' values are those in the rows of `root`, or else of the model that is nearest to them.
 pub(super) fn compile(
     layer: &Definitions,
     binding: &Binding,
     request: &Request,
+    root: Option<Leaf>,
 ) -> Result<Compiled, Error> {
-    let leaves: Vec<_> = request
+    let mut leaves: Vec<_> = request
         .metrics
         .iter()
         .flat_map(|name| &layer.leaves[name])
         .copied()
         .collect();
+    let mut filters: Vec<_> = request
+        .conditions
+        .iter()
+        .map(|alternatives| Filter::Asked(alternatives))
+        .collect();
+    if let Some(saved) = &request.saved {
+        filters.extend(
+            saved
+                .filters
+                .iter()
+                .map(|filter| Filter::Written(&saved.name, filter)),
+        );
+    }
+    for operand in filters.iter().flat_map(|filter| filter.operands()) {
+        if let Operand::Metric(name, _) = operand
+            && !layer.leaves.contains_key(name)
+        {
+            return Err(Error::failed(format!(
+                "a filter names `{name}`, which is no metric that can be used"
+            )));
+        }
+    }
+    if leaves.is_empty() {
+        let filtered = filters
+            .iter()
+            .flat_map(|filter| filter.operands())
+            .map(Operand::name);
+        let names: Vec<_> = request
+            .keys
+            .iter()
+            .map(|key| &*key.name)
+            .chain(filtered)
+            .collect();
+        let apart = || {
+            Error::of_field(
+                "dimensions",
+                "no model has all these dimensions and filters; ask for them apart, or add a metric",
+            )
+        };
+        leaves.push(root.or_else(|| layer.root_for(&names)).ok_or_else(apart)?);
+    }
     let mut planner = Planner {
         layer,
         binding,
@@ -115,7 +161,6 @@ pub(super) fn compile(
         names: 0,
         parts: 0,
     };
-    let filters = request.conditions.iter().map(Filter::Asked).collect();
     let scope = Scope {
         keys: request.keys.clone(),
         filters,
@@ -127,7 +172,11 @@ pub(super) fn compile(
         .iter()
         .map(|name| planner.metric(name, None, &scope))
         .collect::<Result<Vec<_>, _>>()?;
-    let (merged, values) = planner.merge(&all, &scope.keys);
+    let (merged, values) = if all.is_empty() {
+        (planner.values(leaves[0], &scope)?, Vec::new())
+    } else {
+        planner.merge(&all, &scope.keys)
+    };
     let is_boolean = |key: &Key| {
         let field = layer.locate(leaves[0], &key.name).map_err(Error::failed)?;
         Ok(binding.model(field.model)?.elements[field.element]
@@ -179,6 +228,7 @@ impl<'a> Planner<'a> {
         let grains: Vec<_> = self
             .times(leaves, &scope.keys)
             .iter()
+            .filter(|key| key.label.is_none())
             .filter_map(|key| key.grain)
             .collect();
         if offset.is_some()
@@ -195,6 +245,12 @@ impl<'a> Planner<'a> {
                 self.cumulative(metric, input, (*window, *value), offset, scope)
             }
             (_, None) => self.formula(metric, scope),
+            (_, Some(_)) if self.has_label(leaves, &scope.keys) => Err(Error::of_field(
+                "dimensions",
+                format!(
+                    "`{name}` is made of other metrics and has an offset, so it has no value for a date part or a custom grain"
+                ),
+            )),
             (_, Some(offset)) => {
                 let (of_time, others) = self.split(leaves, &scope.filters);
                 let series = self.formula(
@@ -229,8 +285,10 @@ impl<'a> Planner<'a> {
             pairs: None,
         };
         // Where an offset leads from one period to the start of another, the periods can be moved whole.
+        let has_label = self.has_label(leaves, &scope.keys);
         let moves_whole = |offset: &Offset| {
-            finest <= Some(offset.reach().grain)
+            !has_label
+                && finest <= Some(offset.reach().grain)
                 && !(finest == Some(Grain::Week) && matches!(offset, Offset::ToStartOf(_)))
         };
         let whole = offset.filter(moves_whole);
@@ -286,17 +344,15 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// A ratio or a derived metric.
+    /// A ratio, or a derived or a conversion metric.
     fn formula(&mut self, metric: &'a Metric, scope: &Scope<'a>) -> Result<Series, Error> {
         let scope = scope.with(metric, &metric.filters);
-        let mut inputs = Vec::new();
-        for input in metric.inputs() {
-            inputs.push(self.metric(
-                &input.name,
-                input.offset,
-                &scope.with(metric, &input.filters),
-            )?);
-        }
+        let inputs = match &metric.formula {
+            Formula::Conversion(conversion) => {
+                self.conversion_inputs(metric, conversion, &scope)?
+            }
+            _ => self.inputs(metric, &scope)?,
+        };
         let (merged, values) = self.merge(&inputs, &scope.keys);
         let (value, sees_other_rows) = match &metric.formula {
             Formula::Derived(expr, inputs) => {
@@ -316,13 +372,11 @@ impl<'a> Planner<'a> {
                 )?;
                 (format!("({})", term.sql), expr.has_word(&["over"]))
             }
-            _ => (
-                format!(
-                    "(CAST({} AS DOUBLE PRECISION) / NULLIF({}, 0))",
-                    values[0], values[1]
-                ),
-                false,
-            ),
+            Formula::Conversion(conversion) if conversion.is_rate => {
+                (ratio(&values[1], &values[0]), false)
+            }
+            Formula::Conversion(_) => (values[1].clone(), false),
+            _ => (ratio(&values[0], &values[1]), false),
         };
         let series = Series {
             value,
@@ -336,6 +390,25 @@ impl<'a> Planner<'a> {
                 series
             },
         )
+    }
+
+    fn inputs(&mut self, metric: &'a Metric, scope: &Scope<'a>) -> Result<Vec<Series>, Error> {
+        let mut inputs = Vec::new();
+        for input in metric.inputs() {
+            let scope = scope.with(metric, &input.filters);
+            inputs.push(match &input.custom_offset {
+                Some((count, grain)) => self.with_custom_offset(input, *count, grain, &scope)?,
+                None => self.metric(&input.name, input.offset, &scope)?,
+            });
+        }
+        Ok(inputs)
+    }
+
+    /// Whether `metric_time` is asked for as a date part or by a custom grain.
+    fn has_label(&self, leaves: &[Leaf], keys: &[Key]) -> bool {
+        self.times(leaves, keys)
+            .iter()
+            .any(|key| key.label.is_some())
     }
 
     /// A name for a table or a column that no other in the statement has.
@@ -379,59 +452,6 @@ impl<'a> Planner<'a> {
             .iter()
             .filter_map(|key| key.grain)
             .min()
-    }
-
-    fn finish(
-        mut self,
-        request: &Request,
-        merged: &Series,
-        values: &[String],
-        are_mixed: &[bool],
-    ) -> Result<Sql, Error> {
-        self.steps.extend(self.extent_step()?);
-        let named = values
-            .iter()
-            .zip(&request.metrics)
-            .map(|(value, name)| format!("{value} AS {}", identifier(name)));
-        let chosen = request.order.map(|(index, is_descending)| {
-            format!("{}{}", index + 1, if is_descending { " DESC" } else { "" })
-        });
-        // The other keys only make the order the same each time, so a mixed column may be taken as text.
-        let any_order = |index: usize| {
-            if are_mixed[index] {
-                format!("{} || ''", column(&request.keys[index]))
-            } else {
-                (index + 1).to_string()
-            }
-        };
-        let others = (0..request.keys.len())
-            .filter(|&index| request.order.is_none_or(|chosen| chosen.0 != index))
-            .map(any_order);
-        let order = chosen
-            .into_iter()
-            .chain(others)
-            .map(|rule| format!("{rule} NULLS LAST"));
-        let select = merged.select(columns(&request.keys).chain(named));
-        let order = clause("ORDER BY", order, ", ");
-        let is_read = |name: &str| {
-            select.contains(name) || self.steps.iter().any(|(_, body)| body.contains(name))
-        };
-        let scans: Vec<_> = self
-            .scans
-            .iter()
-            .map(|scan| (scan.name.clone(), scan.sql(is_read)))
-            .collect();
-        let table = |(name, body): &(String, String)| format!("{name} AS (\n{body}\n)");
-        let limit = self.parameters.add((request.limit as i64 + 1).into());
-        // `RECURSIVE` also lets a table name one that stands after it.
-        let text = format!(
-            "WITH RECURSIVE {}\n{select}{order}\nLIMIT {limit}",
-            list(scans.iter().chain(&self.steps).map(table))
-        );
-        Ok(Sql {
-            text,
-            parameters: self.parameters.into_values(),
-        })
     }
 }
 
@@ -488,6 +508,10 @@ fn column(key: &Key) -> String {
 
 fn columns<'k>(keys: impl IntoIterator<Item = &'k Key>) -> impl Iterator<Item = String> {
     keys.into_iter().map(column)
+}
+
+fn ratio(numerator: &str, denominator: &str) -> String {
+    format!("(CAST({numerator} AS DOUBLE PRECISION) / NULLIF({denominator}, 0))")
 }
 
 fn filled(value: &str, fill: Option<f64>) -> String {

@@ -5,8 +5,8 @@ use jiff::civil::DateTime;
 use super::filter::{Filter, Operand, period_of};
 use super::scan::Pairs;
 use super::sources::Sources;
-use super::{Kind, Planner, Scope, Series, Term, clause, column, columns, list};
-use crate::expression::Key;
+use super::{Binding, Kind, Planner, Scope, Series, Term, clause, column, columns, list};
+use crate::expression::{Key, Label};
 use crate::layer::Leaf;
 use crate::request::Request;
 use crate::time::{Length, Offset, Range};
@@ -35,11 +35,16 @@ impl<'a> Planner<'a> {
         let Some(grain) = self.finest(leaves, &request.keys) else {
             return Range::default();
         };
-        let of_time = request
+        let hulls = request
             .conditions
             .iter()
-            .filter(|condition| self.layer.is_time_of(leaves, &condition.key));
-        let hulls: Vec<_> = of_time.map(|condition| condition.hull()).collect();
+            .filter_map(|alternatives| match &alternatives[..] {
+                [condition] if self.layer.is_time_of(leaves, &condition.key) => {
+                    Some(condition.hull())
+                }
+                _ => None,
+            });
+        let hulls: Vec<_> = hulls.collect();
         Range {
             start: hulls
                 .iter()
@@ -83,7 +88,7 @@ impl<'a> Planner<'a> {
 
     /// Counts a table's rows in the extent.
     pub(super) fn note(&mut self, series: &Series, time: &Key) {
-        if !series.is_endless {
+        if !series.is_endless && time.label.is_none() {
             self.extent
                 .tables
                 .push((series.table.clone(), column(time)));
@@ -104,9 +109,9 @@ impl<'a> Planner<'a> {
             match self
                 .times(&[scan.leaf()], scan.keys())
                 .into_iter()
-                .min_by_key(|key| key.grain)
+                .min_by_key(|key| (key.grain, key.label.is_some()))
             {
-                Some(time) if scan.is_whole() => {
+                Some(time) if scan.is_whole() && time.label.is_none() => {
                     spans.push(Self::span_of(&scan.name, &column(time)))
                 }
                 Some(_) => spans.push(self.span_of_rows(scan.leaf())?),
@@ -182,7 +187,7 @@ impl<'a> Planner<'a> {
         };
         self.extent.is_used |= !from.is_empty();
         let earlier = |start: String, lead: &Length| {
-            dialect.period(grain, &dialect.before(Grain::Hour, &start, *lead))
+            dialect.period(grain, &dialect.before(Grain::Second, &start, *lead))
         };
         let start = start.unwrap_or_else(|| {
             scope
@@ -211,9 +216,10 @@ impl<'a> Planner<'a> {
     ) -> Result<Vec<String>, Error> {
         let dialect = self.dialect;
         let own = self.layer.grain_of(leaves);
+        let binding = self.binding;
         let time = Term::new("t", Kind::Time(Some(unit)));
         let mut resolve = |operand: Operand<'_>| match operand {
-            Operand::Key(key) => Ok(period_of(dialect, time.clone(), key, own)),
+            Operand::Key(key) => value_of(binding, time.clone(), key, own),
             _ => Ok(time.clone()),
         };
         filters
@@ -223,28 +229,27 @@ impl<'a> Planner<'a> {
     }
 
     /// The column of each key, from a time in periods of the unit.
-    pub(super) fn periods(&self, time: &str, unit: Grain, keys: &[&Key]) -> Vec<String> {
-        let period = |key: &Key| {
-            period_of(
-                self.dialect,
-                Term::new(time, Kind::Time(Some(unit))),
-                key,
-                unit,
-            )
-            .sql
-        };
+    pub(super) fn periods(
+        &self,
+        time: &str,
+        unit: Grain,
+        keys: &[&Key],
+    ) -> Result<Vec<String>, Error> {
+        let time = Term::new(time, Kind::Time(Some(unit)));
         keys.iter()
-            .map(|key| format!("{} AS {}", period(key), column(key)))
+            .map(|key| {
+                Ok(format!(
+                    "{} AS {}",
+                    value_of(self.binding, time.clone(), key, unit)?.sql,
+                    column(key)
+                ))
+            })
             .collect()
     }
 
     fn source_of(&self, period: &str, grain: Grain, offset: Offset) -> String {
         match offset {
-            // No day starts such a number of hours before another.
-            Offset::By(Length {
-                count,
-                grain: Grain::Hour,
-            }) if grain >= Grain::Day && count % 24 != 0 => "NULL".to_owned(),
+            Offset::By(length) if length.splits(grain) => "NULL".to_owned(),
             Offset::By(length) => self.dialect.before(grain, period, length),
             Offset::ToStartOf(start) => self
                 .dialect
@@ -262,7 +267,11 @@ impl<'a> Planner<'a> {
     ) -> Result<Pairs, Error> {
         let own = self.layer.grain_of(&[leaf]);
         let unit = if own < Grain::Hour {
-            offset.reach().grain.min(Grain::Day)
+            offset
+                .reach()
+                .grain
+                .min(self.finest(&[leaf], keys).unwrap_or(Grain::Day))
+                .min(Grain::Day)
         } else {
             own
         };
@@ -341,6 +350,7 @@ impl<'a> Planner<'a> {
                 .map_err(Error::failed)?;
             let is_it = |key: &&Key| {
                 key.grain == wanted.grain.or(layer.element(&field).grain())
+                    && key.label == wanted.label
                     && layer
                         .locate(leaves[0], &key.name)
                         .is_ok_and(|own| own.is(&field))
@@ -351,7 +361,12 @@ impl<'a> Planner<'a> {
                 .kind;
             Ok(Term::new(
                 column(key),
-                key.grain.map_or(kind, |grain| Kind::Time(Some(grain))),
+                match (&key.label, key.grain) {
+                    (Some(Label::Part(_)), _) => Kind::Number,
+                    (Some(Label::CustomGrain(grain)), _) => binding.calendar(grain)?.kind,
+                    (None, Some(grain)) => Kind::Time(Some(grain)),
+                    (None, None) => kind,
+                },
             ))
         };
         let mut conditions = Vec::new();
@@ -382,16 +397,17 @@ impl<'a> Planner<'a> {
         let Some((time, grain)) = times
             .iter()
             .filter_map(|key| Some((*key, key.grain?)))
-            .min_by_key(|(_, grain)| *grain)
+            .min_by_key(|(key, grain)| (*grain, key.label.is_some()))
         else {
             return Err(Error::of_query(
                 "a metric with an offset has a value only for a period; add `metric_time` to `dimensions`",
             ));
         };
+
         let unit = if step.filters.is_empty() {
             grain.min(own.max(Grain::Day))
         } else {
-            own.max(Grain::Hour)
+            own.max(Grain::Hour).min(grain)
         };
         let is_endless = step.keeps_gaps || series.is_endless;
         let spine = match step.offset {
@@ -410,7 +426,7 @@ impl<'a> Planner<'a> {
         let conditions = clause("WHERE", self.on_spine(leaves, unit, step.filters)?, " AND ");
         let periods = format!(
             "SELECT DISTINCT {}\nFROM {spine}{conditions}",
-            list(self.periods("t", unit, &times))
+            list(self.periods("t", unit, &times)?)
         );
         let matches = match step.offset {
             Some(offset) => vec![format!(
@@ -456,6 +472,22 @@ impl<'a> Planner<'a> {
         self.note(&moved, time);
         Ok(moved)
     }
+}
+
+/// A key's value for a time that is in no model's table.
+fn value_of(binding: &Binding, time: Term, key: &Key, own: Grain) -> Result<Term, Error> {
+    let Some(Label::CustomGrain(grain)) = &key.label else {
+        return Ok(period_of(binding.dialect, time, key, own));
+    };
+    let calendar = binding.calendar(grain)?;
+    let period = binding.dialect.period(calendar.base, &time.sql);
+    Ok(Term::new(
+        format!(
+            "(SELECT _label FROM {} AS calendar WHERE _t = {period})",
+            calendar.sql
+        ),
+        calendar.kind,
+    ))
 }
 
 /// How a series is laid along a table of periods.

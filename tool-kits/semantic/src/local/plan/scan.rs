@@ -42,6 +42,8 @@ struct Shape<'a> {
     /// The metric whose values are grouped by, and not aggregated.
     listed: Option<&'a str>,
     serving: Option<(&'a str, &'a str)>,
+    /// Whether its rows are aggregated, or else passed on one by one.
+    is_grouped: bool,
 }
 
 pub(super) struct Scan<'a> {
@@ -60,6 +62,21 @@ struct Aggregate {
     name: String,
     call: String,
     condition: Option<String>,
+}
+
+impl<'a> Shape<'a> {
+    fn of(leaf: Leaf, scope: &Scope<'a>, is_grouped: bool) -> Self {
+        Self {
+            leaf,
+            keys: scope.keys.clone(),
+            filters: scope.filters.clone(),
+            pairs: None,
+            snapshot: None,
+            listed: None,
+            serving: scope.serving,
+            is_grouped,
+        }
+    }
 }
 
 impl Scan<'_> {
@@ -85,8 +102,12 @@ impl<'a> Planner<'a> {
         let snapshot = rows.measure.snapshot.as_ref();
         let is_shared = |filter: &Filter<'a>| match filter {
             _ if snapshot.is_some() => true,
-            Filter::Asked(condition) => {
-                self.is_in_step || !self.layer.is_time_of(&[leaf], &condition.key)
+            Filter::Asked(_) => {
+                self.is_in_step
+                    || !filter
+                        .operands()
+                        .into_iter()
+                        .any(|operand| self.is_time(&[leaf], operand))
             }
             Filter::Written(..) => false,
         };
@@ -101,6 +122,7 @@ impl<'a> Planner<'a> {
             snapshot,
             listed,
             serving: scope.serving,
+            is_grouped: true,
         };
         let place = match self.scans.iter().position(|scan| scan.shape == shape) {
             Some(place) => place,
@@ -144,6 +166,29 @@ impl<'a> Planner<'a> {
             series.value = format!("CASE WHEN {} THEN {} END", has_rows(), series.value);
         }
         Ok(series)
+    }
+
+    /// The different values of the keys, in the rows that pass.
+    pub(super) fn values(&mut self, leaf: Leaf, scope: &Scope<'a>) -> Result<Series, Error> {
+        let place = self.start_scan(Shape::of(leaf, scope, true))?;
+        Ok(Series::new(
+            self.scans[place].name.clone(),
+            String::new(),
+            false,
+        ))
+    }
+
+    /// The name of a table with each row that passes. It has the keys, and then the columns that `more` gives as SQL and name.
+    pub(super) fn each_row(
+        &mut self,
+        leaf: Leaf,
+        scope: &Scope<'a>,
+        more: impl FnOnce(&mut Sources<'a>) -> Result<Vec<(String, String)>, Error>,
+    ) -> Result<String, Error> {
+        let place = self.start_scan(Shape::of(leaf, scope, false))?;
+        let scan = &mut self.scans[place];
+        scan.groups.extend(more(&mut scan.sources)?);
+        Ok(scan.name.clone())
     }
 
     fn column(
@@ -232,10 +277,7 @@ impl<'a> Planner<'a> {
             if let Operand::Metric(metric, entity) = operand
                 && !self.by_entity.contains_key(&(metric, entity))
             {
-                let keys = vec![Key {
-                    name: entity.to_owned(),
-                    grain: None,
-                }];
+                let keys = vec![Key::new(entity, None)];
                 let scope = Scope {
                     keys,
                     serving: Some((metric, entity)),
@@ -251,10 +293,7 @@ impl<'a> Planner<'a> {
             Operand::Key(key) | Operand::Instant(key) => sources.key(operand, key),
             Operand::Metric(metric, entity) => {
                 let (table, value) = self.by_entity[&(metric, entity)].clone();
-                let key = Key {
-                    name: entity.to_owned(),
-                    grain: None,
-                };
+                let key = Key::new(entity, None);
                 let own = sources.key(Operand::Key(&key), &key)?.sql;
                 sources.join(format!(
                     "LEFT JOIN {table} ON {table}.{} = {own}",
@@ -270,7 +309,7 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn call(dialect: Dialect, aggregation: Aggregation, value: &str) -> String {
+pub(super) fn call(dialect: Dialect, aggregation: Aggregation, value: &str) -> String {
     match aggregation {
         Aggregation::Sum => format!("SUM({value})"),
         Aggregation::Min => format!("MIN({value})"),
@@ -371,7 +410,11 @@ impl Scan<'_> {
         format!(
             "SELECT {columns}\n{from}{}{conditions}{}",
             chosen.unwrap_or_default(),
-            group_by(self.groups.len())
+            group_by(if self.shape.is_grouped {
+                self.groups.len()
+            } else {
+                0
+            })
         )
     }
 }

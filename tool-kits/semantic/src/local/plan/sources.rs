@@ -3,7 +3,7 @@
 use super::filter::{Operand, period_of};
 use super::{Binding, Term, identifier, list};
 use crate::Error;
-use crate::expression::{Key, METRIC_TIME};
+use crate::expression::{Key, Label, METRIC_TIME};
 use crate::layer::{Definitions, Field, Hop, Leaf};
 
 /// Each table is read through a subquery, so that a name in a definition can only mean its own model's column.
@@ -187,10 +187,7 @@ impl<'a> Sources<'a> {
     ) -> Result<String, Error> {
         let term = self.stored(path, model, element)?;
         let grain = self.layer.models[model].elements[element].grain();
-        let key = Key {
-            name: String::new(),
-            grain,
-        };
+        let key = Key::new("", grain);
         // A grain of a second stands for finer ones too.
         Ok(match grain.filter(|grain| *grain > crate::Grain::Second) {
             Some(grain) => period_of(self.binding.dialect, term, &key, grain).sql,
@@ -207,6 +204,19 @@ impl<'a> Sources<'a> {
         } else {
             self.column(0, metric, term).sql
         })
+    }
+
+    /// One of the model's own, by its short name. An entity comes before a dimension.
+    pub(super) fn own_element(&mut self, name: &str) -> Result<String, Error> {
+        let elements = self.layer.models[self.leaf.model]
+            .elements
+            .iter()
+            .enumerate();
+        let found = elements
+            .filter(|(_, element)| element.name == name)
+            .min_by_key(|(_, element)| element.link().is_none());
+        let (element, _) = found.ok_or_else(|| Error::failed(format!("there is no `{name}`")))?;
+        self.at_own_grain(&[], self.leaf.model, element)
     }
 
     fn field(&self, name: &str) -> Result<Field, Error> {
@@ -229,6 +239,16 @@ impl<'a> Sources<'a> {
             Some(clock) => clock,
             None => self.stored(&field.path, field.model, field.element)?,
         };
+        if let Some(Label::CustomGrain(grain)) = &key.label {
+            let calendar = self.binding.calendar(grain)?;
+            let alias = identifier(&key.full_name());
+            let period = self.binding.dialect.period(calendar.base, &term.sql);
+            self.join(format!(
+                "LEFT JOIN {} AS {alias} ON {alias}._t = {period}",
+                calendar.sql
+            ));
+            return Ok(Term::new(format!("{alias}._label"), calendar.kind));
+        }
         Ok(match (self.layer.element(&field).grain(), operand) {
             (Some(own), Operand::Key(_)) => period_of(self.binding.dialect, term, key, own),
             _ => term,
@@ -240,10 +260,7 @@ impl<'a> Sources<'a> {
         let own = period_of(
             self.binding.dialect,
             self.time()?,
-            &Key {
-                name: String::new(),
-                grain: Some(unit),
-            },
+            &Key::new("", Some(unit)),
             unit,
         );
         self.joins

@@ -1,0 +1,2 @@
+{{ config(materialized='view') }}
+select id, segment from {{ ref('raw_customers') }}

@@ -1,0 +1,4 @@
+tea_shop:
+  target: dev
+  outputs:
+    dev: {type: duckdb, path: dev.duckdb}
