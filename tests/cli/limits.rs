@@ -10,7 +10,7 @@ fn desk(arguments: &[&str], name: &str, text: String) -> Result<(), String> {
     std::fs::write(folder.path().join(name), text).unwrap();
     let model = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_desk"));
-    command.env_clear().env(
+    command.env_clear().env("OPENAI_API_KEY", "a test key").env(
         "OPENAI_BASE_URL",
         format!("http://{}", model.local_addr().unwrap()),
     );

@@ -109,7 +109,12 @@ pub(crate) fn show_extras(outcome: &Outcome) {
     for part in outcome.parts().iter().filter(|part| part.is_for_person()) {
         match part.content() {
             Content::Markdown { text, .. } => remark(text),
-            Content::Table { columns, rows, .. } => {
+            Content::Table {
+                columns,
+                rows,
+                is_cut,
+                ..
+            } => {
                 let cell = |value: &serde_json::Value| {
                     value
                         .as_str()
@@ -119,6 +124,9 @@ pub(crate) fn show_extras(outcome: &Outcome) {
                     columns,
                     rows.iter().map(|row| row.iter().map(cell).collect()),
                 ));
+                if *is_cut {
+                    remark("There are more rows than these.");
+                }
             }
             Content::Link { title, url, .. } => remark(format!("{title}: {url}")),
             _ => {}

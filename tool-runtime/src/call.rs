@@ -37,6 +37,15 @@ impl Call {
         self.entry.tool.spec()
     }
 
+    /// Whether a policy pins this argument, so that its value is the application's and not the caller's.
+    pub fn is_pinned(&self, argument: &str) -> bool {
+        self.entry
+            .policy
+            .pinned
+            .iter()
+            .any(|(name, _)| name == argument)
+    }
+
     /// The tools that the caller may use.
     pub fn tools(&self) -> impl Iterator<Item = &crate::Tool> {
         self.state.note_use_of_other_tools();
@@ -162,7 +171,7 @@ impl Call {
         });
     }
 
-    /// Keeps a text for the host, such as a log, on the outcome and in the audit record, however the call ends.
+    /// Keeps a text for the application, such as a log, on the outcome and in the audit record, however the call ends.
     ///
     /// It replaces an earlier one under that key. Secrets are masked in it, and it is cut as a result is.
     pub fn note(&self, key: &str, text: impl Into<String>) {
@@ -248,7 +257,7 @@ impl Call {
         let own = &self.state.options;
         options.deadline = options.deadline.into_iter().chain(own.deadline).min();
         options.events = options.events.take().or_else(|| own.events.clone());
-        // Who approves, and who is asking, are the host's to say.
+        // Who approves, and who is asking, are the application's to say.
         options.approver = own.approver.clone();
         options.asker = own.asker.clone();
         options.origin = Some(self.origin().clone());

@@ -165,7 +165,7 @@ pub enum Channel {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Audience {
-    /// Anyone. It is the default, so that a tool tells more only when the host says that it may.
+    /// Anyone. It is the default, so that a tool tells more only when the application says that it may.
     #[default]
     Public,
     /// The organisation's own people.

@@ -169,7 +169,7 @@ impl Policy {
         self
     }
 
-    /// Has the host set this argument. It leaves the schema, and a model that sends it is refused.
+    /// Has the application set this argument. It leaves the schema, and a model that sends it is refused.
     ///
     /// A path names a nested member: `body.tenant_id`, or `rows[].tenant_id` for each item of a list.
     pub fn pin(mut self, argument: impl Into<String>, value: Pinned) -> Self {

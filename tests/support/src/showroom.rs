@@ -8,6 +8,9 @@ use toolwright::{Call, Part, Pinned, Policy, RegistryBuilder, Rich, Tool, ToolEr
 /// What would run, or load something, if a page took it for HTML.
 pub const MARKUP: &str = r#"<img src="/planted" onerror="document.title='planted'"><script>document.title='planted'</script>"#;
 
+#[data]
+struct Nothing {}
+
 /// They, and those of the desk.
 pub fn builder() -> RegistryBuilder {
     let pinned = Policy::new().pin("tenant", Pinned::literal("pinned-tenant"));
@@ -26,6 +29,16 @@ pub fn builder() -> RegistryBuilder {
         echo_tool(),
         markup,
         sign_in_tool().with_policy(pinned),
+        echo_tool()
+            .with_name("welcome")
+            .with_purpose("Welcome a new customer.")
+            .into_prompt(),
+        Tool::from_fn(
+            "opening_hours",
+            "When the shop is open.",
+            async |Nothing {}, _| Ok("Nine to five"),
+        )
+        .into_resource("shop://hours"),
     ];
     crate::desk::registry()
         .to_builder()

@@ -60,7 +60,10 @@ async fn assemble(opened: &Opened, model: Option<&str>, address: &str) -> Result
     match super::agent::agent(opened, model) {
         Ok(agent) => console = console.with_agent(agent),
         Err(failure) if model.is_some() => return Err(failure),
-        Err(failure) => screen::remark(format!("Chat is off: {failure}")),
+        Err(failure) => {
+            screen::remark(format!("Chat is off: {failure}"));
+            console = console.without_agent(failure.to_string());
+        }
     }
     if lookup_host(address)
         .await

@@ -82,7 +82,7 @@ impl Canonical {
             .fingerprint()
     }
 
-    /// Adds the secrets that the host pinned, or else those that the model sent.
+    /// Adds the secrets that the application pinned, or else those that the model sent.
     pub fn collect_secrets(&self, pinned: bool, secrets: &mut Secrets) {
         for member in self
             .members

@@ -54,7 +54,7 @@ pub struct Decoder {
     targets: Vec<Target>,
     /// The members whose values are never quoted.
     secrets: Vec<String>,
-    /// The members that the host sets, and the model cannot.
+    /// The members that the application sets, and the model cannot.
     pinned: Vec<String>,
     /// Those of them that are inside an argument.
     nested_pins: Arc<[PinPath]>,
@@ -202,7 +202,7 @@ impl Decoder {
         forms.find_map(|form| Some(form.properties.get(name)?.rule))
     }
 
-    /// Walks a value that the host gave for a member, and says what is wrong with it.
+    /// Walks a value that the application gave for a member, and says what is wrong with it.
     fn judge(
         &self,
         name: &str,

@@ -1,4 +1,4 @@
-//! Arguments that the host sets, and arguments that it marks as secret.
+//! Arguments that the application sets, and arguments that it marks as secret.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::schema::merge::is_annotation;
 use crate::schema::rules::{RuleId, Rules};
 use crate::words::fold;
 
-/// A value from the host, which fits the argument that it is for.
+/// A value from the application, which fits the argument that it is for.
 #[derive(Clone)]
 pub struct PinnedValue {
     rules: Arc<Rules>,
@@ -63,7 +63,7 @@ impl Decoder {
         })
     }
 
-    /// The decoder and the advertised schema once the members at these paths are the host's to set.
+    /// The decoder and the advertised schema once the members at these paths are the application's to set.
     pub fn without(
         &self,
         advertised: &Schema,

@@ -196,5 +196,7 @@ fn table(rows: &[Json]) -> Content {
     Content::Table {
         rows: rows.iter().map(cells).collect(),
         columns,
+        is_cut: false,
+        metrics: 0,
     }
 }

@@ -61,7 +61,15 @@ fn image(content: &Content) -> Option<(&str, &[u8])> {
 fn in_words(content: &Content) -> String {
     match content {
         Content::Markdown { text } => text.clone(),
-        Content::Table { columns, rows } => json!({"columns": columns, "rows": rows}).to_string(),
+        Content::Table {
+            columns,
+            rows,
+            is_cut: true,
+            ..
+        } => json!({"columns": columns, "rows": rows, "cut": true}).to_string(),
+        Content::Table { columns, rows, .. } => {
+            json!({"columns": columns, "rows": rows}).to_string()
+        }
         Content::Link { title, url } => format!("[{title}]({url})"),
         Content::File {
             name,

@@ -186,7 +186,7 @@ impl Outcome {
         self.extra.as_ref().map_or(&[], |extra| &extra.artifacts)
     }
 
-    /// What the tool noted for the host under this key. No model reads it.
+    /// What the tool noted for the application under this key. No model reads it.
     pub fn note(&self, key: &str) -> Option<&str> {
         self.extra.as_ref()?.notes.get(key).map(String::as_str)
     }

@@ -57,6 +57,10 @@ enum PackedContent {
     Table {
         columns: Vec<String>,
         rows: Vec<Vec<Value>>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_cut: bool,
+        #[serde(default, skip_serializing_if = "is_zero")]
+        metrics: usize,
     },
     Image {
         media_type: String,
@@ -241,4 +245,8 @@ impl From<Packed> for Outcome {
         );
         outcome
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }

@@ -151,7 +151,7 @@ impl Secrets {
                     self.scrub(key);
                     self.scrub_value(value);
                 }
-                // Hosts log the source, so one that holds a secret is replaced by its masked text.
+                // Applications log the source, so one that holds a secret is replaced by its masked text.
                 if let Some(source) = &details.source
                     && let Some(text) = self.masked_causes(source.as_error())
                 {
@@ -177,7 +177,7 @@ impl Secrets {
                 Content::Link { title, url } => {
                     [title, url].into_iter().for_each(|text| self.scrub(text))
                 }
-                Content::Table { columns, rows } => {
+                Content::Table { columns, rows, .. } => {
                     columns.iter_mut().for_each(|name| self.scrub(name));
                     rows.iter_mut()
                         .flatten()

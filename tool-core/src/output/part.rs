@@ -28,6 +28,10 @@ pub enum Content {
         columns: Vec<String>,
         /// One value for each column, in each row.
         rows: Vec<Vec<Value>>,
+        /// Whether there are more rows than these.
+        is_cut: bool,
+        /// How many of the last columns are metrics, for a chart. The columns before them are what they are grouped by.
+        metrics: usize,
     },
     /// A picture.
     #[non_exhaustive]
@@ -91,7 +95,28 @@ impl Part {
         Self::new(Content::Table {
             columns: columns.into_iter().map(Into::into).collect(),
             rows,
+            is_cut: false,
+            metrics: 0,
         })
+    }
+
+    /// Says whether a table has more rows than it holds.
+    pub fn with_more_rows(mut self, has_more: bool) -> Self {
+        if let Content::Table { is_cut, .. } = &mut self.content {
+            *is_cut = has_more;
+        }
+        self
+    }
+
+    /// Says that a table's last columns are metrics, grouped by the others, so that it can be drawn as a chart.
+    pub fn with_metrics(mut self, count: usize) -> Self {
+        if let Content::Table {
+            metrics, columns, ..
+        } = &mut self.content
+        {
+            *metrics = count.min(columns.len());
+        }
+        self
     }
 
     /// A picture, such as an `image/png`.

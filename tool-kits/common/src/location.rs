@@ -5,7 +5,7 @@ use std::path::Path;
 /// libpq's keywords that a connection string is likely to start with.
 const KEYWORDS: &str = "application_name channel_binding client_encoding connect_timeout dbname host hostaddr \
     keepalives options passfile port service sslcert sslkey sslmode sslrootcert target_session_attrs user";
-const FORMS: &str = "a database is at `sqlite:PATH` or `postgres://..`, or is a libpq string such as `host=db user=app`";
+const FORMS: &str = "a database is at `sqlite:PATH`, `duckdb:PATH` or `postgres://..`, or is a libpq string such as `host=db user=app`";
 
 /// A location that has been read. It has no `Debug`, because it may hold a password.
 #[derive(PartialEq)]
@@ -14,14 +14,21 @@ pub enum Location<'a> {
     Sqlite(&'a Path),
     /// A URL, or libpq's `key=value` string.
     Postgres(&'a str),
+    /// A DuckDB file.
+    DuckDb(&'a Path),
 }
 
 impl<'a> Location<'a> {
-    /// Text that may hold a password is never taken for a path, unless it starts with `sqlite:`. The error quotes nothing.
+    /// Text that may hold a password is never taken for a path, unless it starts with `sqlite:` or `duckdb:`. The error quotes nothing.
     pub fn parse(text: &'a str) -> Result<Self, &'static str> {
         let text = text.trim();
         if let Some(path) = text.strip_prefix("sqlite:") {
             return Ok(Self::Sqlite(Path::new(
+                path.strip_prefix("//").unwrap_or(path),
+            )));
+        }
+        if let Some(path) = text.strip_prefix("duckdb:") {
+            return Ok(Self::DuckDb(Path::new(
                 path.strip_prefix("//").unwrap_or(path),
             )));
         }
@@ -30,6 +37,9 @@ impl<'a> Location<'a> {
         }
         if text.contains("://") || has_password(text) {
             return Err(FORMS);
+        }
+        if text.ends_with(".duckdb") {
+            return Ok(Self::DuckDb(Path::new(text)));
         }
         Ok(Self::Sqlite(Path::new(text)))
     }

@@ -7,7 +7,9 @@ use toolwright_agent::Agent;
 use toolwright_common::http_guard::Guard;
 use toolwright_store::Store;
 
-use crate::{Editing, random_id};
+use crate::{BoxFuture, Editing, random_id};
+
+type UploadCheck = dyn Fn(String, Arc<[u8]>) -> BoxFuture<'static, Option<String>> + Send + Sync;
 
 /// The page and its JSON API, over one registry. Clones share the registry and the token.
 ///
@@ -23,6 +25,9 @@ pub struct Console {
     pub(crate) store: Option<Store>,
     pub(crate) shows_all_callers: bool,
     pub(crate) editing: Option<Editing>,
+    pub(crate) why_no_agent: Option<String>,
+    pub(crate) problems: Arc<dyn Fn() -> Vec<String> + Send + Sync>,
+    pub(crate) upload_check: Option<Arc<UploadCheck>>,
 }
 
 pub(crate) struct Served {
@@ -46,6 +51,9 @@ impl Console {
             store: None,
             shows_all_callers: false,
             editing: None,
+            why_no_agent: None,
+            problems: Arc::new(Vec::new),
+            upload_check: None,
         }
     }
 
@@ -72,6 +80,37 @@ impl Console {
     pub fn with_agent(self, agent: Agent) -> Self {
         Self {
             agent: Some(agent),
+            ..self
+        }
+    }
+
+    /// Leaves chat off, and tells the person why.
+    pub fn without_agent(self, reason: impl Into<String>) -> Self {
+        Self {
+            agent: None,
+            why_no_agent: Some(reason.into()),
+            ..self
+        }
+    }
+
+    /// Shows what this function lists, such as files that cannot be loaded. An open page asks about once a second.
+    pub fn with_problems(self, list: impl Fn() -> Vec<String> + Send + Sync + 'static) -> Self {
+        Self {
+            problems: Arc::new(list),
+            ..self
+        }
+    }
+
+    /// Gives this function the name and the bytes of each upload. What it returns is shown as the reason why tools cannot read the file.
+    pub fn with_upload_check<F>(
+        self,
+        check: impl Fn(String, Arc<[u8]>) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Option<String>> + Send + 'static,
+    {
+        Self {
+            upload_check: Some(Arc::new(move |name, bytes| Box::pin(check(name, bytes)))),
             ..self
         }
     }

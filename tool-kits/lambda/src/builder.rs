@@ -7,7 +7,7 @@ use toolwright::Progress;
 use crate::settings::Settings;
 use crate::{Error, Lambdas, Sandbox};
 
-/// The host's settings for all its lambdas. No file can change them.
+/// The application's settings for all its lambdas. No file can change them.
 #[must_use]
 pub struct LambdasBuilder {
     settings: Settings,

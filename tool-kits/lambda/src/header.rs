@@ -1,4 +1,4 @@
-//! The comments at the top of a file, such as `# timeout: 2m`. The host reads them, so no code can forge one.
+//! The comments at the top of a file, such as `# timeout: 2m`. The application reads them, so no code can forge one.
 
 use std::time::Duration;
 
@@ -161,10 +161,10 @@ fn check_other(key: &str) -> Result<(), String> {
     let is_slip = |known: &&&str| strsim::damerau_levenshtein(key, known) <= 1;
     match nearest(key, KEYS, 1).first().filter(is_slip) {
         _ if HOST_KEYS.contains(&key) => Err(format!(
-            "`{key}` is the host's setting, and no file can change it; remove this line"
+            "`{key}` is the application's setting, and no file can change it; remove this line"
         )),
         _ if POLICY_KEYS.contains(&key) || key.ends_with("approval") => Err(format!(
-            "`{key}` is the host's policy, and no file can set it; use `[policies.NAME]` in toolwright.toml, or a `Policy` in Rust"
+            "`{key}` is the application's policy, and no file can set it; use `[policies.NAME]` in toolwright.toml, or a `Policy` in Rust"
         )),
         Some(near) => Err(format!(
             "there is no setting `{key}`; did you mean `{near}`?"

@@ -94,7 +94,7 @@ impl Lambdas {
         report.warnings.extend(
             self.ungranted(&lambda)
                 .iter()
-                .map(|name| format!("it asks for `{name}`, which the host has not granted")),
+                .map(|name| format!("it asks for `{name}`, which the application has not granted")),
         );
         (report.input_schema, report.output_schema) = (
             Some(tool.spec().input_schema().clone()),

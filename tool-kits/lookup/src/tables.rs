@@ -93,6 +93,10 @@ impl Tables {
             Engine::Sqlite => {
                 "Run a read-only SQLite query. Find the tables with `table_lookup` first."
             }
+            Engine::DuckDb => {
+                "Run a read-only DuckDB query. Find the tables with `table_lookup` first. A query of the schema \
+                  `uploads` is SQLite, and can read no other table."
+            }
             _ => {
                 "Run a read-only PostgreSQL query. Find the tables with `table_lookup` first. A query of the schema \
                   `uploads` is SQLite, and can read no other table."
@@ -249,6 +253,7 @@ impl State {
                 .map(|row| row.iter().map(toolwright_sql::Value::to_json)),
         );
         call.provide(RESULT, rows.clone())?;
+        let table = table.with_more_rows(rows.is_cut());
         Ok(Rich::new(rows).with_part(table.for_person()))
     }
 

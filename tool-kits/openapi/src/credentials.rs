@@ -188,7 +188,7 @@ impl Proof {
 
 pub(crate) fn sensitive(value: &str) -> Result<HeaderValue, ToolError> {
     let mut value = HeaderValue::try_from(value).map_err(|_| {
-        denied("a credential cannot be sent as a header; its host must look for a line break in it")
+        denied("a credential cannot be sent as a header; the application must look for a line break in it")
     })?;
     value.set_sensitive(true);
     Ok(value)
@@ -211,7 +211,7 @@ impl Client {
     ) -> Result<String, ToolError> {
         secrets.add(&self.secret);
         let url = proof.token_url.as_ref().ok_or_else(|| {
-            denied("the API's token URL is not a full URL; its host must set one")
+            denied("the API's token URL is not a full URL; the application must set one")
         })?;
         let key = (url.clone(), proof.scopes.clone());
         let mut tokens = self.tokens.lock().await;

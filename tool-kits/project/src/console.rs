@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use toolwright::BoxFuture;
+use toolwright::{BoxFuture, Registry};
 use toolwright_console::{Console, Draft, Editing, Language};
 
 use crate::Project;
+use crate::config::policy::fits;
 use crate::error::Result;
 use crate::patterns::Pattern;
 
@@ -27,6 +28,22 @@ impl Project {
         if let Some(store) = self.store() {
             console = console.with_store(store.clone());
         }
+        let project = self.clone();
+        console = console.with_problems(move || {
+            project
+                .problems()
+                .iter()
+                .map(ToString::to_string)
+                .chain(project.warnings())
+                .collect()
+        });
+        #[cfg(feature = "lookup")]
+        {
+            let project = self.clone();
+            console = console.with_upload_check(move |name, bytes| {
+                upload_problem(project.registry(), name, bytes)
+            });
+        }
         let follower = console.clone();
         self.on_change(move |registry| follower.replace_registry(registry));
         console
@@ -43,7 +60,9 @@ impl Project {
             .iter()
             .map(|text| Pattern::new(config.folder(), text.get_ref()));
         let folder = patterns.find_map(|pattern| pattern.searched_folder())?;
-        let mut editing = Editing::new(config.path(&folder));
+        let project = self.clone();
+        let mut editing = Editing::new(config.path(&folder))
+            .with_removal_check(move |name, after| project.check_removal(name, after));
         for ending in ENDINGS {
             editing = editing.with_language(ProjectLanguage {
                 ending,
@@ -52,6 +71,72 @@ impl Project {
             });
         }
         (!ENDINGS.is_empty()).then_some(editing)
+    }
+
+    /// A setting that names no tool stops the next start.
+    fn check_removal(&self, name: &str, after: &Registry) -> std::result::Result<(), String> {
+        let version = self.version();
+        let keys = &version.config.keys;
+        let others: Vec<_> = after
+            .tools()
+            .chain(after.prompts_and_resources())
+            .map(|tool| tool.spec().name())
+            .collect();
+        let patterns = keys
+            .policies
+            .keys()
+            .chain(&keys.lookup.always_declared)
+            .chain(&keys.serve.task_only);
+        let grants = keys
+            .lambda
+            .grants
+            .iter()
+            .flat_map(|(lambda, tools)| tools.iter().chain([lambda]));
+        let orphan = patterns.chain(grants).find(|pattern| {
+            fits(pattern.get_ref(), name)
+                && !others.iter().any(|other| fits(pattern.get_ref(), other))
+        });
+        let unused_before = version.registry.unused_pins();
+        let pin = after
+            .unused_pins()
+            .into_iter()
+            .filter(|pin| !unused_before.contains(pin))
+            .find_map(|pin| keys.defaults.pin.get(pin));
+        match orphan
+            .map(|pattern| pattern.span())
+            .or(pin.map(|pin| pin.span()))
+        {
+            Some(place) => {
+                let message = format!(
+                    "this setting applies to `{name}` alone, and would be left naming nothing; remove or change it first"
+                );
+                Err(version.config.error(place, message).to_string())
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Why the lookup that would read an upload cannot.
+#[cfg(feature = "lookup")]
+async fn upload_problem(
+    registry: Registry,
+    name: String,
+    bytes: std::sync::Arc<[u8]>,
+) -> Option<String> {
+    use toolwright_lookup::Documents;
+    use toolwright_sql::{Database, TableFile};
+
+    if registry.get("table_lookup").is_some() && TableFile::is_supported(&name) {
+        let loaded = Database::for_files()
+            .ok()?
+            .load(TableFile::from_bytes(&name, bytes.to_vec()))
+            .await;
+        loaded.err().map(|cause| cause.to_string())
+    } else if registry.get("document_lookup").is_some() && Documents::is_supported(&name) {
+        Documents::problem_with(&name, bytes).await
+    } else {
+        None
     }
 }
 

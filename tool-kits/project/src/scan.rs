@@ -61,7 +61,7 @@ impl Scan {
             tools,
             tables: find(listed(&config.keys.tables), is_table)?,
             documents: find(listed(&config.keys.documents), is_document)?,
-            metrics: find(listed(&config.keys.metrics), is_yaml)?,
+            metrics: find(listed(&config.keys.metrics), defines_metrics)?,
             apis: api_files(config)
                 .filter_map(|file| Some((file.into(), Stamp::of(&config.path(file))?)))
                 .collect(),
@@ -112,7 +112,7 @@ pub(crate) fn is_of_known_kind(path: &Path) -> bool {
         || is_tool(path)
         || is_table(path)
         || is_document(path)
-        || is_yaml(path)
+        || defines_metrics(path)
 }
 
 fn listed(patterns: &Option<Spanned<Vec<Spanned<String>>>>) -> &[Spanned<String>] {
@@ -151,8 +151,8 @@ fn is_tool(path: &Path) -> bool {
     is_tool_file(path, &["py", "lava"])
 }
 
-fn is_yaml(path: &Path) -> bool {
-    has_ending(path, "yml") || has_ending(path, "yaml")
+fn defines_metrics(path: &Path) -> bool {
+    has_ending(path, "yml") || has_ending(path, "yaml") || path.ends_with("semantic_manifest.json")
 }
 
 fn is_table(path: &Path) -> bool {

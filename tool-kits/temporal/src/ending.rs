@@ -38,7 +38,7 @@ impl<'a> Reader<'a> {
                 let result = decode::<Report>(completed.result)
                     .and_then(|report| serde_json::from_value(report.result).ok());
                 let message = format!(
-                    "`{name}` ran, but its worker's answer cannot be read. The host must upgrade this program."
+                    "`{name}` ran, but its worker's answer cannot be read. The application must upgrade this program."
                 );
                 return result.or_else(|| {
                     Some(TaskResult::new(

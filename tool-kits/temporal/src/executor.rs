@@ -32,7 +32,7 @@ impl Executor for Temporal {
                 |status| self.failure(&format!("`{name}` was not run. Try again later."), &status);
             if !self.has_worker(queue).await.map_err(not_run)? {
                 let message = format!(
-                    "`{name}` was not run: no worker serves the queue `{queue}`. The host must start one."
+                    "`{name}` was not run: no worker serves the queue `{queue}`. The application must start one."
                 );
                 return self
                     .find(task.id())
@@ -102,8 +102,10 @@ impl Executor for Temporal {
                 _ => None,
             };
             let unreadable = || {
-                ToolError::failed("The task cannot be read. The host must upgrade this program.")
-                    .permanent()
+                ToolError::failed(
+                    "The task cannot be read. The application must upgrade this program.",
+                )
+                .permanent()
             };
             job.and_then(|job| serde_json::from_value(job.task).ok())
                 .map(Some)

@@ -150,7 +150,7 @@ impl Temporal {
         Ok(!described.pollers.is_empty())
     }
 
-    /// The model is told what follows for its call, and the host the cause too.
+    /// The model is told what follows for its call, and the application the cause too.
     pub(crate) fn failure(&self, consequence: &str, status: &Status) -> ToolError {
         let trouble = if status.code() == Code::ResourceExhausted {
             "is over its limits"

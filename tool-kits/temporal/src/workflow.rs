@@ -142,7 +142,7 @@ impl Tools {
         let result = match Task::deserialize(task) {
             Ok(task) => self.run(&ctx, task).await?,
             Err(cause) => {
-                let message = "The task was not run, because the worker that took it cannot read it. The host must upgrade its workers.";
+                let message = "The task was not run, because the worker that took it cannot read it. The application must upgrade its workers.";
                 TaskResult::new(
                     ToolError::new(ErrorKind::Denied, message).with_source(cause),
                     ctx.info().attempt.saturating_sub(1),

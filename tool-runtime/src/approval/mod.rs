@@ -166,7 +166,7 @@ pub trait ApprovalStore: Send + Sync + 'static {
     fn take<'a>(&'a self, fingerprint: &'a str) -> StoreFuture<'a, Option<Decision>>;
 }
 
-/// The host's view of the calls that wait, from [`Registry::approvals`](crate::Registry::approvals).
+/// The application's view of the calls that wait, from [`Registry::approvals`](crate::Registry::approvals).
 ///
 /// Where no [`approver`](crate::RegistryBuilder::approver) answers, a call that needs approval
 /// ends as `approval_required`. Once it is decided here, [`Session::resume`](crate::Session::resume)

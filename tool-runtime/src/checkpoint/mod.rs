@@ -197,7 +197,7 @@ impl Checkpoint {
             call.state.secrets().mask(&state) == state,
         ) else {
             self.finish().await;
-            return refusal("it holds a secret, or the host has an approval store and no key store. The host must answer at once, through an approver").into();
+            return refusal("it holds a secret, or the application has an approval store and no key store. The application must answer at once, through an approver").into();
         };
         if self.saved.is_none() && !place.take_if_free().await {
             return refusal("the same call has paused already, or the store cannot be used").into();

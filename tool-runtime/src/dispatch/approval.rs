@@ -93,7 +93,7 @@ async fn decide(call: &Call, approval: &mut Approval) -> Result<Decision, Outcom
             return Err(defer(call, approval.clone()).await?);
         }
         return denied(format!(
-            "`{name}` needs approval, and a call with a secret argument cannot be kept to wait for it. The host must answer at once, through an approver."
+            "`{name}` needs approval, and a call with a secret argument cannot be kept to wait for it. The application must answer at once, through an approver."
         ));
     };
     if let Some((id, expires_at)) = decision.approval() {

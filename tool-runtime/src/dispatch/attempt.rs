@@ -109,7 +109,7 @@ impl Drop for Pause<'_> {
 }
 
 impl Call {
-    /// For this call and those around it. A deadline that the host has set still holds.
+    /// For this call and those around it. A deadline that the application has set still holds.
     pub(crate) fn pause_timeouts(&self) -> Vec<Pause<'_>> {
         let mut pauses = Vec::new();
         for call in self.with_outer_calls() {

@@ -80,7 +80,7 @@ fn explain(session: &Session, values: &Values, key: &ContextKey) -> String {
         .map(|tool| tool.spec().name())
         .collect();
     if providers.is_empty() {
-        format!("{state}. None of your tools provides it, so the user or the host must.")
+        format!("{state}. None of your tools provides it, so the user or the application must.")
     } else {
         format!("{state}. Call {} first.", names(providers, "or"))
     }

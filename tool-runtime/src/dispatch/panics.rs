@@ -27,7 +27,7 @@ fn panic_text(payload: Box<dyn Any + Send>) -> String {
     text
 }
 
-/// The text of a panic is for the host alone.
+/// The text of a panic is for the application alone.
 #[cold]
 pub(super) fn panicked(tool: &str, panic: String) -> ToolError {
     let message = format!(
@@ -64,7 +64,7 @@ impl<T> Future for Guarded<'_, T> {
 impl<T> Drop for Guarded<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        // The call has its outcome by now, and the panic hook has told the host.
+        // The call has its outcome by now, and the panic hook has told the application.
         let _ = catch(|| drop(self.0.take()));
     }
 }

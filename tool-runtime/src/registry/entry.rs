@@ -221,7 +221,7 @@ impl Entry {
         let pinned = self.policy.pinned.iter().map(|(name, value)| {
             value_of(name, &value.0).map_err(|cause| {
                 let message = format!(
-                    "`{}` cannot run for this caller, because the host has no fitting `{name}` for them.",
+                    "`{}` cannot run for this caller, because the application has no fitting `{name}` for them.",
                     self.name()
                 );
                 ToolError::new(ErrorKind::Denied, message).with_source(cause)

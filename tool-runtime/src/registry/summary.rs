@@ -30,7 +30,7 @@ pub struct PolicySummary {
     roles: Vec<Vec<String>>,
     /// Whether code decides who may call it.
     has_conditions: bool,
-    /// The arguments that the host sets.
+    /// The arguments that the application sets.
     pinned: Vec<String>,
     /// The arguments that a caller sends, and that are masked in records.
     secrets: Vec<String>,

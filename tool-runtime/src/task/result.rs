@@ -63,7 +63,7 @@ impl Body {
         };
         let unread = |cause: String| {
             let message = format!(
-                "`{tool}` ran, but its result is too large to come back by itself, and is not in this program's store. Ask for less, or have the host give its callers and workers one store."
+                "`{tool}` ran, but its result is too large to come back by itself, and is not in this program's store. Ask for less, or have the application give its callers and workers one store."
             );
             ToolError::failed(message).permanent().with_source(cause)
         };

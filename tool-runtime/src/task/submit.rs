@@ -29,7 +29,7 @@ pub(crate) fn check_context(call: &Call) -> Result<(), ToolError> {
         return Ok(());
     }
     let message = format!(
-        "`{}` was not run: it runs on a worker, and this session's {} cannot travel there. The host must pass that as an argument or an artifact, or make it a shared value of the workers.",
+        "`{}` was not run: it runs on a worker, and this session's {} cannot travel there. The application must pass that as an argument or an artifact, or make it a shared value of the workers.",
         call.spec().name(),
         names(held, "and")
     );
@@ -151,7 +151,7 @@ fn pack(call: &Call, most_bytes: usize) -> Result<Task, ToolError> {
     let name = call.spec().name();
     let holds_secret = || {
         let message = format!(
-            "`{name}` was not run: it runs on a worker, and its call holds a secret, which would be stored on the way. The host must pin that secret on the workers."
+            "`{name}` was not run: it runs on a worker, and its call holds a secret, which would be stored on the way. The application must pin that secret on the workers."
         );
         ToolError::new(ErrorKind::Denied, message)
     };

@@ -186,7 +186,7 @@ impl Task {
 
 fn mismatch(task: &Task, flaw: &str) -> ToolError {
     let message = format!(
-        "`{}` was not run, because the worker that took it {flaw}. The host must give its callers and workers the same tools.",
+        "`{}` was not run, because the worker that took it {flaw}. The application must give its callers and workers the same tools.",
         task.tool
     );
     ToolError::new(ErrorKind::Denied, message)

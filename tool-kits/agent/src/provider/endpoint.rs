@@ -40,6 +40,15 @@ impl Endpoint {
 }
 
 impl Provider {
+    /// Finds what would fail every run, without sending a request.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the API key is missing, or the URL or a header cannot be used.
+    pub fn check(&self) -> Result<(), Error> {
+        self.endpoint().map(drop)
+    }
+
     pub(super) fn endpoint(&self) -> Result<Endpoint, Error> {
         if let (None, Some(variable)) = (&self.key, self.key_variable) {
             return Err(Error::setup(format!(

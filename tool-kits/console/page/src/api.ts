@@ -54,6 +54,9 @@ export async function request(method: string, route: string, body?: object): Pro
   throw new Refusal(response.status, said.error, said.line);
 }
 
+/** A body that is JSON text already. */
+export const written = (text: string): Blob => new Blob([text]);
+
 export const json = async <T>(method: string, route: string, body?: object): Promise<T> =>
   (await request(method, route, body)).json();
 

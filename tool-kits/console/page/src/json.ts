@@ -1,8 +1,11 @@
 // JSON whose numbers keep every digit, as an id past 2^53 must.
 
-/** A number as it was spelt. */
+/** A number as it was spelt. `typed` is how a person wrote it, which need not be JSON. */
 export class Spelt {
-  constructor(readonly text: string) {}
+  constructor(
+    readonly text: string,
+    readonly typed = text,
+  ) {}
 }
 
 /** A member that is undefined is left out, and such an item is null. */
@@ -35,10 +38,18 @@ export function parse(text: string): Json {
   });
 }
 
+/** For arguments, where even `1.0` must stay as it is. */
+export const parseExactly = (text: string): Json =>
+  JSON.parse(text, (_, value: unknown, context?: { source?: string }) =>
+    typeof value === "number" && context?.source && context.source !== String(value)
+      ? new Spelt(context.source)
+      : value,
+  );
+
 /** Undefined if it is not JSON. */
 export function tryParse(text: string): Json {
   try {
-    return parse(text);
+    return parseExactly(text);
   } catch {
     return undefined;
   }
@@ -62,7 +73,7 @@ export function write(value: Json, indent = "", depth = 0): string {
 /** Indented if it is JSON, and otherwise as it is. */
 export function pretty(text: string): string {
   try {
-    return write(parse(text), "  ");
+    return write(parseExactly(text), "  ");
   } catch {
     return text;
   }
@@ -75,4 +86,12 @@ export function plain(value: Json): string {
   } catch {
     return "…";
   }
+}
+
+/** For reading: the endless digits of a division are rounded. */
+export function readable(value: Json): string {
+  const text = plain(value);
+  if (!isNumber(value) || !/^-?\d{1,12}\.\d{10,}$/.test(text)) return text;
+  const number = toNumber(value);
+  return String(Number(Math.abs(number) < 1 ? number.toPrecision(4) : number.toFixed(4)));
 }

@@ -26,7 +26,10 @@ export async function refreshServer(): Promise<void> {
     const status = await get<Status>("/status");
     // With another token it is another start of the console, whose revisions count anew.
     const [{ token }, known] = [access.value, server.value];
-    if (!known.error && token === known.token && status.revision === known.status?.revision) return;
+    if (!known.error && token === known.token && status.revision === known.status?.revision) {
+      if (String(status.problems) !== String(known.status.problems)) server.update({ status });
+      return;
+    }
     const [{ tools }] = await Promise.all([get<{ tools: Tool[] }>("/tools"), refreshSession()]);
     server.set({ status, tools, token });
   } catch (error) {
@@ -34,12 +37,29 @@ export async function refreshServer(): Promise<void> {
   }
 }
 
-export async function startSession(): Promise<string> {
-  const opened = await json<Session>("POST", "/sessions");
-  sessionStorage.setItem(SESSION, opened.id);
-  session.set(opened);
-  return opened.id;
+let starting: Promise<string> | undefined;
+
+/** Requests that find the session gone at the same time get the same new one. */
+function startSession(): Promise<string> {
+  starting ??= json<Session>("POST", "/sessions")
+    .then((opened) => {
+      sessionStorage.setItem(SESSION, opened.id);
+      session.set(opened);
+      return opened.id;
+    })
+    .finally(() => (starting = undefined));
+  return starting;
 }
+
+// A duplicated tab starts with a copy of the storage. It asks whether another tab has its session, and if so starts its own.
+const tabs = new BroadcastChannel(SESSION);
+const inherited = sessionStorage.getItem(SESSION);
+tabs.onmessage = ({ data }: MessageEvent<{ wanted?: string; taken?: string; by: number }>) => {
+  const own = sessionStorage.getItem(SESSION);
+  if (data.wanted === own) tabs.postMessage({ taken: own, by: performance.timeOrigin });
+  if (data.taken === own && data.by < performance.timeOrigin) startSession().catch(report);
+};
+if (inherited) tabs.postMessage({ wanted: inherited, by: performance.timeOrigin });
 
 /** A request within the session, which is started anew if the server has forgotten it. */
 export async function inSession(method: string, route: string, body?: object): Promise<Response> {
@@ -54,7 +74,9 @@ export async function inSession(method: string, route: string, body?: object): P
 }
 
 export async function refreshSession(): Promise<void> {
-  session.set(await (await inSession("GET", "")).json());
+  const found: Session = await (await inSession("GET", "")).json();
+  const isNews = JSON.stringify(found) !== JSON.stringify(session.value);
+  if (isNews && found.id === sessionStorage.getItem(SESSION)) session.set(found);
 }
 
 export async function upload(file: File): Promise<Artifact> {
@@ -64,4 +86,9 @@ export async function upload(file: File): Promise<Artifact> {
   const artifact: Artifact = await (await inSession("POST", path`/artifacts?name=${file.name}`, file)).json();
   await refreshSession();
   return artifact;
+}
+
+export async function deleteArtifact({ id }: Artifact): Promise<void> {
+  await request("DELETE", path`/artifacts/${id}`).catch((error) => error.status === 404 || Promise.reject(error));
+  await refreshSession();
 }

@@ -8,6 +8,8 @@ export interface Status {
   caller: string;
   revision: number;
   has_chat: boolean;
+  why_no_chat: string | null;
+  problems: string[];
   has_history: boolean;
   editing: { folder: string; endings: string[] } | null;
   most_upload_bytes: number;
@@ -39,6 +41,8 @@ export interface Policy {
 
 export interface Tool {
   name: string;
+  kind: "tool" | "prompt" | "resource";
+  uri: string | null;
   title: string | null;
   purpose: string;
   tags: string[];
@@ -72,6 +76,8 @@ export interface Artifact {
   name: string;
   media_type: string;
   size: number;
+  created_at: string;
+  problem: string | null;
 }
 
 export interface Session {
@@ -88,7 +94,7 @@ export interface Remark {
 
 export type Part = { for_model: boolean; for_person: boolean } & (
   | { type: "markdown"; text: string }
-  | { type: "table"; columns: string[]; rows: Json[][] }
+  | { type: "table"; columns: string[]; rows: Json[][]; cut: boolean; metrics: number }
   | { type: "image" | "audio"; media_type: string; data: string }
   | { type: "file"; name: string; media_type: string; data: string }
   | { type: "link"; title: string; url: string }

@@ -80,7 +80,7 @@ test("each screen of an empty folder says how to go on", async ({ page, site }) 
   await site.look("offline");
 });
 
-test("what the host has left off says so", async ({ page, site }) => {
+test("what the application has left off says so", async ({ page, site }) => {
   await site.open({
     config: 'store = false\ntools = ["hi.lava"]',
     files: { "hi.lava": '+++\ndescription = "Hi."\n+++\nHi' },

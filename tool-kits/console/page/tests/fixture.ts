@@ -24,6 +24,8 @@ interface Setup {
   program?: string;
   /** In place of the shop's. */
   config?: string;
+  /** More tables for the usual configuration. */
+  sections?: string;
   files?: Record<string, string>;
   options?: string[];
   env?: Record<string, string>;
@@ -38,12 +40,19 @@ export class Site {
 
   constructor(private readonly page: Page) {}
 
-  async open({ program = "showroom", config, files = {}, options = [], env }: Setup = {}): Promise<void> {
+  async open({
+    program = "showroom",
+    config,
+    sections = "",
+    files = {},
+    options = [],
+    env,
+  }: Setup = {}): Promise<void> {
     cpSync(join(ROOT, "examples/shop"), this.folder, { recursive: true });
     const usual = `tools = ["tools/*"]\ntables = ["data/*.csv"]\nmetrics = ["models/*.yml"]\ndocuments = ["handbook/*"]
       model = "openai-chat:script"\n[agent]\nbase_url = "${await this.model.start()}"`;
     const all = {
-      "toolwright.toml": config ?? usual,
+      "toolwright.toml": config ?? `${usual}\n${sections}`,
       "handbook/returns.md": "# Returns\n\nGoods go back within 30 days.",
       ...files,
     };
@@ -163,3 +172,14 @@ export async function say(page: Page, text: string): Promise<void> {
   await expect(button(page, "Send")).toBeEnabled();
   await page.keyboard.press("Enter");
 }
+
+/** Replaces the editor's code. */
+export async function type(page: Page, code: string): Promise<void> {
+  await field(page, "Code").focus();
+  await page.keyboard.press("Control+a");
+  await page.keyboard.insertText(code);
+}
+
+export const lava = (template: string): string => `+++\ndescription = "Greet."\n+++\n${template}\n`;
+
+export const textFile = (name: string, text: string) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });

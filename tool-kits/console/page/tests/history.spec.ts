@@ -45,7 +45,7 @@ test("1,000 tools and 100,000 records are searched, paged and summed up", async 
   await site.open({ config: `store = "${store}"`, env: { CROWDED: store } });
   // What keeps the page quick is that it never holds much of either.
   const isLight = async () => expect(await page.locator("*").count()).toBeLessThan(2000);
-  await expect(page.getByRole("heading", { name: /^1,0\d\d tools$/ })).toBeVisible();
+  await expect(page.getByRole("heading", { name: /^1,0\d\d tools/ })).toBeVisible();
   await expect(page.getByText(/These are 80 of 2\d\d\d links/)).toBeVisible();
   await isLight();
   await field(page, "Search tools").fill("number 987");

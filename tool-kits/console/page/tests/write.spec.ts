@@ -1,12 +1,5 @@
 import { existsSync } from "node:fs";
-import type { Page } from "@playwright/test";
-import { button, expect, field, link, modelText, test } from "./fixture";
-
-async function type(page: Page, code: string): Promise<void> {
-  await field(page, "Code").focus();
-  await page.keyboard.press("Control+a");
-  await page.keyboard.insertText(code);
-}
+import { button, expect, field, lava, link, modelText, test, type } from "./fixture";
 
 const SHAPES = `from typing import Literal, TypedDict
 class Branch(TypedDict):
@@ -15,8 +8,6 @@ def process(one: Literal[1, "1"], pair: tuple[int, int], sizes: list[int], tree:
     """Take shapes."""
     return 1
 `;
-
-const lava = (template: string) => `+++\ndescription = "Greet."\n+++\n${template}\n`;
 
 test("a lambda is written, tested, saved and called", async ({ page, site }) => {
   await site.open();
@@ -162,15 +153,13 @@ test("a save overwrites a change from elsewhere only when told to, and a reload 
   site.write("tools/greet.lava", lava("theirs"));
   await page.reload();
   await expect(field(page, "Code")).toContainText("mine");
+  await expect(page.getByRole("alert")).toContainText("changed elsewhere");
   await button(page, "Save").click();
-  await page.getByText("Show what the file holds now").click();
-  await expect(page.getByRole("alert")).toContainText(/changed elsewhere[^]*theirs/);
+  await expect(page.locator("del, ins")).toHaveText(["− theirs", "+ mine"]);
   expect(site.read("tools/greet.lava")).toBe(lava("theirs"));
   await site.look("write-conflict");
 
   site.write("tools/greet.lava", lava("theirs again"));
-  await button(page, "Replace it with mine").click();
-  await page.getByText("Show what the file holds now").click();
   await expect(page.getByRole("alert")).toContainText("theirs again");
   await button(page, "Replace it with mine").click();
   await expect(link(page, "Try it")).toBeVisible();

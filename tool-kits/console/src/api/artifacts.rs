@@ -1,16 +1,23 @@
 //! The caller's files.
 
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex};
+
 use axum::Json;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Path, Query, State};
 use axum::response::IntoResponse;
 use http::{StatusCode, header};
+use lru::LruCache;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolwright::{Artifact, ErrorKind};
 
 use super::timestamp;
 use super::{App, Refusal, Result};
+use crate::lock;
+
+const MOST_PROBLEMS: NonZeroUsize = NonZeroUsize::new(1_000).unwrap();
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct ArtifactFacts {
@@ -19,6 +26,8 @@ pub(super) struct ArtifactFacts {
     media_type: String,
     size: u64,
     created_at: String,
+    /// Why tools cannot read it, if it was uploaded here and that is known.
+    problem: Option<String>,
 }
 
 impl From<&Artifact> for ArtifactFacts {
@@ -29,6 +38,23 @@ impl From<&Artifact> for ArtifactFacts {
             media_type: artifact.media_type().to_owned(),
             size: artifact.size(),
             created_at: timestamp(artifact.created_at()),
+            problem: None,
+        }
+    }
+}
+
+/// By the id of the upload.
+pub(super) struct UploadProblems(Mutex<LruCache<String, String>>);
+
+impl UploadProblems {
+    pub(super) fn new() -> Self {
+        Self(Mutex::new(LruCache::new(MOST_PROBLEMS)))
+    }
+
+    pub(super) fn facts(&self, artifact: &Artifact) -> ArtifactFacts {
+        ArtifactFacts {
+            problem: lock(&self.0).get(artifact.id()).cloned(),
+            ..artifact.into()
         }
     }
 }
@@ -61,9 +87,19 @@ pub(super) async fn upload(
             .first_or_octet_stream()
             .to_string()
     });
-    Ok(Json(
-        (&session.artifacts().save(&name, &media_type, bytes).await?).into(),
-    ))
+    let bytes = Arc::<[u8]>::from(&*bytes);
+    let problem = match &app.console.upload_check {
+        Some(check) => check(name.clone(), bytes.clone()).await,
+        None => None,
+    };
+    let artifact = session
+        .artifacts()
+        .save(&name, &media_type, bytes.to_vec())
+        .await?;
+    if let Some(problem) = problem {
+        lock(&app.upload_problems.0).put(artifact.id().to_owned(), problem);
+    }
+    Ok(Json(app.upload_problems.facts(&artifact)))
 }
 
 /// Whatever it claims to be, it is sent as bytes to save.

@@ -42,10 +42,13 @@ pub(super) async fn make(
 ) -> Result<Response> {
     let (mut session, _) = app.session(&id)?;
     let mut origin = Origin::new(Channel::Direct);
-    if let Some(Code { file, code }) = call.draft {
+    if let Some(Code { file, code, was }) = call.draft {
         let file = app.editing()?.file(&file)?;
         let tool = file.load(&code).await.tool?;
-        session = session.with_registry(file.registry_with(session.registry(), Some(tool))?);
+        let registry = file.registry_with(session.registry(), Some(tool))?;
+        app.editing()?
+            .check_policy_is_kept(was.as_deref(), &file, &registry)?;
+        session = session.with_registry(registry);
         if session
             .registry()
             .policy_of(file.tool_name())
@@ -58,10 +61,12 @@ pub(super) async fn make(
         origin = origin.with_agent(TESTER);
     }
     let written = call.arguments.as_deref().map_or("{}", RawValue::get);
+    let kind = super::tools::kind_of(session.registry(), &call.tool);
     let request = Request::new(
         call.tool,
         serde_json::from_str(written).unwrap_or_else(|_| written.to_owned()),
-    );
+    )
+    .with_kind(kind);
     app.start(None, async move |run| {
         let sink = run.clone();
         let asker = run.clone();

@@ -35,6 +35,8 @@ const SHOWN_TO_MODEL: [&str; 5] = [
 pub(super) struct Chat {
     conversation: Arc<tokio::sync::Mutex<Option<Conversation>>>,
     log: Mutex<Log>,
+    /// The chat that was last cleared.
+    cleared: Mutex<Option<(Conversation, Log)>>,
 }
 
 /// The latest events, for a page that is loaded again.
@@ -82,7 +84,9 @@ pub(super) async fn send(
     Json(message): Json<Message>,
 ) -> Result<Response> {
     let no_agent = || {
-        Refusal::switched_off("No model is configured. The host must give the console an agent.")
+        Refusal::switched_off(
+            "No model is configured. The application must give the console an agent.",
+        )
     };
     let agent = app.console.agent.as_ref().ok_or_else(no_agent)?;
     let (session, chat) = app.session(&id)?;
@@ -220,6 +224,24 @@ pub(super) async fn replay(State(app): State<App>, Path(id): Path<String>) -> Re
 pub(super) async fn clear(State(app): State<App>, Path(id): Path<String>) -> Result<StatusCode> {
     let (_, chat) = app.session(&id)?;
     let mut turn = chat.take_turn()?;
-    (*turn, *lock(&chat.log)) = (None, Log::default());
+    let log = std::mem::take(&mut *lock(&chat.log));
+    if let Some(conversation) = turn.take() {
+        *lock(&chat.cleared) = Some((conversation, log));
+    }
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// The present chat, if there is one, takes the place of the cleared one.
+pub(super) async fn restore(State(app): State<App>, Path(id): Path<String>) -> Result<StatusCode> {
+    let (_, chat) = app.session(&id)?;
+    let mut turn = chat.take_turn()?;
+    let mut cleared = lock(&chat.cleared);
+    let (conversation, log) = cleared
+        .take()
+        .ok_or_else(|| Refusal::not_found("There is no earlier chat."))?;
+    let present_log = std::mem::replace(&mut *lock(&chat.log), log);
+    *cleared = turn
+        .replace(conversation)
+        .map(|present| (present, present_log));
     Ok(StatusCode::NO_CONTENT)
 }

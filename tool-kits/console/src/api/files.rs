@@ -37,6 +37,8 @@ pub(super) struct Code {
     /// Such as `score.py`.
     pub(super) file: String,
     pub(super) code: String,
+    /// The file that the code is from, if that has another name. Its tool's policy must hold under the new one.
+    pub(super) was: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -53,6 +55,11 @@ pub(super) struct Save {
     code: String,
     /// The version that was edited, or null for a new file.
     version: Option<String>,
+    /// The file that the code is from, if that has another name. Its tool's policy must hold under the new one.
+    was: Option<String>,
+    /// Whether that file is to be deleted next. Nothing is saved unless it can be.
+    #[serde(default)]
+    renames: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -70,10 +77,9 @@ pub(super) struct Version {
 
 impl App {
     pub(super) fn editing(&self) -> Result<&Editing> {
-        self.console
-            .editing
-            .as_ref()
-            .ok_or_else(|| Refusal::switched_off("Editing is off. The host must turn it on."))
+        self.console.editing.as_ref().ok_or_else(|| {
+            Refusal::switched_off("Editing is off. The application must turn it on.")
+        })
     }
 
     /// The file and the registry change together, even if the request is dropped.
@@ -124,16 +130,20 @@ pub(super) async fn read(
 
 pub(super) async fn check(
     State(app): State<App>,
-    Json(Code { file, code }): Json<Code>,
+    Json(Code { file, code, was }): Json<Code>,
 ) -> Result<Json<Checked>> {
     let file = app.editing()?.file(&file)?;
     let mut draft = file.load(&code).await;
     if !draft.is_enabled {
         draft = draft.with_warning("It is disabled, so saving will not make it live.");
     }
-    let registry = draft
-        .tool
-        .and_then(|tool| file.registry_with(&app.console.registry(), Some(tool)));
+    let editing = app.editing()?;
+    let registry = draft.tool.and_then(|tool| {
+        let registry = file.registry_with(&app.console.registry(), Some(tool))?;
+        editing
+            .check_policy_is_kept(was.as_deref(), &file, &registry)
+            .map(|()| registry)
+    });
     let detail = |registry: &toolwright::Registry| {
         Some(ToolDetail::new(
             registry,
@@ -151,10 +161,24 @@ pub(super) async fn check(
 pub(super) async fn save(
     State(app): State<App>,
     Path(name): Path<String>,
-    Json(Save { code, version }): Json<Save>,
+    Json(Save {
+        code,
+        version,
+        was,
+        renames,
+    }): Json<Save>,
 ) -> Result<Json<Saved>> {
     let file = app.editing()?.file(&name)?;
-    let tool = file.load(&code).await.live_tool()?;
+    let draft = file.load(&code).await;
+    let tool = draft.live_tool()?;
+    if let Some(was) = &was {
+        let editing = app.editing()?;
+        let registry = file.registry_with(&app.console.registry(), draft.tool.ok())?;
+        editing.check_policy_is_kept(Some(was), &file, &registry)?;
+        if renames {
+            editing.check_removal(&editing.file(was)?, &registry)?;
+        }
+    }
     let live = tool.is_some();
     let version = app
         .change(file, tool, move |file| {
@@ -170,6 +194,8 @@ pub(super) async fn delete(
     Query(Version { version }): Query<Version>,
 ) -> Result<StatusCode> {
     let file = app.editing()?.file(&name)?;
+    app.editing()?
+        .check_removal(&file, &app.console.registry())?;
     app.change(file, None, move |file| file.delete(&version))
         .await
         .map(|()| StatusCode::NO_CONTENT)

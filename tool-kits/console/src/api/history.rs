@@ -105,7 +105,9 @@ impl App {
     /// The store, and the filter for what this console may show of it.
     pub(super) fn trail(&self) -> Result<(&Store, Filter)> {
         let absent = || {
-            Refusal::switched_off("There is no history. The host must give the console a store.")
+            Refusal::switched_off(
+                "There is no history. The application must give the console a store.",
+            )
         };
         let own = Filter::new().of(&self.console.caller);
         Ok((

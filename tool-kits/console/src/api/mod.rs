@@ -41,6 +41,7 @@ pub(crate) struct Shared {
     pub(crate) console: Console,
     sessions: sessions::Sessions,
     runs: runs::Runs,
+    upload_problems: artifacts::UploadProblems,
 }
 
 impl App {
@@ -49,6 +50,7 @@ impl App {
             console,
             sessions: sessions::Sessions::new(),
             runs: runs::Runs::default(),
+            upload_problems: artifacts::UploadProblems::new(),
         }))
     }
 
@@ -108,7 +110,7 @@ fn operations() -> Vec<Operation> {
         Operation::new(get, "/status", status::show).gives::<status::Status>()
             .named("getStatus", "What this console offers"),
         Operation::new(get, "/tools", tools::list).gives::<tools::Catalogue>()
-            .named("listTools", "The caller's tools"),
+            .named("listTools", "The caller's tools, prompts and resources"),
         Operation::new(get, "/tools/{tool}", tools::show).gives::<tools::ToolDetail>()
             .named("getTool", "One tool, with its schemas, policy and declarations"),
         Operation::new(get, "/findings", tools::findings).gives::<tools::Findings>()
@@ -128,6 +130,9 @@ fn operations() -> Vec<Operation> {
             .named("replayChat", "The chat's events so far"),
         Operation::new(delete, "/sessions/{session}/chat", chat::clear)
             .named("clearChat", "Start the chat anew, with the tools as they are now"),
+        Operation::new(post, "/sessions/{session}/chat/restore", chat::restore)
+            .named("restoreChat", "Go back to the chat that was last cleared"),
+
         Operation::new(post, "/runs/{run}/cancel", runs::cancel)
             .named("cancelRun", "Cancel a call or an answer, as closing its stream does"),
         Operation::new(post, "/runs/{run}/decisions", runs::decide).takes::<runs::Verdict>()
@@ -150,7 +155,7 @@ fn operations() -> Vec<Operation> {
         Operation::new(put, "/files/{file}", files::save).takes::<files::Save>().gives::<files::Saved>()
             .named("saveFile", "Save a file and make its tool live; 409 if it has changed, 422 if it is no tool"),
         Operation::new(delete, "/files/{file}", files::delete).asks::<files::Version>()
-            .named("deleteFile", "Delete a file and its tool; 409 if it has changed"),
+            .named("deleteFile", "Delete a file and its tool; 409 if it has changed, 422 if a setting names the tool"),
         Operation::new(post, "/drafts", files::check).takes::<files::Code>().gives::<files::Checked>()
             .named("checkDraft", "The tool that unsaved code would give"),
 

@@ -23,7 +23,7 @@ pub(super) struct OutcomeFacts {
     repairs: Vec<Remark>,
     parts: Vec<PartFacts>,
     artifacts: Vec<ArtifactFacts>,
-    /// What the tool noted for the host, such as `printed` and `traceback`.
+    /// What the tool noted for the application, such as `printed` and `traceback`.
     notes: BTreeMap<String, String>,
     cached: bool,
     record_id: Option<String>,
@@ -57,6 +57,10 @@ enum ContentFacts {
     Table {
         columns: Vec<String>,
         rows: Vec<Vec<Value>>,
+        /// Whether there are more rows.
+        cut: bool,
+        /// How many of the last columns are metrics.
+        metrics: usize,
     },
     Image {
         media_type: String,
@@ -126,7 +130,18 @@ fn part(part: &Part) -> Option<PartFacts> {
     let encode = |data| BASE64_STANDARD.encode(data);
     let content = match part.content().clone() {
         Content::Markdown { text, .. } => ContentFacts::Markdown { text },
-        Content::Table { columns, rows, .. } => ContentFacts::Table { columns, rows },
+        Content::Table {
+            columns,
+            rows,
+            is_cut,
+            metrics,
+            ..
+        } => ContentFacts::Table {
+            columns,
+            rows,
+            cut: is_cut,
+            metrics,
+        },
         Content::Image {
             media_type, data, ..
         } => ContentFacts::Image {

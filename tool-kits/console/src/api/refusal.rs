@@ -36,7 +36,7 @@ impl Refusal {
         Self::new(StatusCode::NOT_FOUND, message)
     }
 
-    /// The host has not switched this part on.
+    /// The application has not switched this part on.
     pub(super) fn switched_off(message: &str) -> Self {
         Self::new(StatusCode::FORBIDDEN, message)
     }

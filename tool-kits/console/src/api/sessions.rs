@@ -51,7 +51,7 @@ pub(super) struct SessionState {
     artifacts: Vec<ArtifactFacts>,
 }
 
-async fn state(session: &Session) -> Result<Json<SessionState>> {
+async fn state(app: &App, session: &Session) -> Result<Json<SessionState>> {
     let artifacts = session.artifacts().list().await?;
     let usable: std::collections::HashSet<_> = session
         .usable_tools()
@@ -70,7 +70,7 @@ async fn state(session: &Session) -> Result<Json<SessionState>> {
             .iter()
             .rev()
             .take(MOST_LISTED_ARTIFACTS)
-            .map(ArtifactFacts::from)
+            .map(|artifact| app.upload_problems.facts(artifact))
             .collect(),
     }))
 }
@@ -81,14 +81,14 @@ pub(super) async fn open(State(app): State<App>) -> Result<Json<SessionState>> {
         lock(&app.sessions.0).push(session.id().to_owned(), (session.clone(), Arc::default()));
     // A context value's destructor is the user's code, so it runs outside the lock.
     drop(dropped);
-    state(&session).await
+    state(&app, &session).await
 }
 
 pub(super) async fn show(
     State(app): State<App>,
     Path(id): Path<String>,
 ) -> Result<Json<SessionState>> {
-    state(&app.session(&id)?.0).await
+    state(&app, &app.session(&id)?.0).await
 }
 
 pub(super) async fn forget(

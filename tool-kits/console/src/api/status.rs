@@ -5,6 +5,8 @@ use serde::Serialize;
 
 use super::App;
 
+const MOST_PROBLEMS: usize = 200;
+
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Status {
     /// Of Toolwright.
@@ -14,8 +16,12 @@ pub(super) struct Status {
     /// It changes whenever the tools do.
     revision: u64,
     has_chat: bool,
+    /// Why there is none, if the application has said.
+    why_no_chat: Option<String>,
+    /// The first 200 of what the application cannot load, such as a broken tool file.
+    problems: Vec<String>,
     has_history: bool,
-    /// Null unless the host has switched it on.
+    /// Null unless the application has switched it on.
     editing: Option<EditingStatus>,
     most_upload_bytes: usize,
 }
@@ -29,12 +35,16 @@ struct EditingStatus {
 
 pub(super) async fn show(State(app): State<App>) -> Json<Status> {
     let console = &app.console;
+    let mut problems = (console.problems)();
+    problems.truncate(MOST_PROBLEMS);
     let served = app.console.served.borrow();
     Json(Status {
         version: env!("CARGO_PKG_VERSION"),
         caller: console.caller.id().to_owned(),
         revision: served.revision,
         has_chat: console.agent.is_some(),
+        why_no_chat: console.why_no_agent.clone(),
+        problems,
         has_history: console.store.is_some(),
         editing: console.editing.as_ref().map(|editing| EditingStatus {
             folder: editing.folder.display().to_string(),

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use toolwright::{
-    ContextKey, Declarations, Dialect, Finding, PolicySummary, Registry, Schema, Severity, Tool,
-    check,
+    ContextKey, Declarations, Dialect, Finding, PolicySummary, Registry, Schema, Session, Severity,
+    Tool, ToolKind, check,
 };
 
 use super::{App, Refusal, Result};
@@ -22,6 +22,10 @@ pub(super) struct Catalogue {
 #[derive(Serialize, JsonSchema)]
 struct ToolFacts {
     name: String,
+    /// `tool`, `prompt` or `resource`.
+    kind: &'static str,
+    /// A resource's URI or template.
+    uri: Option<String>,
     title: Option<String>,
     purpose: String,
     tags: Vec<String>,
@@ -112,6 +116,12 @@ impl ToolFacts {
         let spec = tool.spec();
         Self {
             name: spec.name().to_owned(),
+            kind: match kind_of(registry, spec.name()) {
+                ToolKind::Prompt => "prompt",
+                ToolKind::Resource => "resource",
+                _ => "tool",
+            },
+            uri: tool.uri().map(str::to_owned),
             title: spec.title().map(str::to_owned),
             purpose: spec.purpose().to_owned(),
             tags: spec.tags().to_vec(),
@@ -152,11 +162,32 @@ impl ToolDetail {
     }
 }
 
+pub(super) fn kind_of(registry: &Registry, name: &str) -> ToolKind {
+    let mut others = registry.prompts_and_resources();
+    match others
+        .find(|other| other.spec().name() == name)
+        .filter(|_| registry.tools().all(|tool| tool.spec().name() != name))
+    {
+        Some(other) if other.uri().is_some() => ToolKind::Resource,
+        Some(_) => ToolKind::Prompt,
+        None => ToolKind::Tool,
+    }
+}
+
+/// A tool that is a prompt too is there once.
+fn everything(session: &Session) -> impl Iterator<Item = &Tool> {
+    let is_prompt =
+        |tool: &&Tool| kind_of(session.registry(), tool.spec().name()) == ToolKind::Prompt;
+    session
+        .tools()
+        .chain(session.prompts().filter(is_prompt))
+        .chain(session.resources())
+}
+
 pub(super) async fn list(State(app): State<App>) -> Json<Catalogue> {
     let session = app.any_session();
     Json(Catalogue {
-        tools: session
-            .tools()
+        tools: everything(&session)
             .map(|tool| ToolFacts::new(session.registry(), tool))
             .collect(),
     })
@@ -167,7 +198,7 @@ pub(super) async fn show(
     Path(name): Path<String>,
 ) -> Result<Json<ToolDetail>> {
     let session = app.any_session();
-    let tool = session.tools().find(|tool| tool.spec().name() == name);
+    let tool = everything(&session).find(|tool| tool.spec().name() == name);
     let tool = tool.ok_or_else(|| Refusal::not_found(format!("There is no tool `{name:.80}`.")))?;
     let file = app.console.editing.as_ref().and_then(|editing| {
         editing

@@ -135,7 +135,7 @@ async fn draft_of(
         };
         for tool in lambdas.ungranted(&lambda) {
             draft = draft.with_warning(format!(
-                "It asks for `{tool}`, which the host has not granted to `{}`.",
+                "It asks for `{tool}`, which the application has not granted to `{}`.",
                 lambda.name()
             ));
         }

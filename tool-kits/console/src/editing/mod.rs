@@ -2,6 +2,7 @@
 
 mod folder;
 mod language;
+mod policies;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,8 @@ pub(crate) use folder::{File, FileError, MOST_FILE_BYTES};
 pub(crate) use language::Mistake;
 pub use language::{Draft, Language};
 
+type RemovalCheck = dyn Fn(&str, &Registry) -> Result<(), String> + Send + Sync;
+
 /// The one folder that the console may change, and the languages of its files. `NAME.py` is the tool `NAME`.
 #[derive(Clone)]
 #[must_use]
@@ -22,6 +25,7 @@ pub struct Editing {
     pub(crate) languages: Vec<Arc<dyn Language>>,
     /// Held from a file's change until the registry has it.
     pub(crate) turn: Arc<Mutex<()>>,
+    removal_check: Option<Arc<RemovalCheck>>,
 }
 
 impl Editing {
@@ -31,6 +35,7 @@ impl Editing {
             folder: folder.into(),
             languages: Vec::new(),
             turn: Arc::default(),
+            removal_check: None,
         }
     }
 
@@ -38,6 +43,18 @@ impl Editing {
     pub fn with_language(mut self, language: impl Language) -> Self {
         self.languages.push(Arc::new(language));
         self
+    }
+
+    /// Asks this function before a tool is deleted or renamed, with its name and the registry as it would then be.
+    /// An error is shown to the person, and nothing changes.
+    pub fn with_removal_check(
+        self,
+        check: impl Fn(&str, &Registry) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            removal_check: Some(Arc::new(check)),
+            ..self
+        }
     }
 
     /// The registry with the tools that were saved earlier, and why each file that is left out cannot be one.

@@ -1,4 +1,4 @@
-//! Writing tools in a host's own app.
+//! Writing tools in an application's own app.
 
 use std::fs;
 use std::path::Path;

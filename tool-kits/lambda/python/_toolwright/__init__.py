@@ -1,1 +1,1 @@
-"""What runs inside the sandbox. The host trusts none of it, since the user's code can change all of it."""
+"""What runs inside the sandbox. The application trusts none of it, since the user's code can change all of it."""

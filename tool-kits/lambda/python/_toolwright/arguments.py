@@ -15,7 +15,7 @@ Reader = Callable[[Any], Any]
 
 
 def reader(annotation: Any, known: dict[Any, Reader]) -> Reader:
-    """What makes the annotation's type of a value that the host has already checked against its schema."""
+    """What makes the annotation's type of a value that the application has already checked against its schema."""
     options = [option for option in branches(annotation) if option is not type(None)]
     if is_for_pydantic(annotation):
         read = model_reader(annotation)

@@ -1,4 +1,4 @@
-"""`artifacts` and `tool`, which ask the host."""
+"""`artifacts` and `tool`, which ask the application."""
 
 import json
 import os
@@ -77,7 +77,7 @@ class Artifacts(types.ModuleType):
 
 
 class Pending:
-    """A call that runs on the host while the code goes on."""
+    """A call that runs on the application while the code goes on."""
 
     def __init__(self, channel: Channel, request: Message, data: bytes = b"") -> None:
         self._channel, self._id = channel, channel.ask(request, data)
@@ -108,7 +108,7 @@ class Tools(types.ModuleType):
     ToolError = ToolError
 
     def __init__(self, channel: Channel) -> None:
-        super().__init__("tool", "The tools that the host has granted.")
+        super().__init__("tool", "The tools that the application has granted.")
         self._channel = channel
 
     def list(self) -> Any:

@@ -78,7 +78,7 @@ impl Failure {
                 format!("The code exited with status {status} before it gave a result.")
             }
             Self::Ended(None) | Self::Garbled => {
-                "The code broke its channel to the host, and was stopped.".to_owned()
+                "The code broke its channel to the application, and was stopped.".to_owned()
             }
             Self::Stopped => "The code was stopped.".to_owned(),
             Self::Memory => memory(),

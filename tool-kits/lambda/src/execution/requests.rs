@@ -1,4 +1,4 @@
-//! What the code may ask of the host: the caller's artifacts, and the tools that it was granted.
+//! What the code may ask of the application: the caller's artifacts, and the tools that it was granted.
 
 use std::future::ready;
 use std::sync::Mutex;
@@ -185,7 +185,7 @@ impl Host<'_> {
                 _ => "`tool.search(\"words\")` finds".to_owned(),
             };
             return Err(denied(format!(
-                "`{name:.80}` is not among the tools that the host has granted, which {own}"
+                "`{name:.80}` is not among the tools that the application has granted, which {own}"
             )));
         };
         if self.call.depth() >= MOST_DEPTH {

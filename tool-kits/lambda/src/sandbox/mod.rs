@@ -60,7 +60,7 @@ impl Sandbox {
     }
 }
 
-/// All that is the same for every sandbox of one host.
+/// All that is the same for every sandbox of one application.
 pub(crate) struct Launcher {
     program: PathBuf,
     pub(crate) settings: Settings,

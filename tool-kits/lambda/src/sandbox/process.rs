@@ -33,7 +33,7 @@ pub(crate) struct Process {
 
 pub(crate) struct ProcessGuard(Option<Resources>);
 
-/// The host's ends of a sandbox's standard input, output and error.
+/// The application's ends of a sandbox's standard input, output and error.
 pub(super) struct Streams(Sender, Receiver, Receiver);
 
 /// The process outside a sandbox that ends once all inside have.

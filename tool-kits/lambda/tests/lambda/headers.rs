@@ -1,4 +1,4 @@
-//! What the host reads of a file by itself. These need no sandbox.
+//! What the application reads of a file by itself. These need no sandbox.
 
 use proptest::prelude::*;
 use test_support::runner;
@@ -16,20 +16,26 @@ fn a_faulty_header_names_its_line() {
             "\n# Timout: 5s",
             "f.py:2: there is no setting `timout`; did you mean `timeout`?",
         ),
-        ("# memory: 8 GiB", "f.py:1: `memory` is the host's setting"),
+        (
+            "# memory: 8 GiB",
+            "f.py:1: `memory` is the application's setting",
+        ),
         (
             "# sandbox = none",
-            "f.py:1: `sandbox` is the host's setting",
+            "f.py:1: `sandbox` is the application's setting",
         ),
         (
             "# needs_approval: true",
-            "f.py:1: `needs_approval` is the host's policy",
+            "f.py:1: `needs_approval` is the application's policy",
         ),
         (
             "# Requires-Approval = yes",
-            "f.py:1: `requires_approval` is the host's policy",
+            "f.py:1: `requires_approval` is the application's policy",
         ),
-        ("# roles: accounts", "f.py:1: `roles` is the host's policy"),
+        (
+            "# roles: accounts",
+            "f.py:1: `roles` is the application's policy",
+        ),
         ("# title: a\n# title: b", "f.py:2: `title` is set twice"),
         ("# enabled: maybe", "f.py:1: `enabled` is true or false"),
     ];

@@ -126,6 +126,15 @@ impl Documents {
         read::reader(name.as_ref()).is_some()
     }
 
+    /// Why a file of this name and content could not be searched, if it could not. Nothing is indexed.
+    pub async fn problem_with(name: &str, bytes: Arc<[u8]>) -> Option<String> {
+        let name = name.to_owned();
+        blocking(move || read::entries(&name, &bytes))
+            .await
+            .err()
+            .map(|cause| cause.to_string())
+    }
+
     /// Each file that could not be read, by name and with the cause. The others are indexed without it.
     pub fn problems(&self) -> &[String] {
         &self.problems

@@ -116,7 +116,7 @@ impl Context {
                 self.session.remove(key);
                 if required.contains(key) {
                     return Err(missing(format!(
-                        "Nothing was run: `{key}` has been dropped, or another replica of the server holds it, and context cannot travel. Call the tool that provides it again. If this recurs, the host must send each session to one replica."
+                        "Nothing was run: `{key}` has been dropped, or another replica of the server holds it, and context cannot travel. Call the tool that provides it again. If this recurs, the application must send each session to one replica."
                     )));
                 }
             }

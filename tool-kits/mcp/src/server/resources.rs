@@ -139,7 +139,7 @@ pub(super) fn result(
     // A program may read it, and would take the head of a file for the whole.
     if outcome.is_cut() {
         return Err(Failure::internal(format!(
-            "the resource is over {} bytes; its host must give it as a file part, or raise the limit on a result",
+            "the resource is over {} bytes; the application must give it as a file part, or raise the limit on a result",
             limits.result_bytes()
         )));
     }

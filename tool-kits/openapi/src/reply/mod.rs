@@ -301,11 +301,11 @@ pub(crate) fn refusal(
         error = error.with_metadata("retry_after_seconds", wait.as_secs());
     }
     if let Some(location) = header(response, LOCATION).filter(|_| status.is_redirection()) {
-        error = error.with_metadata("location", secrets.mask(location)).with_instruction("The redirect was not followed. If the API has moved, its host must change the base URL.");
+        error = error.with_metadata("location", secrets.mask(location)).with_instruction("The redirect was not followed. If the API has moved, the application must change the base URL.");
     }
     if status == StatusCode::UNAUTHORIZED && secrets.is_empty() && endpoint.proofs.is_empty() {
         error = error.with_instruction(
-            "No credential was sent. Tell the user that the host must set one for this API.",
+            "No credential was sent. Tell the user that the application must set one for this API.",
         );
     }
     error

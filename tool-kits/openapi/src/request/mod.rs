@@ -106,7 +106,7 @@ impl Plan {
             {
                 return Err(refusal(
                     argument,
-                    format!("the host sets `{name}`; leave it out, or send the same value"),
+                    format!("the application sets `{name}`; leave it out, or send the same value"),
                 ));
             }
         }

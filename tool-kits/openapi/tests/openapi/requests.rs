@@ -403,7 +403,7 @@ async fn a_pin_holds_wherever_its_name_is_sent() {
     assert_error(
         &tools.call("it", json!({"body": {"owner": "other"}})).await,
         InvalidArguments,
-        &["the host sets `owner`"],
+        &["the application sets `owner`"],
     );
     tools
         .call("it", json!({"body": {"owner": "local"}}))

@@ -25,7 +25,11 @@ impl Config {
                 r#"this needs a `model` at the top of the file, such as "openai-chat:qwen3""#;
             return Err(self.error(place, message));
         }
-        Ok(self.agent_on(self.with_settings(self.provider(model)?)))
+        let provider = self.with_settings(self.provider(model)?);
+        provider
+            .check()
+            .map_err(|cause| Error::of(ErrorKind::Config, cause))?;
+        Ok(self.agent_on(provider))
     }
 
     /// An agent with the instructions and limits of `[agent]`, on a model of your own, such as a [`Replay`](toolwright_agent::Replay).

@@ -78,6 +78,7 @@ pub(crate) struct Lava {
     pub(crate) read_only: bool,
     pub(crate) salt: Option<Spanned<Secret>>,
     pub(crate) site: Option<String>,
+    pub(crate) time_zone: Option<Spanned<String>>,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]

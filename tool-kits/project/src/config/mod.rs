@@ -207,13 +207,14 @@ impl Config {
             .map_err(|message| self.error(setting.span(), message))
     }
 
-    /// A database's location, with an SQLite file's path taken from the folder.
+    /// A database's location, with a file's path taken from the folder.
     pub(crate) fn location(&self, setting: &Spanned<impl AsRef<Setting>>) -> Result<String> {
         let text = self.value(setting)?;
         match Location::parse(&text).map_err(|forms| self.error(setting.span(), forms))? {
             Location::Sqlite(path) if path != "" && path != ":memory:" => {
                 Ok(format!("sqlite:{}", self.path(path).display()))
             }
+            Location::DuckDb(path) => Ok(format!("duckdb:{}", self.path(path).display())),
             _ => Ok(text),
         }
     }

@@ -47,6 +47,11 @@ pub(crate) fn configured(config: &Config, shared: &Registry) -> Result<Lava> {
     if let Some(site) = &settings.site {
         lava = lava.with_site(site);
     }
+    if let Some(zone) = &settings.time_zone {
+        lava = lava
+            .with_time_zone(zone.get_ref())
+            .map_err(|cause| config.error_of(zone.span(), ErrorKind::Config, cause))?;
+    }
     if settings.read_only {
         lava = lava.read_only();
     }

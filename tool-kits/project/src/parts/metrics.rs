@@ -57,6 +57,11 @@ impl MetricTools {
                 };
                 let database = database.ok_or_else(no_data)?;
                 self.update_layer(load).await?;
+                if load.context.mode != Mode::Check {
+                    let faults = self.layer.iter().flat_map(Layer::errors);
+                    load.problems
+                        .extend(faults.map(|fault| Error::of(ErrorKind::File, fault.clone())));
+                }
                 self.layer
                     .clone()
                     .map(|layer| Metrics::new(layer, database))

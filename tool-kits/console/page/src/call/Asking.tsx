@@ -2,7 +2,7 @@
 
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { path, request } from "../api";
+import { path, request, written } from "../api";
 import { write, type Json } from "../json";
 import { report } from "../state";
 import type { Form } from "../types";
@@ -14,11 +14,20 @@ export function Asking({ runId, form }: { runId: string; form: Form }): VNode {
   const [value, setValue] = useState<Json>(() => seed(schema, schema) ?? {});
   const card = useRef<HTMLFormElement>(null);
   useEffect(() => card.current?.scrollIntoView({ block: "nearest" }), []);
-  const send = (answer: unknown) =>
-    request("POST", path`/runs/${runId}/answers`, { question_id: form.question_id, answer }).catch(report);
+  const isSent = useRef(false);
+  const send = (answer: Json) => {
+    if (isSent.current) return;
+    isSent.current = true;
+    request("POST", path`/runs/${runId}/answers`, written(write({ question_id: form.question_id, answer }))).catch(
+      (error) => {
+        isSent.current = false;
+        report(error);
+      },
+    );
+  };
   const submit = (event: Event) => {
     event.preventDefault();
-    void send(JSON.parse(write(value)));
+    send(value);
   };
   return (
     <form class="card stack" aria-label="Question" noValidate onSubmit={submit} ref={card}>

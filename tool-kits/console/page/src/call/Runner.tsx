@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { isObject, member, tryParse, write, type Json } from "../json";
+import { isObject, member, pretty, tryParse, write, type Json } from "../json";
 import { OutcomeView } from "../result/Outcome";
 import { useStore } from "../store";
 import type { ToolDetail } from "../types";
 import { Note, Switch } from "../ui";
 import { Asking } from "./Asking";
-import { cancelRun, type Bench } from "./bench";
+import { cancelRun, type Bench, type Draft } from "./bench";
 import { Field } from "./Field";
 import { seed, shapeOf, type Schema } from "./schema";
 import { Approval, ProgressBar } from "./Waiting";
@@ -15,7 +15,7 @@ interface Props {
   tool: ToolDetail;
   bench: Bench;
   /** Unsaved code, to run in the tool's place. */
-  draft?: { file: string; code: string };
+  draft?: Draft;
 }
 
 /** With the blanks of a schema that is new, or has changed while its code is written. */
@@ -24,6 +24,27 @@ function fitted(value: Json, schema: Schema, dropsStrays: boolean): Json {
   if (!isObject(value) || !isObject(blank)) return value ?? blank ?? {};
   if (!dropsStrays || shape.kind !== "object" || shape.others) return value;
   return Object.fromEntries(shape.members.map(([name]) => [name, member(value, name) ?? blank[name]]));
+}
+
+/** An empty box of a required text gives an empty text. Only a read-only tool gets that unasked, since the box may be an oversight. */
+function withEmptyTexts(value: Json, schema: Schema): Json {
+  const shape = shapeOf(schema, schema);
+  if (!isObject(value) || shape.kind !== "object") return value;
+  const takesEmpty = ([name, own]: [string, Schema]) => {
+    const {
+      kind,
+      schema: { minLength, format, pattern },
+    } = shapeOf(own, schema);
+    return (
+      kind === "string" &&
+      !minLength &&
+      !format &&
+      !pattern &&
+      shape.schema.required?.includes(name) &&
+      member(value, name) === undefined
+    );
+  };
+  return { ...value, ...Object.fromEntries(shape.members.filter(takesEmpty).map(([name]) => [name, ""])) };
 }
 
 export function Runner({ tool, bench, draft }: Props): VNode {
@@ -50,8 +71,10 @@ export function Runner({ tool, bench, draft }: Props): VNode {
   const run = (event: Event) => {
     event.preventDefault();
     const clash = form.current?.querySelector<HTMLElement>("[data-clashes]");
-    if (clash) clash.focus();
-    else void bench.run(tool.name, draft);
+    if (clash) return clash.focus();
+    if (tool.read_only && mode === "Form")
+      bench.update({ value: withEmptyTexts(bench.value.value, tool.input_schema) });
+    void bench.run(tool.name, draft);
   };
   const { faults = [], repairs = [] } = call?.outcome ?? {};
   const marks = [
@@ -134,11 +157,15 @@ export function Runner({ tool, bench, draft }: Props): VNode {
       <section ref={result} aria-label="Result" hidden={!call?.outcome}>
         {call?.outcome && (
           <OutcomeView
-            tool={tool.name}
-            sent={call.arguments}
             outcome={call.outcome}
             seconds={call.seconds}
-            isStale={call.code !== draft?.code}
+            changed={
+              call.code !== draft?.code
+                ? "code has"
+                : pretty(call.arguments) !== pretty(bench.arguments)
+                  ? "arguments have"
+                  : undefined
+            }
           />
         )}
       </section>

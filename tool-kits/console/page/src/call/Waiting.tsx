@@ -3,10 +3,9 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { path, request } from "../api";
-import { pretty } from "../json";
+import { Arguments } from "../result/Arguments";
 import { report } from "../state";
 import type { Progress, Question } from "../types";
-import { Code } from "../ui";
 
 export function ProgressBar({ progress }: { progress?: Progress }): VNode {
   const count = progress && (progress.total ? `${progress.done} of ${progress.total}` : String(progress.done));
@@ -26,10 +25,18 @@ export function Approval({ runId, question }: { runId: string; question: Questio
   const [reason, setReason] = useState("");
   const card = useRef<HTMLDivElement>(null);
   useEffect(() => card.current?.scrollIntoView({ block: "nearest" }), []);
-  const decide = (approve: boolean) =>
+  const isSent = useRef(false);
+  // The second click of a double click could land on the next approval, which moves into this one's place.
+  const decide = (approve: boolean, clicks = 1) => {
+    if (isSent.current || clicks > 1) return;
+    isSent.current = true;
     request("POST", path`/runs/${runId}/decisions`, { approval_id: question.approval_id, approve, reason }).catch(
-      report,
+      (error) => {
+        isSent.current = false;
+        report(error);
+      },
     );
+  };
   return (
     <div class="note warn stack" role="group" aria-label="Approval" ref={card}>
       {question.question ? (
@@ -39,14 +46,14 @@ export function Approval({ runId, question }: { runId: string; question: Questio
           <b role="alert">
             <code>{question.tool}</code> needs your approval to run with:
           </b>
-          <Code text={pretty(question.arguments)} />
+          <Arguments text={question.arguments} />
         </>
       )}
       <div class="row">
-        <button type="button" class="primary" onClick={() => decide(true)}>
+        <button type="button" class="primary" onClick={({ detail }) => decide(true, detail)}>
           Approve
         </button>
-        <button type="button" onClick={() => decide(false)}>
+        <button type="button" onClick={({ detail }) => decide(false, detail)}>
           Deny
         </button>
         <input
@@ -55,6 +62,7 @@ export function Approval({ runId, question }: { runId: string; question: Questio
           placeholder="A reason for denying, which the model reads"
           value={reason}
           onInput={(event) => setReason(event.currentTarget.value)}
+          onKeyDown={(event) => event.key === "Enter" && !event.isComposing && decide(false)}
         />
       </div>
     </div>

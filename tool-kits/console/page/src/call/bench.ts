@@ -10,6 +10,13 @@ import type { Form, Outcome, Progress, Question } from "../types";
 /** A form with more fields than this would be slow, and of no use. */
 const LONGEST_FORM = 20_000;
 
+/** Unsaved code. `was` is the file that it came from, if that has another name. */
+export interface Draft {
+  file: string;
+  code: string;
+  was?: string;
+}
+
 export interface Call {
   arguments: string;
   /** The unsaved code that it ran. */
@@ -88,7 +95,7 @@ export class Bench extends Store<State> {
     this.fill(this.value.text, reason && `${reason} You can still run it, as a model might send it.`);
   }
 
-  async run(tool: string, draft?: { file: string; code: string }): Promise<void> {
+  async run(tool: string, draft?: Draft): Promise<void> {
     if (this.value.call?.isRunning) return;
     this.update({
       hint: undefined,

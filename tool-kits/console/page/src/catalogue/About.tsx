@@ -115,7 +115,7 @@ function rules(policy: Policy): [string, string | false][] {
     ["Calls at once", atOnce.filter(Boolean).join("; ") || false],
     ["Rate", policy.rates.map(rate).join("; ") || false],
     ["Callers need", access.filter(Boolean).join(", and ") || false],
-    ["Set by the host", policy.pinned.join(", ") || false],
+    ["Set by the application", policy.pinned.join(", ") || false],
     ["Secret", policy.secrets.join(", ") || false],
     ["Oversized results", policy.keeps_oversized && "kept as a file"],
   ];

@@ -25,7 +25,7 @@ function linksOf(tools: Tool[], around?: Tool): Link[] {
     ...tool.requires.map((key) => ({ tool: tool.name, key: key.name, provides: false })),
   ]);
   if (!around) {
-    // What tools hand to each other says more than what the host gives them all.
+    // What tools hand to each other says more than what the application gives them all.
     const provided = new Set(all.filter((link) => link.provides).map((link) => link.key));
     return all.sort(
       (a, b) => +provided.has(b.key) - +provided.has(a.key) || a.key.localeCompare(b.key) || +b.provides - +a.provides,
@@ -104,7 +104,7 @@ export function Feeds({ tools, around }: { tools: Tool[]; around?: Tool }): VNod
         </svg>
       </Scroll>
       <figcaption class="quiet">
-        Boxes are tools, and pills are context values. A value that no tool provides comes from the host.
+        Boxes are tools, and pills are context values. A value that no tool provides comes from the application.
         {links.length > MOST_LINKS &&
           ` These are ${MOST_LINKS} of ${links.length} links. Each tool's page has its own.`}
       </figcaption>

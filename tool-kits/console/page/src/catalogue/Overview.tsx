@@ -12,7 +12,16 @@ import { Feeds } from "./Feeds";
 export function Overview(): VNode {
   const { tools, status } = useStore(server);
   const review = useLoad("findings", () => get<{ findings: Finding[]; total: number }>("/findings"), status!.revision);
-  if (!tools.length) {
+  const problems = status!.problems.map((message): Finding => ({
+    severity: "error",
+    tool: null,
+    dialect: null,
+    message,
+  }));
+  const counts = (["tool", "prompt", "resource"] as const).map(
+    (kind) => [kind, tools.filter((tool) => tool.kind === kind).length] as const,
+  );
+  if (!tools.length && !problems.length) {
     return (
       <Empty title="There are no tools yet">
         <p>
@@ -30,13 +39,15 @@ export function Overview(): VNode {
   return (
     <div class="page stack">
       <header>
-        <h1>{counted(tools.length, "tool")}</h1>
+        <h1>
+          {counts
+            .filter(([kind, count]) => count || kind === "tool")
+            .map(([kind, count]) => counted(count, kind))
+            .join(", ")}
+        </h1>
         <p class="quiet">Choose one to try it, and to see what a model is told about it.</p>
       </header>
-      <section class="stack">
-        <h2>Which tools feed which</h2>
-        <Feeds tools={tools} />
-      </section>
+
       <section class="stack">
         <h2>
           What <code>check</code> finds
@@ -44,10 +55,10 @@ export function Overview(): VNode {
         <Loaded from={review}>
           {({ findings, total }) => (
             <>
-              {total ? (
-                <FindingList findings={findings} namesTools />
+              {total || problems.length ? (
+                <FindingList findings={[...problems, ...findings]} namesTools />
               ) : (
-                <Note tone="good">Every provider can take these tools, and all are described.</Note>
+                <Note tone="good">Everything loads. Every provider can take these tools, and all are described.</Note>
               )}
               {total > findings.length && (
                 <p class="quiet">
@@ -57,6 +68,10 @@ export function Overview(): VNode {
             </>
           )}
         </Loaded>
+      </section>
+      <section class="stack">
+        <h2>Which tools feed which</h2>
+        <Feeds tools={tools} />
       </section>
       <footer class="quiet">
         Toolwright {status!.version} · <a href="licenses.txt">Licences</a>

@@ -13,6 +13,8 @@ const KINDS: Record<string, (tool: Tool) => boolean> = {
   "Can change things": (tool) => !tool.read_only,
   "Needs approval": (tool) => tool.policy.needs_approval,
   "Uses context": (tool) => tool.requires.length + tool.provides.length > 0,
+  Prompts: (tool) => tool.kind === "prompt",
+  Resources: (tool) => tool.kind === "resource",
 };
 
 const wanted = new Store({ text: "", kind: "All tools" });
@@ -96,7 +98,10 @@ export function ToolList({ current }: { current?: string }): VNode {
                 tabIndex={tool === tabStop ? 0 : -1}
               >
                 <code>{tool.name}</code>
-                <span class="quiet">{tool.purpose.slice(0, 120)}</span>
+                <span class="quiet">
+                  {tool.kind !== "tool" && <b>{tool.kind} · </b>}
+                  {tool.purpose.slice(0, 120)}
+                </span>
               </a>
             </li>
           ))}

@@ -17,7 +17,13 @@ import { Declarations } from "./Declarations";
 const TABS = ["Try", "About", "Declarations", "Usage"];
 
 export function ToolPage({ name, tab = "try" }: { name: string; tab?: string }): VNode {
-  const loading = useLoad(name, () => get<ToolDetail>(path`/tools/${name}`), useStore(server).status!.revision);
+  const { revision, problems, editing } = useStore(server).status!;
+  const loading = useLoad(name, () => get<ToolDetail>(path`/tools/${name}`), revision);
+  const isOwn = (file: string) => file.replace(/\.\w+$/, "") === name;
+  const fileIn = (problem: string) => /([\w-]+\.(?:py|lava))\b/i.exec(problem)?.[1] ?? "";
+  const own = problems.filter((problem) => isOwn(fileIn(problem)));
+  const file = loading.data?.file ?? (editing && own.map(fileIn)[0]);
+  const tabs = loading.data?.kind === "tool" ? TABS : TABS.filter((title) => title !== "Declarations");
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
   const current = TABS.find((title) => title.toLowerCase() === tab) ?? "Try";
@@ -33,22 +39,26 @@ export function ToolPage({ name, tab = "try" }: { name: string; tab?: string }):
           </h1>
           {loading.data && <Hints tool={loading.data} />}
           <span class="grow" />
-          {loading.data?.file && (
-            <a class="button" href={href(["write", loading.data.file])}>
+          {file && (
+            <a class="button" href={href(["write", file])}>
               Edit
             </a>
           )}
         </header>
+        {own.map((problem) => (
+          <Note tone="bad">{`${loading.data ? "Its file has a problem" : "Its file cannot be loaded"}: ${problem}`}</Note>
+        ))}
         <Loaded from={loading}>
           {(tool) => (
             <>
               <div class="purpose">
                 {tool.title && <b>{tool.title}</b>}
                 <Markdown text={tool.purpose} />
+                <Origin tool={tool} />
               </div>
               <Tabs
                 label="Views of the tool"
-                tabs={TABS.map((title) => [title, href(["tools", name, title.toLowerCase()]), title === current])}
+                tabs={tabs.map((title) => [title, href(["tools", name, title.toLowerCase()]), title === current])}
               />
               {current === "Try" && <Lacks tool={tool} />}
               {current === "Try" && <Runner tool={tool} bench={benchOf(name)} />}
@@ -64,9 +74,29 @@ export function ToolPage({ name, tab = "try" }: { name: string; tab?: string }):
   );
 }
 
+function Origin({ tool }: { tool: Tool }): VNode | null {
+  const operation = tool.tags.includes("openapi") && /[A-Z]+ \/.*/.exec(tool.source)?.[0];
+  if (operation)
+    return (
+      <p class="quiet">
+        It sends <code>{operation}</code> to the API.
+      </p>
+    );
+  if (tool.uri)
+    return (
+      <p class="quiet">
+        An MCP client reads it at <code>{tool.uri}</code>. No model is told of it.
+      </p>
+    );
+  return tool.kind === "prompt" ? (
+    <p class="quiet">A person picks it in their MCP client. No model is told of it.</p>
+  ) : null;
+}
+
 export function Hints({ tool }: { tool: Tool }): VNode {
   return (
     <>
+      {tool.kind !== "tool" && <Badge>{tool.kind}</Badge>}{" "}
       {tool.read_only ? (
         <Badge tone="good">read-only</Badge>
       ) : (
@@ -101,7 +131,7 @@ function Lacks({ tool }: { tool: Tool }): VNode | null {
           first.
         </>
       ) : (
-        "No tool provides it, so the host must."
+        "No tool provides it, so the application must."
       )}
     </Note>
   );

@@ -6,7 +6,7 @@ import { report, server, session } from "../state";
 import { useStore } from "../store";
 import { Code, Empty, Note } from "../ui";
 import { Composer } from "./Composer";
-import { catchUp, chat, clear } from "./conversation";
+import { catchUp, chat, clear, restore } from "./conversation";
 import { EntryView } from "./Entry";
 
 export function Chat(): VNode {
@@ -14,7 +14,7 @@ export function Chat(): VNode {
 }
 
 function Talk(): VNode {
-  const [{ entries, isRunning, runId, revision }, { status, tools }] = [useStore(chat), useStore(server)];
+  const [{ entries, isRunning, runId, revision, hasEarlier }, { status, tools }] = [useStore(chat), useStore(server)];
   useEffect(() => void catchUp().catch(report), [useStore(session)?.id]);
   const [scroller, isFollowing] = [useRef<HTMLDivElement>(null), useRef(true)];
   const prompts = entries.filter((entry) => entry.kind === "prompt").length;
@@ -30,6 +30,9 @@ function Talk(): VNode {
       <div class="chat">
         <header class="row">
           <h1 class="grow">Chat</h1>
+          {hasEarlier && !entries.length && (
+            <button onClick={() => restore().catch(report)}>Undo: back to the last chat</button>
+          )}
           {entries.length > 0 && (
             <button disabled={isRunning} onClick={() => clear().catch(report)}>
               New chat
@@ -49,8 +52,8 @@ function Talk(): VNode {
             {!entries.length && (
               <Empty title="Talk to an agent">
                 <p>
-                  It has {counted(tools.length, "tool")}, and this session's context and files. Each call that it makes
-                  appears here, and can be unfolded.
+                  It has {counted(tools.filter(({ kind }) => kind === "tool").length, "tool")}, and this session's
+                  context and files. Each call that it makes appears here, and can be unfolded.
                 </p>
               </Empty>
             )}
@@ -78,8 +81,10 @@ function Talk(): VNode {
 }
 
 function NoModel(): VNode {
+  const reason = server.value.status!.why_no_chat;
   return (
     <Empty title="No model is set">
+      {reason && <Note tone="warn">{`Chat is off: ${reason}`}</Note>}
       <p>
         Set one of <code>ANTHROPIC_API_KEY</code>, <code>OPENAI_API_KEY</code> and <code>GEMINI_API_KEY</code>, and
         start the console again. <code>--model</code> chooses another than the provider's default.

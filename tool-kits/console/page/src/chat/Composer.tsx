@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { cancelRun } from "../call/bench";
-import { report, upload } from "../state";
+import { deleteArtifact, report, upload } from "../state";
 import { useStore } from "../store";
-import { FilePicker, submitOnEnter } from "../ui";
+import type { Artifact } from "../types";
+import { FilePicker, Note, submitOnEnter } from "../ui";
 import { chat, send, unsent } from "./conversation";
 
 export function Composer(): VNode {
@@ -19,6 +20,16 @@ export function Composer(): VNode {
         report,
       );
     }
+    setUploads((count) => count - 1);
+  };
+  // Tools and the model find every file of the caller's, so one that is taken off the message is deleted.
+  const remove = async (artifact: Artifact) => {
+    setUploads((count) => count + 1);
+    const isOther = ({ id }: Artifact) => id !== artifact.id;
+    await deleteArtifact(artifact).then(
+      () => unsent.update({ artifacts: unsent.value.artifacts.filter(isOther) }),
+      report,
+    );
     setUploads((count) => count - 1);
   };
   const takeFiles = (event: Event, from: DataTransfer | null) => {
@@ -47,15 +58,13 @@ export function Composer(): VNode {
         onKeyDown={submitOnEnter}
         onPaste={(event) => takeFiles(event, event.clipboardData)}
       />
+      {message.artifacts.map(
+        ({ name, problem }) => problem && <Note tone="bad">{`Lookups cannot read ${name}: ${problem}`}</Note>,
+      )}
       <div class="row">
         <FilePicker label={uploads ? "Uploading…" : "Attach"} onFiles={attach} />
         {message.artifacts.map((artifact) => (
-          <button
-            type="button"
-            class="chip"
-            aria-label={`Remove ${artifact.name}`}
-            onClick={() => unsent.update({ artifacts: message.artifacts.filter((other) => other !== artifact) })}
-          >
+          <button type="button" class="chip" aria-label={`Remove ${artifact.name}`} onClick={() => remove(artifact)}>
             {artifact.name} ×
           </button>
         ))}

@@ -2,11 +2,12 @@ import type { VNode } from "preact";
 import { Asking } from "../call/Asking";
 import { Approval, ProgressBar } from "../call/Waiting";
 import { clip } from "../format";
-import { pretty } from "../json";
+import { Recorded } from "../history/Recorded";
+import { Arguments } from "../result/Arguments";
 import { Markdown } from "../result/Markdown";
 import { ForModel, Notes, RecordLink, Repairs } from "../result/Outcome";
-import { ArtifactView, metricsIn, Rendered } from "../result/Parts";
-import { Badge, Code, EndingBadge, Fold, Note } from "../ui";
+import { ArtifactView, Rendered } from "../result/Parts";
+import { Badge, EndingBadge, Fold, Note } from "../ui";
 import { send, type Asked, type CallEntry, type Entry } from "./conversation";
 
 interface Props {
@@ -112,13 +113,14 @@ function CallView({ call, runId }: { call: CallEntry; runId?: string }): VNode {
           {call.arguments === null ? (
             <p class="quiet">They may hold a secret. History has them, masked.</p>
           ) : (
-            <Code text={pretty(call.arguments)} />
+            <Arguments text={call.arguments} />
           )}
           {outcome && (
             <>
               <Repairs repairs={outcome.repairs} />
               <h3>As the model reads it</h3>
               <ForModel outcome={outcome} />
+              <Recorded id={outcome.record_id} />
               <Notes notes={outcome.notes} />
               <div>
                 <RecordLink outcome={outcome} />
@@ -131,7 +133,7 @@ function CallView({ call, runId }: { call: CallEntry; runId?: string }): VNode {
         <AskedView key={asked.question.approval_id} asked={asked} runId={openRun} />
       ))}
       {openRun && progress && !isWaiting && <ProgressBar progress={progress} />}
-      {outcome && <Rendered outcome={outcome} metrics={metricsIn(tool, call.arguments)} isBrief />}
+      {outcome && <Rendered outcome={outcome} isBrief />}
     </>
   );
 }

@@ -39,6 +39,8 @@ interface State {
   entries: Entry[];
   isRunning: boolean;
   runId?: string;
+  /** Whether a chat was cleared, and can be brought back. */
+  hasEarlier?: boolean;
 }
 
 export const chat = new Store<State>({ entries: [], isRunning: false });
@@ -111,7 +113,12 @@ function fold(entries: Entry[], event: RunEvent): Entry[] {
       });
     case "stopped": {
       const tokens = event.input_tokens + event.output_tokens;
-      const said = [event.stop !== "done" && `Stopped: ${words(event.stop)}`, tokens > 0 && counted(tokens, "token")];
+      const isSilent = event.stop === "done" && !(last?.kind === "text" && last.text.trim());
+      const said = [
+        isSilent && "The model gave no answer",
+        event.stop !== "done" && `Stopped: ${words(event.stop)}`,
+        tokens > 0 && counted(tokens, "token"),
+      ];
       return [
         ...closed(entries),
         {
@@ -135,13 +142,14 @@ export async function catchUp(): Promise<void> {
   if (chat.value.sessionId === sessionId || chat.value.isRunning) return;
   let entries: Entry[] = [];
   await readEvents(await inSession("GET", "/chat"), (event) => (entries = fold(entries, event)));
-  if (!chat.value.isRunning) chat.set({ sessionId, entries, isRunning: false });
+  if (!chat.value.isRunning && sessionId === session.value?.id) chat.set({ sessionId, entries, isRunning: false });
 }
 
-/** Without a message, the agent goes on from where it stopped. A message that is refused stays in its box. */
+/** Without a message, the agent goes on from where it stopped. A message that is refused goes back into its box. */
 export async function send(message?: typeof unsent.value): Promise<void> {
   if (chat.value.isRunning) return;
   chat.update({ isRunning: true, revision: chat.value.revision ?? server.value.status?.revision });
+  if (message) unsent.set({ text: "", artifacts: [] });
   const hear = (event: RunEvent) => {
     chat.update({ entries: fold(chat.value.entries, event), ...(event.type === "started" && { runId: event.run_id }) });
     if (event.type === "call_ended") refreshSession().catch(report);
@@ -152,9 +160,14 @@ export async function send(message?: typeof unsent.value): Promise<void> {
       artifacts: message?.artifacts.map(({ id }) => id),
     });
     if (chat.value.sessionId !== session.value?.id) chat.update({ sessionId: session.value?.id, entries: [] });
-    if (message) unsent.set({ text: "", artifacts: [] });
     await readEvents(response, hear).catch((error) => hear({ type: "failed", error: messageOf(error) }));
   } catch (error) {
+    const { text, artifacts } = unsent.value;
+    if (message)
+      unsent.set({
+        text: [message.text, text].filter(Boolean).join("\n"),
+        artifacts: [...message.artifacts, ...artifacts],
+      });
     report(error);
   }
   chat.update({ isRunning: false, runId: undefined });
@@ -162,5 +175,11 @@ export async function send(message?: typeof unsent.value): Promise<void> {
 
 export async function clear(): Promise<void> {
   await inSession("DELETE", "/chat");
-  chat.set({ sessionId: session.value?.id, entries: [], isRunning: false });
+  chat.set({ sessionId: session.value?.id, entries: [], isRunning: false, hasEarlier: true });
+}
+
+export async function restore(): Promise<void> {
+  await inSession("POST", "/chat/restore");
+  chat.set({ entries: [], isRunning: false });
+  await catchUp();
 }

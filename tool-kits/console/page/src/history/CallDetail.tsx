@@ -3,19 +3,30 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { get, path } from "../api";
 import { benchOf } from "../call/bench";
 import { duration } from "../format";
-import { isObject, pretty, tryParse, write } from "../json";
+import { isObject, tryParse, write } from "../json";
+import { Arguments } from "../result/Arguments";
 import { ErrorNote, ForModel, Notes, Repairs } from "../result/Outcome";
 import { go, href } from "../route";
 import { server } from "../state";
 import { useLoad, useStore } from "../store";
 import type { RecordDetail, Tool } from "../types";
-import { Badge, Code, EndingBadge, Facts, Loaded } from "../ui";
+import { Badge, EndingBadge, Facts, Loaded } from "../ui";
+import { CauseAndCalls, describeDecision } from "./Recorded";
 
 const MASK = "****";
+const CUT = /\n\[cut: [^\n]*\]$/;
 const CHANNELS: Record<string, string> = { direct: "directly", chat: "in a chat", mcp: "over MCP" };
 
 /** Opens the tool's form with the recorded arguments, and runs it unless the person has to look first. */
 function runAgain(record: RecordDetail, tool: Tool): void {
+  const bench = benchOf(tool.name);
+  go(href(["tools", tool.name]));
+  if (bench.value.call?.isRunning)
+    return bench.update({
+      hint: "Nothing was run again: this other call is still running. Wait for it, or cancel it.",
+    });
+  if (CUT.test(record.arguments ?? ""))
+    return bench.update({ hint: "Nothing was run again: the arguments were too long to be recorded whole." });
   const { pinned, secrets } = tool.policy;
   const given = tryParse(record.arguments ?? "{}");
   const isOwn = ([name]: [string, unknown]) => !pinned.includes(name) && !secrets.includes(name);
@@ -27,11 +38,9 @@ function runAgain(record: RecordDetail, tool: Tool): void {
       : !tool.idempotent && !tool.policy.needs_approval
         ? "This tool can change things, so it has not been run again yet. Look the arguments over, and then run it."
         : undefined;
-  const bench = benchOf(tool.name);
   bench.fill(text, hint);
-  if (!bench.value.call?.isRunning) bench.update({ call: undefined });
+  bench.update({ call: undefined });
   if (!hint) void bench.run(tool.name);
-  go(href(["tools", tool.name]));
 }
 
 export function CallDetail({
@@ -81,7 +90,7 @@ export function CallDetail({
                     ? `It is ${record.waiting_for_approval ? "waiting for approval" : "running"}, or its process died.`
                     : duration(record.seconds) + (tool?.policy.needs_approval ? ", with the wait for approval" : ""),
                 ],
-                ["Approval", record.decision && describe(record.decision)],
+                ["Approval", record.decision && describeDecision(record.decision)],
                 ["Tenant", record.tenant],
                 ["Code", record.draft && "unsaved, from Test in the editor"],
                 [
@@ -106,7 +115,7 @@ export function CallDetail({
             {record.arguments === null ? (
               <p class="quiet">They were refused and may hold a secret, so they were not recorded.</p>
             ) : (
-              <Code text={pretty(record.arguments)} />
+              <Arguments text={record.arguments} />
             )}
             <Repairs repairs={record.repairs} />
             {record.text !== null && (
@@ -116,21 +125,11 @@ export function CallDetail({
                 <ForModel outcome={{ text: record.text }} />
               </>
             )}
-            {record.cause !== null && (
-              <>
-                <h3>The cause, which the model did not read</h3>
-                <Code text={record.cause} />
-              </>
-            )}
+            <CauseAndCalls record={record} />
             <Notes notes={record.notes} />
           </>
         )}
       </Loaded>
     </aside>
   );
-}
-
-function describe({ approved, by, at, reason }: NonNullable<RecordDetail["decision"]>): string {
-  const parts = [approved ? "approved" : "denied", by && `by ${by}`, at && `on ${new Date(at).toLocaleString()}`];
-  return parts.filter(Boolean).join(" ") + (reason ? `: ${reason}` : "");
 }

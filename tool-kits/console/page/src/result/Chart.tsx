@@ -20,10 +20,12 @@ export function Chart({
   columns,
   rows,
   metrics,
+  cut,
 }: {
   columns: string[];
   rows: Json[][];
   metrics: number;
+  cut: boolean;
 }): VNode | null {
   const groups = columns.length - metrics;
   const [chosen, choose] = useState(0);
@@ -36,7 +38,7 @@ export function Chart({
           return (
             <div>
               <dt>{name}</dt>
-              <dd>{isNumber(value) ? full(toNumber(value)) : "–"}</dd>
+              <dd>{isNumber(value) ? full(toNumber(value)) : value === null ? "–" : plain(value)}</dd>
             </div>
           );
         })}
@@ -75,6 +77,9 @@ export function Chart({
         )}
       </figcaption>
       {time < 0 ? <Bars data={data} title={title} /> : <Lines data={data} time={time} title={title} />}
+      {cut && (
+        <p class="repair small">It shows only the first {rows.length.toLocaleString("en")} rows. There are more.</p>
+      )}
     </figure>
   );
 }

@@ -3,49 +3,48 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { counted, duration, size } from "../format";
+import { Recorded } from "../history/Recorded";
 import { isObject, pretty, tryParse, type Json } from "../json";
 import { href } from "../route";
 import { server } from "../state";
 import type { Outcome, Remark } from "../types";
 import { Badge, Code, EndingBadge, Facts, Fold, Note } from "../ui";
-import { metricsIn, PartView, Rendered } from "./Parts";
+import { PartView, Rendered } from "./Parts";
 import { Value } from "./Value";
 
 const LOGS = ["printed", "traceback"];
 
 interface Props {
-  tool: string;
-  /** The arguments. */
-  sent: string | null;
   outcome: Outcome;
   seconds?: number;
-  /** Whether the code has changed since. */
-  isStale?: boolean;
+  /** What has changed since. */
+  changed?: "code has" | "arguments have";
 }
 
-export function OutcomeView({ tool, sent, outcome, seconds, isStale }: Props): VNode {
+export function OutcomeView({ outcome, seconds, changed }: Props): VNode {
   return (
     <div class="card stack">
       <div class="row" role="status">
         <h2>Result</h2>
-        {isStale ? <Badge tone="warn">stale</Badge> : <EndingBadge of={outcome} />}
+        {changed ? <Badge tone="warn">stale</Badge> : <EndingBadge of={outcome} />}
         {outcome.cached && <Badge>cached</Badge>}
         <span class="quiet grow">{seconds !== undefined && duration(seconds)}</span>
         <RecordLink outcome={outcome} />
       </div>
-      {isStale && <p class="quiet">The code has changed since this result. Test it again.</p>}
+      {changed && <p class="quiet">The {changed} changed since this result. Run it again.</p>}
       <Repairs repairs={outcome.repairs} />
       {outcome.audit_error && <Note tone="warn">{`The call could not be recorded: ${outcome.audit_error}`}</Note>}
       <div class="columns views">
         <section class="stack" aria-label="As a person sees it">
           <h3>As a person sees it</h3>
-          <ForPerson outcome={outcome} metrics={metricsIn(tool, sent)} />
+          <ForPerson outcome={outcome} />
         </section>
         <section class="stack" aria-label="As the model reads it">
           <h3>As the model reads it</h3>
           <ForModel outcome={outcome} />
         </section>
       </div>
+      <Recorded id={outcome.record_id} />
       <Notes notes={outcome.notes} />
     </div>
   );
@@ -79,25 +78,27 @@ export function Repairs({ repairs }: { repairs: Remark[] }): VNode | null {
   );
 }
 
-/** A `Reply` wraps its content, and so does an error. */
-function unwrap(text: string): { content: Json; error?: string } {
+/** A `Reply` wraps its content, and so does an error. A tool's own value may look like either, with another status. */
+function unwrap(text: string, status: Outcome["status"]): { content: Json; error?: string } {
   const value = /^[[{]/.test(text) ? tryParse(text) : undefined;
   if (value === undefined) return { content: text };
   const isEnvelope =
     isObject(value) &&
-    ["success", "no_data", "error"].includes(value.status as string) &&
-    Object.keys(value).every((key) => ["status", "content", "metadata", "instructions", "kind", "error"].includes(key));
+    value.status === status &&
+    Object.keys(value).every((key) =>
+      ["status", "content", "metadata", "instructions", ...(status === "error" ? ["kind", "error"] : [])].includes(key),
+    );
   return isEnvelope
-    ? { content: value.content ?? value.instructions, error: value.error as string | undefined }
+    ? { content: value.content ?? value.instructions ?? value.metadata, error: value.error as string | undefined }
     : { content: value };
 }
 
 export function ErrorNote({ text }: { text: string }): VNode {
-  return <Note tone="bad">{String(unwrap(text).error ?? text)}</Note>;
+  return <Note tone="bad">{String(unwrap(text, "error").error ?? text)}</Note>;
 }
 
-function ForPerson({ outcome, metrics }: { outcome: Outcome; metrics: number }): VNode {
-  const { content } = useMemo(() => unwrap(outcome.text), [outcome]);
+function ForPerson({ outcome }: { outcome: Outcome }): VNode {
+  const { content } = useMemo(() => unwrap(outcome.text, outcome.status), [outcome]);
   // A table, or text that is for the person alone, is the tool's own way to show its result.
   const isShown = outcome.parts.some(
     (part) => part.for_person && (part.type === "table" || (part.type === "markdown" && !part.for_model)),
@@ -112,7 +113,11 @@ function ForPerson({ outcome, metrics }: { outcome: Outcome; metrics: number }):
       ) : (
         <Value value={content} />
       )}
-      <Rendered outcome={outcome} metrics={metrics} />
+      {isShown &&
+        isObject(content) &&
+        Array.isArray(content.notes) &&
+        content.notes.map((note) => <Note tone="warn">{String(note)}</Note>)}
+      <Rendered outcome={outcome} />
     </>
   );
 }
@@ -149,7 +154,7 @@ export function ForModel({ outcome }: { outcome: Pick<Outcome, "text"> & Partial
   );
 }
 
-/** What the tool noted for the host. No model reads it. */
+/** What the tool noted for the application. No model reads it. */
 export function Notes({ notes }: { notes: Record<string, string> }): VNode {
   const others = Object.entries(notes).filter(([key]) => !LOGS.includes(key));
   return (
@@ -161,7 +166,7 @@ export function Notes({ notes }: { notes: Record<string, string> }): VNode {
         </div>
       ))}
       {others.length > 0 && (
-        <Fold summary="Notes for the host">
+        <Fold summary="Notes for the application">
           <Facts rows={others.map(([key, text]) => [key, <span class="prose">{text}</span>])} />
         </Fold>
       )}

@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import { size } from "../format";
-import { isObject, tryParse } from "../json";
 import { report } from "../state";
 import { useLoad } from "../store";
 import type { Artifact, Outcome, Part } from "../types";
@@ -12,27 +11,20 @@ import { Table } from "./Table";
 
 const LARGEST_PREVIEW = 8 << 20;
 
-/** How many metrics a call asked for, if it was a metric query. A prefix may have been put before the tool's name. */
-export function metricsIn(tool: string, sent: string | null): number {
-  const asked = tool.endsWith("query_metrics") && tryParse(sent ?? "");
-  return isObject(asked) && asked.metrics ? new Set([asked.metrics].flat()).size : 0;
-}
-
 interface Charting {
-  metrics?: number;
   /** Puts the table behind a chart away. */
   isBrief?: boolean;
 }
 
-export function PartView({ part, metrics = 0, isBrief }: { part: Part } & Charting): VNode {
+export function PartView({ part, isBrief }: { part: Part } & Charting): VNode {
   switch (part.type) {
     case "markdown":
       return <Markdown text={part.text} />;
     case "table":
       return (
         <>
-          {metrics > 0 && <Chart columns={part.columns} rows={part.rows} metrics={metrics} />}
-          {metrics > 0 && isBrief && part.rows.length > 0 ? (
+          {part.metrics > 0 && <Chart {...part} />}
+          {part.metrics > 0 && isBrief && part.rows.length > 0 ? (
             <Fold summary="Table">
               <Table {...part} />
             </Fold>

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { clip, counted } from "../format";
-import { isNumber, plain, toNumber, type Json } from "../json";
+import { isNumber, plain, readable, toNumber, type Json } from "../json";
 import { Scroll, useFirst } from "../ui";
 
 const MOST_COLUMNS = 100;
@@ -14,7 +14,7 @@ function compare(a: Json, b: Json): number {
   return (isNumber(a) && isNumber(b) && toNumber(a) - toNumber(b)) || collator.compare(plain(a), plain(b));
 }
 
-export function Table({ columns, rows }: { columns: string[]; rows: Json[][] }): VNode {
+export function Table({ columns, rows, cut }: { columns: string[]; rows: Json[][]; cut?: boolean }): VNode {
   const [[by, sign], setOrder] = useState([-1, 1]);
   const sorted = useMemo(
     () => (by < 0 ? rows : rows.toSorted((a, b) => +isBlank(a[by]) - +isBlank(b[by]) || sign * compare(a[by], b[by]))),
@@ -45,8 +45,8 @@ export function Table({ columns, rows }: { columns: string[]; rows: Json[][] }):
             {shown.map((row) => (
               <tr>
                 {names.map((_, index) => (
-                  <td class={classes[index]}>
-                    {isBlank(row[index]) ? <span class="quiet">–</span> : clip(plain(row[index]), LONGEST_CELL)}
+                  <td class={classes[index]} title={isNumber(row[index]) ? plain(row[index]) : undefined}>
+                    {isBlank(row[index]) ? <span class="quiet">–</span> : clip(readable(row[index]), LONGEST_CELL)}
                   </td>
                 ))}
               </tr>
@@ -55,7 +55,11 @@ export function Table({ columns, rows }: { columns: string[]; rows: Json[][] }):
         </table>
       </Scroll>
       <div class="row quiet small">
-        {counted(rows.length, "row")}
+        {cut ? (
+          <span class="repair">The first {counted(rows.length, "row")}. There are more.</span>
+        ) : (
+          counted(rows.length, "row")
+        )}
         {columns.length > names.length && `, and the first ${names.length} of ${columns.length} columns`}
         {more}
       </div>

@@ -1,7 +1,7 @@
 // Any JSON, laid out for reading.
 
 import type { VNode } from "preact";
-import { isObject, member, plain, type Json } from "../json";
+import { isObject, member, plain, readable, type Json } from "../json";
 import { Facts, useFirst } from "../ui";
 import { Table } from "./Table";
 
@@ -13,12 +13,12 @@ export function Value({ value, depth = 0 }: { value: Json; depth?: number }): VN
   const entries = Array.isArray(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
   const [shown, more] = useFirst<[string | number, Json]>(entries, depth ? 20 : MOST_CELLS);
   const isFlat = (item: Json) => !Array.isArray(item) && !isObject(item);
-  if (!entries.length || depth >= DEEPEST) return <span class="prose">{plain(value)}</span>;
+  if (!entries.length || depth >= DEEPEST) return <span class="prose">{readable(value)}</span>;
   if (isObject(value) && Array.isArray(value.columns) && Array.isArray(value.rows) && value.rows.every(Array.isArray)) {
-    const { columns, rows, ...rest } = value;
+    const { columns, rows, cut, ...rest } = value;
     return (
       <div class="stack">
-        <Table columns={columns.map(plain)} rows={rows as Json[][]} />
+        <Table columns={columns.map(plain)} rows={rows as Json[][]} cut={!!cut} />
         {Object.keys(rest).length > 0 && <Value value={rest} depth={depth + 1} />}
       </div>
     );

@@ -1,16 +1,18 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { path, request } from "../api";
-import { shortType, size } from "../format";
+import { path } from "../api";
+import { moment, shortType, size } from "../format";
 import { downloadArtifact } from "../result/files";
-import { inSession, refreshSession, report, session, upload } from "../state";
-import { useStore } from "../store";
+import { deleteArtifact, inSession, refreshSession, report, session, upload } from "../state";
+import { useLoad, useStore } from "../store";
 import type { Artifact } from "../types";
-import { Copy, FilePicker, useFirst } from "../ui";
+import { Badge, Copy, FilePicker, Ticked, useFirst } from "../ui";
 
 /** The context values and the files that tools can use. */
 export function SessionPanel(): VNode {
   const { context, artifacts } = useStore(session) ?? { context: [], artifacts: [] };
+  // Other tabs, and calls from elsewhere, change the files too.
+  useLoad("session", refreshSession, 0, 2000);
   const [shown, more] = useFirst(artifacts, 10);
   const [isUploading, setUploading] = useState(false);
   const forget = (key: string) =>
@@ -51,7 +53,11 @@ export function SessionPanel(): VNode {
         {!artifacts.length && <p class="quiet">Uploads, and files that tools save. A tool takes one by its id.</p>}
         <ul class="items">
           {shown.map((artifact) => (
-            <FileItem key={artifact.id} artifact={artifact} />
+            <FileItem
+              key={artifact.id}
+              artifact={artifact}
+              namesakes={artifacts.filter(({ name }) => name === artifact.name)}
+            />
           ))}
         </ul>
         {more}
@@ -60,13 +66,9 @@ export function SessionPanel(): VNode {
   );
 }
 
-function FileItem({ artifact }: { artifact: Artifact }): VNode {
-  const remove = () => {
-    if (confirm(`Delete ${artifact.name}?`))
-      request("DELETE", path`/artifacts/${artifact.id}`)
-        .then(refreshSession)
-        .catch(report);
-  };
+/** `namesakes` are all the files of its name, newest first. */
+function FileItem({ artifact, namesakes }: { artifact: Artifact; namesakes: Artifact[] }): VNode {
+  const remove = () => confirm(`Delete ${artifact.name}?`) && deleteArtifact(artifact).catch(report);
   return (
     <li>
       <button
@@ -74,8 +76,23 @@ function FileItem({ artifact }: { artifact: Artifact }): VNode {
         title={`Download ${artifact.id}`}
         onClick={() => downloadArtifact(artifact).catch(report)}
       >
-        {artifact.name}
+        {artifact.name}{" "}
       </button>
+      {artifact.problem && (
+        <p class="fault">
+          Lookups cannot read it: <Ticked text={artifact.problem} />
+        </p>
+      )}
+      {namesakes.length > 1 && (
+        <p class="quiet">
+          {moment(artifact.created_at)}{" "}
+          {namesakes[0] === artifact ? (
+            <Badge>newest: lookups use it</Badge>
+          ) : (
+            <Badge tone="warn">replaced in lookups</Badge>
+          )}
+        </p>
+      )}
       <span class="row quiet">
         <span class="grow">{size(artifact.size)}</span>
         <Copy text={artifact.id} label="Copy id" />

@@ -7,12 +7,13 @@ import { FindingList } from "../catalogue/Declarations";
 import { Hints } from "../catalogue/ToolPage";
 import type { Editor } from "../editor/editor";
 import { isObject, tryParse } from "../json";
-import { go, goLater, href } from "../route";
+import { goLater, href } from "../route";
 import { report } from "../state";
-import { useStore } from "../store";
+import { useLoad, useStore } from "../store";
 import type { Mistake } from "../types";
-import { Badge, Code, Fold, Note, Ticked, useIsInBanner } from "../ui";
+import { Badge, Note, Ticked, useIsInBanner } from "../ui";
 import { CodeEditor } from "./CodeEditor";
+import { Conflict } from "./Conflict";
 import { languageOf, withSetting, type HeaderKey } from "./languages";
 import type { Stored, ToolFile } from "./toolFile";
 
@@ -31,13 +32,21 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
   const { call } = useStore(file.bench);
   const editor = useRef<Editor>(null);
   const trial = useRef<HTMLDivElement>(null);
+  const alarm = useRef<HTMLDivElement>(null);
   const failure = useMemo(() => failureOf(call, file.file), [call?.outcome]);
   const found = refusal ?? checked?.mistake ?? (call?.code === code ? failure : null);
   const mistake = useIsInBanner(found?.message) ? null : found;
   const save = async (over?: Stored | null) => {
     const move = goLater();
     if (await file.save(over)) move(href(["write", file.key]), true);
+    else requestAnimationFrame(() => alarm.current?.scrollIntoView({ block: "nearest" }));
   };
+  const keepBoth = () => {
+    const move = goLater();
+    file.saveCopy().then((isSaved) => isSaved && move(href(["write", file.key]), true), report);
+  };
+  const goTo = (line: number) => editor.current?.goTo(line);
+  useLoad("disk", () => file.follow(), 0, 1500);
   useEffect(() => {
     const take = (event: KeyboardEvent) => {
       const isInEditor = (event.target as Element).matches(".editor");
@@ -53,7 +62,7 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
     if (confirm(base ? `Delete ${file.key} and its tool?` : "Discard this code?"))
       file.delete().then(() => move(href(["write"])), report);
   };
-  const revert = () => confirm("Discard your changes?") && file.edit({ name: base!.name, code: base!.code });
+  const revert = () => confirm("Discard your changes?") && file.revert().catch(report);
   const tool = sound?.tool && { ...sound.tool, name };
   const findings = checked?.tool?.findings.filter((finding) => finding.severity !== "note") ?? [];
   return (
@@ -71,6 +80,7 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
             </>
           )}
           {saved === "disabled" && "Saved. It is disabled, so it is not live."}
+          {saved === "reloaded" && "It was changed elsewhere, and this is the new version."}
         </span>
         {base && file.isChanged && <button onClick={revert}>Revert</button>}
         <button onClick={remove}>{base ? "Delete" : "Discard"}</button>
@@ -78,7 +88,16 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
           {isSaving ? "Saving…" : "Save"}
         </button>
       </header>
-      {conflict !== undefined && <Conflict file={file} theirs={conflict} onReplace={() => save(conflict)} />}
+      <div ref={alarm} class="stack">
+        {mistake && refusal && (
+          <div role="alert">
+            <MistakeNote mistake={mistake} goTo={goTo} />
+          </div>
+        )}
+        {conflict !== undefined && (
+          <Conflict file={file} theirs={conflict} onReplace={() => save(conflict)} onKeepBoth={keepBoth} />
+        )}
+      </div>
       <div class="workbench">
         <div class="stack">
           <div class="header-fields">
@@ -101,19 +120,7 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
           </div>
           <CodeEditor file={file} mistake={mistake} handle={editor} />
           <div role="status" class="stack tight">
-            {mistake && (
-              <div class="note bad">
-                {mistake.line && (
-                  <>
-                    <button class="link" onClick={() => editor.current?.goTo(mistake.line!)}>
-                      Line {mistake.line}
-                    </button>
-                    {" · "}
-                  </>
-                )}
-                <Ticked text={mistake.message} />
-              </div>
-            )}
+            {mistake && !refusal && <MistakeNote mistake={mistake} goTo={goTo} />}
             {checked?.warnings.map((warning) => (
               <Note tone="warn">{warning}</Note>
             ))}
@@ -143,7 +150,7 @@ export function Workbench({ file }: { file: ToolFile }): VNode {
             )}
             {findings.length > 0 && <FindingList findings={findings} />}
           </section>
-          {tool && <Runner tool={tool} bench={file.bench} draft={{ file: file.file, code }} />}
+          {tool && <Runner tool={tool} bench={file.bench} draft={file.draft} />}
         </div>
       </div>
     </div>
@@ -177,32 +184,18 @@ function Setting({
   );
 }
 
-function Conflict({
-  file,
-  theirs,
-  onReplace,
-}: {
-  file: ToolFile;
-  theirs: Stored | null;
-  onReplace: () => void;
-}): VNode {
-  const cause = theirs ? "was changed elsewhere since you opened it" : "was deleted elsewhere";
-  const adopt = () => (file.adopt(theirs!), go(href(["write", file.key]), true));
+function MistakeNote({ mistake, goTo }: { mistake: Mistake; goTo: (line: number) => void }): VNode {
   return (
-    <div class="note warn stack" role="alert">
-      <b>
-        Nothing was saved: <code>{file.file}</code> {cause}.
-      </b>
-      {theirs && (
-        <Fold summary="Show what the file holds now">
-          <Code text={theirs.code} />
-        </Fold>
+    <div class="note bad">
+      {mistake.line && (
+        <>
+          <button class="link" onClick={() => goTo(mistake.line!)}>
+            Line {mistake.line}
+          </button>
+          {" · "}
+        </>
       )}
-      <div class="row">
-        <button onClick={onReplace}>{theirs ? "Replace it with mine" : "Save mine again"}</button>
-        {theirs && <button onClick={adopt}>Drop mine, and load it</button>}
-        <button onClick={() => file.update({ conflict: undefined })}>Keep editing</button>
-      </div>
+      <Ticked text={mistake.message} />
     </div>
   );
 }

@@ -6,7 +6,7 @@ import { useLoad, useStore } from "../store";
 import type { Status } from "../types";
 import { Badge, Code, Empty, Loaded, useFirst } from "../ui";
 import { languageOf } from "./languages";
-import { changes, hasUnsaved, newFile, ToolFile } from "./toolFile";
+import { changes, hasUnsaved, newFile, ToolFile, unsavedFiles } from "./toolFile";
 import { Workbench } from "./Workbench";
 
 type Editing = NonNullable<Status["editing"]>;
@@ -18,15 +18,17 @@ export function Write(): VNode {
   return (
     <div class={`split narrow ${key ? "chosen" : ""}`}>
       <FileList editing={status!.editing} current={key} revision={status!.revision} />
-      {key ? <Opened key={key} name={key} /> : <Start editing={status!.editing} />}
+      {key ? <Opened name={key} /> : <Start editing={status!.editing} />}
     </div>
   );
 }
 
 function Opened({ name }: { name: string }): VNode {
   const loading = useLoad(name, () => ToolFile.open(name));
-  return loading.data ? (
-    <Workbench file={loading.data} />
+  // A first save changes the name, and the editor must stay as it is.
+  const file = loading.data ?? (loading.error ? undefined : ToolFile.known(name));
+  return file ? (
+    <Workbench key={file.id} file={file} />
   ) : (
     <div class="page">
       <Loaded from={loading}>{() => null}</Loaded>
@@ -42,7 +44,11 @@ function FileList({ editing, current, revision }: { editing: Editing; current?: 
     3000,
   );
   const begun = editing.endings.map((ending) => `.${ending}`).filter((key) => key === current || hasUnsaved(key));
-  const [files, more] = useFirst([...begun.map((file) => ({ file, live: false })), ...(listed.data?.files ?? [])], 200);
+  const gone = unsavedFiles().filter((key) => listed.data?.files.every(({ file }) => file !== key));
+  const [files, more] = useFirst(
+    [...[...begun, ...gone].map((file) => ({ file, live: false })), ...(listed.data?.files ?? [])],
+    200,
+  );
   return (
     <nav class="side" aria-label="Files">
       <div class="side-head">
@@ -64,7 +70,9 @@ function FileList({ editing, current, revision }: { editing: Editing; current?: 
                 <span class="row">
                   <code>{begun.includes(file) ? newFile(file) : file}</code>
                   {(begun.includes(file) || hasUnsaved(file)) && <Badge tone="warn">unsaved</Badge>}
-                  {!live && !begun.includes(file) && <Badge tone="bad">not live</Badge>}
+                  {!live && !begun.includes(file) && (
+                    <Badge tone="bad">{gone.includes(file) ? "deleted" : "not live"}</Badge>
+                  )}
                 </span>
               </a>
             </li>

@@ -1,7 +1,7 @@
 // A file that is being written. Unsaved code is kept in the tab's storage, so that loading the page again loses none.
 
 import { get, json, path, Refusal, request } from "../api";
-import { Bench } from "../call/bench";
+import { Bench, type Draft } from "../call/bench";
 import type { Memory } from "../editor/editor";
 import { forget } from "../kept";
 import { refreshServer } from "../state";
@@ -30,9 +30,9 @@ interface State extends Text {
   /** The latest that had a tool, so that the form stays while the code is half typed. */
   sound?: Checked;
   isSaving: boolean;
-  saved?: "live" | "disabled";
+  saved?: "live" | "disabled" | "reloaded";
   refusal?: Mistake;
-  /** What is in the file now, where a save has found it changed. Null if it is gone. */
+  /** What is in the file now, if it has changed under unsaved code. Null if it is gone. */
   conflict?: Stored | null;
 }
 
@@ -42,6 +42,13 @@ const opened = new Map<string, ToolFile>();
 export const changes = new Store(0);
 
 export const hasUnsaved = (key: string): boolean => sessionStorage.getItem(storageKey(key)) !== null;
+
+/** The saved files that have unsaved code in this tab. They may have been deleted since. */
+export const unsavedFiles = (): string[] =>
+  Object.keys(sessionStorage)
+    .filter((key) => key.startsWith(storageKey("")))
+    .map((key) => key.slice(storageKey("").length))
+    .filter((key) => !key.startsWith("."));
 
 /** What a new tool's file would be called. */
 export const newFile = (key: string): string =>
@@ -59,7 +66,11 @@ export class ToolFile extends Store<State> {
   /** The arguments for Test, which stay with the code when it is renamed. */
   readonly bench: Bench;
   readonly memory: Memory = {};
+  /** It stays the same when the file is saved under another name. */
+  readonly id = Math.random();
   private timer?: number;
+  /** The version on disk whose conflict the person has put aside. */
+  private dismissed?: string | null;
 
   /** The key is the file's name, or just `.ENDING` for a new one. */
   constructor(
@@ -68,6 +79,10 @@ export class ToolFile extends Store<State> {
   ) {
     super({ ...text, isChecking: false, isSaving: false });
     this.bench = new Bench(`file:${key}`);
+  }
+
+  static known(key: string): ToolFile | undefined {
+    return opened.get(key);
   }
 
   static async open(key: string): Promise<ToolFile> {
@@ -80,7 +95,7 @@ export class ToolFile extends Store<State> {
     }
     const file = opened.get(key) ?? new ToolFile(key, text);
     opened.set(key, file);
-    if (!kept) file.update(text);
+    if (!hasUnsaved(key)) file.update(text);
     void file.check();
     return file;
   }
@@ -91,6 +106,11 @@ export class ToolFile extends Store<State> {
 
   get file(): string {
     return `${this.value.name}.${this.ending}`;
+  }
+
+  get draft(): Draft {
+    const { name, code, base } = this.value;
+    return { file: this.file, code, was: base && base.name !== name ? `${base.name}.${this.ending}` : undefined };
   }
 
   get isChanged(): boolean {
@@ -114,7 +134,7 @@ export class ToolFile extends Store<State> {
     if (this.value.isChecking) return;
     const [file, { code }] = [this.file, this.value];
     this.update({ isChecking: true });
-    const checked = await json<Checked>("POST", "/drafts", { file, code }).catch((error): Checked => ({
+    const checked = await json<Checked>("POST", "/drafts", this.draft).catch((error): Checked => ({
       tool: null,
       mistake: { message: messageOf(error), line: null },
       warnings: [],
@@ -123,27 +143,81 @@ export class ToolFile extends Store<State> {
     if (file !== this.file || code !== this.value.code) await this.check();
   }
 
+  /** Takes a change that was made on disk or, if there is unsaved code, shows it as a conflict. */
+  async follow(): Promise<void> {
+    const { base } = this.value;
+    if (!base) return;
+    const stored = await read(`${base.name}.${this.ending}`);
+    if (this.value.isSaving || this.value.base !== base) return;
+    const version = stored?.version ?? null;
+    const { conflict } = this.value;
+    if (version === base.version) {
+      if (conflict !== undefined) this.update({ conflict: undefined });
+    } else if (stored && !this.isChanged) {
+      this.adopt(stored);
+      this.update({ saved: "reloaded" });
+    } else if (version !== this.dismissed && (conflict === undefined || version !== (conflict?.version ?? null))) {
+      this.update({ conflict: stored });
+    }
+  }
+
+  dismissConflict(): void {
+    this.dismissed = this.value.conflict?.version ?? null;
+    this.update({ conflict: undefined });
+  }
+
+  /** Drops the unsaved code for the file as it is now. */
+  async revert(): Promise<void> {
+    const base = this.value.base!;
+    this.edit({ name: base.name, code: base.code });
+    await this.follow();
+  }
+
+  /** Saves the unsaved code under a name that no file has, and leaves the file as it is. */
+  async saveCopy(): Promise<boolean> {
+    const { name } = this.value.base!;
+    let copy = `${name}_mine`;
+    for (let number = 2; await read(`${copy}.${this.ending}`); number++) copy = `${name}_mine_${number}`;
+    this.edit({ name: copy });
+    const isSaved = await this.save(undefined, true);
+    const { refusal } = this.value;
+    if (!isSaved) {
+      this.edit({ name });
+      this.update({ refusal });
+    }
+    return isSaved;
+  }
+
   /** Over the version that editing began from, unless the person has seen another and chosen to replace it. */
-  async save(over?: Stored | null): Promise<boolean> {
+  async save(over?: Stored | null, keepsOld = false): Promise<boolean> {
     const [file, { name, code, base, isSaving }] = [this.file, this.value];
     if (isSaving) return false;
     const version = (over === undefined && base?.name === name ? base.version : over?.version) ?? null;
     this.update({ isSaving: true, refusal: undefined, conflict: undefined });
     try {
-      const saved = await json<{ version: string; live: boolean }>("PUT", path`/files/${file}`, { code, version });
+      const saved = await json<{ version: string; live: boolean }>("PUT", path`/files/${file}`, {
+        code,
+        version,
+        was: this.draft.was,
+        renames: !keepsOld,
+      });
       this.update({ base: { name, code, version: saved.version }, saved: saved.live ? "live" : "disabled" });
       this.moveTo(file);
-      if (base && base.name !== name) await this.remove(base).catch((error) => this.refuse(error));
+      if (base && base.name !== name && !keepsOld)
+        await this.remove(base).catch((error) =>
+          this.refuse(`It is saved, and the old file is still there: ${messageOf(error)}`),
+        );
       await refreshServer();
       return true;
     } catch (error) {
-      if (!(error instanceof Refusal && error.status === 409)) this.refuse(error);
+      if (!(error instanceof Refusal && error.status === 409))
+        this.refuse(`Nothing was saved: ${messageOf(error)}`, error instanceof Refusal ? error.line : null);
       else if (base?.name !== name)
         this.refuse(`Nothing was saved: there is a file \`${file}\` already. Choose another name.`);
       else
         await read(file).then(
           (conflict) => this.update({ conflict }),
-          (cause) => this.refuse(cause),
+          (cause) => this.refuse(`Nothing was saved: ${messageOf(cause)}`),
         );
       return false;
     } finally {
@@ -153,14 +227,15 @@ export class ToolFile extends Store<State> {
 
   /** Drops the unsaved code for what is in the file. */
   adopt(stored: Stored): void {
-    this.edit({ code: stored.code, base: { ...stored, name: this.value.name } });
+    const { name } = this.value.base!;
+    this.edit({ name, code: stored.code, base: { ...stored, name } });
     this.update({ conflict: undefined });
     this.moveTo(this.file);
   }
 
   /** Deletes the file, if there is one, and any unsaved code. */
   async delete(): Promise<void> {
-    if (this.value.base) await this.remove(this.value.base);
+    if (this.value.base && (await read(this.key))) await this.remove(this.value.base);
     this.discard();
     await refreshServer();
   }
@@ -176,8 +251,8 @@ export class ToolFile extends Store<State> {
     return request("DELETE", path`/files/${name}.${this.ending}?version=${version}`);
   }
 
-  private refuse(error: unknown): void {
-    this.update({ refusal: { message: messageOf(error), line: error instanceof Refusal ? error.line : null } });
+  private refuse(message: string, line: number | null = null): void {
+    this.update({ refusal: { message, line } });
   }
 
   private moveTo(key: string): void {

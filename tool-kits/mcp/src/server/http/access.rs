@@ -13,7 +13,7 @@ use toolwright_common::http_guard::{Guard, bearer_token, token_digest};
 use super::plain;
 use crate::Server;
 
-const NO_CALLERS: &str = "This server lets nobody in. Its host must use `with_token`, `with_authenticator`, `with_oauth` or \
+const NO_CALLERS: &str = "This server lets nobody in. The application must use `with_token`, `with_authenticator`, `with_oauth` or \
     `with_caller`, or put a `Caller` into the request's extensions.";
 
 type Authenticator = dyn Fn(String) -> StoreFuture<'static, Option<Caller>> + Send + Sync;
@@ -131,7 +131,7 @@ impl Access {
             if configured.any(|own| own.owns(visitor.caller.id(), visitor.caller.tenant())) {
                 return Err(Refusal::new(
                     StatusCode::FORBIDDEN,
-                    "This user's id is that of one of the server's own callers. Its host must rename that caller, or take ids from another claim.",
+                    "This user's id is that of one of the server's own callers. The application must rename that caller, or take ids from another claim.",
                 ));
             }
             return Ok(visitor);
