@@ -1,6 +1,12 @@
 //! What a tool is: its spec and schema, how its arguments are decoded and repaired, and its outcome.
 //!
 //! Programs depend on the `toolwright` crate, which re-exports these types and runs the tools.
+//!
+//! ```
+//! use toolwright_core::{Outcome, Reply};
+//!
+//! assert_eq!(Outcome::new(&Reply::success(7)).text(), r#"{"status":"success","content":7}"#);
+//! ```
 
 mod artifact;
 mod decode;

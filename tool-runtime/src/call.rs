@@ -14,6 +14,17 @@ use crate::{
 };
 
 /// The running call. A `#[tool]` gets it through a parameter `#[call] call: &Call`.
+///
+/// ```
+/// use toolwright::{Call, Progress, tool};
+///
+/// /// Rebuild the caller's search index.
+/// #[tool]
+/// async fn reindex(#[call] call: &Call) -> String {
+///     call.report(Progress::new(1).with_total(2));
+///     format!("Rebuilt for {}", call.caller().id())
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Call {
     pub(crate) state: Arc<CallState>,
@@ -196,6 +207,10 @@ impl Call {
     }
 
     /// A context value that the tool [requires](crate::Tool::requires), as it was when the call came in.
+    ///
+    /// # Errors
+    ///
+    /// The tool does not require a value of this name and type.
     pub fn get<T: Send + Sync + 'static>(&self, key: &str) -> Result<Arc<T>, ToolError> {
         let held = self
             .state
@@ -217,6 +232,10 @@ impl Call {
 
     /// Hands over a context value that the tool [provides](crate::Tool::provides). The session gets
     /// it only if the call succeeds.
+    ///
+    /// # Errors
+    ///
+    /// The tool does not provide a value of this name and type.
     pub fn provide<T: Send + Sync + 'static>(&self, key: &str, value: T) -> Result<(), ToolError> {
         let held = ContextValue::new(key, Arc::new(value));
         let is_declared = self

@@ -6,8 +6,20 @@ use serde_json::Value;
 
 const ANONYMOUS: &str = "anonymous";
 
-/// Whom a session acts for. Artifacts, approvals, idempotency keys, tasks, rates and history belong to its id within
-/// its [tenant](Self::with_tenant). Its roles and other metadata may change, as when a token is refreshed.
+/// The user or service on whose behalf calls are made.
+///
+/// Artifacts, approvals, idempotency keys, tasks, rates and history belong to its id within its [tenant](Self::with_tenant).
+/// Its roles and other metadata may change, as when a token is refreshed.
+///
+/// ```
+/// use toolwright::{Caller, Registry};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let caller = Caller::new("user-7").with_tenant("north").with_role("admin");
+/// let session = Registry::builder().build()?.session_for(caller);
+/// assert_eq!(session.caller().id(), "user-7");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller(Arc<Identity>);
 

@@ -33,6 +33,10 @@ pub struct Iso8601<T>(T);
 
 impl<T: Temporal> Iso8601<T> {
     /// For `#[serde(with = "..")]`.
+    ///
+    /// # Errors
+    ///
+    /// The value cannot be written in this format.
     pub fn serialize<S: Serializer>(value: &T, serializer: S) -> Result<S::Ok, S::Error> {
         value
             .to_wire()
@@ -41,6 +45,10 @@ impl<T: Temporal> Iso8601<T> {
     }
 
     /// For `#[serde(with = "..")]`.
+    ///
+    /// # Errors
+    ///
+    /// The text is not a valid value in this format.
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
         T::from_wire(T::Wire::deserialize(deserializer)?).map_err(de::Error::custom)
     }

@@ -16,6 +16,26 @@ use crate::Caller;
 /// | concurrency, rate | counts the calls of all tools together, beside each tool's own limit |
 /// | roles, `allow_if`, approval, keeping oversized results, being a task | holds for every tool |
 /// | a pinned argument | holds for every member of that name, at any depth and in any spelling |
+///
+/// ```
+/// use std::time::Duration;
+/// use toolwright::{Pinned, Policy, Registry, tool};
+///
+/// /// List a tenant's payments.
+/// #[tool(read_only)]
+/// async fn payments(tenant: String) -> Vec<String> {
+///     vec![tenant]
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let policy = Policy::new()
+///     .timeout(Duration::from_secs(5))
+///     .roles(["accounts"])
+///     .pin("tenant", Pinned::caller_metadata("tenant"));
+/// let tools = Registry::builder().tool(payments_tool().with_policy(policy)).build()?;
+/// assert!(tools.call("payments", "{}").await.is_error()); // The caller lacks the role.
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Policy {

@@ -129,6 +129,10 @@ impl Call {
     /// for an answer. The wait does not count against its timeout. It fails where nobody can be asked, as on a worker.
     ///
     /// The question and the answer go into the audit record, so do not ask for a secret.
+    ///
+    /// # Errors
+    ///
+    /// Nobody can be asked, `T` cannot be shown as a form, or no valid answer came.
     pub async fn ask<T>(&self, message: impl Into<String>) -> Result<Option<T>, ToolError>
     where
         T: DeserializeOwned + JsonSchema + Send + 'static,
@@ -138,6 +142,10 @@ impl Call {
     }
 
     /// Like [`ask`](Self::ask), for a form that is known only at run time. The schema describes an object.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ask`](Self::ask).
     pub async fn ask_with_schema(
         &self,
         message: impl Into<String>,

@@ -88,7 +88,17 @@ impl fmt::Debug for Arguments<'_> {
     }
 }
 
-/// One call with all that can be said about it, for [`Session::send`](crate::Session::send).
+/// A call with its options, such as a deadline or an idempotency key, for [`Session::send`](crate::Session::send).
+///
+/// ```no_run
+/// use toolwright::{Registry, Request};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let session = Registry::discover()?.session();
+/// let request = Request::new("refund", r#"{"order": 7}"#).with_idempotency_key("form-81");
+/// println!("{}", session.send(request).await.text());
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Request {

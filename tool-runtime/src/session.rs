@@ -10,6 +10,28 @@ use crate::{
 
 /// One caller's conversation with a registry, and the context values that its tools share.
 /// Clones are the same session.
+///
+/// ```
+/// use toolwright::{Registry, tool};
+///
+/// /// Choose a city.
+/// #[tool(provides(city))]
+/// async fn choose_city(name: String) -> String {
+///     name
+/// }
+///
+/// /// Describe the chosen city's weather.
+/// #[tool(requires(city))]
+/// async fn city_weather(city: &String) -> String {
+///     format!("Sunny in {city}")
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let session = Registry::builder().tools([choose_city_tool(), city_weather_tool()]).build()?.session();
+/// session.call("choose_city", r#"{"name": "Oslo"}"#).await.into_result()?;
+/// assert_eq!(session.call("city_weather", "{}").await.text(), "Sunny in Oslo");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Session(Arc<State>);
 

@@ -26,6 +26,22 @@ use crate::{
 };
 
 /// One call of one tool, through the real stages, with a given caller and context.
+///
+/// ```
+/// use toolwright::testing::Fixture;
+///
+/// /// Halve a number.
+/// #[toolwright::tool]
+/// async fn halve(number: u32) -> u32 {
+///     number / 2
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let run = Fixture::new(halve_tool()).call(r#"{"number": "10"}"#).await;
+/// assert_eq!(run.outcome().text(), "5");
+/// assert_eq!(run.records().len(), 1);
+/// # Ok(()) }
+/// ```
 #[must_use]
 pub struct Fixture {
     name: String,

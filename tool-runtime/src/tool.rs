@@ -16,6 +16,21 @@ use crate::{
 ///
 /// `#[tool] fn search` gives one from `search_tool()`, and [`from_fn`](Self::from_fn) makes one at
 /// run time. No method here fails: building the registry reports what is wrong.
+///
+/// ```
+/// use toolwright::{Registry, Tool};
+///
+/// #[toolwright::data]
+/// struct Word {
+///     text: String,
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let shout = Tool::from_fn("shout", "Write a word in capitals.", |word: Word, _call| async move { Ok(word.text.to_uppercase()) });
+/// let tools = Registry::builder().tool(shout.read_only()).build()?;
+/// assert_eq!(tools.call("shout", r#"{"text": "tea"}"#).await.text(), "TEA");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Tool(pub(crate) Arc<Definition>);

@@ -48,6 +48,15 @@ impl Status {
 /// | `()` | `{"status":"success"}` |
 /// | a [`Reply`](crate::Reply) | `{"status":"success","content":..,"metadata":{..},"instructions":[..]}` |
 /// | an error | `{"status":"error","kind":"failed","error":".."}` |
+///
+/// ```
+/// # use toolwright_core as toolwright;
+/// use toolwright::Outcome;
+///
+/// let outcome = Outcome::new(&["tea", "rice"]);
+/// assert!(!outcome.is_error());
+/// assert_eq!(outcome.text(), r#"["tea","rice"]"#);
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Outcome {
@@ -118,6 +127,10 @@ impl Outcome {
     }
 
     /// [`to_value`](Self::to_value), or the error, so that one tool can use `?` on its call to another.
+    ///
+    /// # Errors
+    ///
+    /// The outcome is an error.
     pub fn into_result(self) -> Result<Value, ToolError> {
         self.error()
             .cloned()

@@ -9,6 +9,14 @@ use crate::{Outcome, Status, ToolError, ToolOutput};
 ///
 /// The model reads `{"status":"success","content":..,"metadata":{..},"instructions":[..]}`, with
 /// empty members left out.
+///
+/// ```
+/// # use toolwright_core as toolwright;
+/// use toolwright::{Outcome, Reply};
+///
+/// let reply = Reply::success(["tea"]).with_metadata("page", 1);
+/// assert_eq!(Outcome::new(&reply).text(), r#"{"status":"success","content":["tea"],"metadata":{"page":1}}"#);
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Reply {

@@ -4,6 +4,15 @@ use crate::{Outcome, Part, ToolOutput};
 ///
 /// The text that the model reads, the output schema and what `provides` stores are those of the
 /// result alone.
+///
+/// ```
+/// # use toolwright_core as toolwright;
+/// use toolwright::{Outcome, Part, Rich};
+///
+/// let outcome = Outcome::new(&Rich::new(42).with_part(Part::image("image/svg+xml", *b"<svg/>")));
+/// assert_eq!(outcome.text(), "42");
+/// assert_eq!(outcome.parts().len(), 1);
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Rich<T> {

@@ -13,6 +13,10 @@ use crate::{Schema, ToolSpec};
 ///
 /// `saved` is the text of `Dialect::Mcp.declare(..)`, or of a `tools/list` result. This fails on any
 /// other, because the other dialects do not hold whole schemas.
+///
+/// # Errors
+///
+/// `saved` is not a list of MCP tool declarations.
 pub fn diff(
     saved: &str,
     tools: impl IntoIterator<Item: AsRef<ToolSpec>>,

@@ -17,6 +17,17 @@ pub fn run_agent(prompt: impl Into<Prompt>, tools: impl Into<Tools>) -> Run<'sta
 }
 
 /// A model with its instructions and limits. It holds no conversation, so one serves any number.
+///
+/// ```no_run
+/// use toolwright::Registry;
+/// use toolwright_agent::{Agent, Provider};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let agent = Agent::new(Provider::from_env()?).with_instructions("You work at the support desk.").with_turn_limit(10);
+/// let answer = agent.run("Where is order 7?", Registry::discover()?).await?;
+/// println!("{}", answer.text());
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Agent {
@@ -102,7 +113,11 @@ impl Agent {
         Run::owning(self.conversation(tools), prompt.into())
     }
 
-    /// Starts a conversation. This fails only for a list of tools that makes no valid registry.
+    /// Starts a conversation.
+    ///
+    /// # Errors
+    ///
+    /// The tools were given as a list that makes no valid registry.
     pub fn conversation(&self, tools: impl Into<Tools>) -> Result<Conversation, Error> {
         let session = tools.into().session_for(Caller::anonymous())?;
         let transcript = Transcript::new(session.caller());
@@ -113,7 +128,11 @@ impl Agent {
         })
     }
 
-    /// Takes up a saved conversation. That of a named caller needs a session for the same caller.
+    /// Continues a saved conversation.
+    ///
+    /// # Errors
+    ///
+    /// The transcript belongs to another named caller than the session's, or the tools make no valid registry.
     pub fn load(
         &self,
         transcript: Transcript,

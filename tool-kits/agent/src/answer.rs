@@ -117,7 +117,11 @@ impl<T> Answer<T> {
         self.value.as_ref()
     }
 
-    /// The typed answer, or an error that says why the run ended without one.
+    /// The typed answer.
+    ///
+    /// # Errors
+    ///
+    /// The run ended without an answer. The error says why.
     pub fn into_value(self) -> Result<T, Error> {
         self.value.ok_or_else(|| {
             let mut error = Error::new(

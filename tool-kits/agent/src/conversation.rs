@@ -2,9 +2,21 @@ use toolwright::Session;
 
 use crate::{Agent, Error, Message, Prompt, Run, Transcript};
 
-/// An [`Agent`]'s talk with one caller, from [`Agent::conversation`] or [`Agent::load`].
+/// An [`Agent`]'s conversation with one caller, from [`Agent::conversation`] or [`Agent::load`].
 ///
-/// It stays whole whatever happens to a run: after an error, or a run that was dropped, it can go on.
+/// It can be continued whatever happens to a run, even after an error or a run that was dropped.
+///
+/// ```
+/// use toolwright::Registry;
+/// use toolwright_agent::{Agent, Script};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let agent = Agent::new(Script::new().say("Hello.").say("Goodbye."));
+/// let mut conversation = agent.conversation(&Registry::builder().build()?)?;
+/// conversation.send("Hi.").await?;
+/// assert_eq!(conversation.send("Bye.").await?.text(), "Goodbye.");
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct Conversation {
     pub(crate) agent: Agent,

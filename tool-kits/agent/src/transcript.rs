@@ -76,7 +76,11 @@ impl Transcript {
         serde_json::to_string(self).unwrap_or_default()
     }
 
-    /// Reads what was saved. One of a newer version is refused.
+    /// Reads what was saved.
+    ///
+    /// # Errors
+    ///
+    /// The text is not a transcript, or has a newer format version.
     pub fn from_json(json: &str) -> Result<Self, Error> {
         serde_json::from_str(json).map_err(|cause| {
             Error::new(

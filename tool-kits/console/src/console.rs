@@ -14,6 +14,18 @@ type UploadCheck = dyn Fn(String, Arc<[u8]>) -> BoxFuture<'static, Option<String
 /// The page and its JSON API, over one registry. Clones share the registry and the token.
 ///
 /// Whoever has the token can do all that its caller can.
+///
+/// ```no_run
+/// use toolwright::{Caller, Registry};
+/// use toolwright_console::Console;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let console = Console::new(Registry::discover()?).with_caller(Caller::new("operator").with_role("admin"));
+/// let listener = console.bind("127.0.0.1:7676").await?;
+/// println!("Open {}", listener.url());
+/// listener.serve().await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Console {

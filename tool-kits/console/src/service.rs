@@ -23,7 +23,11 @@ impl Console {
         HttpService(router(App::new(self)))
     }
 
-    /// Takes a port, such as `127.0.0.1:7676`. There is no TLS, so beyond loopback put a proxy in front.
+    /// Binds an address, such as `127.0.0.1:7676`. There is no TLS, so beyond loopback put a proxy in front.
+    ///
+    /// # Errors
+    ///
+    /// The address is invalid, or cannot be bound.
     pub async fn bind(self, address: impl ToSocketAddrs) -> Result<HttpListener, Error> {
         let unusable = |cause: std::io::Error| {
             let message = format!(
@@ -67,6 +71,10 @@ impl HttpListener {
     }
 
     /// Serves until the future is dropped, which cancels the calls that are running.
+    ///
+    /// # Errors
+    ///
+    /// The listening socket fails.
     pub async fn serve(self) -> Result<(), Error> {
         // A stream's small writes would each wait 40 ms for the last one's acknowledgement.
         let socket = self.socket.tap_io(|stream| drop(stream.set_nodelay(true)));

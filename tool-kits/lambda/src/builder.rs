@@ -105,6 +105,10 @@ impl LambdasBuilder {
     }
 
     /// Sets the environment up unless it is there, which needs the network, and makes sure that the sandbox starts.
+    ///
+    /// # Errors
+    ///
+    /// Python or its packages cannot be installed, a setting is invalid, or the sandbox does not start.
     pub async fn start(self) -> Result<Lambdas, Error> {
         Lambdas::start(self.settings, self.python, self.progress).await
     }

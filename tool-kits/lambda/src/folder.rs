@@ -31,7 +31,11 @@ impl Folder {
         }
     }
 
-    /// Of every file, disabled and broken ones too, but those that start with `_` or `.`.
+    /// The names of all files, including disabled and broken ones, apart from those that start with `_` or `.`.
+    ///
+    /// # Errors
+    ///
+    /// The folder cannot be listed.
     pub fn names(&self) -> Result<Vec<String>, Error> {
         Ok(self
             .paths()?
@@ -41,11 +45,19 @@ impl Folder {
     }
 
     /// A file's code, whatever is wrong with it.
+    ///
+    /// # Errors
+    ///
+    /// The name is invalid, or the file cannot be read.
     pub fn read(&self, name: &str) -> Result<String, Error> {
         read_code(&self.file(name)?)
     }
 
-    /// Adds a lambda, unless its code cannot be a tool or its name is taken.
+    /// Adds a lambda.
+    ///
+    /// # Errors
+    ///
+    /// The code is not a valid tool, the name is invalid or taken, or the file cannot be written.
     pub async fn create(&self, name: &str, code: &str) -> Result<(), Error> {
         self.lambdas
             .tool(&Lambda::new(name, code)?.with_helpers_in(&self.path)?)
@@ -62,7 +74,11 @@ impl Folder {
         }
     }
 
-    /// Replaces a lambda's code, unless the new code cannot be a tool, or the file no longer holds the old.
+    /// Replaces a lambda's code.
+    ///
+    /// # Errors
+    ///
+    /// The new code is not a valid tool, the file no longer holds the old code, or it cannot be written.
     pub async fn update(&self, name: &str, old_code: &str, code: &str) -> Result<(), Error> {
         self.lambdas
             .tool(&Lambda::new(name, code)?.with_helpers_in(&self.path)?)
@@ -77,6 +93,10 @@ impl Folder {
     }
 
     /// Disables a lambda with the line `# enabled: false`, or takes that line away.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be read or written.
     pub fn set_enabled(&self, name: &str, is_enabled: bool) -> Result<(), Error> {
         let path = self.file(name)?;
         let old = stored(&path)?;
@@ -84,6 +104,10 @@ impl Folder {
     }
 
     /// Deletes a lambda's file.
+    ///
+    /// # Errors
+    ///
+    /// The name is invalid, or the file cannot be deleted.
     pub fn delete(&self, name: &str) -> Result<(), Error> {
         let path = self.file(name)?;
         tool_files::delete(&path, None).map_err(|cause| not_written(&path, cause))
@@ -92,6 +116,10 @@ impl Folder {
     /// The registry with the folder's tools as they are now, or the same one if no file has changed.
     ///
     /// Give it what the last call gave. A file that cannot be a tool is left out, and is among the [problems](Self::problems).
+    ///
+    /// # Errors
+    ///
+    /// The folder cannot be listed, or the sandbox cannot start. Keep the registry that you have, and try again.
     pub async fn sync(&mut self, registry: &Registry) -> Result<Registry, Error> {
         let problem = |path: &Path, message| Error::of_code(&path.to_string_lossy(), None, message);
         let helpers =

@@ -25,12 +25,20 @@ pub struct Lambda {
 }
 
 impl Lambda {
-    /// Code that need not be in any file.
+    /// A lambda from code that need not be in a file.
+    ///
+    /// # Errors
+    ///
+    /// The name or the header is invalid, or the code exceeds the size limit.
     pub fn new(name: &str, code: &str) -> Result<Self, Error> {
         Self::from_file(format!("{name}.py"), name, code)
     }
 
     /// The code in `NAME.py`, with that of the files beside it that it names and that start with `_`.
+    ///
+    /// # Errors
+    ///
+    /// The file or a helper cannot be read, or [`new`](Self::new) refuses the code.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -45,6 +53,10 @@ impl Lambda {
     /// Lets it import the files of this folder whose names start with `_`.
     ///
     /// Only one that the code or another such file names is read, so that a broken one fails no other tool.
+    ///
+    /// # Errors
+    ///
+    /// A helper cannot be read, or there are too many.
     pub fn with_helpers_in(mut self, folder: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = folder.as_ref();
         let mut unread =

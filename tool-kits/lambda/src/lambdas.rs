@@ -22,6 +22,16 @@ const MOST_QUOTED_BYTES: usize = 2_000;
 /// Makes tools of Python code, and runs them. Clones share the spare sandboxes.
 ///
 /// A call [notes](toolwright::Outcome::note) `code_sha256`, `printed`, `traceback` and `peak_memory_bytes`.
+///
+/// ```no_run
+/// use toolwright::Registry;
+/// use toolwright_lambda::{Folder, Lambdas};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let lambdas = Lambdas::builder().memory(512 << 20).start().await?;
+/// let tools = Folder::new(&lambdas, "tools").sync(&Registry::discover()?).await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Lambdas(pub(crate) Arc<Pool>);
 
@@ -50,6 +60,10 @@ impl Lambdas {
     }
 
     /// Finds the lambda's schemas, in a sandbox. Its tool is read-only unless it is granted other tools.
+    ///
+    /// # Errors
+    ///
+    /// The code cannot be imported, has no usable `process`, or takes too long to load; or the sandbox cannot start.
     pub async fn tool(&self, lambda: &Lambda) -> Result<Tool, Error> {
         self.make_tool(lambda, false).await
     }

@@ -24,6 +24,17 @@ use crate::value::dates::InZone;
 const MOST_FILE_BYTES: usize = 4 << 20;
 
 /// Makes tools of Lava files, with the application's settings for all of them. Clones are cheap.
+///
+/// ```no_run
+/// use toolwright::Registry;
+/// use toolwright_lava::Lava;
+/// use toolwright_sql::Database;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let lava = Lava::new().with_database(Database::open("sqlite:choir.db").await?);
+/// let tools = Registry::builder().tool(lava.read("tools/list_singers.lava").await?).build()?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Lava {
@@ -117,6 +128,10 @@ impl Lava {
     }
 
     /// The tool of `NAME.lava`.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be read, or [`tool`](Self::tool) refuses its text.
     pub async fn read(&self, path: impl AsRef<Path>) -> Result<Tool, Error> {
         let path = path.as_ref();
         let file = path.display().to_string();
@@ -127,6 +142,10 @@ impl Lava {
     }
 
     /// The tool of a file's text, with its header. It is read-only unless its template has a command that writes.
+    ///
+    /// # Errors
+    ///
+    /// The header or the template is invalid, or the template does something that the settings forbid. The error has its line.
     pub async fn tool(&self, name: &str, text: &str) -> Result<Tool, Error> {
         self.load(&format!("{name}.lava"), name, text).await
     }

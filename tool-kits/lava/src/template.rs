@@ -25,14 +25,22 @@ pub struct Template(Arc<(String, Tree)>);
 pub struct Fields(Value);
 
 impl Template {
-    /// An unknown filter or tag is an error here, and not when it is reached.
+    /// Parses a template. An unknown filter or tag is an error here, even if it would never be reached.
+    ///
+    /// # Errors
+    ///
+    /// The text is not a valid template, or exceeds a limit. The error has its line and column.
     pub fn parse(text: &str) -> Result<Self, Error> {
         let tree =
             parse(text, text, &Access::none()).map_err(|fault| Error::new("", text, &fault))?;
         Ok(Self(Arc::new((text.to_owned(), tree))))
     }
 
-    /// Its output, within the same limits as a tool and 30 seconds.
+    /// Renders it, within the same limits as a tool and 30 seconds.
+    ///
+    /// # Errors
+    ///
+    /// A filter or a tag is given a value that it cannot use, or a limit is exceeded.
     pub fn render(&self, fields: &Fields) -> Result<String, Error> {
         let (text, tree) = &*self.0;
         let field = |name: &str| {

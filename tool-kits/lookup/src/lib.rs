@@ -1,5 +1,17 @@
 //! Tools that get your data to a model. Each goes into a registry with its `attach`.
 //!
+//! ```no_run
+//! use toolwright::Registry;
+//! use toolwright_lookup::{Documents, Tables};
+//! use toolwright_sql::Database;
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let builder = Tables::new(Database::open("sqlite:shop.db").await?).attach(Registry::builder());
+//! let tools = Documents::load(["handbook"]).await?.attach(builder).build()?;
+//! println!("{}", tools.call("table_lookup", r#"{"query": "orders"}"#).await.text());
+//! # Ok(()) }
+//! ```
+//!
 //! | Type | Tools | In every session's context |
 //! |---|---|---|
 //! | [`Tables`] | `table_lookup`, and on request `run_sql` | `database`: a [`Database`](toolwright_sql::Database) |

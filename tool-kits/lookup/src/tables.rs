@@ -13,6 +13,19 @@ const LOOKUP_PURPOSE: &str = "Find the tables that hold some data, with their co
 /// The tools over a database: `table_lookup`, and [on request](Self::with_sql) `run_sql`.
 ///
 /// They provide `found_tables` (a `Vec<Table>`) and `sql_result` ([`Rows`]).
+///
+/// ```
+/// use toolwright::Registry;
+/// use toolwright_lookup::Tables;
+/// use toolwright_sql::{Database, TableFile};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let database = Database::for_files()?;
+/// database.load(TableFile::from_bytes("teas.csv", "name,price\nAssam,3.2")).await?;
+/// let tools = Tables::new(database).with_sql().attach(Registry::builder()).build()?;
+/// assert!(tools.call("run_sql", r#"{"sql": "SELECT name FROM teas"}"#).await.text().contains("Assam"));
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Tables {
@@ -72,7 +85,11 @@ impl Tables {
         }
     }
 
-    /// Gives the error that each call of `run_sql` would, because of the rights of the database's user.
+    /// Checks the rights of the database's user, as each call of `run_sql` does.
+    ///
+    /// # Errors
+    ///
+    /// The database's user is a superuser and that is not allowed, or can read a store; or the database cannot be reached.
     pub async fn check_rights(&self) -> Result<(), toolwright_sql::Error> {
         if self.runs_sql {
             check_rights(&self.database, self.allows_superuser).await

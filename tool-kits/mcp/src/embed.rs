@@ -9,7 +9,9 @@ use crate::present;
 
 /// The result of `tools/list` for the session's caller, as a type such as rmcp's `ListToolsResult`.
 ///
-/// It fails only if `R` is not such a type.
+/// # Errors
+///
+/// `R` is not such a type.
 pub fn list_tools<R: DeserializeOwned>(session: &Session) -> Result<R, serde_json::Error> {
     let tools = session
         .tools()
@@ -20,7 +22,11 @@ pub fn list_tools<R: DeserializeOwned>(session: &Session) -> Result<R, serde_jso
 /// Makes a call, and gives the result of `tools/call` as a type such as rmcp's `CallToolResult`.
 ///
 /// Give the request a cancellation, an event sink or an approver to connect those to your handler. An
-/// unknown tool is an `isError` result too. It fails only if `R` is not such a type.
+/// unknown tool is an `isError` result too.
+///
+/// # Errors
+///
+/// `R` is not such a type.
 pub async fn call_tool<R: DeserializeOwned>(
     session: &Session,
     request: Request,

@@ -12,6 +12,16 @@ use crate::transport::Transport;
 use crate::{Credential, Error, Operations, RequestBody};
 
 /// A REST API, by its description in JSON or YAML. No setting fails: [`operations`](Self::operations) reports what is wrong.
+///
+/// ```
+/// use toolwright_openapi::OpenApi;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let description = "{openapi: 3.1.0, paths: {/teas: {get: {operationId: list_teas}}}}";
+/// let operations = OpenApi::from_text(description)?.with_base_url("https://shop.example.com").operations("shop_")?;
+/// assert_eq!(operations.tools()[0].spec().name(), "shop_list_teas");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct OpenApi {
@@ -51,21 +61,37 @@ impl OpenApi {
     }
 
     /// Reads a file, and the JSON and YAML files in its folder and below that it refers to.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be read, is not an OpenAPI 3.0, 3.1 or Swagger 2.0 description, or exceeds a limit.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
         Description::of_file(path.as_ref()).map(Self::of)
     }
 
     /// Fetches it, and what it refers to at the same origin. No credential is sent.
+    ///
+    /// # Errors
+    ///
+    /// The URL cannot be fetched, or its text is not an OpenAPI 3.0, 3.1 or Swagger 2.0 description, or exceeds a limit.
     pub async fn from_url(url: &str) -> Result<Self, Error> {
         Description::of_url(url).await.map(Self::of)
     }
 
     /// Reads its JSON or YAML.
+    ///
+    /// # Errors
+    ///
+    /// The text is not an OpenAPI 3.0, 3.1 or Swagger 2.0 description, or exceeds a limit.
     pub fn from_text(text: &str) -> Result<Self, Error> {
         Description::of_text(text, None).map(Self::of)
     }
 
     /// Takes anything that serialises as one, such as utoipa's `OpenApi`.
+    ///
+    /// # Errors
+    ///
+    /// The value is not an OpenAPI 3.0, 3.1 or Swagger 2.0 description, or exceeds a limit.
     pub fn from_value(value: &impl serde::Serialize) -> Result<Self, Error> {
         Self::from_text(&serde_json::to_string(value).map_err(|cause| {
             Error::description(format!(
@@ -187,6 +213,11 @@ impl OpenApi {
     }
 
     /// The chosen operations as tools, with `prefix` before each name.
+    ///
+    /// # Errors
+    ///
+    /// A pattern or an id matches no operation, a credential fits no security scheme, a header is invalid, or the base URL is
+    /// needed and not set. An operation that cannot be used is only listed in [`Operations::problems`].
     pub fn operations(&self, prefix: &str) -> Result<Operations, Error> {
         Operations::of(self, prefix)
     }

@@ -23,6 +23,10 @@ impl Project {
     /// Opens the folder with these tools of your own, to serve them, and follows its files.
     ///
     /// Reloads and later problems are logged through `tracing`. To hear of them yourself, use [`builder`](Self::builder).
+    ///
+    /// # Errors
+    ///
+    /// As for [`ProjectBuilder::open`].
     pub async fn open(folder: impl Into<PathBuf>, own: Registry) -> Result<Self> {
         Self::builder(folder).registry(own).open().await
     }
@@ -77,6 +81,10 @@ impl ProjectBuilder {
 
     /// Reads the folder and starts what it names. A tool's file, a document or a mounted server that cannot be used
     /// is left out, and is among the [problems](Project::problems).
+    ///
+    /// # Errors
+    ///
+    /// `toolwright.toml` is invalid, a database or the store cannot be opened, or the tools make no valid registry.
     pub async fn open(self) -> Result<Project> {
         let events = self.events.clone();
         let watches = self.watches && self.mode.is_long_running();

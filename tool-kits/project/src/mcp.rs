@@ -13,6 +13,10 @@ use crate::{Config, Project};
 impl Project {
     /// An MCP server for HTTP that follows the project, with the settings of `[serve]`. Each of `[callers]` that has
     /// a `token` is let in by it.
+    ///
+    /// # Errors
+    ///
+    /// A setting of `[serve]` or `[callers]` is invalid, or a token's environment variable is not set.
     pub fn mcp_server(&self) -> Result<Server> {
         let config = self.config();
         let mut tokens = Vec::new();

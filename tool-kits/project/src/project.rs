@@ -11,6 +11,16 @@ use crate::reload::{Reload, Version, needing_restart};
 use crate::{Config, Event};
 
 /// A folder and the tools of your own program, as a registry that follows the folder's files. Clones are the same project.
+///
+/// ```no_run
+/// use toolwright::Registry;
+/// use toolwright_project::Project;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let project = Project::builder("support").registry(Registry::discover()?).open().await?;
+/// println!("{}", project.session("local")?.call("table_lookup", r#"{"query": "orders"}"#).await.text());
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Project(pub(crate) Arc<Shared>);
 
@@ -60,6 +70,10 @@ impl Project {
     }
 
     /// A new session over the current tools, for the caller of `[callers.ID]` or for `local`.
+    ///
+    /// # Errors
+    ///
+    /// There is no such caller.
     pub fn session(&self, caller_id: &str) -> Result<Session> {
         Ok(self
             .registry()
@@ -78,6 +92,10 @@ impl Project {
     }
 
     /// What runs the Python tools. It is started, and Python is installed, if that has not happened yet.
+    ///
+    /// # Errors
+    ///
+    /// Python cannot be installed, or the sandbox does not start.
     #[cfg(all(feature = "lambda", target_os = "linux"))]
     pub async fn lambdas(&self) -> Result<toolwright_lambda::Lambdas> {
         let version = self.version();
@@ -133,7 +151,9 @@ impl Project {
 
     /// Loads what has changed, without waiting for the watcher to notice. Rates, cached results and running calls are kept.
     ///
-    /// After an error, whatever could not be loaded is still served in its last good version.
+    /// # Errors
+    ///
+    /// Something could not be loaded. Its last good version is still served.
     pub async fn reload(&self) -> Result<()> {
         let project = self.clone();
         // On a task of its own, it is never dropped between changing a table and recording that.

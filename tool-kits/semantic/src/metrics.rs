@@ -14,6 +14,18 @@ use crate::{Answer, Error, Layer, Query, Sql};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Metrics that can be queried, from Rust or through tools. Clones are cheap.
+///
+/// ```no_run
+/// use toolwright::Registry;
+/// use toolwright_semantic::{Layer, Metrics, Query};
+/// use toolwright_sql::Database;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let metrics = Metrics::new(Layer::load(["models/shop.yml"])?, Database::open("sqlite:shop.db").await?);
+/// println!("{:?}", metrics.query(&Query::new(["revenue"])).await?.rows());
+/// let tools = metrics.attach(Registry::builder()).build()?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Metrics {
@@ -104,6 +116,10 @@ impl Metrics {
     }
 
     /// What a query compiles to. It asks for one row more than the limit, to tell whether the result is cut.
+    ///
+    /// # Errors
+    ///
+    /// The query is invalid, or a table or a definition that it needs cannot be used.
     pub async fn sql(&self, query: &Query) -> Result<Sql, Error> {
         let request = Request::new(query, &*self.catalogue().await?)?;
         match &*self.back_end {

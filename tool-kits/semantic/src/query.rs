@@ -6,6 +6,15 @@ use toolwright::data;
 use crate::Grain;
 
 /// Which metrics to give, and for which groups of rows. It reads and writes the JSON that `query_metrics` takes.
+///
+/// ```
+/// use toolwright_semantic::{Operator, Query};
+///
+/// let query = Query::new(["revenue"])
+///     .by("metric_time__month")
+///     .filter("channel", Operator::Equal, "web")
+///     .or("channel", Operator::Equal, "phone");
+/// ```
 #[data]
 #[derive(Clone, Debug, PartialEq)]
 #[serde(deny_unknown_fields)]

@@ -18,6 +18,10 @@ pub struct Connection {
 
 impl Connection {
     /// Takes the locations that [`Database::open`](crate::Database::open) takes, apart from DuckDB's.
+    ///
+    /// # Errors
+    ///
+    /// The location is invalid, or the database cannot be opened.
     pub async fn open(location: &str) -> Result<Self, Error> {
         let (driver, engine) = match Location::parse(location).map_err(Error::connection)? {
             Location::Sqlite(path) => {
@@ -50,6 +54,10 @@ impl Connection {
     }
 
     /// Runs one statement, which may write.
+    ///
+    /// # Errors
+    ///
+    /// The database cannot be reached or refuses the statement, or the statement times out.
     pub async fn execute(&mut self, statement: impl Into<Statement>) -> Result<Rows, Error> {
         let mut statement = statement.into();
         statement.byte_limit = usize::MAX;
@@ -57,6 +65,10 @@ impl Connection {
     }
 
     /// Runs any number of statements that have no parameters, for as long as they take.
+    ///
+    /// # Errors
+    ///
+    /// The database refuses a statement, or the connection fails.
     pub async fn execute_script(&mut self, sql: &str) -> Result<(), Error> {
         let script = Statement::new(sql).with_timeout(Duration::MAX);
         self.run(script, Mode::Script).await.map(drop)

@@ -19,6 +19,17 @@ const IS_SUPERUSER: &str = "SELECT 1 FROM pg_roles
 /// A database, with the tables that were loaded from files beside its own. Clones share up to eight connections.
 ///
 /// Dropping the future of a statement stops it in the database.
+///
+/// ```
+/// use toolwright_sql::{Database, Statement};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let database = Database::temporary()?;
+/// database.execute("CREATE TABLE stock (tins INTEGER)").await?;
+/// database.execute(Statement::new("INSERT INTO stock VALUES ($1)").bind(12)).await?;
+/// assert_eq!(database.query("SELECT tins FROM stock").await?.rows(), [[12.into()]]);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Database {
     pub(crate) pool: Arc<Pool>,
@@ -58,6 +69,10 @@ impl Database {
     }
 
     /// An empty SQLite database, which is deleted when its last clone is dropped. Its tables from files can be written to.
+    ///
+    /// # Errors
+    ///
+    /// The temporary folder cannot be written to.
     pub fn temporary() -> Result<Self, Error> {
         Ok(Self::over(
             Source::Sqlite(sqlite::Files::temporary()?),
@@ -66,6 +81,10 @@ impl Database {
     }
 
     /// An SQLite database for tables from files alone. Every write is an error, since it would not last.
+    ///
+    /// # Errors
+    ///
+    /// The temporary folder cannot be written to.
     pub fn for_files() -> Result<Self, Error> {
         Ok(Self::over(
             Source::Sqlite(sqlite::Files::without_own_tables()?),
@@ -87,6 +106,10 @@ impl Database {
     ///
     /// Over SQLite it sees this database's tables too. Over PostgreSQL and DuckDB, whose connections cannot
     /// hide a table from each other, it is an SQLite database with its own tables alone.
+    ///
+    /// # Errors
+    ///
+    /// The temporary folder cannot be written to.
     pub fn for_uploads(&self) -> Result<Self, Error> {
         let (files, loaded) = match &self.pool.source {
             Source::Sqlite(files) => (
@@ -113,12 +136,20 @@ impl Database {
         self.pool.source.engine()
     }
 
-    /// Runs one statement, which the database itself holds to reading.
+    /// Runs one statement that only reads. The database itself enforces that.
+    ///
+    /// # Errors
+    ///
+    /// The statement would write, is invalid or times out, or the database cannot be reached.
     pub async fn query(&self, statement: impl Into<Statement>) -> Result<Rows, Error> {
         self.run(statement.into(), Mode::Read).await
     }
 
     /// Runs one statement that may write, and commits it.
+    ///
+    /// # Errors
+    ///
+    /// The database cannot be reached or refuses the statement, or the statement times out.
     pub async fn execute(&self, statement: impl Into<Statement>) -> Result<Rows, Error> {
         self.run(statement.into(), Mode::Write).await
     }
@@ -140,12 +171,20 @@ impl Database {
     }
 
     /// Starts a transaction.
+    ///
+    /// # Errors
+    ///
+    /// The database cannot be reached, or is DuckDB, which is only read.
     pub async fn begin(&self) -> Result<Transaction, Error> {
         self.check_files_if_due().await?;
         Transaction::begin(&self.pool, self.engine()).await
     }
 
     /// The tables and views that can be read, by name.
+    ///
+    /// # Errors
+    ///
+    /// The database cannot be reached.
     pub async fn tables(&self) -> Result<Vec<Table>, Error> {
         self.check_files_if_due().await?;
         let mut tables = crate::catalogue::assemble(self.pool.catalogue().await?);
@@ -194,6 +233,10 @@ impl Database {
     /// Fails if statements here could read a store, which holds every caller's arguments and files. Ask before you run a tool's SQL.
     ///
     /// SQLite keeps each statement from a store's tables. In PostgreSQL, the role must have no right to them.
+    ///
+    /// # Errors
+    ///
+    /// The role can read a store's tables, or the database cannot be reached.
     pub async fn refuse_readable_store(&self) -> Result<(), Error> {
         let message = "the role of `database` can read the store, which holds every caller's arguments and files; \
 give the store a database of its own, or a role whose tables this one cannot read";
@@ -202,6 +245,10 @@ give the store a database of its own, or a role whose tables this one cannot rea
 
     /// Fails if PostgreSQL's role is or can become a superuser, or can use the server's files or programs.
     /// A read-only transaction does not hold such a role to reading.
+    ///
+    /// # Errors
+    ///
+    /// The role has such rights, or the database cannot be reached.
     pub async fn refuse_superuser(&self) -> Result<(), Error> {
         let message = "the role of `database` is a superuser or can use the server's files, which a read-only query does not prevent; \
 connect as an ordinary role, or set `lookup.allow_superuser = true`";

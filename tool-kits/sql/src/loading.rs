@@ -19,7 +19,10 @@ impl Database {
     /// Loads a file, and gives the names of its tables: one, or one for each sheet of a workbook.
     ///
     /// They live apart from the database's own, and are read-only except in a [temporary](Self::temporary) database.
-    /// A name that is taken is an error. After an error, a query of the file's table gives that error too.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be read as a table, or a table's name is taken. A query of the file's table then gives that error too.
     pub async fn load(&self, file: impl Into<TableFile>) -> Result<Vec<String>, Error> {
         let _changing = self.changing.lock().await;
         self.put(file.into(), false).await
@@ -28,12 +31,20 @@ impl Database {
     /// Like [`load`](Self::load), in place of the tables that were loaded from the same path.
     ///
     /// A query sees the old tables or the new, and after an error the old ones stay.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
     pub async fn reload(&self, file: impl Into<TableFile>) -> Result<Vec<String>, Error> {
         let _changing = self.changing.lock().await;
         self.put(file.into(), true).await
     }
 
     /// Drops the tables that were loaded from this path, if there are any.
+    ///
+    /// # Errors
+    ///
+    /// The database cannot be reached.
     pub async fn unload(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
         let _changing = self.changing.lock().await;
@@ -52,7 +63,11 @@ impl Database {
 
     /// Copies a file into tables of the database's own, which can be written to, and gives their names.
     ///
-    /// `table` takes the place of the file's stem. A name that is taken is an error.
+    /// `table` takes the place of the file's stem.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be read as a table, a table's name is taken, or the database cannot be written to.
     pub async fn import(
         &self,
         file: impl Into<TableFile>,
@@ -90,6 +105,10 @@ impl Database {
     /// Call it first, with the files that you are about to load: what is kept of any other is dropped. SQLite keeps the tables
     /// in this folder, and PostgreSQL in the database. If the folder cannot be used, or this is a [temporary](Self::temporary)
     /// database, nothing is kept.
+    ///
+    /// # Errors
+    ///
+    /// The database cannot be reached.
     pub async fn with_cache(
         mut self,
         folder: impl AsRef<Path>,

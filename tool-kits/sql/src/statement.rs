@@ -8,6 +8,12 @@ use crate::{Error, ErrorKind, Value};
 const MOST_RESULT_BYTES: usize = 64 << 20;
 
 /// One statement of SQL with its parameters and limits. Any string converts into one.
+///
+/// ```
+/// use toolwright_sql::Statement;
+///
+/// let statement = Statement::new("SELECT name FROM teas WHERE price < $1").bind(5).with_row_limit(20);
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Statement {

@@ -26,22 +26,38 @@ impl Transaction {
         Ok(Self(lease))
     }
 
-    /// Runs one statement, which the database itself holds to reading. It sees this transaction's writes.
+    /// Runs one statement that only reads. It sees this transaction's writes.
+    ///
+    /// # Errors
+    ///
+    /// The statement would write, is invalid or times out, or the connection fails.
     pub async fn query(&mut self, statement: impl Into<Statement>) -> Result<Rows, Error> {
         self.0.run(statement.into(), Mode::Read).await
     }
 
     /// Runs one statement that may write.
+    ///
+    /// # Errors
+    ///
+    /// The database cannot be reached or refuses the statement, or the statement times out.
     pub async fn execute(&mut self, statement: impl Into<Statement>) -> Result<Rows, Error> {
         self.0.run(statement.into(), Mode::Write).await
     }
 
-    /// Makes its writes last.
+    /// Commits its writes.
+    ///
+    /// # Errors
+    ///
+    /// The database refuses the commit, or the connection fails.
     pub async fn commit(self) -> Result<(), Error> {
         self.end("COMMIT").await
     }
 
     /// Undoes its writes, and waits until its locks are gone.
+    ///
+    /// # Errors
+    ///
+    /// The connection fails.
     pub async fn rollback(self) -> Result<(), Error> {
         self.end("ROLLBACK").await
     }

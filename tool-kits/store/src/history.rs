@@ -13,6 +13,15 @@ const LARGEST_PAGE: usize = 1000;
 const MOST_TALLIES: usize = 10_000;
 
 /// Which records to list. Every condition that is set must hold.
+///
+/// ```no_run
+/// use toolwright_store::{Filter, Store};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let store = Store::open("sqlite:audit.db").await?;
+/// let page = store.history(&Filter::new().tool("refund").limit(20)).await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Filter {
@@ -258,6 +267,10 @@ impl Tally {
 
 impl Store {
     /// One page of the records that have been committed.
+    ///
+    /// # Errors
+    ///
+    /// The store's database cannot be reached, or does not answer in time.
     pub async fn history(&self, filter: &Filter) -> Result<Page, Error> {
         let (conditions, parameters) = filter.conditions()?;
         let limit = filter.limit.unwrap_or(DEFAULT_PAGE);
@@ -286,6 +299,10 @@ impl Store {
     }
 
     /// Counts the records for each tool, the most called first. The filter's limit does not apply, and ours is 10,000 tools.
+    ///
+    /// # Errors
+    ///
+    /// The store's database cannot be reached, or does not answer in time.
     pub async fn tally(&self, filter: &Filter) -> Result<Vec<Tally>, Error> {
         // Apart, each count reads an index that fits it, and not every record's body.
         let count = async |filter: &Filter| {
@@ -321,6 +338,10 @@ impl Store {
     }
 
     /// The record with this id, as from [`Outcome::record_id`](toolwright::Outcome::record_id).
+    ///
+    /// # Errors
+    ///
+    /// The store's database cannot be reached, or does not answer in time.
     pub async fn record(&self, id: &str) -> Result<Option<Record>, Error> {
         let rows = self
             .select(

@@ -52,6 +52,16 @@ pub use history::{Filter, Page, Tally};
 ///
 /// It is durable unless made [`buffered`](Self::buffered): a tool runs only once its call is
 /// committed, and a call returns only once its outcome is.
+///
+/// ```no_run
+/// use toolwright::Registry;
+/// use toolwright_store::Store;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let store = Store::open("sqlite:audit.db").await?;
+/// let tools = store.attach(Registry::builder().discover()).build()?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Store {
     /// All writes take turns on one connection, so that concurrent calls share a commit.
@@ -67,7 +77,11 @@ impl Store {
     /// Opens the store at a file's path, `sqlite:PATH`, `postgres://..` or a libpq string such as
     /// `host=db user=app`, and sets up a new one.
     ///
-    /// A store of an older format is migrated. One of a newer format is refused, and left as it is.
+    /// A store of an older format is migrated.
+    ///
+    /// # Errors
+    ///
+    /// The location is invalid or cannot be opened, or the store has a newer format, in which case it is left unchanged.
     pub async fn open(location: &str) -> Result<Self, Error> {
         let database = Database::new(Location::parse(location)?);
         let writer = Worker::start(database.another())?;

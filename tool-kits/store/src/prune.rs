@@ -14,12 +14,20 @@ const EXPIRED_A_STEP: usize = 512;
 
 impl Store {
     /// Removes the records of the calls that came in before this time, and says how many.
+    ///
+    /// # Errors
+    ///
+    /// The store's database cannot be reached, or does not answer in time.
     pub async fn prune_history(&self, before: SystemTime) -> Result<usize, Error> {
         self.prune("toolwright_records", "started_at", before, RECORDS_A_STEP)
             .await
     }
 
     /// Removes the artifacts that were saved before this time, and says how many.
+    ///
+    /// # Errors
+    ///
+    /// The store's database cannot be reached, or does not answer in time.
     pub async fn prune_artifacts(&self, before: SystemTime) -> Result<usize, Error> {
         self.prune(
             "toolwright_artifacts",

@@ -10,6 +10,10 @@ use crate::{Error, Store};
 
 impl Store {
     /// Waits until the record of every call that has ended is committed.
+    ///
+    /// # Errors
+    ///
+    /// The store's database cannot be reached, or does not answer in time.
     pub async fn flush(&self) -> Result<(), Error> {
         self.writer.flush().within(self.timeout).await
     }

@@ -16,6 +16,15 @@ use crate::{Error, ErrorKind};
 
 /// An [`Executor`](toolwright::Executor), and the start of a [`Worker`](crate::Worker). It connects when it is
 /// first used, so a server that is down stops no other tool.
+///
+/// ```no_run
+/// use toolwright::Registry;
+/// use toolwright_temporal::Temporal;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = Registry::builder().discover().executor(Temporal::from_env()?).build()?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Temporal {
@@ -34,6 +43,10 @@ impl Temporal {
 
     /// The server that Temporal's usual settings name: `TEMPORAL_ADDRESS`, `TEMPORAL_NAMESPACE`, `TEMPORAL_API_KEY`,
     /// `TEMPORAL_TLS*`, and the profile in its `temporal.toml`. With none, it is `localhost:7233`.
+    ///
+    /// # Errors
+    ///
+    /// A setting is invalid, or a file that one names cannot be read.
     pub fn from_env() -> Result<Self, Error> {
         let profile = load_client_config_profile(Default::default(), None);
         // A parser's message would quote the line, which may hold a key.

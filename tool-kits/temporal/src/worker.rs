@@ -69,13 +69,19 @@ impl Worker {
     }
 
     /// Serves until the future is dropped, and then stops gracefully behind it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`serve_until`](Self::serve_until).
     pub async fn serve(self) -> Result<(), Error> {
         self.serve_until(pending()).await
     }
 
     /// Serves until `stop` ends, takes no more tasks, and returns once those that are running have ended.
     ///
-    /// It fails if the server cannot be reached at the start. It outlasts any later outage.
+    /// # Errors
+    ///
+    /// The server cannot be reached at the start. The worker outlasts any later outage.
     pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
         let (stopping, stopped) = oneshot::channel::<()>();
         // The SDK's future is not `Send`, so it gets a thread. The tools run on the runtime's own.

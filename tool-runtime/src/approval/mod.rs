@@ -180,16 +180,28 @@ impl Approvals {
     }
 
     /// Those that nobody has decided, of every caller, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// The approval store cannot be reached.
     pub async fn pending(&self) -> Result<Vec<Approval>, ApprovalError> {
         self.0.pending(None).await.map_err(ApprovalError::of_store)
     }
 
     /// The one with this id, until it is used or expires.
+    ///
+    /// # Errors
+    ///
+    /// The approval store cannot be reached.
     pub async fn get(&self, id: &str) -> Result<Option<Approval>, ApprovalError> {
         self.0.get(id).await.map_err(ApprovalError::of_store)
     }
 
-    /// Answers one. The first answer stands, so this fails if it is decided already, or has expired.
+    /// Answers one. The first answer stands.
+    ///
+    /// # Errors
+    ///
+    /// It is already decided or has expired, or the approval store cannot be reached.
     pub async fn decide(&self, id: &str, decision: Decision) -> Result<(), ApprovalError> {
         let approval = self
             .get(id)

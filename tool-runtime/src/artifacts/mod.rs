@@ -41,6 +41,16 @@ pub trait ArtifactStore: Send + Sync + 'static {
 /// One caller's files, from [`Session::artifacts`] or [`Call::artifacts`](crate::Call::artifacts).
 ///
 /// Errors are written for the model, so that a tool can pass them on with `?`.
+///
+/// ```
+/// use toolwright::Registry;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let session = Registry::builder().build()?.session();
+/// let saved = session.artifacts().save("teas.csv", "text/csv", b"name\nAssam".to_vec()).await?;
+/// assert_eq!(session.artifacts().list().await?[0].id(), saved.id());
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Artifacts {
     session: Session,
@@ -53,6 +63,10 @@ impl Artifacts {
     }
 
     /// Saves a file. Its name may not hold a path, and its media type is such as `text/csv`.
+    ///
+    /// # Errors
+    ///
+    /// The name or the media type is invalid, the file exceeds the size limit, or the store fails.
     pub async fn save(
         &self,
         name: &str,
@@ -109,6 +123,10 @@ impl Artifacts {
     }
 
     /// A file and its bytes. Another caller's id is as unknown as one that was never given.
+    ///
+    /// # Errors
+    ///
+    /// The caller has no file with this id, or the store fails.
     pub async fn read(&self, id: &str) -> Result<(Artifact, Vec<u8>), ToolError> {
         let found = self
             .store()
@@ -126,6 +144,10 @@ impl Artifacts {
     }
 
     /// The caller's files, from all their sessions, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// The store fails.
     pub async fn list(&self) -> Result<Vec<Artifact>, ToolError> {
         let mut artifacts = self
             .store()
@@ -137,6 +159,10 @@ impl Artifacts {
     }
 
     /// Removes a file, and says whether there was one.
+    ///
+    /// # Errors
+    ///
+    /// The store fails.
     pub async fn remove(&self, id: &str) -> Result<bool, ToolError> {
         if self
             .list()

@@ -79,7 +79,9 @@ impl OuterCall {
 impl Call {
     /// Makes this call one that can pause, and gives it what it saved if it has paused before.
     ///
-    /// It fails if the store cannot be read, another call is resuming the same pause, or the tool was not made with
+    /// # Errors
+    ///
+    /// The store cannot be read, another call is resuming the same pause, or the tool was not made with
     /// [`Tool::from_schema`](crate::Tool::from_schema), and so has not kept its arguments.
     pub async fn checkpoint(&self) -> Result<Checkpoint, ToolError> {
         let mut checkpoint = Checkpoint {

@@ -20,6 +20,19 @@ use crate::{
 ///
 /// [`prefix`](Self::prefix), [`filter`](Self::filter) and [`configure`](Self::configure) act on the
 /// tools added so far. Settings hold for all tools, wherever they stand in the chain.
+///
+/// ```no_run
+/// use toolwright::Registry;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = Registry::builder()
+///     .discover()
+///     .filter(|spec| spec.is_read_only())
+///     .prefix("shop_")
+///     .shared("currency", String::from("EUR"))
+///     .build()?;
+/// # Ok(()) }
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct RegistryBuilder {
@@ -312,7 +325,12 @@ impl RegistryBuilder {
         self
     }
 
-    /// The registry, or every problem with it.
+    /// Builds the registry.
+    ///
+    /// # Errors
+    ///
+    /// Two tools share a name, a schema or an example is invalid, a context key has two types, or a policy does not suit its
+    /// tool. The error lists every problem.
     pub fn build(self) -> Result<Registry, BuildError> {
         let Self {
             tools,

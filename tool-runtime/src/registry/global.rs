@@ -7,6 +7,10 @@ static GLOBAL: OnceLock<Result<Registry, BuildError>> = OnceLock::new();
 
 impl Registry {
     /// The registry that was [installed](Self::install), or else the discovered one.
+    ///
+    /// # Errors
+    ///
+    /// None was installed, and [`discover`](Self::discover) fails.
     pub fn global() -> Result<&'static Self, BuildError> {
         GLOBAL
             .get_or_init(Self::discover)
@@ -14,7 +18,11 @@ impl Registry {
             .map_err(Clone::clone)
     }
 
-    /// Makes this the global registry. That works once, and only before the global one is used.
+    /// Makes this the global registry.
+    ///
+    /// # Errors
+    ///
+    /// A global registry has already been installed or used.
     pub fn install(self) -> Result<(), BuildError> {
         let problem =
             "the global registry is set already; install one once, before the first `run_tool`";

@@ -23,6 +23,21 @@ pub(crate) use settings::Settings;
 pub use summary::PolicySummary;
 
 /// A fixed set of tools, with the rules for calling them. Cloning it is cheap.
+///
+/// ```
+/// use toolwright::{Registry, tool};
+///
+/// /// Square a number.
+/// #[tool]
+/// async fn square(number: i32) -> i64 {
+///     i64::from(number).pow(2)
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = Registry::builder().tool(square_tool()).build()?;
+/// assert_eq!(tools.call("square", r#"{"number": 12}"#).await.text(), "144");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Registry(Arc<Contents>);
 
@@ -39,6 +54,10 @@ impl Registry {
     ///
     /// Rust does not link a crate that the program never names, so see
     /// [`RegistryBuilder::discover_crate`] for tools in other crates.
+    ///
+    /// # Errors
+    ///
+    /// As for [`RegistryBuilder::build`], such as for two tools with one name.
     pub fn discover() -> Result<Self, BuildError> {
         Self::builder().discover().build()
     }
@@ -79,6 +98,10 @@ impl Registry {
     }
 
     /// A registry with one more tool. The two share their settings, cache, limits and stores.
+    ///
+    /// # Errors
+    ///
+    /// As for [`RegistryBuilder::build`], such as for a name that is taken.
     pub fn with_tool(&self, tool: Tool) -> Result<Self, BuildError> {
         let entry =
             Entry::new(tool, self.settings()).map_err(|problem| BuildError::new(vec![problem]))?;

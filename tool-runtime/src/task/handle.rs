@@ -70,9 +70,13 @@ pub struct TaskHandle {
 }
 
 impl Session {
-    /// Takes a call as far as its tool or its executor, and leaves it running. A call that ends before that is the error.
+    /// Takes a call as far as its tool or its executor, and leaves it running.
     ///
     /// A task that an executor has accepted outlives this process. Any other call ends with it.
+    ///
+    /// # Errors
+    ///
+    /// The call ends before that, as when its arguments are invalid. The error is its outcome.
     pub async fn start(&self, mut request: Request) -> Result<TaskHandle, Outcome> {
         let Ok(entry) = crate::dispatch::find(
             self.registry(),
@@ -142,7 +146,11 @@ impl TaskHandle {
         &self.id
     }
 
-    /// How far it has come.
+    /// The task's current state.
+    ///
+    /// # Errors
+    ///
+    /// The caller has no task with this id, or the executor cannot be reached.
     pub async fn state(&self) -> Result<TaskState, ToolError> {
         match self.own() {
             Some(own) if own.ended.initialized() => Ok(TaskState::Ended),
@@ -175,6 +183,10 @@ impl TaskHandle {
     }
 
     /// Stops it, unless it has ended.
+    ///
+    /// # Errors
+    ///
+    /// The caller has no task with this id, or the executor cannot be reached.
     pub async fn cancel(&self) -> Result<(), ToolError> {
         if let Some(own) = self
             .own()

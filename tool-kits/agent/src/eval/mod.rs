@@ -96,9 +96,13 @@ impl Eval {
         }
     }
 
-    /// Runs the cases, one at a time. It fails if a case names a tool that is not there, or the model cannot be asked.
+    /// Runs the cases, one at a time.
     ///
     /// Of a [`Session`], the caller is used, and not the context values.
+    ///
+    /// # Errors
+    ///
+    /// A case names a tool that does not exist, or the model cannot be reached.
     pub async fn run(&self, agent: &Agent, tools: impl Into<Tools>) -> Result<Report, Error> {
         let given = tools.into().session_for(Caller::anonymous())?;
         if self.cases.is_empty() {

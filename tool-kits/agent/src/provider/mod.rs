@@ -29,6 +29,13 @@ pub use transport::{Body, Transport};
 /// A model at OpenAI, Anthropic or Google, or on any server that speaks one of their [`Protocol`]s.
 ///
 /// No method here fails. A missing key or a wrong setting is an error of the run, before any request.
+///
+/// ```
+/// use toolwright_agent::{Protocol, Provider};
+///
+/// let hosted = Provider::anthropic("claude-sonnet-5-6"); // It reads ANTHROPIC_API_KEY.
+/// let local = Provider::new(Protocol::Chat, "http://localhost:11434/v1", "qwen3").with_temperature(0.2);
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Provider {

@@ -99,6 +99,10 @@ impl Provider {
     /// default model of the first of Anthropic, OpenAI and Google whose key is set.
     ///
     /// The defaults are each provider's middle model of today, and later releases may change them.
+    ///
+    /// # Errors
+    ///
+    /// `TOOLWRIGHT_MODEL` names no known provider, or neither it nor any provider's key is set.
     pub fn from_env() -> Result<Self, Error> {
         if let Some(choice) = variable("TOOLWRIGHT_MODEL") {
             return choice

@@ -54,7 +54,11 @@ struct Versioned {
 }
 
 impl Replay {
-    /// Reads what [`Recording::to_json`](crate::Recording::to_json) wrote. One of a newer version is refused.
+    /// Reads what [`Recording::to_json`](crate::Recording::to_json) wrote.
+    ///
+    /// # Errors
+    ///
+    /// The text is not a recording, or has a newer format version.
     pub fn from_json(json: &str) -> Result<Self, Error> {
         let unreadable = |cause: serde_json::Error| {
             Error::setup(format!("the recording cannot be read: {cause}")).with_source(cause)
@@ -90,7 +94,11 @@ impl Replay {
         )
     }
 
-    /// Fails if the recording has turns that were not taken. Call it at the end of a test.
+    /// Checks that the whole recording was replayed. Call it at the end of a test.
+    ///
+    /// # Errors
+    ///
+    /// The recording has turns that were not replayed.
     pub fn finish(&self) -> Result<(), Error> {
         let taken = lock(&self.state).taken;
         if taken < self.steps.len() {

@@ -62,6 +62,17 @@ impl Passage {
 /// Markdown, text, HTML, PDF and DOCX files, and `document_lookup` over them and the caller's uploads.
 ///
 /// The tool provides `found_passages`, a `Vec<Passage>`.
+///
+/// ```no_run
+/// use toolwright::Registry;
+/// use toolwright_lookup::Documents;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let documents = Documents::load(["handbook"]).await?;
+/// let tools = documents.attach(Registry::builder()).build()?;
+/// println!("{}", tools.call("document_lookup", r#"{"query": "refunds"}"#).await.text());
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Documents {
     index: Index,
@@ -90,12 +101,20 @@ impl Documents {
     pub const KEY: &str = "documents";
 
     /// Reads these files, and those in these folders, into an index in memory.
+    ///
+    /// # Errors
+    ///
+    /// The index or its embedder fails. A file that cannot be read is only listed in [`problems`](Self::problems).
     pub async fn load(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self, Error> {
         Self::load_into(Index::new(Ranking::default())?, paths, |_| {}).await
     }
 
     /// Like [`load`](Self::load), into an index that is for these files alone. Only a file whose size or time
     /// has changed is read again, and one that is no longer given is removed.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
     pub async fn load_into(
         index: Index,
         paths: impl IntoIterator<Item: AsRef<Path>>,
@@ -105,6 +124,10 @@ impl Documents {
     }
 
     /// Like [`load_into`](Self::load_into), with paths that are relative to `folder`. Passages name them so too.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
     pub async fn load_under(
         index: Index,
         folder: impl AsRef<Path>,
@@ -141,6 +164,10 @@ impl Documents {
     }
 
     /// The best passages of the files, best first. Each entry has the label `file`, to filter by.
+    ///
+    /// # Errors
+    ///
+    /// The index cannot be read, or its embedder fails.
     pub async fn search(&self, search: impl Into<Search>) -> Result<Vec<Passage>, Error> {
         Ok(self
             .index

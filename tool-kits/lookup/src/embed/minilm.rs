@@ -29,6 +29,10 @@ pub struct MiniLm(Arc<(BertModel, Tokenizer)>);
 impl MiniLm {
     /// Fetches the model, 91 MB, from Hugging Face or `HF_ENDPOINT`, unless it is in `toolwright/` of the
     /// user's cache folder already.
+    ///
+    /// # Errors
+    ///
+    /// The model cannot be downloaded, saved or read.
     pub async fn from_hub() -> Result<Self, Error> {
         let cache = env::var_os("XDG_CACHE_HOME")
             .map(PathBuf::from)
@@ -51,6 +55,10 @@ impl MiniLm {
     }
 
     /// Reads `config.json`, `tokenizer.json` and `model.safetensors` from a folder.
+    ///
+    /// # Errors
+    ///
+    /// One of the files is missing or invalid.
     pub async fn from_folder(folder: impl Into<PathBuf>) -> Result<Self, Error> {
         let folder = folder.into();
         let unreadable = |folder: &Path, cause: Failure| {

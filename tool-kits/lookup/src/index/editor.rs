@@ -36,6 +36,10 @@ struct Waiting {
 
 impl Index {
     /// Starts changing it, once any other editor is done, in this process or another.
+    ///
+    /// # Errors
+    ///
+    /// The index cannot be locked for writing.
     pub async fn edit(&self) -> Result<Editor, Error> {
         let turn = self.0.editing.clone().lock_owned().await;
         let start = Instant::now();
@@ -63,6 +67,10 @@ impl Index {
 
 impl Editor {
     /// Adds a source's entries, in place of any that it had. The stamp is yours, to know later whether it has changed.
+    ///
+    /// # Errors
+    ///
+    /// The source's name is too long, the embedder fails, or the index cannot be written.
     pub async fn replace(
         &mut self,
         source: &str,
@@ -107,6 +115,10 @@ impl Editor {
     }
 
     /// Makes the changes, all at once.
+    ///
+    /// # Errors
+    ///
+    /// The index cannot be written.
     pub async fn commit(mut self) -> Result<(), Error> {
         self.write().await?;
         blocking(move || {

@@ -143,13 +143,20 @@ fn label_term(key: &str, value: &str) -> String {
 
 impl Index {
     /// An empty index in memory.
+    ///
+    /// # Errors
+    ///
+    /// The search library cannot set the index up.
     pub fn new(ranking: Ranking) -> Result<Self, Error> {
         Self::over(tantivy::Index::create_in_ram(schema().0), ranking)
     }
 
     /// The index in this folder, which is made if need be. Several processes can share it.
     ///
-    /// One of a newer version, or with another embedder's vectors, is refused and left as it is.
+    /// # Errors
+    ///
+    /// The folder cannot be used, or its index has a newer version or another embedder's vectors. Such an index is left
+    /// unchanged.
     pub fn open(folder: impl AsRef<Path>, ranking: Ranking) -> Result<Self, Error> {
         let folder = folder.as_ref();
         let open = || -> Result<_, BoxError> {
@@ -169,6 +176,10 @@ impl Index {
 
     /// A copy in memory of the index in this folder, or an empty index if there is none. Nothing is ever written to
     /// the folder, so it may be read-only.
+    ///
+    /// # Errors
+    ///
+    /// The index cannot be read, or has a newer version or another embedder's vectors.
     pub fn copy_of(folder: impl AsRef<Path>, ranking: Ranking) -> Result<Self, Error> {
         let folder = folder.as_ref();
         if !folder.join("meta.json").exists() {
@@ -211,16 +222,28 @@ impl Index {
     }
 
     /// Each source, with the stamp that it was added under.
+    ///
+    /// # Errors
+    ///
+    /// The index cannot be read.
     pub fn stamps(&self) -> Result<BTreeMap<String, String>, Error> {
         Ok(manifest(&self.0.index, &self.0.ranking)?.stamps)
     }
 
-    /// Takes in what other processes have committed.
+    /// Picks up what other processes have committed.
+    ///
+    /// # Errors
+    ///
+    /// The index cannot be read.
     pub fn refresh(&self) -> Result<(), Error> {
         self.0.reader.reload().map_err(Error::of_index)
     }
 
     /// Makes it hold just these sources, each with one entry, and works only on those that have changed.
+    ///
+    /// # Errors
+    ///
+    /// The embedder fails, or the index cannot be written.
     pub async fn mirror(
         &self,
         entries: impl IntoIterator<Item = (String, Entry)>,

@@ -89,6 +89,10 @@ impl Hit {
 
 impl Index {
     /// The best entries, best first.
+    ///
+    /// # Errors
+    ///
+    /// The index cannot be read, or its embedder fails.
     pub async fn search(&self, search: impl Into<Search>) -> Result<Vec<Hit>, Error> {
         self.search_beside(None, search.into()).await
     }

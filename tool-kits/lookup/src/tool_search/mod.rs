@@ -20,6 +20,16 @@ const MOST_INDEXES: usize = 32;
 ///
 /// An agent declares only this tool, those that are [kept](Self::with_always_declared) or added later, and `call_tool`,
 /// through which the model calls what it has found.
+///
+/// ```no_run
+/// use toolwright::Registry;
+/// use toolwright_lookup::ToolSearch;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = ToolSearch::new().with_always_declared(["help"]).attach(Registry::builder().discover()).build()?;
+/// println!("{}", tools.call("search_tools", r#"{"query": "reroute a parcel"}"#).await.text());
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ToolSearch {

@@ -121,6 +121,10 @@ impl Remote {
     ///
     /// A name that providers would refuse is respelt: `files.read` becomes `files_read`. The tools share one
     /// connection, which is made again after the server has died or hung, and closed when the last is dropped.
+    ///
+    /// # Errors
+    ///
+    /// The server cannot be started or reached, needs a sign-in, or does not list its tools in time.
     pub async fn mount(self, prefix: &str) -> Result<Mount, Error> {
         let client = Arc::new(self.into_client());
         let listing = client.start().await?;
@@ -131,6 +135,11 @@ impl Remote {
     ///
     /// `open` is given the page that the person must visit, which then sends their browser to a port on loopback.
     /// It waits five minutes for that. The scopes that the server has asked for since the last time are included.
+    ///
+    /// # Errors
+    ///
+    /// The server does not use OAuth, the authorization server refuses, the person does not sign in in time, or the tokens
+    /// cannot be saved.
     pub async fn login(&self, open: impl FnOnce(&str) + Send) -> Result<(), Error> {
         let client = Self {
             oauth: None,

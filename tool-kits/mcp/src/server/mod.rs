@@ -44,6 +44,16 @@ const LINGER: Duration = Duration::from_millis(250);
 /// An MCP server for a registry, for every revision of the protocol from 2024-11-05 to 2026-07-28.
 ///
 /// Clones share the registry, so [`replace_registry`](Self::replace_registry) on one reaches all.
+///
+/// ```no_run
+/// use toolwright::{Caller, Registry};
+/// use toolwright_mcp::Server;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let server = Server::new(Registry::discover()?).with_token(std::env::var("CLERK_TOKEN")?, Caller::new("clerk"));
+/// server.bind("127.0.0.1:8000").await?.serve().await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Server {

@@ -35,6 +35,10 @@ impl Server {
     ///
     /// The protocol has the two to itself for the rest of the process: whatever else is printed goes to
     /// standard error, and whatever else reads finds the input empty.
+    ///
+    /// # Errors
+    ///
+    /// Standard input or output fails.
     pub async fn serve_stdio(self) -> Result<(), Error> {
         let taken = take_streams().map_err(|cause| {
             Error::new(
@@ -48,6 +52,10 @@ impl Server {
     }
 
     /// Serves one client over any two streams, with a message on each line, until it closes them.
+    ///
+    /// # Errors
+    ///
+    /// One of the streams fails.
     pub async fn serve_streams(
         self,
         input: impl AsyncRead + Send + Unpin + 'static,

@@ -11,6 +11,10 @@ impl Config {
     ///
     /// Its model is the one given here, such as `openai-chat:qwen3`, or else that of `TOOLWRIGHT_MODEL`, or else the
     /// file's, or else that of whichever provider's key is set.
+    ///
+    /// # Errors
+    ///
+    /// No model is named or known, its API key is not set, or a setting of `[agent]` is invalid.
     pub fn agent(&self, model: Option<&str>) -> Result<Agent> {
         let settings = &self.keys.agent;
         let first_header = settings.headers.values().next().map(|value| value.span());

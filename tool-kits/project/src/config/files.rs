@@ -18,6 +18,10 @@ impl Config {
     /// Copies a table file into `database`, where it can be written to, and gives the names of the new tables.
     ///
     /// The path is relative to the folder, and its settings under `[files]` apply. An SQLite file is made if there is none.
+    ///
+    /// # Errors
+    ///
+    /// `database` is not set or cannot be written to, the file cannot be loaded, or a table's name is taken.
     pub async fn import(&self, file: impl AsRef<Path>, table: Option<&str>) -> Result<Vec<String>> {
         let Some(setting) = &self.keys.database else {
             let message = format!(

@@ -59,6 +59,10 @@ pub struct Config {
 
 impl Config {
     /// Reads this file, which may have any name.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be read, or has an invalid key or value. The error has its line.
     pub fn read(file: impl AsRef<Path>) -> Result<Self> {
         let file = file.as_ref();
         let file = file.strip_prefix(".").unwrap_or(file);
@@ -80,6 +84,10 @@ impl Config {
     }
 
     /// Reads the `toolwright.toml` of this folder. A folder without one has the defaults.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read).
     pub fn in_folder(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         let folder = folder.strip_prefix(".").unwrap_or(folder);
@@ -100,6 +108,10 @@ impl Config {
     }
 
     /// The caller of `[callers.ID]`, with their roles and metadata. `local` needs no entry.
+    ///
+    /// # Errors
+    ///
+    /// There is no such caller.
     pub fn caller(&self, id: &str) -> Result<Caller> {
         let Some(entry) = self.keys.callers.get(id) else {
             if id == Caller::local().id() {
@@ -130,6 +142,10 @@ impl Config {
     }
 
     /// The folder `.toolwright` beside the file, which is made if need be. Only its owner can read it, and git ignores it.
+    ///
+    /// # Errors
+    ///
+    /// The folder cannot be created.
     pub fn private_folder(&self) -> io::Result<PathBuf> {
         crate::own_folder::make(self.folder())
     }

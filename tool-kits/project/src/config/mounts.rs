@@ -13,6 +13,10 @@ use crate::error::{Error, ErrorKind, Result};
 
 impl Config {
     /// The server of `[mcp.NAME]`, as for [signing in](Remote::login) to it.
+    ///
+    /// # Errors
+    ///
+    /// There is no such server, its entry is invalid, or an environment variable that it names is not set.
     pub fn remote(&self, name: &str) -> Result<Remote> {
         let Some((name, entry)) = self.keys.mcp.get_key_value(name) else {
             let advice = suggestion(

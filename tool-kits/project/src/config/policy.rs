@@ -12,7 +12,9 @@ use crate::error::{Error, Result};
 impl Config {
     /// Applies `[defaults]` to the registry, and each `[policies.NAME]` to the tools that the builder has so far.
     ///
-    /// A policy that names none of them is an error, since a misspelt one would protect nothing.
+    /// # Errors
+    ///
+    /// A policy is invalid, or matches no tool, since a misspelt one would protect nothing.
     pub fn apply_policies(&self, builder: RegistryBuilder) -> Result<RegistryBuilder> {
         let names: Vec<_> = builder.specs().map(|spec| spec.name()).collect();
         for pattern in self.keys.policies.keys() {

@@ -17,6 +17,10 @@ impl Config {
     /// Opens the store that `store` names, or else `.toolwright/store.db`.
     ///
     /// It is `None` if the store is switched off, or if `own` has an audit sink and the file names no other.
+    ///
+    /// # Errors
+    ///
+    /// The store cannot be opened, or has a newer format.
     pub async fn open_store(&self, own: &Registry) -> Result<Option<Store>> {
         let choice = self
             .keys

@@ -10,6 +10,10 @@ use crate::error::{Error, ErrorKind, Result};
 
 impl Config {
     /// A worker for these tools, with the settings of `[temporal]`. It serves this queue, or else the file's.
+    ///
+    /// # Errors
+    ///
+    /// A setting of `[temporal]` is invalid, or a file or an environment variable that it names is missing.
     pub fn worker(&self, registry: Registry, queue: Option<&str>) -> Result<Worker> {
         let mut temporal = self.temporal()?;
         if let Some(queue) = queue {

@@ -258,6 +258,10 @@ fn left_out(cause: toolwright_lambda::Error) -> Result<Loaded<Error>> {
 
 impl Config {
     /// The settings of `[lambda]`, ready to be started.
+    ///
+    /// # Errors
+    ///
+    /// A setting of `[lambda]` is invalid.
     pub fn lambdas(&self) -> Result<LambdasBuilder> {
         let settings = &self.keys.lambda;
         let mut builder = Lambdas::builder();

@@ -16,6 +16,17 @@ pub(crate) use fields::{Field, Fields, Hop};
 pub(crate) use models::check_plain;
 
 /// Semantic models and their metrics, with every reference between them checked. Clones are cheap.
+///
+/// ```no_run
+/// use toolwright_semantic::Layer;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let layer = Layer::load(["target/semantic_manifest.json"])?;
+/// for error in layer.errors() {
+///     eprintln!("{error}");
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Layer(pub(crate) Arc<Definitions>);
 

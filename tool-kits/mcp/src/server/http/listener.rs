@@ -26,6 +26,10 @@ impl Server {
     ///
     /// An address other than loopback is refused, unless the server has [tokens](Self::with_token) or OAuth. There is
     /// no TLS, so put a proxy in front of such a server.
+    ///
+    /// # Errors
+    ///
+    /// The address is invalid or cannot be bound, or it is beyond loopback and the server has no authentication.
     pub async fn bind(self, address: impl ToSocketAddrs) -> Result<HttpListener, Error> {
         let unreadable = |cause: io::Error| {
             let message =
@@ -72,6 +76,10 @@ impl HttpListener {
     }
 
     /// Serves until the server's [`shutdown`](Server::shutdown) is over. Dropping the future cancels the running calls at once.
+    ///
+    /// # Errors
+    ///
+    /// The listening socket fails.
     pub async fn serve(self) -> Result<(), Error> {
         let caller = self.server.caller.clone().unwrap_or_else(Caller::local);
         let server = self

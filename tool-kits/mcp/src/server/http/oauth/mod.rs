@@ -51,7 +51,11 @@ pub struct ResourceServer {
 
 impl ResourceServer {
     /// `issuer` is the authorization server, whose keys are found by discovery. `resource` is the URL at which clients reach
-    /// this server, and the audience of their tokens. Each must use `https`, unless it is on loopback.
+    /// this server, and the audience of their tokens.
+    ///
+    /// # Errors
+    ///
+    /// Either is not a URL, or is not `https` and not on loopback.
     pub fn new(issuer: impl Into<String>, resource: impl Into<String>) -> Result<Self, Error> {
         let issuer = issuer.into();
         let resource = resource.into();
