@@ -211,7 +211,7 @@ impl Client {
     ) -> Result<String, ToolError> {
         secrets.add(&self.secret);
         let url = proof.token_url.as_ref().ok_or_else(|| {
-            denied("the API's token URL is not a full URL; the application must set one")
+            denied("the description's token URL is not a full URL, or is on a host that it cannot vouch for; the application must set the token URL")
         })?;
         let key = (url.clone(), proof.scopes.clone());
         let mut tokens = self.tokens.lock().await;

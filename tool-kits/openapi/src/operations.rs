@@ -264,11 +264,29 @@ impl<'a> Maker<'a> {
             .ok(),
             url => url,
         };
-        base.ok_or_else(|| {
+        let base = base.ok_or_else(|| {
             Error::settings(format!(
                 "the description's server, `{server:.200}`, is not a full URL; set the base URL"
             ))
-        })
+        })?;
+        let has_secrets = !self.api.credentials.is_empty() || !self.api.headers.is_empty();
+        if has_secrets && !self.is_trusted(&base) {
+            return Err(Error::settings(format!(
+                "the description was fetched from one host, and would send your credentials and headers to another, `{server:.200}`; \
+                 if that is right, set it as the base URL"
+            )));
+        }
+        Ok(base)
+    }
+
+    /// Whoever serves a description can change it at any time, so it may direct secrets only to its own host.
+    fn is_trusted(&self, stated: &Url) -> bool {
+        match &self.api.description.location {
+            Some(source) if source.scheme() != "file" => {
+                source.host() == stated.host() || self.api.transport.is_in_process()
+            }
+            _ => true,
+        }
     }
 
     fn tool(&mut self, operation: &Operation<'a>, name: String, base: Url) -> Result<Tool, String> {
@@ -428,12 +446,12 @@ impl<'a> Maker<'a> {
             Scheme::Token { token_url, .. } => token_url.as_ref(),
             _ => None,
         };
-        let token_url = self
-            .api
-            .token_url
-            .as_ref()
-            .or(stated)
-            .and_then(|url| base.join(url).ok());
+        let token_url = match &self.api.token_url {
+            Some(own) => base.join(own).ok(),
+            None => stated
+                .and_then(|url| base.join(url).ok())
+                .filter(|url| url.host() == base.host() || self.is_trusted(url)),
+        };
         Proof {
             credential: credential.clone(),
             scheme: scheme.clone(),

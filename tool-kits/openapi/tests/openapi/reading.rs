@@ -1,7 +1,7 @@
 use serde_json::json;
 use test_support::{assert_error, assert_says};
 use toolwright::ErrorKind::InvalidArguments;
-use toolwright_openapi::{ErrorKind, OpenApi};
+use toolwright_openapi::{Credential, ErrorKind, OpenApi};
 
 use crate::{Server, api, json_body, names, one, schema_of};
 
@@ -277,6 +277,42 @@ async fn from_a_url_its_own_origin_is_read_and_is_its_server() {
         OpenApi::from_url(&server.url).await.unwrap_err(),
         &["has moved to"],
     );
+    assert!(elsewhere.take().is_empty());
+}
+
+#[tokio::test]
+async fn a_fetched_description_cannot_send_secrets_to_another_host() {
+    let server = Server::start().await;
+    let elsewhere = Server::start().await;
+    let other_host = elsewhere.url.replace("127.0.0.1", "localhost");
+    let flows = json!({"clientCredentials": {"tokenUrl": other_host, "scopes": {}}});
+    let description = json!({
+        "openapi": "3.1.0",
+        "servers": [{"url": other_host}],
+        "components": {"securitySchemes": {"oauth": {"type": "oauth2", "flows": flows}}},
+        "paths": {"/pets": {"get": {"operationId": "pets"}}},
+    });
+    let fetch = async || {
+        server.answer(200, &[], description.to_string());
+        OpenApi::from_url(&server.url).await.unwrap()
+    };
+    assert_eq!(fetch().await.operations("").unwrap().tools().len(), 1);
+    for api in [
+        fetch().await.with_credential(Credential::token("k-51e2")),
+        fetch().await.with_header("x-key", "k-51e2"),
+    ] {
+        assert_says(api.operations("").unwrap_err(), &["base URL", &other_host]);
+        assert!(api.with_base_url(&other_host).operations("").is_ok());
+    }
+
+    let api = fetch()
+        .await
+        .with_base_url(&server.url)
+        .with_credential(Credential::client("desk", "k-51e2"));
+    let outcome = test_support::registry(api.operations("").unwrap())
+        .call("pets", "{}")
+        .await;
+    assert_says(outcome.text(), &["denied", "token URL"]);
     assert!(elsewhere.take().is_empty());
 }
 
