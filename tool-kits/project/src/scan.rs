@@ -47,6 +47,8 @@ pub(crate) struct Scan {
     pub(crate) tables: Files,
     pub(crate) documents: Files,
     pub(crate) metrics: Files,
+    /// Each `dbt_project.yml` that may give those their variables, by its full path.
+    pub(crate) dbt_projects: Files,
     pub(crate) apis: Files,
 }
 
@@ -56,12 +58,16 @@ impl Scan {
         let mut problems = Vec::new();
         let mut find = |patterns, is_wanted| find(config, patterns, is_wanted, &mut problems);
         let tools = find(&config.keys.tools, is_tool)?;
+        let tables = find(listed(&config.keys.tables), is_table)?;
+        let documents = find(listed(&config.keys.documents), is_document)?;
+        let metrics = find(listed(&config.keys.metrics), defines_metrics)?;
         let scan = Self {
             helpers: helpers_beside(&tools, config),
+            dbt_projects: dbt_projects_above(&metrics, config),
             tools,
-            tables: find(listed(&config.keys.tables), is_table)?,
-            documents: find(listed(&config.keys.documents), is_document)?,
-            metrics: find(listed(&config.keys.metrics), defines_metrics)?,
+            tables,
+            documents,
+            metrics,
             apis: api_files(config)
                 .filter_map(|file| Some((file.into(), Stamp::of(&config.path(file))?)))
                 .collect(),
@@ -96,6 +102,22 @@ fn helpers_beside(tools: &Files, config: &Config) -> Files {
         .into_iter()
         .flat_map(|folder| helpers(&config.path(folder)).unwrap_or_default());
     paths
+        .filter_map(|path| Stamp::of(&path).map(|stamp| (path, stamp)))
+        .collect()
+}
+
+fn dbt_projects_above(metrics: &Files, config: &Config) -> Files {
+    let mut candidates = BTreeSet::new();
+    for file in metrics.keys() {
+        let file = config.path(file);
+        candidates.extend(
+            file.ancestors()
+                .skip(1)
+                .map(|folder| folder.join("dbt_project.yml")),
+        );
+    }
+    candidates
+        .into_iter()
         .filter_map(|path| Stamp::of(&path).map(|stamp| (path, stamp)))
         .collect()
 }

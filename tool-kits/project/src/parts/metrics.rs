@@ -17,6 +17,7 @@ pub(super) struct MetricTools {
     layer: Option<Layer>,
     /// The files that it was read from.
     files: Files,
+    dbt_projects: Files,
     pub(super) tools: Option<Registry>,
 }
 
@@ -90,7 +91,10 @@ impl MetricTools {
     }
 
     async fn update_layer(&mut self, load: &mut Load<'_>) -> Result<()> {
-        if self.layer.is_some() && self.files == load.scan.metrics {
+        if self.layer.is_some()
+            && self.files == load.scan.metrics
+            && self.dbt_projects == load.scan.dbt_projects
+        {
             return Ok(());
         }
         let paths: Vec<_> = load
@@ -108,6 +112,7 @@ impl MetricTools {
                 *self = Self {
                     layer: Some(layer),
                     files: load.scan.metrics.clone(),
+                    dbt_projects: load.scan.dbt_projects.clone(),
                     tools: None,
                 };
                 Ok(())

@@ -38,6 +38,22 @@ async fn tools_tables_documents_and_metrics_follow_their_files() {
 }
 
 #[tokio::test]
+async fn a_changed_variable_of_the_dbt_project_is_followed() {
+    let folder = Folder::new("store = false\ntables = ['orders.csv']\nmetrics = ['models/*.yml']");
+    folder.write("orders.csv", ORDERS);
+    folder.write(
+        "models/shop.yml",
+        &MODEL.replace("expr: amount", "expr: \"amount * {{ var('rate') }}\""),
+    );
+    folder.write("dbt_project.yml", "vars: {rate: 1}");
+    let project = folder.open().await;
+    assert_eq!(revenue(&project).await, 60);
+    folder.write("dbt_project.yml", "vars: {rate: 10}");
+    project.reload().await.unwrap();
+    assert_eq!(revenue(&project).await, 600);
+}
+
+#[tokio::test]
 async fn a_table_can_be_moved_and_removed_and_a_lava_tool_sees_its_new_columns() {
     let folder = Folder::new(
         "store = false\ntools = ['*.lava']\ntables = ['**/*.csv']\nlookup.run_sql = true",
