@@ -101,7 +101,7 @@ fn files_are_tools_with_policies_grants_and_history() {
 #[test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 fn the_manuals_example_works() {
-    let manual = include_str!("../../docs/lambdas.md");
+    let manual = include_str!("../../docs/guides/lambdas.md");
     let blocks: Vec<_> = manual
         .split("```python\n")
         .skip(1)

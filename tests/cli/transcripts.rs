@@ -99,7 +99,7 @@ transcripts!(
 #[test]
 fn the_manuals_configuration_is_read() {
     let folder = tempfile::tempdir().unwrap();
-    let manual = include_str!("../../docs/cli.md");
+    let manual = include_str!("../../docs/reference/cli.md");
     let config = manual
         .split("```toml")
         .nth(1)

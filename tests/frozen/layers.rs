@@ -1,4 +1,4 @@
-//! Each "Must not know" of `docs/architecture.md`. Cargo itself refuses a cycle.
+//! Each "Must not know" of `docs/reference/architecture.md`. Cargo itself refuses a cycle.
 
 use std::path::Path;
 

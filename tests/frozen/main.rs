@@ -1,10 +1,11 @@
-//! What every later release must keep: see `docs/stability.md`. The samples of `v1/` were written by the first
+//! What every later release must keep: see `docs/reference/stability.md`. The samples of `v1/` were written by the first
 //! release, and are never changed. Those of the store, transcripts and Temporal are opened in those suites.
 
 mod api;
 
 mod formats;
 mod layers;
+mod links;
 mod routes;
 
 use std::process::Command;

@@ -17,7 +17,7 @@ from serving import free_port, serve, until_ready
 
 CALLS = 1000
 CLIENTS = 10
-GUIDE = Path(__file__).parents[2] / "docs/deploy.md"
+GUIDE = Path(__file__).parents[2] / "docs/guides/deploy.md"
 
 
 def start_nginx(test, folder, ports):

@@ -6,56 +6,56 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../../tool-runtime/README.md")]
     mod crate_readme {}
-    #[doc = include_str!("../../docs/tutorial.md")]
+    #[doc = include_str!("../../docs/guides/tutorial.md")]
     mod tutorial {}
-    #[doc = include_str!("../../docs/comparison.md")]
+    #[doc = include_str!("../../docs/reference/comparison.md")]
     mod comparison {}
-    #[doc = include_str!("../../docs/agents.md")]
+    #[doc = include_str!("../../docs/guides/agents.md")]
     mod agents {}
-    #[doc = include_str!("../../docs/testing-agents.md")]
+    #[doc = include_str!("../../docs/guides/testing-agents.md")]
     mod testing_agents {}
-    #[doc = include_str!("../../docs/arguments.md")]
+    #[doc = include_str!("../../docs/reference/arguments.md")]
     mod arguments {}
-    #[doc = include_str!("../../docs/errors.md")]
+    #[doc = include_str!("../../docs/reference/errors.md")]
     mod errors {}
-    #[doc = include_str!("../../docs/lookups.md")]
+    #[doc = include_str!("../../docs/guides/lookups.md")]
     mod lookups {}
-    #[doc = include_str!("../../docs/table-files.md")]
+    #[doc = include_str!("../../docs/reference/table-files.md")]
     mod table_files {}
-    #[doc = include_str!("../../docs/sql.md")]
+    #[doc = include_str!("../../docs/reference/sql.md")]
     mod sql {}
-    #[doc = include_str!("../../docs/lava.md")]
+    #[doc = include_str!("../../docs/guides/lava.md")]
     mod lava {}
     #[cfg(target_os = "linux")]
-    #[doc = include_str!("../../docs/lambdas.md")]
+    #[doc = include_str!("../../docs/guides/lambdas.md")]
     mod lambdas {}
     #[cfg(target_os = "linux")]
-    #[doc = include_str!("../../docs/run-python.md")]
+    #[doc = include_str!("../../docs/guides/run-python.md")]
     mod run_python {}
-    #[doc = include_str!("../../docs/metrics.md")]
+    #[doc = include_str!("../../docs/reference/metrics.md")]
     mod metrics {}
-    #[doc = include_str!("../../docs/semantic-models.md")]
+    #[doc = include_str!("../../docs/reference/semantic-models.md")]
     mod semantic_models {}
-    #[doc = include_str!("../../docs/mcp.md")]
+    #[doc = include_str!("../../docs/guides/mcp.md")]
     mod mcp {}
-    #[doc = include_str!("../../docs/mounting.md")]
+    #[doc = include_str!("../../docs/guides/mounting.md")]
     mod mounting {}
-    #[doc = include_str!("../../docs/openapi.md")]
+    #[doc = include_str!("../../docs/guides/openapi.md")]
     mod openapi {}
-    #[doc = include_str!("../../docs/console.md")]
+    #[doc = include_str!("../../docs/guides/console.md")]
     mod console {}
-    #[doc = include_str!("../../docs/dialects.md")]
+    #[doc = include_str!("../../docs/reference/dialects.md")]
     mod dialects {}
-    #[doc = include_str!("../../docs/providers.md")]
+    #[doc = include_str!("../../docs/reference/providers.md")]
     mod providers {}
-    #[doc = include_str!("../../docs/policies.md")]
+    #[doc = include_str!("../../docs/reference/policies.md")]
     mod policies {}
-    #[doc = include_str!("../../docs/sessions.md")]
+    #[doc = include_str!("../../docs/reference/sessions.md")]
     mod sessions {}
-    #[doc = include_str!("../../docs/store.md")]
+    #[doc = include_str!("../../docs/reference/store.md")]
     mod store {}
-    #[doc = include_str!("../../docs/projects.md")]
+    #[doc = include_str!("../../docs/guides/projects.md")]
     mod projects {}
-    #[doc = include_str!("../../docs/tools.md")]
+    #[doc = include_str!("../../docs/reference/tools.md")]
     mod tools {}
 }

@@ -1,4 +1,4 @@
-//! An issue tracker in axum that also serves its operations over MCP. `docs/existing-service.md` walks through it.
+//! An issue tracker in axum that also serves its operations over MCP. `docs/guides/existing-service.md` walks through it.
 
 mod service;
 #[cfg(test)]

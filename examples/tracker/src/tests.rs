@@ -144,7 +144,7 @@ fn the_guide_quotes_this_code() {
         include_str!("tests.rs"),
     ]
     .concat();
-    let blocks = include_str!("../../../docs/existing-service.md")
+    let blocks = include_str!("../../../docs/guides/existing-service.md")
         .split("```rust\n")
         .skip(1);
     let items: Vec<_> = blocks

@@ -1,4 +1,4 @@
-//! For trying the limits of `docs/limits.md`, at them and past them.
+//! For trying the limits of `docs/reference/limits.md`, at them and past them.
 
 use std::fmt::Display;
 use std::time::Duration;

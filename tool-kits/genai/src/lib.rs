@@ -96,3 +96,7 @@ pub async fn results<'a>(
     }
     messages
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guides/clients.md")]
+mod guide {}

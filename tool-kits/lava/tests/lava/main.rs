@@ -40,7 +40,7 @@ fn lava() -> Lava {
 }
 
 fn filters_of_the_manual() -> std::collections::BTreeSet<&'static str> {
-    let section = include_str!("../../../../docs/lava-reference.md")
+    let section = include_str!("../../../../docs/reference/lava-reference.md")
         .split("## Filters")
         .nth(1)
         .unwrap()
