@@ -35,7 +35,7 @@ macro_rules! modules {
 }
 
 /// Each after those that it imports.
-pub(crate) const MODULES: &[(&str, &str)] = modules!("channel" "annotations" "models" "arguments" "values" "docstrings" "discovery" "helpers" "host" "worker" "server");
+pub(crate) const MODULES: &[(&str, &str)] = modules!("channel" "annotations" "models" "values" "arguments" "docstrings" "discovery" "helpers" "host" "worker" "server");
 /// Each thread, and each of its arenas, would count against the limits. A run that is resumed must meet the members of a set in the same order.
 const VARIABLES: [(&str, &str); 7] = [
     ("HOME", SCRATCH),
