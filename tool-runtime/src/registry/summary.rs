@@ -73,9 +73,11 @@ impl PolicySummary {
 }
 
 impl Registry {
-    /// The rules for the tool of this name: its own, with the registry's.
+    /// The rules for the tool, prompt or resource of this name: its own, with the registry's.
     pub fn policy_of(&self, name: &str) -> Option<PolicySummary> {
-        let entry = self.entry(name)?;
+        let entry = self
+            .entry(name)
+            .or_else(|| self.0.others.iter().find(|entry| entry.name() == name))?;
         let both = &entry.policy;
         let own = &entry.tool.0.policy;
         let shared = &self.settings().policy;

@@ -20,7 +20,7 @@ export class Model {
   });
 
   async start(): Promise<string> {
-    await once(this.server.listen(0, "127.0.0.1"), "listening");
+    if (!this.server.listening) await once(this.server.listen(0, "127.0.0.1"), "listening");
     return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}/v1`;
   }
 

@@ -44,7 +44,7 @@ test("a misspelt metric, dimension or filter is marked at its field, and a resul
   await expect(status).toContainText("invalid arguments");
   await field(page, "filters[0].field").fill("channel");
   await expect(status).toContainText("stale");
-  await field(page, "filters[0].value").fill("Web");
+  await page.getByRole("textbox", { name: "filters[0].value" }).fill("Web");
   await button(page, "Run").click();
   await expect(personView(page)).toContainText("the nearest values are web");
 });
@@ -61,11 +61,12 @@ test("an empty text and a number such as .1 are taken", async ({ page, site }) =
   await expect(field(page, "x")).toHaveValue(".1");
   await button(page, "Run").click();
   await expect(personView(page)).toContainText("0.05");
-  await site.go("tools/report");
+  // This one can change things, so an empty box is not taken for an empty text unasked.
+  await site.go("tools/remember");
   await button(page, "Run").click();
-  await button(page, "Give an empty text as text").click();
+  await page.getByRole("button", { name: /^Give an empty text as/ }).click();
   await button(page, "Run").click();
-  await expect(modelText(page)).toHaveText("The report is shown.");
+  await expect(page.getByRole("region", { name: "Result" }).getByRole("status")).toContainText("success");
 });
 
 test("a broken tool file is on the overview and on its page", async ({ page, site }) => {

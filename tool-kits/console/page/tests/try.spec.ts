@@ -109,6 +109,7 @@ test("a metric query is charted", async ({ page, site }) => {
   await site.go("tools/query_metrics");
   await button(page, "Add to dimensions").click();
   await button(page, "Add to metrics").click();
+  await button(page, "Add to metrics").click();
   await field(page, "metrics[1]").fill("revenue");
   await page.keyboard.press("Enter");
   await expect(personView(page).getByRole("term")).toHaveText("revenue");
@@ -185,6 +186,7 @@ test("a tool's question is a form, which is answered or declined", async ({ page
     await page.getByRole("button", { name: "Approve" }).click();
     await expect(question).toContainText("Whom is invoice 7 for?");
     await question.getByLabel("payee").fill("the baker");
+    await question.getByLabel("is_urgent").selectOption("false");
     if (button === "Answer") await site.look("question");
     await question.getByRole("button", { name: button }).click();
     await expect(page.getByRole("region", { name: "Result" })).toContainText(result);
