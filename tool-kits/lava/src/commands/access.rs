@@ -111,7 +111,9 @@ impl Access {
         let tables: Vec<_> = tables.collect();
         match (tag, &self.entities) {
             ("sql" | "dbtransaction", None) => {
-                format!("`{tag}` needs a database, in a tool of the type `execute`")
+                format!(
+                    "`{tag}` needs a database; set `database` or `tables`, and give the tool the type `execute`"
+                )
             }
             (_, None) => unknown("tag", tag, others.iter().copied()),
             _ => unknown(
@@ -128,7 +130,7 @@ impl Access {
 
     pub(crate) fn check_sql(&self) -> Result<()> {
         if self.is_restricted {
-            Err("the application allows only some tables, so `sql` cannot be used; use their entity commands".into())
+            Err("the application allows only some tables, so `sql` cannot be used; use each table's own command, such as `{% singer where:'..' %}` for a table `singer`".into())
         } else {
             Ok(())
         }

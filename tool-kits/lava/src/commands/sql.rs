@@ -83,6 +83,25 @@ fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
+/// Such as `code | Append:'-1'` or `part | Append:'%'`, where the template's characters lengthen a text and are no SQL.
+fn is_one_text(value: &Value) -> bool {
+    let Value::Text(text) = value else {
+        return false;
+    };
+    let parts = text.parts();
+    let has_text = parts
+        .iter()
+        .any(|(_, origin)| !matches!(origin, Origin::Own | Origin::Scalar));
+    let has_sql = parts.iter().enumerate().any(|(place, (part, origin))| {
+        let joins_words = *part == " " && place > 0 && place + 1 < parts.len();
+        *origin == Origin::Own
+            && !joins_words
+            && (part.contains("::")
+                || part.contains(|c: char| c.is_whitespace() || "'(),|".contains(c)))
+    });
+    text.is_mixed() && has_text && !has_sql
+}
+
 fn without_ending<'a>(sql: &'a str, ending: &str) -> Option<&'a str> {
     let (before, end) = sql
         .trim_end()
@@ -210,6 +229,16 @@ impl Builder<'_> {
                 .chars()
                 .all(|c| is_in_word(c) || "\")".contains(c));
         match spliced(value).filter(|_| !(is_value && is_bare)) {
+            Some(atoms) if BEFORE_VALUE.contains(&place) && is_one_text(value) => {
+                let quote = || Atom::Char('\'');
+                self.splice(
+                    [quote()]
+                        .into_iter()
+                        .chain(atoms)
+                        .chain([quote()])
+                        .collect(),
+                );
+            }
             Some(atoms) => self.splice(atoms),
             None if matches!(value, Value::Text(text) if text.origin() == Origin::Blended) => {
                 return Err("a filter has blended the template's SQL with a value; filter the value first, or put the whole in quotes".into());
