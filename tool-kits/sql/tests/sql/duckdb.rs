@@ -38,7 +38,7 @@ async fn values_and_tables_are_read() {
     .bind(1)
     .bind("Sencha");
     assert_eq!(rows(&database, query).await, json!([[2, null], [1, 4.5]]));
-    let kinds = "SELECT true, sum(7), 1.5::FLOAT, DATE '2024-05-17', TIMESTAMP '2024-05-17 09:30', TIMESTAMPTZ '2024-05-17 09:30+02', \
+    let kinds = "SELECT true, sum(7), 1.5::FLOAT, DATE '2024-05-17', TIMESTAMP '2024-05-17 09:30', TIMESTAMPTZ '2024-05-17 09:30:00+02', \
         [1, NULL], {'a': 'b'}, 'x'::ENUM('x'), 12345678901234567890123::HUGEINT, NULL";
     let expected = json!([[true, 7, 1.5, "2024-05-17", "2024-05-17 09:30:00", "2024-05-17 07:30:00Z", [1, null], {"a": "b"}, "x", "12345678901234567890123", null]]);
     assert_eq!(rows(&database, kinds).await, expected);
@@ -76,6 +76,7 @@ async fn a_query_changes_nothing_and_reaches_nothing_else() {
         "INSTALL httpfs".to_owned(),
         "ATTACH ':memory:' AS other".to_owned(),
         "FROM enable_logging()".to_owned(),
+        "SELECT (FROM range(1), system.main.\"ENABLE_logging\" /* x */ () SELECT 1)".to_owned(),
         "FROM query('FROM enable_' || 'logging()')".to_owned(),
         format!("FROM read_csv('{secret}')"),
         format!("FROM '{secret}'"),

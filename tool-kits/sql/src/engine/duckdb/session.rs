@@ -22,6 +22,20 @@ const QUERY_WORDS: [&str; 10] = [
     "PIVOT",
     "UNPIVOT",
 ];
+/// Others change the instance although its settings are locked, run SQL from a string, or read the database's file as bytes.
+const TABLE_FUNCTIONS: [&str; 11] = [
+    "duckdb_columns",
+    "duckdb_constraints",
+    "duckdb_tables",
+    "duckdb_views",
+    "generate_series",
+    "json_each",
+    "json_tree",
+    "pragma_table_info",
+    "range",
+    "repeat",
+    "unnest",
+];
 const BETWEEN_INTERRUPTS: Duration = Duration::from_millis(10);
 
 pub(crate) struct Session(pub(in crate::engine) Arc<File>);
@@ -93,6 +107,7 @@ fn query(connection: &Connection, statement: &Statement) -> Result<Rows, Error> 
     // Only a query can stand in brackets. The driver holds the whole result, so the limit must be in the SQL.
     let limit = statement.row_limit.saturating_add(1).min(1 << 60);
     let limited = format!("SELECT * FROM ({sql}\n) LIMIT {limit}");
+    refuse_table_functions(connection, &limited)?;
     let mut prepared = connection
         .prepare(&limited)
         .map_err(|cause| failure(cause, sql))?;
@@ -138,6 +153,40 @@ fn refuse_several(connection: &Connection, sql: &str) -> Result<(), Error> {
             "this is not one query; send one at a time, with no `;` outside its strings",
         )),
     }
+}
+
+/// They are found in the syntax tree of DuckDB's own parser. Its JSON is searched as text, since it can be of any depth.
+fn refuse_table_functions(connection: &Connection, sql: &str) -> Result<(), Error> {
+    let tree: String = connection
+        .query_row(
+            "SELECT json_serialize_sql($1::VARCHAR)::VARCHAR",
+            [sql],
+            |row| row.get(0),
+        )
+        .map_err(|cause| failure(cause, sql))?;
+    // Preparing it gives a better message for a syntax error.
+    if tree.starts_with(r#"{"error":true,"error_type":"parser""#) {
+        return Ok(());
+    }
+    if !tree.starts_with(r#"{"error":false"#) {
+        return Err(Error::new(
+            ErrorKind::Statement,
+            "this is not one plain query; in a PIVOT, list the values with IN",
+        ));
+    }
+    for node in tree.split(r#""type":"TABLE_FUNCTION""#).skip(1) {
+        let (_, rest) = node.split_once(r#""function_name":""#).unwrap_or_default();
+        let (name, _) = rest.split_once('"').unwrap_or_default();
+        if !TABLE_FUNCTIONS.contains(&&*name.to_lowercase()) {
+            return Err(Error::new(
+                ErrorKind::ReadOnly,
+                format!(
+                    "a query cannot use the table function `{name:.60}`, nor any file, extension or network; use the database's own tables"
+                ),
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn failure(cause: duckdb::Error, sql: &str) -> Error {
