@@ -93,6 +93,11 @@ def placeholder(field: str) -> str:
     return f"{{{{ {function}('{'__'.join(parts[-2:])}'{grain}, entity_path={parts[:-2]}) }}}}"
 
 
+def group(field: str) -> str:
+    """MetricFlow takes a date part only as a call."""
+    return placeholder(field).strip("{ }") if "__extract_" in field else field
+
+
 def comparison(subject: str, condition: Json) -> str:
     value = condition.get("value")
     if condition["op"] == "contains":
@@ -113,7 +118,7 @@ def compiled(flow: MetricFlowEngine, query: Json) -> str:
     request = MetricFlowQueryRequest.create(
         saved_query_name=query.get("saved_query"),
         metric_names=query.get("metrics"),
-        group_by_names=query.get("dimensions"),
+        group_by_names=[group(field) for field in query.get("dimensions", [])] or None,
         where_constraints=where(query),
     )
     return str(flow.explain(request).sql_statement.sql)

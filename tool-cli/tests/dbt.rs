@@ -51,7 +51,7 @@ fn a_project_is_queried_from_its_manifest_and_its_database() {
             json!({"metrics": ["growth", "recent_revenue"], "dimensions": ["metric_time__month"], "limit": 2}),
             json!([["2024-01-01", null, 12.5], ["2024-02-01", 3.5, 20.5]]),
         ),
-        (json!({"metrics": ["orders_after_web"]}), json!([[1.0]])),
+        (json!({"metrics": ["sign_up_to_order"]}), json!([[0.5]])),
         (
             json!({"dimensions": ["segment"]}),
             json!([["cafe"], ["home"]]),

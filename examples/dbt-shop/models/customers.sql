@@ -1,2 +1,2 @@
 {{ config(materialized='view') }}
-select id, segment from {{ ref('raw_customers') }}
+select id, segment, joined_on from {{ ref('raw_customers') }}

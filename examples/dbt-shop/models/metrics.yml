@@ -22,7 +22,11 @@ semantic_models:
   - name: customers
     model: ref('customers')
     entities: [{name: customer, type: primary, expr: id}]
-    dimensions: [{name: segment, type: categorical}]
+    defaults: {agg_time_dimension: joined_on}
+    dimensions:
+      - {name: segment, type: categorical}
+      - {name: joined_on, type: time, type_params: {time_granularity: day}}
+    measures: [{name: sign_ups, agg: count, expr: id}]
 
 metrics:
   - name: home_revenue
@@ -44,15 +48,15 @@ metrics:
     label: Revenue in 30 days
     type: cumulative
     type_params: {measure: revenue, cumulative_type_params: {window: 30 days}}
-  - name: orders_after_web
-    label: Purchases after an order on the site
+  - name: sign_up_to_order
+    label: Share of new customers who order within 30 days
     type: conversion
     type_params:
       conversion_type_params:
         entity: customer
-        base_measure: {name: orders, filter: "{{ Dimension('sale__channel') }} = 'web'"}
+        base_measure: sign_ups
         conversion_measure: orders
-        window: 60 days
+        window: 30 days
 
 saved_queries:
   - name: web_by_month

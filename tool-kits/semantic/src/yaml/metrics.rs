@@ -61,7 +61,8 @@ pub(super) fn read(
             Formula::Simple(with_filling(measure, body)?)
         }
         "simple" if parameters.is_present() => {
-            if aggregation.is_present() {
+            // dbt writes an `expr` beside the measure of a metric that it has made, and ignores it.
+            if aggregation.is_present() || body.get("input_measures").is_present() {
                 body.get("expr");
             }
             let (measure, filters) = named_measure(&body.get("measure"), project)?;

@@ -167,7 +167,6 @@ fn query(dice: &mut Dice, kind: usize) -> Value {
             let first = dice.pick(&[
                 "customer__segment",
                 "sale__channel",
-                "customer__country__region",
                 "sale__ordered_on__month",
                 "sale__is_gift",
             ]);

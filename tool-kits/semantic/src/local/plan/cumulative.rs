@@ -342,12 +342,14 @@ impl<'a> Planner<'a> {
         };
         let value = self.name(&rows.metric.name);
         let has_data = self.name("has_data");
+        // DuckDB takes a window's name only once in a statement.
+        let so_far = self.name("so_far");
         let body = format!(
-            "SELECT {others}{}, {} AS {value}, _data IS NULL AND COUNT(_data) OVER so_far > 0 AS {has_data}\n\
+            "SELECT {others}{}, {} AS {value}, _data IS NULL AND COUNT(_data) OVER {so_far} > 0 AS {has_data}\n\
              FROM (\nSELECT {others}_day, _a, _b, 1 AS _data FROM {days}\nUNION ALL\nSELECT {others}t, NULL, NULL, NULL FROM {given}{groups}\n) AS days\n\
-             WINDOW so_far AS ({}\nORDER BY _day)",
+             WINDOW {so_far} AS ({}\nORDER BY _day)",
             list(self.periods("_day", how.unit, &how.times)?),
-            combined(rows.measure.aggregation, " OVER so_far"),
+            combined(rows.measure.aggregation, &format!(" OVER {so_far}")),
             clause("PARTITION BY", partition, ", "),
         );
         let series = Series {

@@ -55,8 +55,14 @@ impl<'a> Planner<'a> {
         } else {
             (given, " AND earlier._place = given._place")
         };
+        // As in MetricFlow, the last days of a longer period have no day to go to, and give a row whose time is null.
+        let join = if is_whole || !conditions.is_empty() {
+            "JOIN"
+        } else {
+            "LEFT JOIN"
+        };
         let body = format!(
-            "SELECT given.t AS anchor, earlier._t AS t\nFROM ({given}) AS given JOIN {numbered} AS earlier ON earlier._period = given._period - {count}{same_place}"
+            "SELECT given.t AS anchor, earlier._t AS t\nFROM {numbered} AS earlier {join} ({given}) AS given ON earlier._period = given._period - {count}{same_place}"
         );
         let pairs = Pairs {
             table: self.step("pairs", body),
