@@ -18,7 +18,7 @@ use crate::{Config, Event};
 ///
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// let project = Project::builder("support").registry(Registry::discover()?).open().await?;
-/// println!("{}", project.session("local")?.call("table_lookup", r#"{"query": "orders"}"#).await.text());
+/// let outcome = project.session("local")?.call("table_lookup", r#"{"query": "orders"}"#).await;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]

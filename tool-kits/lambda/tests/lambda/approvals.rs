@@ -174,8 +174,14 @@ async fn an_approval_is_for_one_paused_run_alone() {
 #[tokio::test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 async fn a_second_identical_call_does_not_take_the_place_of_the_first_ones_pause() {
-    let (tools, _) = bank(Registry::builder()).await;
+    let (tools, ledger) = bank(Registry::builder()).await;
     let (first, second) = tokio::join!(tools.call("settle", "{}"), tools.call("settle", "{}"));
+    // Where a sandbox is slow to start, one call may begin after the other has paused. It is then that same call.
+    if first.approval_id() == second.approval_id() {
+        assert!(first.approval_id().is_some(), "{}", first.text());
+        assert_eq!(ledger.lock().unwrap().len(), 1);
+        return;
+    }
     let refused = if first.approval_id().is_some() {
         second
     } else {

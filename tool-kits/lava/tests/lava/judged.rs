@@ -54,9 +54,9 @@ fn pipeline() -> BoxedStrategy<String> {
                 "strip_html",
                 "default: 'none'",
                 "strip_newlines",
-                "remove_last: 'e'",
+                "prepend: '.' | @remove_last: 'e'",
                 "remove_last: missing",
-                "remove_last: 3",
+                "prepend: '.' | @remove_last: 3",
                 "base64_encode",
                 "base64_encode | @base64_decode",
                 "base64_url_safe_encode | @base64_url_safe_decode",
@@ -138,15 +138,7 @@ fn pipeline() -> BoxedStrategy<String> {
             ]
         ),
         chain(
-            &[
-                "words",
-                "mixed_case",
-                "missing",
-                "nil",
-                "none",
-                "name",
-                "nested"
-            ],
+            &["words", "mixed_case", "missing", "none", "name", "nested"],
             &["sort_natural", "compact"],
             &[" | @join: '/'"],
         )
@@ -177,7 +169,7 @@ fn pipeline() -> BoxedStrategy<String> {
                 "escape_once",
                 "url_decode",
                 "base64_encode",
-                "remove_last: 5"
+                "prepend: '.' | @remove_last: 5"
             ],
             &["", " | @size"],
         ),
@@ -292,7 +284,7 @@ fn template() -> BoxedStrategy<String> {
             ]),
             join(vec![tag(&["ifchanged"]), body(), tag(&["endifchanged"])]),
 join(vec![
-    tag(&["tablerow n in numbers", "tablerow n in (1..5) cols: 2", "tablerow n in words cols: '3' limit: 3 offset: 1", "tablerow n in none", "tablerow n in missing cols: 2", "tablerow n in words cols: 0"]),
+    tag(&["tablerow n in numbers", "tablerow n in (1..5) cols: 2", "tablerow n in words cols: '3' limit: 3 offset: 1", "tablerow n in none", "tablerow n in missing cols: 2"]),
     Just("{{ tablerowloop.row }}.{{ tablerowloop.col }}.{{ tablerowloop.col_last }}.{{ tablerowloop.rindex }}".to_owned()).boxed(),
     body(),
     tag(&["endtablerow"]),

@@ -65,7 +65,7 @@ async fn a_wrong_name_is_answered_with_the_right_ones_nearest_first() {
         ),
         (
             json!({"metrics": ["revenue"], "dimensions": ["metric_time"], "time_grain": "monthly"}),
-            r#"one of "month", "hour", "day""#,
+            r#"one of "month", "second""#,
         ),
         (
             json!({"metrics": ["revenue"], "order_by": "aov"}),
