@@ -128,7 +128,12 @@ async fn main() {
     let databases = [
         Database::temporary(),
         Database::open(&format!("postgres://postgres@127.0.0.1:{port}/postgres")).await,
-Database::open(&format!("duckdb:{}", std::env::var("EMPTY_DUCKDB").expect("run `benches/run semantic`"))).await, ]
+        Database::open(&format!(
+            "duckdb:{}",
+            std::env::var("EMPTY_DUCKDB").expect("run `benches/run semantic`")
+        ))
+        .await,
+    ]
     .map(Result::unwrap);
     let questions = cases::all(databases[0].engine());
     let theirs = metricflow_nanoseconds(
@@ -181,7 +186,10 @@ Database::open(&format!("duckdb:{}", std::env::var("EMPTY_DUCKDB").expect("run `
         "Faster by",
         "SQLite",
         "Of SQL by hand",
-        "PostgreSQL", "Of SQL by hand", "DuckDB", "Of SQL by hand",
+        "PostgreSQL",
+        "Of SQL by hand",
+        "DuckDB",
+        "Of SQL by hand",
     ]);
     questions
         .iter()
