@@ -17,7 +17,7 @@ use crate::{Credential, Error, Operations, RequestBody};
 /// use toolwright_openapi::OpenApi;
 ///
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
-/// let description = "{openapi: 3.1.0, paths: {/teas: {get: {operationId: list_teas}}}}";
+/// let description = "openapi: 3.1.0\npaths: {/teas: {get: {operationId: list_teas}}}";
 /// let operations = OpenApi::from_text(description)?.with_base_url("https://shop.example.com").operations("shop_")?;
 /// assert_eq!(operations.tools()[0].spec().name(), "shop_list_teas");
 /// # Ok(()) }

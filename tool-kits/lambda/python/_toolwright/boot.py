@@ -1,7 +1,7 @@
 """The sandbox's first process. It is given as `python -c`, and reads the other modules from the application.
 
-It runs nothing but the worker, as its child, and exits when that does or when the application hangs up. The kernel then ends
-every other process in the sandbox, so that even a host that is killed leaves none behind.
+It runs nothing but the worker, as its child, and exits when that does or when the application hangs up. The kernel then
+ends every other process in the sandbox, so that even a host that is killed leaves none behind.
 
 In the fork server it first serves, and goes on from there as the first process of each sandbox that is forked.
 """

@@ -1,4 +1,4 @@
-"""Messages to and from the application. Each is two lengths of four bytes, a JSON object, and any bytes that go with it."""
+"""Messages to and from the application. Each is two lengths of four bytes, a JSON object, and any further bytes."""
 
 import json
 import os
@@ -38,7 +38,7 @@ class Channel:
         return json.loads(header), data
 
     def ask(self, message: Message, data: bytes = b"") -> int:
-        """Gives the request's id. The application reads no more requests than it works on, so this may wait for a reply."""
+        """Gives the request's id. The application reads no more requests than it works on, so this may wait."""
         with self._lock:
             while len(self._waiting) >= self._most_waiting:
                 self._take_reply()

@@ -148,7 +148,7 @@ def failure(error: BaseException, file: str) -> Message:
     if cause not in ("exit", "argument", "result", "flaw"):
         message = f"{type(error).__name__}: {message}".removesuffix(": ")
     if isinstance(error, ModuleNotFoundError):
-        message += ". Only the application's packages can be imported, and files beside a tool whose names start with `_`."
+        message += ". Only installed packages can be imported, and files beside a tool whose names start with `_`."
     return {
         "op": "failed",
         "cause": cause,

@@ -137,7 +137,7 @@ async fn a_mistake_names_its_line() {
         (
             "x = 1\nimport requests",
             2,
-            "No module named 'requests'. Only the application's packages",
+            "No module named 'requests'. Only installed packages",
         ),
         ("def main(): pass", 1, "there is no function `process`"),
         (
