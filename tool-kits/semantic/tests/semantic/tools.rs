@@ -75,10 +75,7 @@ async fn a_wrong_name_is_answered_with_the_right_ones_nearest_first() {
             filter("channel", "not in any", json!(["web"])),
             r#"one of "not_in", "=", "!=""#,
         ),
-        (
-            filter("revenue", ">", json!(5)),
-            "`revenue` is a metric, and a dimension is needed here",
-        ),
+        (filter("orders", ">", json!(5)), "`customer__orders`"),
         (
             filter("channel", "=", json!(["web", "shop"])),
             "for several use `in`",
