@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rmcp::model::{
-    ClientCapabilities, ClientConfig, ElicitRequestParams, ElicitResult, Implementation,
+    ClientConfig, ElicitRequestParams, ElicitResult, ElicitationCapability, Implementation,
     ProgressNotificationParam, ProgressToken, ProtocolVersion, RequestId,
 };
 use rmcp::service::{NotificationContext, RequestContext};
@@ -62,7 +62,7 @@ impl ClientHandler for Handler {
     fn get_info(&self) -> ClientConfig {
         let mut info = ClientConfig::default();
         info.client_info = Implementation::new("toolwright", env!("CARGO_PKG_VERSION"));
-        info.capabilities = ClientCapabilities::builder().enable_elicitation().build();
+        info.capabilities.elicitation = Some(ElicitationCapability::default());
         info.protocol_version = ProtocolVersion::V_2025_11_25;
         info
     }
