@@ -2,8 +2,10 @@
 
 use wildmatch::WildMatch;
 
-use crate::Error;
 use crate::description::operation::Operation;
+use crate::{Error, OpenApi};
+
+const MOST_TOOLS: usize = 20_000;
 
 pub(crate) struct Pattern {
     text: String,
@@ -76,7 +78,7 @@ impl Pattern {
     }
 }
 
-pub(crate) fn no_such_operation(text: &str, operations: &[Operation<'_>]) -> Error {
+fn no_such_operation(text: &str, operations: &[Operation<'_>]) -> Error {
     let near = toolwright::nearest(
         text,
         operations.iter().map(|operation| operation.id.as_str()),
@@ -87,4 +89,44 @@ pub(crate) fn no_such_operation(text: &str, operations: &[Operation<'_>]) -> Err
         |id| format!("did you mean `{id}`?"),
     );
     Error::settings(format!("`{text}` matches no operation; {advice}"))
+}
+
+/// The operations that `include` and `exclude` leave, each with its name.
+pub(crate) fn choose<'a, 'b>(
+    api: &OpenApi,
+    all: &'b [Operation<'a>],
+    names: Vec<String>,
+) -> Result<Vec<(&'b Operation<'a>, String)>, Error> {
+    let checked = |texts: &Vec<String>| {
+        texts
+            .iter()
+            .map(|text| Pattern::checked(text, all))
+            .collect::<Result<Vec<_>, _>>()
+    };
+    let included = api.included.as_ref().map(checked).transpose()?;
+    let excluded = checked(&api.excluded)?;
+    if let Some((id, _)) = api
+        .names
+        .iter()
+        .chain(&api.purposes)
+        .find(|(id, _)| !all.iter().any(|operation| operation.id == *id))
+    {
+        return Err(no_such_operation(id, all));
+    }
+    let is_chosen = |operation: &Operation<'_>| {
+        let is_among =
+            |patterns: &Vec<Pattern>| patterns.iter().any(|pattern| pattern.matches(operation));
+        included.as_ref().map_or(operation.only_reads(), is_among) && !is_among(&excluded)
+    };
+    let chosen: Vec<_> = all
+        .iter()
+        .zip(names)
+        .filter(|(operation, _)| is_chosen(operation))
+        .collect();
+    if chosen.len() > MOST_TOOLS {
+        return Err(Error::description(format!(
+            "more than {MOST_TOOLS} operations are chosen; include fewer"
+        )));
+    }
+    Ok(chosen)
 }

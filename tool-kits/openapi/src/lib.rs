@@ -18,6 +18,7 @@
 //! | prove who calls | [`Credential`] |
 //! | call your own router without a socket | [`OpenApi::with_service`] |
 
+mod access;
 mod api;
 mod choice;
 mod credentials;

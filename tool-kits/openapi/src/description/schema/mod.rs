@@ -1,9 +1,14 @@
 //! OpenAPI's schemas as the JSON Schema of what a client may send.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+mod definitions;
+mod shape;
+
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::{Description, Node};
+use definitions::Definition;
+use shape::{Shape, branches, is_parent, types_of};
 
 const MOST_DEPTH: usize = 24;
 /// For one schema, apart from the definitions that it refers to.
@@ -12,9 +17,6 @@ const MOST_PARTS: usize = 5_000;
 const MOST_COPIED_BYTES: usize = 256 << 10;
 const MOST_BYTES_OF_ONE_VALUE: usize = 16 << 10;
 const MOST_DESCRIPTION_BYTES: usize = 600;
-const TYPES: [&str; 7] = [
-    "string", "number", "integer", "boolean", "array", "object", "null",
-];
 const COPIED: [&str; 15] = [
     "format",
     "pattern",
@@ -32,36 +34,6 @@ const COPIED: [&str; 15] = [
     "minProperties",
     "maxProperties",
 ];
-
-/// The members of an object's schema, with those of all that it is made of.
-#[derive(Default)]
-pub(crate) struct Shape<'a> {
-    /// Without those that only the server sets.
-    pub(crate) members: Vec<(&'a str, &'a Node)>,
-    pub(crate) required: Vec<&'a str>,
-    /// The schema of other members, if it is said to take any.
-    pub(crate) others: Option<&'a Node>,
-    /// It has alternatives that bring members of their own, or is not an object at all.
-    pub(crate) is_irregular: bool,
-    /// It must have all the members of one of these.
-    pub(crate) required_sets: Vec<Vec<&'a str>>,
-    is_object: bool,
-    /// One of its parts lists its subtypes, and so this schema too.
-    has_parent: bool,
-    /// Objects among its members, as parts before the last describe them.
-    earlier: Vec<(&'a str, &'a Node)>,
-    read_only: Vec<&'a str>,
-    parts: usize,
-}
-
-struct Definition {
-    json: String,
-    /// Without descriptions, for when space is short.
-    bare: String,
-    /// Its type alone, for when the whole is too large.
-    stub: String,
-    references: Vec<String>,
-}
 
 pub(crate) struct Converter<'a> {
     description: &'a Description,
@@ -94,37 +66,10 @@ pub(crate) fn describe(schema: &mut Node, source: &Node) {
     }
 }
 
-fn types_of(schema: &Node) -> Vec<&str> {
-    let stated = schema
-        .text("type")
-        .into_iter()
-        .chain(schema.get("type").texts());
-    stated
-        .filter_map(|name| {
-            TYPES
-                .into_iter()
-                .find(|known| known.eq_ignore_ascii_case(name))
-                .or((name == "file").then_some("string"))
-        })
-        .collect()
-}
-
-fn is_parent(schema: &Node) -> bool {
-    schema.has("discriminator") && schema.has("properties") && branches(schema).next().is_some()
-}
-
 fn only_describes(schema: &Node) -> bool {
     schema.members().all(|(keyword, _)| {
         matches!(keyword, "description" | "title" | "example" | "xml") || keyword.starts_with("x-")
     })
-}
-
-fn branches(schema: &Node) -> impl Iterator<Item = &Node> {
-    schema
-        .get("anyOf")
-        .items()
-        .iter()
-        .chain(schema.get("oneOf").items())
 }
 
 impl<'a> Converter<'a> {
@@ -146,114 +91,6 @@ impl<'a> Converter<'a> {
         self.references.clear();
         self.parts = 0;
         self.room_to_copy = MOST_COPIED_BYTES;
-    }
-
-    /// What a schema stands for, past references, an `allOf` of one, and an alternative of null.
-    pub(crate) fn plain(&self, mut schema: &'a Node) -> &'a Node {
-        for _ in 0..MOST_DEPTH {
-            let Ok(resolved) = self.description.resolve(schema) else {
-                break;
-            };
-            schema = resolved;
-            let mut parts = branches(schema)
-                .chain(schema.get("allOf").items())
-                .filter(|part| types_of(part) != ["null"]);
-            match (parts.next(), parts.next()) {
-                (Some(only), None) if !schema.has("properties") && !schema.has("required") => {
-                    schema = only
-                }
-                _ => break,
-            }
-        }
-        schema
-    }
-
-    pub(crate) fn shape(&self, schema: &'a Node) -> Shape<'a> {
-        let mut shape = Shape::default();
-        self.add_to(&mut shape, schema, 0);
-        let Shape {
-            members,
-            required,
-            read_only,
-            ..
-        } = &mut shape;
-        members.retain(|(name, _)| !read_only.contains(name));
-        required.retain(|name| !read_only.contains(name));
-        shape
-    }
-
-    fn add_to(&self, shape: &mut Shape<'a>, schema: &'a Node, depth: usize) {
-        shape.parts += 1;
-        let resolved = self
-            .description
-            .resolve(schema)
-            .ok()
-            .filter(|_| depth < MOST_DEPTH && shape.parts < 200);
-        let Some(schema) = resolved else {
-            shape.is_irregular = true;
-            return;
-        };
-        for part in schema.get("allOf").items() {
-            self.add_to(shape, part, depth + 1);
-        }
-        for (name, member) in schema.get("properties").members().take(MOST_PARTS) {
-            if member.is("readOnly") || self.plain(member).is("readOnly") {
-                shape.read_only.push(name);
-            }
-            // A later part may narrow a member, or only describe it.
-            let says_more = ["type", "$ref", "allOf", "anyOf", "oneOf", "enum"]
-                .iter()
-                .any(|keyword| member.has(keyword));
-            match shape.members.iter_mut().find(|(own, _)| *own == name) {
-                Some((_, earlier))
-                    if self.plain(earlier).has("properties")
-                        && self.plain(member).has("properties") =>
-                {
-                    shape
-                        .earlier
-                        .push((name, std::mem::replace(earlier, member)))
-                }
-                Some((_, earlier)) if says_more => *earlier = member,
-                Some(_) => {}
-                None => shape.members.push((name, member)),
-            }
-            // Swagger's forerunner marked the member itself.
-            if member.is("required") {
-                shape.required.push(name);
-            }
-        }
-        for name in schema.get("required").texts().take(MOST_PARTS) {
-            if !shape.required.contains(&name) {
-                shape.required.push(name);
-            }
-        }
-        match schema.get("additionalProperties") {
-            others @ (Node::Bool(true) | Node::Object(_)) => shape.others = Some(others),
-            // Its subtypes add members, and it does not list them.
-            _ if schema.has("patternProperties") || (depth == 0 && schema.has("discriminator")) => {
-                shape.others = Some(const { &Node::Bool(true) })
-            }
-            _ => {}
-        }
-        if depth > 0 && is_parent(schema) {
-            shape.has_parent = true;
-            return;
-        }
-        let only_demands = |branch: &Node| {
-            branch.members().all(|(keyword, _)| {
-                matches!(keyword, "required" | "type" | "description" | "title")
-            })
-        };
-        let types = types_of(schema);
-        shape.is_object |= types == ["object"];
-        if branches(schema).next().is_some() {
-            shape.required_sets = branches(schema)
-                .map(|branch| branch.get("required").texts().collect())
-                .collect();
-        }
-        shape.is_irregular |= !branches(schema).all(only_demands)
-            || schema.has("enum")
-            || !(types.is_empty() || types.contains(&"object"));
     }
 
     /// A parameter or a form's field cannot be null, so that null can stand for leaving it out.
@@ -298,28 +135,6 @@ impl<'a> Converter<'a> {
         }
         describe(&mut converted, schema);
         converted
-    }
-
-    fn name_of(&mut self, reference: &str) -> String {
-        self.references.push(reference.to_owned());
-        if let Some(name) = self.names.get(reference) {
-            return name.clone();
-        }
-        let last = reference
-            .trim_end_matches('#')
-            .rsplit('/')
-            .next()
-            .unwrap_or_default();
-        let mut name = format!("{last:.60}").replace(
-            |letter: char| !letter.is_ascii_alphanumeric() && letter != '-',
-            "_",
-        );
-        if name.is_empty() || self.taken.contains(&name) {
-            name = format!("{name}.{}", self.taken.len());
-        }
-        self.taken.insert(name.clone());
-        self.names.insert(reference.to_owned(), name.clone());
-        name
     }
 
     fn keywords(&mut self, schema: &'a Node, depth: usize, keeps_null: bool) -> Node {
@@ -557,119 +372,6 @@ impl<'a> Converter<'a> {
                     .with("required", Node::from_iter([property])),
             ]),
         )
-    }
-
-    /// The JSON of `$defs`, if the schema since [`begin`](Self::begin) refers to any. The nearest come first, and those
-    /// near the limit lose their descriptions. Past it they keep only their type.
-    pub(crate) fn definitions(&mut self, most_bytes: usize) -> Option<String> {
-        let mut waiting = VecDeque::from(std::mem::take(&mut self.references));
-        let mut seen = HashSet::new();
-        let mut written = Vec::new();
-        let mut bytes = 0;
-        while let Some(reference) = waiting.pop_front() {
-            if !seen.insert(reference.clone()) {
-                continue;
-            }
-            let definition = self.definition(&reference);
-            let whole =
-                Some(&definition.json).filter(|json| bytes + json.len() <= most_bytes * 2 / 3);
-            let fitting =
-                whole.or(Some(&definition.bare).filter(|json| bytes + json.len() <= most_bytes));
-            if fitting.is_some() {
-                waiting.extend(definition.references.iter().cloned());
-            }
-            let entry = format!(
-                "\"{}\":{}",
-                self.names[&reference],
-                fitting.unwrap_or(&definition.stub)
-            );
-            bytes += entry.len();
-            written.push(entry);
-        }
-        (!written.is_empty()).then(|| format!("{{{}}}", written.join(",")))
-    }
-
-    fn definition(&mut self, reference: &str) -> Rc<Definition> {
-        if let Some(known) = self.definitions.get(reference) {
-            return known.clone();
-        }
-        self.begin();
-        let target = self
-            .description
-            .target(reference)
-            .unwrap_or(const { &Node::Null });
-        let mut stub = Node::object().with("description", "Its form is not described here.");
-        if let Some(kind) = types_of(target)
-            .first()
-            .copied()
-            .or(target.has("properties").then_some("object"))
-        {
-            stub.set("type", Node::from_iter([kind, "null"]));
-        }
-        let mut whole = if self.stands_on_itself(target, &mut Vec::new(), &mut 0) {
-            stub.clone()
-        } else {
-            self.convert(target, 0)
-        };
-        let json = whole.to_string();
-        remove_descriptions(&mut whole);
-        let definition = Rc::new(Definition {
-            json,
-            bare: whole.to_string(),
-            stub: stub.to_string(),
-            references: std::mem::take(&mut self.references),
-        });
-        self.definitions
-            .insert(reference.to_owned(), definition.clone());
-        definition
-    }
-
-    /// Whether it is among its own alternatives or parts, as a parent is that lists its subtypes. No value could be checked against it.
-    fn stands_on_itself(
-        &self,
-        schema: &'a Node,
-        way: &mut Vec<&'a Node>,
-        steps: &mut usize,
-    ) -> bool {
-        let Ok(schema) = self.description.resolve(schema) else {
-            return false;
-        };
-        *steps += 1;
-        if way.len() > MOST_DEPTH / 2
-            || *steps > MOST_PARTS
-            || way.iter().any(|earlier| std::ptr::eq(*earlier, schema))
-        {
-            return true;
-        }
-        way.push(schema);
-        let shape = self.shape(schema);
-        // It is merged with its parent, without the parent's list.
-        let parts = if shape.has_parent && !shape.is_irregular {
-            &[]
-        } else {
-            schema.get("allOf").items()
-        };
-        let does = branches(schema)
-            .chain(parts)
-            .any(|part| self.stands_on_itself(part, way, steps));
-        way.pop();
-        does
-    }
-}
-
-fn remove_descriptions(schema: &mut Node) {
-    match schema {
-        Node::List(items) => items.iter_mut().for_each(remove_descriptions),
-        Node::Object(members) => {
-            members.retain(|(keyword, value)| {
-                &**keyword != "description" || value.as_text().is_none()
-            });
-            let schemas = members
-                .iter_mut()
-                .filter(|(keyword, _)| !matches!(&**keyword, "const" | "default" | "enum"));
-            schemas.for_each(|(_, value)| remove_descriptions(value));
-        }
-        _ => {}
     }
 }
 
