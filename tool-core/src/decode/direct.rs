@@ -81,8 +81,9 @@ impl Plan {
             };
             plan.depth = plan.depth.max(SERDE_DEPTH.min(1 + depth));
             plan.required |= u64::from(property.required) << index;
-            let null_means_absent =
-                !property.required && !rules[property.rule].admits.meets(Types::NULL);
+            let null_means_absent = !property.required
+                && !rules.refuses_null
+                && !rules[property.rule].admits.meets(Types::NULL);
             members.push(Member {
                 name,
                 rule: property.rule,

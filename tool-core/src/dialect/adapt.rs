@@ -10,6 +10,7 @@ use crate::review::{Finding, Severity};
 use crate::schema::merge::add_note;
 use crate::schema::normal::{Normal, Recursion, plain_root, polished_object};
 use crate::schema::places::{Place, each_place};
+use crate::schema::refuses_null;
 use crate::words::{clip, names, plain_name};
 
 pub(super) struct Adapted {
@@ -34,9 +35,14 @@ pub(super) fn adapt(dialect: Dialect, spec: &ToolSpec, budget: &mut Budget) -> A
         return adapter.finish(schema, false);
     }
     let mut schema = adapter.fit(normal.schema, budget);
-    let obstacle = match normal.is_recursive && dialect == Dialect::AnthropicStrict {
-        true => Some("it has a recursive type".to_owned()),
-        false => strict::tighten(dialect, &mut schema)
+    let obstacle = match dialect {
+        Dialect::AnthropicStrict if normal.is_recursive => {
+            Some("it has a recursive type".to_owned())
+        }
+        Dialect::OpenAiStrict if refuses_null(&spec.input_schema().0) => Some(
+            "it refuses null for a field that is left out, which strict mode would send".to_owned(),
+        ),
+        _ => strict::tighten(dialect, &mut schema)
             .and_then(|()| budget.admit(dialect, &mut schema))
             .err(),
     };

@@ -62,7 +62,10 @@ impl<'a> Compiler<'a> {
             users: HashMap::default(),
             unenforced: Vec::new(),
         };
-        let mut rules = Rules::default();
+        let mut rules = Rules {
+            refuses_null: super::refuses_null(root),
+            ..Rules::default()
+        };
         while let Some(&schema) = compiler.queue.get(rules.all.len()) {
             compiler.current = rules.all.len();
             rules.all.push(compiler.rule(schema)?);

@@ -61,6 +61,11 @@ impl Schema {
     }
 }
 
+/// Whether the schema says that null, where it does not fit, is a fault and not a member left out.
+pub(crate) fn refuses_null(root: &Json) -> bool {
+    root.get("x-refuses-null") == Some(&Json::Bool(true))
+}
+
 impl From<Value> for Schema {
     fn from(value: Value) -> Self {
         Self(value.into())

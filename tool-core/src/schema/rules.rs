@@ -21,6 +21,8 @@ pub(crate) struct Rules {
     pub(crate) widest_union: usize,
     /// Somewhere, two rules that both ask something apply to one value.
     pub(crate) overlap: bool,
+    /// Null never stands for a member that is left out.
+    pub(crate) refuses_null: bool,
 }
 
 impl Rules {

@@ -74,6 +74,11 @@ impl<'a> Walk<'a> {
             }
             let property = rule.properties.get(key);
             if property.is_some_and(|property| self.means_absent(property, value, &at)) {
+                if self.rules.refuses_null {
+                    self.findings.fault(&at, || {
+                        "this cannot be null; send a value, or leave it out".to_owned()
+                    });
+                }
                 return false;
             }
             self.member(rule, property, key, value, &at);

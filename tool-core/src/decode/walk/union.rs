@@ -27,6 +27,9 @@ impl<'a> Walk<'a> {
     /// members of every form but the one that it means.
     pub(super) fn drop_nulls_of_other_forms(&self, arguments: &mut Json) {
         let rules = self.rules;
+        if rules.refuses_null {
+            return;
+        }
         let root = rules.resolve(Rules::ROOT);
         let forms = || {
             root.unions

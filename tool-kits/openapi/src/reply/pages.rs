@@ -69,14 +69,13 @@ fn changed_arguments(
             .filter(|(own, _)| *own == name)
             .map(|(_, value)| secrets.mask(value))
             .collect();
-        arguments.insert(
-            parameter.argument.clone(),
-            if all.len() > 1 {
-                all.into()
-            } else {
-                secrets.mask(value).into()
-            },
-        );
+        let value = secrets.mask(value);
+        let value = match value.parse::<i64>() {
+            _ if all.len() > 1 => all.into(),
+            Ok(number) if parameter.is_integer => number.into(),
+            _ => value.into(),
+        };
+        arguments.insert(parameter.argument.clone(), value);
     }
     Some(arguments).filter(|arguments| !arguments.is_empty())
 }

@@ -40,6 +40,10 @@ pub(crate) struct Field {
 }
 
 impl Body {
+    pub(crate) fn is_merge_patch(&self) -> bool {
+        self.media_type.to_lowercase().contains("merge-patch")
+    }
+
     /// Its media type and its bytes. `None` if the call has nothing for a body that is optional.
     pub(super) async fn write(
         &self,
@@ -159,6 +163,7 @@ fn pairs_of(field: &Field, json: &str) -> Result<Vec<(String, String)>, ToolErro
         style,
         explodes,
         is_json,
+        is_integer: false,
         takes_object: true,
     };
     style::pairs(&parameter, json).map_err(|cause| refusal(&field.argument, cause))

@@ -34,6 +34,7 @@ pub(crate) struct Parameter {
     pub(crate) explodes: bool,
     /// Its value is sent as JSON, and in no style.
     pub(crate) is_json: bool,
+    pub(crate) is_integer: bool,
     /// Otherwise an object is sent as JSON, so that its members do not become parameters.
     pub(crate) takes_object: bool,
 }

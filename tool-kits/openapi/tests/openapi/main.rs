@@ -4,6 +4,7 @@ mod choosing;
 mod corpus;
 mod credentials;
 mod limits;
+mod nulls;
 mod reading;
 mod replies;
 mod requests;

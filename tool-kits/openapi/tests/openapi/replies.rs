@@ -167,6 +167,7 @@ async fn the_next_page_is_given_as_arguments() {
     );
     let reply = tools.call("list", json!({"page": 2})).await.to_value();
     assert_eq!(reply["content"], json!([1]));
+    assert_eq!(reply["metadata"]["next_page"], json!({"page": 3}));
     tools
         .call("list", &reply["metadata"]["next_page"])
         .await

@@ -252,13 +252,6 @@ async fn null_absence_and_digits_are_kept_and_no_default_is_added() {
             ("PATCH /a", arguments, Some("application/json"))
         );
     }
-    tools
-        .call("it", json!({"state": null, "limit": null}))
-        .await
-        .into_result()
-        .unwrap();
-    let seen = server.only();
-    assert_eq!((&*seen.line, seen.text()), ("PATCH /a", "{}"));
 }
 
 #[tokio::test]

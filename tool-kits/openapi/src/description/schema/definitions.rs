@@ -7,22 +7,33 @@ use super::shape::{branches, types_of};
 use super::{Converter, MOST_DEPTH, MOST_PARTS};
 use crate::description::Node;
 
+/// A schema that is used both in a merge patch and outside one has a definition for each.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Reference {
+    target: String,
+    is_patch: bool,
+}
+
 pub(super) struct Definition {
     json: String,
     /// Without descriptions, for when space is short.
     bare: String,
     /// Its type alone, for when the whole is too large.
     stub: String,
-    references: Vec<String>,
+    references: Vec<Reference>,
 }
 
 impl<'a> Converter<'a> {
-    pub(super) fn name_of(&mut self, reference: &str) -> String {
-        self.references.push(reference.to_owned());
-        if let Some(name) = self.names.get(reference) {
+    pub(super) fn name_of(&mut self, target: &str) -> String {
+        let reference = Reference {
+            target: target.to_owned(),
+            is_patch: self.is_patch,
+        };
+        self.references.push(reference.clone());
+        if let Some(name) = self.names.get(&reference) {
             return name.clone();
         }
-        let last = reference
+        let last = target
             .trim_end_matches('#')
             .rsplit('/')
             .next()
@@ -35,7 +46,7 @@ impl<'a> Converter<'a> {
             name = format!("{name}.{}", self.taken.len());
         }
         self.taken.insert(name.clone());
-        self.names.insert(reference.to_owned(), name.clone());
+        self.names.insert(reference, name.clone());
         name
     }
 
@@ -69,14 +80,15 @@ impl<'a> Converter<'a> {
         (!written.is_empty()).then(|| format!("{{{}}}", written.join(",")))
     }
 
-    fn definition(&mut self, reference: &str) -> Rc<Definition> {
+    fn definition(&mut self, reference: &Reference) -> Rc<Definition> {
         if let Some(known) = self.definitions.get(reference) {
             return known.clone();
         }
         self.begin();
+        self.is_patch = reference.is_patch;
         let target = self
             .description
-            .target(reference)
+            .target(&reference.target)
             .unwrap_or(const { &Node::Null });
         let mut stub = Node::object().with("description", "Its form is not described here.");
         if let Some(kind) = types_of(target)
@@ -100,7 +112,7 @@ impl<'a> Converter<'a> {
             references: std::mem::take(&mut self.references),
         });
         self.definitions
-            .insert(reference.to_owned(), definition.clone());
+            .insert(reference.clone(), definition.clone());
         definition
     }
 

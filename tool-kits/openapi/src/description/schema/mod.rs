@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::{Description, Node};
-use definitions::Definition;
+use definitions::{Definition, Reference};
 use shape::{Shape, branches, is_parent, types_of};
 
 const MOST_DEPTH: usize = 24;
@@ -38,11 +38,13 @@ const COPIED: [&str; 15] = [
 pub(crate) struct Converter<'a> {
     description: &'a Description,
     /// The name under `$defs` of each reference.
-    names: HashMap<String, String>,
+    names: HashMap<Reference, String>,
     taken: HashSet<String>,
-    definitions: HashMap<String, Rc<Definition>>,
+    definitions: HashMap<Reference, Rc<Definition>>,
     /// Those of the schema that is being converted.
-    references: Vec<String>,
+    references: Vec<Reference>,
+    /// The schema is of a merge patch, in which null removes a member, at any depth but not inside a list.
+    pub(crate) is_patch: bool,
     parts: usize,
     room_to_copy: usize,
     /// The references that lead nowhere.
@@ -80,6 +82,7 @@ impl<'a> Converter<'a> {
             taken: HashSet::new(),
             definitions: HashMap::new(),
             references: Vec::new(),
+            is_patch: false,
             parts: 0,
             room_to_copy: MOST_COPIED_BYTES,
             dangling: Vec::new(),
@@ -89,6 +92,7 @@ impl<'a> Converter<'a> {
     /// Begins the schema of another tool.
     pub(crate) fn begin(&mut self) {
         self.references.clear();
+        self.is_patch = false;
         self.parts = 0;
         self.room_to_copy = MOST_COPIED_BYTES;
     }
@@ -217,25 +221,40 @@ impl<'a> Converter<'a> {
         }
     }
 
-    /// Several parts of an `allOf` may each add members to one object.
-    pub(crate) fn with_earlier_parts(
+    /// One of the shape's members. Several parts of an `allOf` may each describe it.
+    pub(crate) fn member(
         &mut self,
-        converted: Node,
         shape: &Shape<'a>,
         name: &str,
+        schema: &'a Node,
         depth: usize,
     ) -> Node {
+        let mut converted = self.convert(schema, depth);
         let mut parts: Vec<_> = shape
             .earlier
             .iter()
             .filter(|(own, _)| *own == name)
             .map(|(_, earlier)| self.convert(earlier, depth))
             .collect();
-        if parts.is_empty() {
-            return converted;
+        if !parts.is_empty() {
+            parts.push(converted);
+            converted = Node::object().with("allOf", Node::List(parts));
         }
-        parts.push(converted);
-        Node::object().with("allOf", Node::List(parts))
+        self.removable(converted)
+    }
+
+    /// The members that an object's schema does not name.
+    pub(crate) fn other_members(&mut self, schema: &'a Node, depth: usize) -> Node {
+        let converted = self.convert(schema, depth);
+        self.removable(converted)
+    }
+
+    fn removable(&self, member: Node) -> Node {
+        if self.is_patch && !only_describes(&member) {
+            or_null(member)
+        } else {
+            member
+        }
     }
 
     fn convert_all(&mut self, schemas: impl IntoIterator<Item = &'a Node>, depth: usize) -> Node {
@@ -247,12 +266,15 @@ impl<'a> Converter<'a> {
     }
 
     fn add_items(&mut self, converted: &mut Node, schema: &'a Node, depth: usize) {
+        // A patch replaces a list whole.
+        let is_patch = std::mem::take(&mut self.is_patch);
         if let items @ Node::Object(_) = schema.get("items") {
             converted.set("items", self.convert(items, depth + 1));
         }
         if let prefix @ [_, ..] = schema.get("prefixItems").items() {
             converted.set("prefixItems", self.convert_all(prefix, depth));
         }
+        self.is_patch = is_patch;
     }
 
     /// The parts of an `allOf` of objects are merged, since one may require what another says is read-only.
@@ -279,11 +301,7 @@ impl<'a> Converter<'a> {
             .iter()
             .filter(|(name, _)| is_merged || (own.contains(name) && !is_covered))
         {
-            let converted = self.convert(member, depth + 1);
-            properties.set(
-                name,
-                self.with_earlier_parts(converted, &shape, name, depth + 1),
-            );
+            properties.set(name, self.member(&shape, name, member, depth + 1));
         }
         let is_described = properties != Node::object();
         if is_described {
@@ -303,7 +321,10 @@ impl<'a> Converter<'a> {
             .filter(|_| !schema.has("oneOf") && !schema.has("anyOf"))
         {
             Some(others @ Node::Object(_)) if is_merged || schema.has("additionalProperties") => {
-                converted.set("additionalProperties", self.convert(others, depth + 1))
+                converted.set(
+                    "additionalProperties",
+                    self.other_members(others, depth + 1),
+                )
             }
             Some(_) if is_described => converted.set("additionalProperties", true),
             _ => {}
@@ -390,8 +411,10 @@ fn move_choices_to_items(list: &mut Node) {
     list.set("items", items.with("enum", choices));
 }
 
-pub(crate) fn or_null(mut schema: Node) -> Node {
-    if schema.get("type").texts().any(|kind| kind == "null") {
+fn or_null(mut schema: Node) -> Node {
+    let has_null = |schema: &Node| types_of(schema).contains(&"null");
+    let is_bare_union = !schema.has("type") && !schema.has("allOf");
+    if has_null(&schema) || (is_bare_union && branches(&schema).any(has_null)) {
         return schema;
     }
     let Some(only) = schema.text("type").filter(|_| {

@@ -2,7 +2,7 @@
 
 use super::{Builder, MOST_PARAMETERS, respelt, style_of};
 use crate::description::operation::Operation;
-use crate::description::schema::{describe, or_null};
+use crate::description::schema::describe;
 use crate::description::security::Place;
 use crate::description::{Description, Node};
 use crate::request::{Body, BodyKind, Field};
@@ -95,7 +95,7 @@ impl<'a> Builder<'a, '_> {
             .filter(|node| node.text("in") == Some("formData"))
         {
             let (style, explodes) = style_of(node, Place::Query, true);
-            let (mut field, schema) = self.field(
+            let (mut field, schema) = self.form_field(
                 node.text("name")?,
                 node,
                 const { &Node::Null },
@@ -121,7 +121,7 @@ impl<'a> Builder<'a, '_> {
         })
     }
 
-    fn field(
+    fn form_field(
         &mut self,
         name: &str,
         schema: &'a Node,
@@ -131,10 +131,10 @@ impl<'a> Builder<'a, '_> {
         let plain = self.converter.plain(schema);
         let is_files = is_file(self.converter.plain(plain.get("items")));
         let is_file = kind == BodyKind::Multipart && (is_files || is_file(plain));
-        let converted = match kind {
-            BodyKind::Json => self.converter.convert(schema, 1),
-            _ if is_file => file_schema(schema, is_files),
-            _ => self.converter.convert_without_null(schema),
+        let converted = if is_file {
+            file_schema(schema, is_files)
+        } else {
+            self.converter.convert_without_null(schema)
         };
         let style = (encoding.has("style") || encoding.has("explode"))
             .then(|| style_of(encoding, Place::Query, false));
@@ -228,6 +228,7 @@ impl<'a> Builder<'a, '_> {
 
     /// Makes the members of a body arguments, or else gives the schema of the whole.
     fn members(&mut self, body: &mut Body, schema: &'a Node, encodings: &'a Node) -> Option<Node> {
+        self.converter.is_patch = body.is_merge_patch();
         let mut shape = self.converter.shape(schema);
         let is_regular = !shape.is_irregular && !shape.members.is_empty();
         // A member that is required and not described could otherwise not be sent.
@@ -247,17 +248,17 @@ impl<'a> Builder<'a, '_> {
         }
         let mut properties = Vec::new();
         for (name, member) in &shape.members {
-            let (mut field, mut converted) =
-                self.field(name, member, encodings.get(name), body.kind);
-            if body.kind == BodyKind::Json {
-                converted = self
-                    .converter
-                    .with_earlier_parts(converted, &shape, name, 1);
-            }
-            // Null removes a member there.
-            if body.media_type.contains("merge-patch") {
-                converted = or_null(converted);
-            }
+            let (mut field, converted) = match body.kind {
+                BodyKind::Json => {
+                    let field = Field {
+                        argument: (*name).to_owned(),
+                        name: (*name).to_owned(),
+                        ..Field::default()
+                    };
+                    (field, self.converter.member(&shape, name, member, 1))
+                }
+                kind => self.form_field(name, member, encodings.get(name), kind),
+            };
             field.is_required = shape.required.contains(name);
             if is_side_by_side {
                 field.argument = self.add(
@@ -291,7 +292,9 @@ impl<'a> Builder<'a, '_> {
                 .map(arguments)
                 .collect::<Option<_>>()
                 .unwrap_or_default();
-            self.others = shape.others.map(|others| self.converter.convert(others, 1));
+            self.others = shape
+                .others
+                .map(|others| self.converter.other_members(others, 1));
             return None;
         }
         let whole = Node::object()

@@ -5,7 +5,7 @@ mod body;
 use std::collections::HashSet;
 
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderValue, Method};
 
 use super::operation::Operation;
 use super::schema::{Converter, describe};
@@ -131,7 +131,7 @@ pub(crate) fn of<'a>(
             .then(|| builder.body(body))
             .flatten()
     };
-    let fields_argument = (operation.method == http::Method::GET && operation.gives_only_json(description)).then(|| {
+    let fields_argument = (operation.method == Method::GET && operation.gives_only_json(description)).then(|| {
         let schema = Node::object().with("type", "array").with("items", Node::object().with("type", "string"))
             .with("description", "Gives only these fields of the reply, such as `id` or `owner.name`. A path goes through lists.");
         builder.add("response_fields", "own", schema, false)
@@ -152,6 +152,13 @@ pub(crate) fn of<'a>(
         "additionalProperties",
         builder.others.unwrap_or(Node::Bool(false)),
     );
+    // In a partial update null asks to clear a field, so leaving the field out would be a false success.
+    if body
+        .as_ref()
+        .is_some_and(|body| operation.method == Method::PATCH || body.is_merge_patch())
+    {
+        schema.set("x-refuses-null", true);
+    }
     Ok(Signature {
         plan: Plan {
             method: operation.method.clone(),
@@ -306,6 +313,7 @@ impl<'a> Builder<'a, '_> {
             ]
             .iter()
             .any(|keyword| plain.has(keyword));
+        let is_integer = schema.text("type") == Some("integer");
         let argument = self.add(
             name,
             place.as_str(),
@@ -319,6 +327,7 @@ impl<'a> Builder<'a, '_> {
             style,
             explodes,
             is_json,
+            is_integer,
             takes_object,
         }
     }
