@@ -1,5 +1,6 @@
 //! A call that pauses because a call inside it waits for approval.
 
+mod context;
 mod memory;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use crate::{Call, ErrorKind, KeyStore, Outcome, StoreError, ToolError, id};
+use context::UsedContext;
 pub(crate) use memory::MemoryCheckpoints;
 
 /// Whichever call resumes it may replace or remove what was saved.
@@ -45,12 +47,15 @@ pub struct Checkpoint {
     place: Option<Place>,
     /// While there is one, this call holds the lock.
     saved: Option<String>,
+    used_context: UsedContext,
 }
 
 #[derive(Clone)]
 struct Place {
     store: Arc<dyn KeyStore>,
     key: String,
+    /// The key of its [`UsedContext`], if it has any.
+    context_key: String,
     /// The call that resumes holds this key. If its process dies, no other may start from the same state.
     lock: String,
     holder: String,
@@ -81,13 +86,14 @@ impl Call {
     ///
     /// # Errors
     ///
-    /// The store cannot be read, another call is resuming the same pause, or the tool was not made with
-    /// [`Tool::from_schema`](crate::Tool::from_schema), and so has not kept its arguments.
+    /// The store cannot be read, another call is resuming the same pause, a context value that its inner calls used has changed, or
+    /// the tool was not made with [`Tool::from_schema`](crate::Tool::from_schema), and so has not kept its arguments.
     pub async fn checkpoint(&self) -> Result<Checkpoint, ToolError> {
         let mut checkpoint = Checkpoint {
             call: self.clone(),
             place: self.place(),
             saved: None,
+            used_context: UsedContext::default(),
         };
         let name = self.spec().name();
         let refusal =
@@ -105,6 +111,12 @@ impl Call {
             && place.read().await.map_err(unavailable)?.is_some()
         {
             must_have_paused = true;
+            checkpoint.used_context = place.read_context().await.map_err(unavailable)?;
+            if let Some(value) = checkpoint.used_context.changed(self) {
+                return Err(refusal(&format!(
+                    "the same call has paused with another `{value}` in its context. Resume it in the session that has that one, or check its effects and do its work with other arguments."
+                )));
+            }
             if !place.take_lock().await.map_err(unavailable)? {
                 return Err(refusal(
                     "the same call had paused, and has been resumed already. That run is still going, or its process has died, so check its effects before you do its work another way.",
@@ -161,6 +173,7 @@ impl Call {
             lifetime_end: settings.approval_expiry(SystemTime::now()),
             store,
             key: key("checkpoint"),
+            context_key: key("checkpoint context"),
             lock: key("checkpoint lock"),
             holder: self.id().to_owned(),
         };
@@ -206,8 +219,7 @@ impl Checkpoint {
         }
         let expires_at = call.state.settings().approval_expiry(SystemTime::now());
         let stored = place
-            .store
-            .set(&place.key, ANY_HOLDER, state, expires_at)
+            .save(state, &self.used_context.after(&call), expires_at)
             .await;
         self.saved = None;
         if let Err(cause) = stored {
@@ -245,6 +257,30 @@ impl Place {
         self.store.get(&self.key).await
     }
 
+    async fn read_context(&self) -> Result<UsedContext, StoreError> {
+        match self.store.get(&self.context_key).await? {
+            Some(json) => Ok(serde_json::from_str(&json)?),
+            None => Ok(UsedContext::default()),
+        }
+    }
+
+    async fn save(
+        &self,
+        state: String,
+        context: &UsedContext,
+        expires_at: SystemTime,
+    ) -> Result<bool, StoreError> {
+        if !context.is_empty() {
+            let json = serde_json::to_string(context)?;
+            self.store
+                .set(&self.context_key, ANY_HOLDER, json, expires_at)
+                .await?;
+        }
+        self.store
+            .set(&self.key, ANY_HOLDER, state, expires_at)
+            .await
+    }
+
     async fn take_lock(&self) -> Result<bool, StoreError> {
         self.store
             .set(&self.lock, &self.holder, String::new(), self.lifetime_end)
@@ -270,6 +306,7 @@ impl Place {
     /// If the state cannot be removed, the lock stays, so that it is not used again.
     async fn clear(self) {
         if self.store.remove(&self.key, ANY_HOLDER).await.is_ok() {
+            let _ = self.store.remove(&self.context_key, ANY_HOLDER).await;
             self.release_lock().await;
         }
     }

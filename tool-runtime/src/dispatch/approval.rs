@@ -47,7 +47,8 @@ impl Stage for NeedsApproval {
                 finished.outcome.error_kind(),
                 Some(ErrorKind::Denied | ErrorKind::Timeout)
             );
-            if was_refused && call.state.phase() == Phase::NotStarted {
+            let has_paused = call.state.paused_for().is_some();
+            if has_paused || (was_refused && call.state.phase() == Phase::NotStarted) {
                 give_back(call, approval, decision).await;
             }
             finished
@@ -108,7 +109,7 @@ async fn decide(call: &Call, approval: &mut Approval) -> Result<Decision, Outcom
     }
 }
 
-/// A call that a rate then denies has not used its approval. If the store fails, the person is only asked again.
+/// A call that a rate then denies, or that pauses, has not used up its approval. If the store fails, the person is only asked again.
 async fn give_back(call: &Call, approval: Approval, decision: Decision) {
     let store = &call.state.settings().approvals;
     let id = approval.id.clone();

@@ -274,15 +274,26 @@ impl CallState {
 
     /// Tells the calls around this one of a context value that their results now depend on.
     pub(super) fn note_for_outer_calls(&self, name: &str, identity: Option<u128>) {
-        for outer in self
-            .outer_calls()
-            .filter(|outer| outer.entry.policy.cache.is_some())
-        {
-            lock(&outer.state.facts)
-                .dependencies
-                .context
-                .insert((name.to_owned(), identity));
+        for outer in self.outer_calls() {
+            let mut facts = lock(&outer.state.facts);
+            if outer.entry.policy.cache.is_some() || facts.as_outer_call.is_some() {
+                facts
+                    .dependencies
+                    .context
+                    .insert((name.to_owned(), identity));
+            }
         }
+    }
+
+    /// The names of the values that they read or provided, if this call is cached or can pause.
+    pub(crate) fn context_of_inner_calls(&self) -> Vec<String> {
+        let facts = lock(&self.facts);
+        facts
+            .dependencies
+            .context
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     pub(super) fn dependencies(&self) -> Dependencies {

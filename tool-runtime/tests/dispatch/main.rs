@@ -5,6 +5,7 @@ mod artifacts;
 mod audit;
 mod cache;
 mod callers;
+mod checkpoints;
 mod composition;
 mod context;
 mod keys;
