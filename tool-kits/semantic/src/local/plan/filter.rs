@@ -6,9 +6,10 @@ use jiff::civil::DateTime;
 use serde_json::Value as Json;
 use toolwright_sql::Value;
 
-use super::{Dialect, Division, Kind, Planner, Term, translate};
+use super::{Dialect, Kind, Planner, Term};
 use crate::expression::{Expression, Key, Label, Placeholder, Token};
 use crate::layer::Leaf;
+use crate::local::translate::{Division, translate};
 use crate::request::{Condition, Subject, Test, text_of};
 use crate::time::{Range, spelt};
 use crate::{Error, Grain};
