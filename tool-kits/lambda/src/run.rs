@@ -109,7 +109,7 @@ impl Run<'_> {
             }
             Some(Stop::OtherPath(difference)) => {
                 let message = format!(
-                    "The code was stopped, because it took another path when it was resumed: {difference}. It may depend on the time, or on the order of threads."
+                    "The code was stopped, because it took another path when it was resumed: {difference}. It may depend on the time, on a random source other than `random`, or on the order of threads."
                 );
                 end = failed(ToolError::failed(message).permanent());
             }

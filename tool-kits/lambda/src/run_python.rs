@@ -44,7 +44,7 @@ impl Lambdas {
             .collect();
         let lambdas = self.clone();
         let only_reads = grants.is_empty();
-        let schema = json!({"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"], "additionalProperties": false});
+        let schema = json!({"type": "object", "properties": {"code": {"type": "string", "description": "The program."}}, "required": ["code"], "additionalProperties": false});
         let tool = Tool::from_schema(
             NAME,
             purpose(&granted, registry),

@@ -241,7 +241,7 @@ impl Approvals {
             }
             _ => Err(ToolError::new(
                 ErrorKind::Denied,
-                "There is no such approval: it is used or has expired. Make the call again.",
+                "There is no such approval: it is used, has expired or is another caller's. Make the call again.",
             )),
         }
     }
