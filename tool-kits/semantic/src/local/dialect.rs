@@ -118,11 +118,22 @@ impl Dialect {
                     "{first}\nUNION ALL\nSELECT {kept}{next}, stop FROM {name} WHERE {next} < stop"
                 )
             }
+            // Subqueries spare it a lateral join, which is slow here.
+            Self::DuckDb if column.is_none() => {
+                let (count, step) = Length::one(unit).plainly();
+                let each = self.as_period(unit, "step");
+                let [start, end] =
+                    [start, end].map(|bound| format!("(SELECT CAST({bound} AS timestamp){from})"));
+                format!(
+                    "SELECT {each} AS t\nFROM range({start}, {end}, INTERVAL '{count} {step}') AS steps(step)"
+                )
+            }
             _ => {
                 let (count, step) = Length::one(unit).plainly();
                 let each = self.as_period(unit, "step");
+                // After one empty series, DuckDB 1.5.1 gives nothing for the rows that follow.
                 let steps = format!(
-                    "generate_series(CAST(t AS timestamp), CAST(stop AS timestamp), INTERVAL '{count} {step}')"
+                    "generate_series(CAST(t AS timestamp), CAST(GREATEST(t, stop) AS timestamp), INTERVAL '{count} {step}')"
                 );
                 format!(
                     "SELECT {kept}{each} AS t\nFROM {bounds}, {steps} AS steps(step)\nWHERE step < stop"

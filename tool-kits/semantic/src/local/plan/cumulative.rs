@@ -3,7 +3,7 @@
 use super::filter::Filter;
 use super::periods::Step;
 use super::scan::{Pairs, Rows};
-use super::{Planner, Scope, Series, clause, column, columns, filled, group_by, list};
+use super::{Dialect, Planner, Scope, Series, clause, column, columns, filled, group_by, list};
 use crate::expression::{Key, Label, METRIC_TIME};
 use crate::time::{Length, Offset, Range};
 use crate::{Aggregation, Error, Grain, Input, Metric, PeriodValue, Window};
@@ -212,10 +212,24 @@ impl<'a> Planner<'a> {
         }
         .select(columns(how.others.iter().copied()).chain(values));
         let days = self.step("days", body);
-        match how.window {
-            Window::Last(..) => self.sliding(&days, &rows, how),
-            _ => self.running(days, &rows, how),
+        match (how.window, self.frame(&rows, how)) {
+            (Window::Last(..), None) => self.sliding(&days, &rows, how),
+            (_, frame) => self.running(days, &frame.unwrap_or_default(), &rows, how),
         }
+    }
+
+    /// A window of whole days as the frame of a window function, which DuckDB runs faster than a join.
+    fn frame(&self, rows: &Rows<'a>, how: &Accumulation<'_, 'a>) -> Option<String> {
+        let Window::Last(count, grain) = how.window else {
+            return None;
+        };
+        let (days, unit) = Length { count, grain }.plainly();
+        let is_of_days = days > 0 && unit == Grain::Day && how.unit == Grain::Day;
+        let can_be_combined = rows.measure.aggregation != Aggregation::CountDistinct;
+        // With other dimensions, `running` would list every day for each of their values.
+        let is_one_series = how.others.is_empty();
+        (self.dialect == Dialect::DuckDb && is_of_days && can_be_combined && is_one_series)
+            .then(|| format!(" RANGE INTERVAL '{} day' PRECEDING", days - 1))
     }
 
     /// The days to give, as the `t` of a query.
@@ -308,6 +322,7 @@ impl<'a> Planner<'a> {
     fn running(
         &mut self,
         mut days: String,
+        frame: &str,
         rows: &Rows<'a>,
         how: &Accumulation<'_, 'a>,
     ) -> Result<Series, Error> {
@@ -347,7 +362,7 @@ impl<'a> Planner<'a> {
         let body = format!(
             "SELECT {others}{}, {} AS {value}, _data IS NULL AND COUNT(_data) OVER {so_far} > 0 AS {has_data}\n\
              FROM (\nSELECT {others}_day, _a, _b, 1 AS _data FROM {days}\nUNION ALL\nSELECT {others}t, NULL, NULL, NULL FROM {given}{groups}\n) AS days\n\
-             WINDOW {so_far} AS ({}\nORDER BY _day)",
+             WINDOW {so_far} AS ({}\nORDER BY _day{frame})",
             list(self.periods("_day", how.unit, &how.times)?),
             combined(rows.measure.aggregation, &format!(" OVER {so_far}")),
             clause("PARTITION BY", partition, ", "),

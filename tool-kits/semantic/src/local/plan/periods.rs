@@ -120,10 +120,13 @@ impl<'a> Planner<'a> {
         }
         spans.sort_unstable();
         spans.dedup();
-        let body = format!(
-            "SELECT MIN(first) AS first, MAX(last) AS last\nFROM (\n{}\n) AS spans",
-            spans.join("\nUNION ALL\n")
-        );
+        let body = match &spans[..] {
+            [only] => only.clone(),
+            _ => format!(
+                "SELECT MIN(first) AS first, MAX(last) AS last\nFROM (\n{}\n) AS spans",
+                spans.join("\nUNION ALL\n")
+            ),
+        };
         Ok(Some((EXTENT.to_owned(), body)))
     }
 
@@ -424,8 +427,10 @@ impl<'a> Planner<'a> {
             ),
         };
         let conditions = clause("WHERE", self.on_spine(leaves, unit, step.filters)?, " AND ");
+        let is_each_once = grain == unit && time.label.is_none();
+        let distinct = if is_each_once { "" } else { "DISTINCT " };
         let periods = format!(
-            "SELECT DISTINCT {}\nFROM {spine}{conditions}",
+            "SELECT {distinct}{}\nFROM {spine}{conditions}",
             list(self.periods("t", unit, &times)?)
         );
         let matches = match step.offset {

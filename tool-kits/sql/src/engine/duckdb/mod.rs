@@ -83,7 +83,9 @@ impl File {
         let config = settings()?
             .access_mode(AccessMode::ReadOnly)?
             .max_memory(MOST_MEMORY)?
-            .with("temp_directory", "")?;
+            .with("temp_directory", "")?
+            // In DuckDB 1.5.1 it drops rows at random from a join on a timestamp that is cast to a date.
+            .with("disabled_optimizers", "join_filter_pushdown")?;
         let root = Connection::open_with_flags(&self.path, config)?;
         let own: String = root.query_row("SELECT current_database()", [], |row| row.get(0))?;
         let mut schemas = vec![format!("{}.main", quote_name(&own))];
