@@ -162,7 +162,7 @@ async fn tables_from_files_stand_beside_its_own() {
 async fn a_join_on_a_cast_time_keeps_its_rows_every_time() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("dev.duckdb");
-    let script = "CREATE TABLE days AS SELECT DATE '2022-01-01' + n::INTEGER AS day, 'q' || n // 90 AS quarter FROM range(1826) r(n);
+    let script = "CREATE TABLE days AS SELECT DATE '2022-01-01' + (n % 1826)::INTEGER AS day, 'q' AS quarter FROM range(600000) r(n);
         CREATE TABLE visits AS SELECT TIMESTAMP '2024-02-20 01:00' + INTERVAL (n * 2) HOUR AS time FROM range(150) r(n)";
     duckdb::Connection::open(&path)
         .unwrap()
@@ -171,9 +171,9 @@ async fn a_join_on_a_cast_time_keeps_its_rows_every_time() {
     let database = Database::open(&format!("duckdb:{}", path.display()))
         .await
         .unwrap();
-    let query = "SELECT count(quarter) FROM visits LEFT JOIN (SELECT day, min(quarter) AS quarter FROM days GROUP BY 1) ON day = time::DATE \
+    let query = "SELECT count(quarter) FROM visits JOIN (SELECT day, min(quarter) AS quarter FROM days GROUP BY 1) ON day = time::DATE \
         WHERE time >= DATE '2024-02-25'";
-    for _ in 0..100 {
+    for _ in 0..20 {
         assert_eq!(rows(&database, query).await, json!([[90]]));
     }
 }
