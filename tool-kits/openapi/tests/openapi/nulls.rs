@@ -100,21 +100,33 @@ async fn a_partial_update_refuses_a_null_that_it_may_not_send() {
 }
 
 #[tokio::test]
-async fn in_a_whole_body_a_null_that_does_not_fit_is_left_out() {
+async fn an_update_by_post_or_put_refuses_it_too() {
     let server = Server::start().await;
-    let tools = people(&server, "patch", MERGE_PATCH, &json!([]));
-    let arguments = json!({"name": null, "home": {"city": null}});
-    assert_eq!(
-        sent(&server, &tools, "replace", &arguments).await,
-        json!({"home": {}})
-    );
+    let tools = people(&server, "post", "application/json", &json!([]));
+    for name in ["it", "replace"] {
+        for arguments in nulls() {
+            let error = tools
+                .call(name, &arguments)
+                .await
+                .into_result()
+                .unwrap_err();
+            assert_eq!(
+                error.kind(),
+                ErrorKind::InvalidArguments,
+                "{name} {arguments}"
+            );
+        }
+    }
+    assert!(server.take().is_empty());
 }
 
 #[tokio::test]
 async fn strict_mode_is_not_used_where_its_nulls_would_be_refused() {
     let server = Server::start().await;
-    let body = crate::json_body(&json!({"properties": {"name": {"type": "string"}}}));
-    for (method, is_strict) in [("put", true), ("patch", false)] {
+    let schema = json!({"properties": {"name": {"type": "string"}}});
+    // A GET's optional body is not sent.
+    let body = json!({"content": {"application/json": {"schema": schema}}});
+    for (method, is_strict) in [("get", true), ("put", false), ("patch", false)] {
         let tools = server.tools(crate::one(method, "/a", json!({"requestBody": body})));
         let declared = Dialect::OpenAiStrict
             .declare([tools.get("it").unwrap().spec()])

@@ -152,11 +152,8 @@ pub(crate) fn of<'a>(
         "additionalProperties",
         builder.others.unwrap_or(Node::Bool(false)),
     );
-    // In a partial update null asks to clear a field, so leaving the field out would be a false success.
-    if body
-        .as_ref()
-        .is_some_and(|body| operation.method == Method::PATCH || body.is_merge_patch())
-    {
+    // Null asks to clear a field, and APIs update by POST and PUT too. To leave the field out would be a false success.
+    if body.is_some() {
         schema.set("x-refuses-null", true);
     }
     Ok(Signature {
