@@ -1,7 +1,7 @@
 //! Cumulative metrics. Where they can, they aggregate each day once and then combine the days.
 
 use super::filter::Filter;
-use super::periods::Step;
+use super::offset::Step;
 use super::scan::{Pairs, Rows};
 use super::{Dialect, Planner, Scope, Series, clause, column, columns, filled, group_by, list};
 use crate::expression::{Key, Label, METRIC_TIME};

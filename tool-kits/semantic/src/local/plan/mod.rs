@@ -11,6 +11,7 @@ mod filter;
 mod fragments;
 mod merge;
 mod metric;
+mod offset;
 mod periods;
 mod scan;
 mod sources;
