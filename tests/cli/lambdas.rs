@@ -46,7 +46,7 @@ fn project(settings: &str, files: &[(&str, &str)]) -> tempfile::TempDir {
 #[test]
 #[ignore = "needs a sandbox: scripts/test lambda"]
 fn files_are_tools_with_policies_grants_and_history() {
-    let half = "\u{feff}# tools: double, refund\r\ndef process(n: int, by: int):\r\n    print('halving')\r\n    return tool.double(n=n) / by\r\n";
+    let half = "\u{feff}# tools: double, refund\r\ndef process(n: int, by: int):\r\n    print('halving')\r\n    return tool.double(n=n) * n / (by * n)\r\n";
     let files = [
         ("half.py", half),
         ("double.py", "def process(n: int): return 2 * n"),
@@ -87,7 +87,7 @@ fn files_are_tools_with_policies_grants_and_history() {
         "File \"half.py\", line 4",
     ];
     assert_prints(
-        &mut desk(&["lambda", "test", "tools/half.py", r#"{"n": 1, "by": 0}"#]),
+        &mut desk(&["lambda", "test", "tools/half.py", r#"{"n": 0}"#]),
         1,
         &tested,
     );
@@ -95,6 +95,44 @@ fn files_are_tools_with_policies_grants_and_history() {
         &mut desk(&["lambda", "test", "tools/half.lava"]),
         2,
         &["is not Python"],
+    );
+}
+
+#[test]
+#[ignore = "needs a sandbox: scripts/test lambda"]
+fn a_test_of_a_file_is_under_its_policies() {
+    let code = "def process(customer: str, cents: int): return f'paid {cents} to {customer}'";
+    let folder = project(
+        "[policies.'pay*']\npin = { customer = 'c-7' }\n\
+         [policies.pay]\nneeds_approval = true\n\
+         [policies.audit]\ndisabled = true",
+        &[("pay.py", code), ("audit.py", "def process(): return 1")],
+    );
+    let test = |arguments: &[&str]| desk(folder.path(), &[&["lambda", "test"], arguments].concat());
+    let printed = assert_prints(
+        &mut test(&["tools/pay.py", r#"{"cents": 5}"#]),
+        1,
+        &["`--yes`"],
+    );
+    assert!(!printed.contains("customer"), "{printed}");
+    assert_prints(
+        &mut test(&["tools/pay.py", r#"{"cents": 5}"#, "--yes"]),
+        0,
+        &["paid 5 to c-7"],
+    );
+    assert_prints(
+        &mut test(&[
+            "tools/pay.py",
+            r#"{"cents": 5, "customer": "c-8"}"#,
+            "--yes",
+        ]),
+        1,
+        &["invalid_arguments"],
+    );
+    assert_prints(
+        &mut test(&["tools/audit.py", "{}"]),
+        1,
+        &["its policy does not let the caller `local` use it"],
     );
 }
 

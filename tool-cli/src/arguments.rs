@@ -106,6 +106,9 @@ pub(crate) enum Lambda {
         /// Its arguments. Without them it is only checked
         #[arg(value_name = "JSON")]
         input: Option<String>,
+        /// Approve every call, without asking
+        #[arg(short, long)]
+        yes: bool,
     },
 }
 

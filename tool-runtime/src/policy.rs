@@ -49,7 +49,7 @@ pub struct Policy {
     pub(crate) needs_approval: bool,
     pub(crate) question: Option<String>,
     pub(crate) keep_oversized: bool,
-    pub(crate) is_task: bool,
+    task: Option<bool>,
     pub(crate) queue: Option<String>,
     pub(crate) conditions: Vec<Condition>,
     /// The conditions that are lists of roles, which can be told.
@@ -162,9 +162,22 @@ impl Policy {
     /// Runs on a worker where the registry has an [`executor`](crate::RegistryBuilder::executor), and otherwise in place.
     pub fn task(self) -> Self {
         Self {
-            is_task: true,
+            task: Some(true),
             ..self
         }
+    }
+
+    /// Runs in this process, even if an earlier policy or the registry's makes it a [`task`](Self::task).
+    /// This is for code that no worker has, such as a draft.
+    pub fn in_process(self) -> Self {
+        Self {
+            task: Some(false),
+            ..self
+        }
+    }
+
+    pub(crate) fn is_task(&self) -> bool {
+        self.task == Some(true)
     }
 
     /// Is a [`task`](Self::task) for the workers of this queue, and not for those of the executor's own.
@@ -212,7 +225,7 @@ impl Policy {
             needs_approval: self.needs_approval || later.needs_approval,
             question: later.question.or(self.question),
             keep_oversized: self.keep_oversized || later.keep_oversized,
-            is_task: self.is_task || later.is_task,
+            task: later.task.or(self.task),
             queue: later.queue.or(self.queue),
             conditions: [self.conditions, later.conditions].concat(),
             roles: [self.roles, later.roles].concat(),
@@ -255,7 +268,7 @@ impl fmt::Debug for Policy {
             .field("rate", &self.rate)
             .field("rate_per_caller", &self.rate_per_caller)
             .field("needs_approval", &self.needs_approval)
-            .field("is_task", &self.is_task)
+            .field("is_task", &self.is_task())
             .field("queue", &self.queue)
             .field("pinned", &self.pinned)
             .finish_non_exhaustive()

@@ -7,7 +7,7 @@ use toolwright_project::Config;
 
 use crate::failure::{Failure, Result, status};
 use crate::opened::Opened;
-use crate::{files, screen};
+use crate::{files, prompt, screen};
 
 /// The kit says what is too long for a lambda.
 const MOST_READ_BYTES: usize = 16 << 20;
@@ -24,6 +24,7 @@ pub(super) async fn test(
     opened: &Opened,
     file: &Path,
     input: Option<String>,
+    approves_all: bool,
     as_json: bool,
 ) -> Result {
     if file
@@ -37,16 +38,25 @@ pub(super) async fn test(
     }
     let session = &opened.session;
     let code = files::read_text(Some(file), MOST_READ_BYTES)?;
+    let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    let mut registry = session.registry().clone();
+    if !registry.has_approver() {
+        registry = registry
+            .to_builder()
+            .approver(move |approval| prompt::approve(approval, approves_all))
+            .build()
+            .map_err(Failure::usage)?;
+    }
     let mut trial = Trial::new()
+        .with_policy(opened.project.config().policy_for(&name)?)
         .with_folder(file.parent().unwrap_or(file))
         .with_caller(session.caller().clone())
-        .with_registry(session.registry().clone());
+        .with_registry(registry);
     if let Some(arguments) = input {
         trial = trial.with_arguments(arguments);
     }
     let lambdas = opened.project.lambdas().await?;
-    let name = file.file_stem().unwrap_or_default();
-    let report = lambdas.test(&name.to_string_lossy(), &code, trial).await;
+    let report = lambdas.test(&name, &code, trial).await;
     let passes =
         report.error().is_none() && report.outcome().is_none_or(|outcome| !outcome.is_error());
     if as_json {

@@ -117,8 +117,8 @@ pub(crate) async fn run(
         #[cfg(all(feature = "lambda", target_os = "linux"))]
         Command::Lambda(crate::arguments::Lambda::Setup) => lambda::set_up().await,
         #[cfg(all(feature = "lambda", target_os = "linux"))]
-        Command::Lambda(crate::arguments::Lambda::Test { file, input }) => {
-            lambda::test(open_quietly(Mode::Call).await?, &file, input, json).await
+        Command::Lambda(crate::arguments::Lambda::Test { file, input, yes }) => {
+            lambda::test(open_quietly(Mode::Call).await?, &file, input, yes, json).await
         }
         #[cfg(feature = "temporal")]
         Command::Worker(options) => tasks::work(open(Mode::Serve).await?, options).await,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde_json::json;
-use toolwright::{Caller, Outcome, Registry, Request, Schema};
+use toolwright::{Caller, Outcome, Policy, Registry, Request, Schema, Tool};
 
 use crate::result_check::ResultCheck;
 use crate::run::{PEAK_MEMORY, PRINTED, TRACEBACK};
@@ -19,6 +19,7 @@ pub struct Trial {
     caller: Option<Caller>,
     registry: Option<Registry>,
     folder: Option<PathBuf>,
+    policy: Policy,
 }
 
 /// What a [`Trial`] found.
@@ -62,6 +63,11 @@ impl Trial {
         }
     }
 
+    /// Calls it under this policy. A task runs in this process all the same, since a worker has only the saved code.
+    pub fn with_policy(self, policy: Policy) -> Self {
+        Self { policy, ..self }
+    }
+
     /// Calls it among these tools, real or stand-ins, of which it can call those that it is granted.
     pub fn with_registry(self, registry: Registry) -> Self {
         Self {
@@ -96,23 +102,29 @@ impl Lambdas {
                 .iter()
                 .map(|name| format!("it asks for `{name}`, which the application has not granted")),
         );
-        (report.input_schema, report.output_schema) = (
-            Some(tool.spec().input_schema().clone()),
-            tool.spec().output_schema().cloned(),
-        );
-        let Some(input) = trial.input else {
-            return Ok(());
-        };
+        let tool = tool.with_policy(trial.policy.in_process());
         let registry = match trial.registry {
             Some(registry) => registry.without_tool(name).with_tool(tool),
             None => Registry::builder().tool(tool).build(),
         };
         let registry = registry.map_err(|cause| Error::of_code(&lambda.file, None, cause))?;
+        // The registry's schema is without the pinned arguments.
+        if let Some(spec) = registry.get(name).map(Tool::spec) {
+            report.input_schema = Some(spec.input_schema().clone());
+            report.output_schema = spec.output_schema().cloned();
+        }
+        let Some(input) = trial.input else {
+            return Ok(());
+        };
+        let session = registry.session_for(trial.caller.unwrap_or_else(Caller::anonymous));
+        if session.tool(name).is_none() {
+            let caller = session.caller().id();
+            report.warnings.push(format!(
+                "its policy does not let the caller `{caller}` use it"
+            ));
+        }
         let start = Instant::now();
-        let outcome = registry
-            .session_for(trial.caller.unwrap_or_else(Caller::anonymous))
-            .send(Request::new(name, input))
-            .await;
+        let outcome = session.send(Request::new(name, input)).await;
         let latency = start.elapsed();
         let check = report.output_schema.as_ref().and_then(ResultCheck::new);
         if let Some(check) = check.filter(|_| !outcome.is_error() && !outcome.is_cut()) {

@@ -107,7 +107,7 @@ impl Entry {
             return Err(flaw);
         }
         let is_tool = tool.is_offered_as(ToolKind::Tool);
-        let is_remote = is_tool && policy.is_task && settings.executor.is_some();
+        let is_remote = is_tool && policy.is_task() && settings.executor.is_some();
         let limiter = Limiter::new(&tool.0.policy);
         let timeout = policy.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let mut entry = Self {

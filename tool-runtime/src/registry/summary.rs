@@ -106,7 +106,7 @@ impl Registry {
             rates: rates.flatten().collect(),
             needs_approval: both.needs_approval,
             keeps_oversized: both.keep_oversized,
-            task: both.is_task,
+            task: both.is_task(),
             remote: entry.is_remote,
             queue: both.queue.clone(),
             roles: both.roles.clone(),

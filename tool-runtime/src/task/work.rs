@@ -121,7 +121,10 @@ impl Registry {
     }
 
     fn entry_for(&self, task: &Task, session: &Session) -> Result<&Arc<Entry>, ToolError> {
-        let flaw = match self.entry(&task.tool).filter(|entry| entry.policy.is_task) {
+        let flaw = match self
+            .entry(&task.tool)
+            .filter(|entry| entry.policy.is_task())
+        {
             _ if task.version != VERSION => "is of another version of Toolwright",
             None => "has no such task",
             Some(entry) if !entry.is_for(session.caller()) => "does not offer it to this caller",

@@ -109,3 +109,18 @@ async fn a_task_that_the_first_release_submitted_is_run() {
         Some("a picture")
     );
 }
+
+#[tokio::test]
+#[ignore = "needs Temporal: scripts/test temporal"]
+async fn a_test_of_a_task_runs_the_given_file_and_not_the_workers() {
+    let site = Site::new();
+    site.configure("tools = ['*.py']", "[defaults]\ntask = true");
+    site.write("version.py", "def process(): return 'saved'");
+    let _worker = site.worker(&[]).await;
+    std::fs::create_dir(site.path("drafts")).unwrap();
+    site.write("drafts/version.py", "def process(): return 'draft'");
+    let printed = site
+        .run(&["lambda", "test", "drafts/version.py", "{}"])
+        .await;
+    assert!(printed.contains("result   draft"), "{printed}");
+}

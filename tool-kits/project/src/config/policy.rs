@@ -30,9 +30,9 @@ impl Config {
         &self,
         mut builder: RegistryBuilder,
     ) -> Result<RegistryBuilder> {
-        builder = builder.policy(self.policy(&self.keys.defaults)?);
+        builder = builder.policy(self.add_rules(Policy::new(), &self.keys.defaults)?);
         for (pattern, rules) in self.policies_in_order() {
-            let policy = self.policy(rules)?;
+            let policy = self.add_rules(Policy::new(), rules)?;
             let mut flaw = None;
             builder = builder.map(|tool| {
                 if !fits(pattern.get_ref(), tool.spec().name()) {
@@ -52,14 +52,26 @@ impl Config {
         Ok(builder)
     }
 
-    /// For a tool that comes after the registry was built.
-    pub(crate) fn with_policies(&self, mut tool: Tool) -> Result<Tool> {
+    /// The rules of every `[policies.NAME]` that matches this tool name, whether or not there is such a tool yet.
+    /// `[defaults]` is not among them, since it belongs to the registry.
+    ///
+    /// # Errors
+    ///
+    /// One of those policies is invalid.
+    pub fn policy_for(&self, name: &str) -> Result<Policy> {
+        let mut policy = Policy::new();
         for (pattern, rules) in self.policies_in_order() {
-            if fits(pattern.get_ref(), tool.spec().name()) {
-                tool = tool.with_policy(self.policy(rules)?);
+            if fits(pattern.get_ref(), name) {
+                policy = self.add_rules(policy, rules)?;
             }
         }
-        Ok(tool)
+        Ok(policy)
+    }
+
+    /// For a tool that comes after the registry was built.
+    pub(crate) fn with_policies(&self, tool: Tool) -> Result<Tool> {
+        let policy = self.policy_for(tool.spec().name())?;
+        Ok(tool.with_policy(policy))
     }
 
     /// With `search_tools`, a model is told only of the tools that are always declared.
@@ -87,14 +99,13 @@ impl Config {
         policies
     }
 
-    fn policy(&self, rules: &Rules) -> Result<Policy> {
+    fn add_rules(&self, mut policy: Policy, rules: &Rules) -> Result<Policy> {
         let mut flags = rules.needs_approval.iter().chain(&rules.disabled);
         if let Some(lifted) = flags.find(|flag| !flag.get_ref()) {
             let message =
                 "a policy can only narrow access, so this cannot be false; remove this line";
             return Err(self.error(lifted.span(), message));
         }
-        let mut policy = Policy::new();
         if let Some(Time(timeout)) = rules.timeout {
             policy = policy.timeout(timeout);
         }
