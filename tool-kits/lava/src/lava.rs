@@ -17,7 +17,7 @@ use crate::header::Header;
 use crate::keys::Keys;
 use crate::run::Run;
 use crate::run::budget::Budget;
-use crate::syntax::{Tree, parse};
+use crate::syntax::{Slot, Tree, parse};
 use crate::value::Value;
 use crate::value::dates::InZone;
 
@@ -219,6 +219,8 @@ impl fmt::Debug for Lava {
     }
 }
 
+const CHANGES_STAY: &str = "The tool wrote to the database before it failed, and those changes stay. Check before you repeat the call.";
+
 struct Loaded {
     lava: Lava,
     file: String,
@@ -243,23 +245,28 @@ impl Loaded {
                 .map(|(_, value)| value.clone())
                 .unwrap_or_default(),
         };
-        let finished = Run::new(&self.tree, field, Budget::new(Some(call))).and_then(|mut run| {
-            (run.keys, run.session) = (
-                Some(&*self.lava.keys),
-                self.lava
-                    .database
-                    .as_ref()
-                    .map(|database| Session::new(database, call)),
-            );
-            run.block(&self.tree.nodes).map(|_| run)
-        });
-        let run = finished.map_err(|fault| match &fault.cause {
-            Some(cause) if cause.kind() == toolwright_sql::ErrorKind::Connection => {
-                cause.clone().into_tool_error()
-            }
-            _ => ToolError::failed(Error::new(&self.file, &self.text, &fault).to_string())
-                .permanent(),
-        })?;
+        let mut run = Run::new(&self.tree, field, Budget::new(Some(call)))
+            .map_err(|fault| self.error_of(&fault))?;
+        run.keys = Some(&*self.lava.keys);
+        if let Some(database) = &self.lava.database {
+            run.session = Some(Session::new(database, call, self.left_out(&variables)));
+        }
+        let finished = run.block(&self.tree.nodes);
+        let has_written = run
+            .session
+            .as_ref()
+            .is_some_and(Session::has_committed_changes);
+        if let Err(fault) = finished {
+            let error = self.error_of(&fault);
+            return Err(if has_written {
+                error.with_instruction(CHANGES_STAY).permanent()
+            } else {
+                error
+            });
+        }
+        if has_written && run.draft.is_error() {
+            run.draft.add_instruction(CHANGES_STAY);
+        }
         if call.kind() == ToolKind::Prompt {
             return Ok(Outcome::new(run.output.trim()));
         }
@@ -273,6 +280,31 @@ impl Loaded {
             .draft
             .finish(&run.output, &self.lava.site, call.origin().audience());
         Ok(Outcome::new(&reply))
+    }
+
+    /// The slots of the parameters that have no value.
+    fn left_out(&self, parameters: &[(&str, Value)]) -> Vec<Slot> {
+        let is_left_out = |name| {
+            parameters
+                .iter()
+                .any(|(own, value)| *own == name && value.is_null())
+        };
+        let names = self.tree.variables.names().enumerate();
+        names
+            .filter(|(_, name)| is_left_out(*name))
+            .map(|(slot, _)| slot)
+            .collect()
+    }
+
+    fn error_of(&self, fault: &Fault) -> ToolError {
+        match &fault.cause {
+            Some(cause) if cause.kind() == toolwright_sql::ErrorKind::Connection => {
+                cause.clone().into_tool_error()
+            }
+            _ => {
+                ToolError::failed(Error::new(&self.file, &self.text, fault).to_string()).permanent()
+            }
+        }
     }
 }
 

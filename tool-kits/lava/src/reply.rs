@@ -116,6 +116,10 @@ impl Draft {
         self.is_error
     }
 
+    pub(crate) fn add_instruction(&mut self, instruction: &str) {
+        self.instructions.push(instruction.to_owned());
+    }
+
     pub(crate) fn finish(self, output: &str, site: &str, audience: Audience) -> Rich<Reply> {
         let payload = if self.number == 0 {
             Value::text(output.trim())

@@ -59,6 +59,11 @@ pub(crate) struct Session<'a> {
     failure: Option<String>,
     /// The quoted names and the values that the innermost `modify` has been given.
     properties: Vec<(String, Cell)>,
+    /// The parameters that the call has left out, and that have no default.
+    left_out: Vec<Slot>,
+    /// The open transaction has changed rows.
+    has_pending_changes: bool,
+    has_committed_changes: bool,
     statements: usize,
     /// Whether `sql` may be used, once that has been asked.
     rights: Option<Result<(), toolwright_sql::Error>>,
@@ -104,16 +109,23 @@ impl Bound {
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(database: &'a Database, call: &'a Call) -> Self {
+    pub(crate) fn new(database: &'a Database, call: &'a Call, left_out: Vec<Slot>) -> Self {
         Self {
             database,
             call,
             transaction: None,
             failure: None,
             properties: Vec::new(),
+            left_out,
+            has_pending_changes: false,
+            has_committed_changes: false,
             statements: 0,
             rights: None,
         }
+    }
+
+    pub(crate) fn has_committed_changes(&self) -> bool {
+        self.has_committed_changes
     }
 
     /// It needs a connection of its own, so it is asked before a transaction takes one.
@@ -166,6 +178,12 @@ impl<'a> Session<'a> {
                 (None, false) => self.database.query(statement).await,
             }
         })?;
+        if writes && rows.changed() > 0 {
+            match self.transaction {
+                Some(_) => self.has_pending_changes = true,
+                None => self.has_committed_changes = true,
+            }
+        }
         if rows.is_cut() && !writes {
             Err(
                 format!("a result passed the limit of {MOST_ROWS} rows or 64 MiB; ask for fewer, or let `sql` add them up")

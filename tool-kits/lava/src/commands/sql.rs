@@ -264,12 +264,20 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// A list is a value for each item, as `IN (..)` takes them.
+    fn is_alone_in_list(&self) -> bool {
+        let mut following = self.atoms.iter();
+        let next = following.find(|atom| !matches!(atom, Atom::Char(c) if c.is_whitespace()));
+        self.last == "("
+            && self.lists.last().is_some_and(|list| list == "in")
+            && matches!(next, Some(Atom::Char(')')))
+    }
+
+    /// A list is a value for each item, as `IN (..)` takes them. A list that was left out is an empty one.
     fn bind(&mut self, value: &Value) -> Result<()> {
-        let items = if let Value::List(items) = value {
-            &items[..]
-        } else {
-            std::slice::from_ref(value)
+        let items = match value {
+            Value::List(items) => &items[..],
+            Value::Null if self.is_alone_in_list() => &[],
+            _ => std::slice::from_ref(value),
         };
         // Only SQLite has an empty list, and `NOT IN (NULL)` would let no row through.
         if items.is_empty()

@@ -8,8 +8,18 @@ use super::{Bound, Command, values, wait};
 use crate::error::{Fault, Result};
 use crate::run::Run;
 use crate::run::budget::check_bytes;
-use crate::syntax::{Flow, Slot};
+use crate::syntax::{Flow, Kind, Node, Slot, Term};
 use crate::value::{Origin, Value};
+
+/// Whether one of the nodes prints one of the variables, with or without filters.
+fn outputs_any_of(nodes: &[Node], variables: &[Slot]) -> bool {
+    nodes.iter().any(|node| {
+        let Kind::Output(pipeline) = &node.kind else {
+            return false;
+        };
+        matches!(&pipeline.input, Term::Variable(slot, _) if variables.contains(slot))
+    })
+}
 
 impl<'a> Run<'a> {
     pub(super) fn property(&mut self, command: &'a Command, entity: &Entity) -> Result<Flow> {
@@ -18,8 +28,13 @@ impl<'a> Run<'a> {
             "a property's name",
         )?)?;
         let (pieces, flow) = self.gather(&command.body)?;
-        let given = Some(value(&pieces))
-            .filter(|given| type_of(column) == Type::Other || !given.as_text().trim().is_empty());
+        let given = value(&pieces);
+        let is_blank = given.as_text().trim().is_empty();
+        // A model that leaves an argument out does not mean to clear its column.
+        if is_blank && outputs_any_of(&command.body, &self.session()?.left_out) {
+            return Ok(flow);
+        }
+        let given = Some(given).filter(|_| type_of(column) == Type::Other || !is_blank);
         let cell = match (type_of(column), typed(column, &given.unwrap_or_default())?) {
             (Type::Integer, Cell::Decimal(digits)) => {
                 let whole = digits
@@ -210,6 +225,7 @@ impl<'a> Run<'a> {
             .take()
             .ok_or("the transaction is gone")?;
         let failure = session.failure.take().or(reported);
+        let has_changes = std::mem::take(&mut session.has_pending_changes);
         let ending = match (flow, failure) {
             (Err(fault), _) if !fault.is_refusal() => return Err(fault),
             (Err(Fault { message, .. }), _) => {
@@ -224,6 +240,7 @@ impl<'a> Run<'a> {
             },
         };
         let (outcome, flow) = ending?;
+        session.has_committed_changes |= has_changes && outcome.is_ok();
         // What was said of work that has been undone must not reach the model as a success.
         let has_spoken = outcome.is_err() && self.draft.is_error();
         if outcome.is_err() && !has_spoken {

@@ -162,7 +162,12 @@ fn format(time: DateTime, pattern: &str) -> Result<Value> {
             ('m', _) => ["%-M", "%M"][run.min(2) - 1],
             ('s', _) => ["%-S", "%S"][run.min(2) - 1],
             ('t', _) => "%p",
-            ('f', 3) => "%3f",
+            ('f', 2..=7) => ["%2f", "%3f", "%4f", "%5f", "%6f", "%7f"][run - 2],
+            ('z' | 'K', _) => {
+                text += &offset(time, if letter == 'K' { 3 } else { run })?;
+                rest = &rest[run..];
+                continue;
+            }
             _ => {
                 let after = &rest[letter.len_utf8()..];
                 let literal;
@@ -179,4 +184,17 @@ fn format(time: DateTime, pattern: &str) -> Result<Value> {
         rest = &rest[run..];
     }
     Ok(Value::text(text))
+}
+
+/// The zone's offset at that time, as `z`, `zz` and `zzz` give it: `-7`, `-07` and `-07:00`.
+fn offset(time: DateTime, letters: usize) -> Result<String> {
+    let seconds = dates::offset_seconds(time).ok_or("the date is out of range")?;
+    let sign = if seconds < 0 { '-' } else { '+' };
+    let hours = seconds.abs() / 3600;
+    let minutes = seconds.abs() / 60 % 60;
+    Ok(match letters {
+        1 => format!("{sign}{hours}"),
+        2 => format!("{sign}{hours:02}"),
+        _ => format!("{sign}{hours:02}:{minutes:02}"),
+    })
 }

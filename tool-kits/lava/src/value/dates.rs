@@ -67,6 +67,11 @@ pub(crate) fn with_offset(time: DateTime) -> Option<String> {
     Some(zoned.strftime("%Y-%m-%d %H:%M:%S%.f%:z").to_string())
 }
 
+pub(crate) fn offset_seconds(time: DateTime) -> Option<i32> {
+    let zoned = ZONE.with_borrow(|zone| zone.to_zoned(time)).ok()?;
+    Some(zoned.offset().seconds())
+}
+
 pub(crate) fn is_in_utc() -> bool {
     ZONE.with_borrow(|zone| *zone == TimeZone::UTC)
 }

@@ -17,6 +17,8 @@ test_support::on_both!(
     rows_are_read,
     nothing_is_dropped_or_guessed,
     rows_are_written,
+    an_argument_that_is_left_out_changes_no_column,
+    an_error_after_a_commit_says_that_the_write_stays,
     an_error_in_sql_has_its_own_line,
     a_transaction_is_all_or_nothing,
     no_argument_changes_a_shape
@@ -99,6 +101,7 @@ async fn rows_are_read((lava, _): (Lava, Database)) {
             "Ada,O'Neil",
         ),
         (select("WHERE {{ 'age > ?' | Replace:'?',n }} AND age + 0 > '{{ n }}'"), "O'Neil"),
+        (select("WHERE age NOT IN ( {{ missing }} ) AND (age = 36 OR age IN ({{ missing }}))"), "Ada"),
         (select("WHERE age NOT IN ({{ many | Take:0 }}) AND (age = 36 OR age IN ({{ many | Take:0 }}))"), "Ada"),
         (
             "{% groupnote id:'4' iterator:'all' %}{{ groupnote.Text }}{{ all | Size }}{% endgroupnote %}".to_owned(),
@@ -215,6 +218,60 @@ async fn rows_are_written((lava, database): (Lava, Database)) {
         all_rows(&database).await,
         json!([["Ada", null], ["100%", 9], [" [[ x ]] ", 9]])
     );
+}
+
+async fn an_argument_that_is_left_out_changes_no_column((lava, database): (Lava, Database)) {
+    let template = "{% assign n = n | AsInteger %}{% modifymember id:'1' %}\
+        [[ property name:'Name' ]] {{ a | Trim }} [[ endproperty ]]\
+        [[ property name:'Age' ]]{{ n }}[[ endproperty ]]{% endmodifymember %}";
+    let with_default = template.replace("{{ n }}", "{{ n | Default:1 }}");
+    let clearing = template.replace("{{ n }}", "{{ a | Remove:a }}");
+    let cases = [
+        (template, json!({}), json!(["Ada", 36])),
+        (template, json!({"a": "Eve"}), json!(["Eve", 36])),
+        (template, json!({"a": null, "n": 7}), json!(["Eve", 7])),
+        (&with_default, json!({}), json!(["Eve", 1])),
+        (&clearing, json!({"a": "Ada"}), json!(["Ada", null])),
+    ];
+    for (template, arguments, row) in cases {
+        let outcome = call(&lava, template, arguments).await;
+        assert!(!outcome.is_error(), "{outcome:?}");
+        assert_eq!(all_rows(&database).await[0], row);
+    }
+}
+
+async fn an_error_after_a_commit_says_that_the_write_stays((lava, _): (Lava, Database)) {
+    let update = |number: u8| {
+        format!(
+            "{{% sql statement:'command' %}}UPDATE member SET age = 1 WHERE number = {number}{{% endsql %}}"
+        )
+    };
+    let in_transaction =
+        |body: String| format!("{{% dbtransaction %}}{body}{{% enddbtransaction %}}");
+    let broken = select("WHERE nope = 1");
+    let refusal = "{% assign r = 'Error' | AgentToolResult:'No.' %}";
+    let delete = "{% deletemember id:'3' %}{% enddeletemember %}".to_owned();
+    let cases = [
+        (update(1) + &broken, true),
+        (update(1) + refusal, true),
+        (delete + &broken, true),
+        (in_transaction(update(1)) + &broken, true),
+        (update(9) + refusal, false),
+        (in_transaction(update(1) + &broken), false),
+        (
+            in_transaction(update(1) + refusal) + &in_transaction(select("")),
+            false,
+        ),
+    ];
+    for (template, has_written) in cases {
+        let outcome = call(&lava, &template, json!({})).await;
+        assert!(outcome.is_error(), "{template}");
+        assert_eq!(
+            outcome.text().contains("changes stay"),
+            has_written,
+            "{template}"
+        );
+    }
 }
 
 async fn a_transaction_is_all_or_nothing((lava, database): (Lava, Database)) {

@@ -153,6 +153,10 @@ async fn dates_are_in_the_zone_of_the_settings() {
     let shown = crate::call(&crate::lava(), template, arguments).await;
     assert_eq!(shown.to_value()["content"], "2024-05-17 03:00:00 1");
 
+    let template = "{{ '2024-05-17 09:30:00.25' | Date:'ss.ff zzz K zz z' }}";
+    let shown = crate::call(&phoenix, template, json!({})).await;
+    assert_eq!(shown.to_value()["content"], "00.25 -07:00 -07:00 -07 -7");
+
     let now = crate::call(&phoenix, "{{ 'Now' | Date:'s' }}Z", json!({}))
         .await
         .to_value();
