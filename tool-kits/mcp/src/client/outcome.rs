@@ -25,9 +25,9 @@ pub(super) fn of(json: String, remote: &Remote) -> Outcome {
     let secrets = if is_error(&members) {
         remote.secrets()
     } else {
-        remote.bearer_tokens()
+        remote.tokens_and_keys()
     };
-    let masked = remote.bearer_tokens().mask(&*json);
+    let masked = remote.tokens_and_keys().mask(&*json);
     let members = if masked == json {
         members
     } else {

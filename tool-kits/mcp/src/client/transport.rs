@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::error::Error as StdError;
+use std::ffi::OsStr;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -179,16 +180,23 @@ impl Remote {
         secrets
     }
 
-    /// What is masked even in a result that succeeds.
-    pub(super) fn bearer_tokens(&self) -> Secrets {
-        let given = self
-            .headers
-            .iter()
-            .filter(|(name, _)| name.eq_ignore_ascii_case("authorization"));
-        let mut secrets: Secrets = given
-            .map(|(_, value)| credentials::in_header(value))
-            .filter(|token| token.len() >= SHORTEST_TOKEN)
-            .collect();
+    /// What is masked even in a result that succeeds. Other settings, such as a folder's path, may belong in a result.
+    pub(super) fn tokens_and_keys(&self) -> Secrets {
+        let mut given: Vec<&str> = Vec::new();
+        for (name, value) in &self.headers {
+            if names_a_secret(name) {
+                given.push(credentials::in_header(value));
+            }
+        }
+        if let Address::Command(command) = &self.address {
+            for (name, value) in command.get_envs() {
+                if names_a_secret(&name.to_string_lossy()) {
+                    given.extend(value.and_then(OsStr::to_str));
+                }
+            }
+        }
+        given.retain(|secret| secret.len() >= SHORTEST_TOKEN);
+        let mut secrets = Secrets::from_iter(given);
         if let Some(tokens) = &self.tokens {
             tokens.add_to(&mut secrets);
         }
@@ -217,4 +225,12 @@ fn explained(error: ClientInitializeError) -> NoConnection {
         },
         other => other.into(),
     }
+}
+
+/// Such as the header `x-api-key`, or the variable `GITHUB_TOKEN`.
+fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["authorization", "key", "password", "secret", "token"]
+        .iter()
+        .any(|ending| name.ends_with(ending))
 }

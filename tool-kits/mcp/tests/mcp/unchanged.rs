@@ -392,3 +392,29 @@ async fn arguments_keep_their_digits_and_their_order() {
         "{sent}"
     );
 }
+
+#[tokio::test]
+async fn a_key_that_the_server_was_given_is_masked_in_a_result_and_other_settings_are_not() {
+    let key = "a-key-of-some-length";
+    let folder = "/a/folder/of/some/length";
+    let mut command = Command::new("python3");
+    command.arg(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/mcp/raw_server.py"
+    ));
+    command.arg(format!("[{SAY}]"));
+    command.env("SHOP_API_KEY", key).env("SHOP_FOLDER", folder);
+    let http = over_http(false)
+        .await
+        .with_header("X-Api-Key", key)
+        .with_header("x-folder", folder);
+    for remote in [Remote::stdio(command), http] {
+        let tools = registry(remote.mount("").await.unwrap());
+        let line = reply(&format!(
+            r#"{{"content":[{{"type":"text","text":"{key} in {folder}"}}]}}"#
+        ));
+        let outcome = tools.call("say", json!({"line": line})).await;
+        assert_eq!(outcome.text(), format!("**** in {folder}"));
+        assert!(!outcome.mcp_result().unwrap().contains(key));
+    }
+}
