@@ -1,4 +1,5 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,16 @@ struct Identity {
     tenant: Option<String>,
     roles: BTreeSet<String>,
     metadata: BTreeMap<String, Value>,
+    secrets: BTreeMap<String, Secret>,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize)]
+struct Secret(String);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("****")
+    }
 }
 
 impl Caller {
@@ -40,6 +51,7 @@ impl Caller {
             tenant: None,
             roles: BTreeSet::new(),
             metadata: BTreeMap::new(),
+            secrets: BTreeMap::new(),
         }))
     }
 
@@ -80,6 +92,20 @@ impl Caller {
         identity.metadata.insert(key.into(), value.into());
         identity.tenant = tenant_of(&identity.metadata);
         self
+    }
+
+    /// Adds a credential of its own, such as its token for an API. Unlike metadata, a secret is not shown by `Debug`,
+    /// given to a template or sent to a worker.
+    #[must_use]
+    pub fn with_secret(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        let secrets = &mut Arc::make_mut(&mut self.0).secrets;
+        secrets.insert(key.into(), Secret(value.into()));
+        self
+    }
+
+    /// The [secret](Self::with_secret) with this key.
+    pub fn secret(&self, key: &str) -> Option<&str> {
+        self.0.secrets.get(key).map(|secret| secret.0.as_str())
     }
 
     /// Its tenant, as text: `42` and `"42"` are the same one.

@@ -50,6 +50,7 @@ impl Credential {
     }
 
     /// The same, for each caller their own. A caller for whom the function finds none is denied.
+    /// Keep the token in [`Caller::with_secret`], since every tool can read a caller's metadata.
     pub fn of_caller(find: impl Fn(&Caller) -> Option<String> + Send + Sync + 'static) -> Self {
         Self(Kind::OfCaller(Arc::new(find)))
     }

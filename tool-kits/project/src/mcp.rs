@@ -38,6 +38,14 @@ impl Project {
         for (token, caller) in tokens {
             server = server.with_token(token, caller);
         }
+        if let Some(setting) = &config.keys.serve.metrics_token {
+            let token = config.value(setting)?;
+            if seen.contains(token.trim()) {
+                let message = "a caller has the same token; give the scraper its own";
+                return Err(config.error(setting.span(), message));
+            }
+            server = server.with_metrics_token(token);
+        }
         for host in &config.keys.serve.allowed_hosts {
             server = server.with_allowed_host(host);
         }

@@ -104,8 +104,27 @@ async fn an_app_shuts_down_with_idle_clients_connected() {
 }
 
 #[tokio::test]
-async fn probes_are_open_and_metrics_need_a_token() {
-    let url = start(Server::new(desk::registry()).with_token("a", Caller::new("a"))).await;
+async fn without_a_token_for_them_metrics_are_only_for_a_sole_caller() {
+    let server = Server::new(desk::registry()).with_caller(Caller::new("sole"));
+    for (server, status) in [
+        (server.clone(), 200),
+        (server.with_token("a", Caller::new("a")), 401),
+    ] {
+        let url = start(server).await;
+        let request = Visitor::new(&url, "a")
+            .client
+            .get(url.replace("/mcp", "/metrics"));
+        assert_eq!(
+            request.bearer_auth("a").send().await.unwrap().status(),
+            status
+        );
+    }
+}
+
+#[tokio::test]
+async fn probes_are_open_and_metrics_need_a_token_of_their_own() {
+    let server = Server::new(desk::registry()).with_token("a", Caller::new("a"));
+    let url = start(server.with_metrics_token("m")).await;
     let visitor = Visitor::new(&url, "a");
     for (tool, arguments) in [
         ("add", json!({"a": 1})),
@@ -123,8 +142,15 @@ async fn probes_are_open_and_metrics_need_a_token() {
     for (path, status) in [("/health", 200), ("/ready", 200), ("/metrics", 401)] {
         assert_eq!(get(path).send().await.unwrap().status(), status, "{path}");
     }
+    for request in [
+        get("/metrics").bearer_auth("a"),
+        get("/metrics/").bearer_auth("a"),
+        visitor.client.post(&url).bearer_auth("m"),
+    ] {
+        assert_eq!(request.send().await.unwrap().status(), 401);
+    }
     let metrics = get("/metrics")
-        .bearer_auth("a")
+        .bearer_auth("m")
         .send()
         .await
         .unwrap()
@@ -135,7 +161,7 @@ async fn probes_are_open_and_metrics_need_a_token() {
         r#"toolwright_calls_total{tool="add",outcome="success"} 1"#,
         r#"toolwright_calls_total{tool="",outcome="unknown_tool"} 1"#,
         r#"toolwright_call_duration_seconds_count{tool="add"} 2"#,
-        r#"toolwright_http_responses_total{status="401"} 1"#,
+        r#"toolwright_http_responses_total{status="401"} 4"#,
     ] {
         assert!(metrics.contains(line), "no {line} in {metrics}");
     }

@@ -138,6 +138,7 @@ pub(crate) struct Serve {
     pub(crate) grace: Option<Time>,
     pub(crate) task_after: Option<Time>,
     pub(crate) task_only: Vec<Spanned<String>>,
+    pub(crate) metrics_token: Option<Spanned<Secret>>,
     pub(crate) oauth: Option<ServedOAuth>,
 }
 
@@ -208,6 +209,7 @@ pub(crate) struct CallerEntry {
     pub(crate) token: Option<Spanned<Secret>>,
     pub(crate) roles: Vec<String>,
     pub(crate) metadata: BTreeMap<String, Value>,
+    pub(crate) secrets: BTreeMap<String, Spanned<Secret>>,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]

@@ -107,11 +107,11 @@ impl Config {
         }
     }
 
-    /// The caller of `[callers.ID]`, with their roles and metadata. `local` needs no entry.
+    /// The caller of `[callers.ID]`, with their roles, metadata and secrets. `local` needs no entry.
     ///
     /// # Errors
     ///
-    /// There is no such caller.
+    /// There is no such caller, or the environment variable of one of their secrets is not set.
     pub fn caller(&self, id: &str) -> Result<Caller> {
         let Some(entry) = self.keys.callers.get(id) else {
             if id == Caller::local().id() {
@@ -127,6 +127,9 @@ impl Config {
         }
         for (key, value) in &entry.metadata {
             caller = caller.with_metadata(key, value.clone());
+        }
+        for (key, setting) in &entry.secrets {
+            caller = caller.with_secret(key, self.value(setting)?);
         }
         Ok(caller)
     }

@@ -170,8 +170,15 @@ fn with_credentials(
         }
         (Some(token), None) => api = api.with_credential(Credential::token(config.value(token)?)),
         (None, Some(key)) => {
+            let mut callers = config.keys.callers.iter();
+            if let Some((id, _)) = callers.find(|(_, caller)| caller.metadata.contains_key(&key)) {
+                let message = format!(
+                    "every tool can read a caller's metadata; in [callers.{id}], write `secrets = {{ {key} = {{ env = \"NAME\" }} }}` instead"
+                );
+                return Err(config.error(name.span(), message));
+            }
             api = api.with_credential(Credential::of_caller(move |caller| {
-                Some(caller.metadata(&key)?.as_str()?.to_owned())
+                caller.secret(&key).map(str::to_owned)
             }))
         }
         (None, None) => {}

@@ -32,26 +32,52 @@ fn description(count: usize) -> String {
 async fn operations_take_the_callers_token_and_the_usual_policies() {
     let folder = Folder::new(&format!(
         "store = false
+tools = ['*.lava']
 [openapi.crm]
 spec = 'crm.json'
 base_url = '{}/v1'
 caller_token = 'crm_token'
 [callers.clerk]
-metadata = {{ crm_token = 'clerks-token' }}
+secrets = {{ crm_token = {{ env = 'CARGO_PKG_NAME' }} }}
 [policies.crm_get0]
 pin = {{ team = 'north' }}",
         echo().await
     ));
     folder.write("crm.json", &description(1));
+    folder.write(
+        "me.lava",
+        "+++\ndescription = 'Who asks.'\n+++\n{{ CurrentPerson | ToJSON }}",
+    );
     let project = folder.open().await;
     assert!(project.registry().get("crm_delete0").is_none());
-    let outcome = project
-        .session("clerk")
-        .unwrap()
-        .call("crm_get0", "{}")
-        .await;
-    assert_eq!(outcome.text(), r#"/V1/NORTH/0 SOME("BEARER CLERKS-TOKEN")"#);
+    let session = project.session("clerk").unwrap();
+    let outcome = session.call("crm_get0", "{}").await;
+    assert_eq!(
+        outcome.text(),
+        r#"/V1/NORTH/0 SOME("BEARER TOOLWRIGHT-PROJECT")"#
+    );
     assert_eq!(crate::call(&project, "crm_get0").await, "denied");
+
+    let person = session.call("me", "{}").await;
+    for shown in [person.text(), &format!("{:?}", session.caller())] {
+        assert!(
+            shown.contains("clerk") && !shown.contains("toolwright-project"),
+            "{shown}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_callers_token_is_refused_in_their_metadata() {
+    let folder = Folder::new(
+        "store = false\n[openapi.crm]\nspec = 'crm.json'\nbase_url = 'http://127.0.0.1'\ncaller_token = 'crm'\n\
+         [callers.clerk]\nmetadata = { crm = 'clerks-token' }",
+    );
+    folder.write("crm.json", &description(1));
+    assert_says(
+        folder.builder().open().await.unwrap_err(),
+        &["[callers.clerk]", "secrets = { crm = { env"],
+    );
 }
 
 #[tokio::test]

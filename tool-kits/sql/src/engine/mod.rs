@@ -110,7 +110,7 @@ pub(crate) fn postgres_is_missing() -> Error {
 #[cfg(not(feature = "duckdb"))]
 pub(crate) fn duckdb_is_missing() -> Error {
     Error::connection(
-        "DuckDB needs the feature `duckdb`; for the program, run \
-         `DUCKDB_DOWNLOAD_LIB=1 cargo install toolwright-cli --features duckdb`, or set DUCKDB_LIB_DIR to a folder with libduckdb",
+        "DuckDB needs the feature `duckdb`; set DUCKDB_LIB_DIR to a folder with libduckdb, \
+         and build or install again with `--features duckdb`",
     )
 }

@@ -16,12 +16,16 @@ use crate::Server;
 const NO_CALLERS: &str = "This server lets nobody in. The application must use `with_token`, `with_authenticator`, `with_oauth` or \
     `with_caller`, or put a `Caller` into the request's extensions.";
 
+const NOT_A_SCRAPER: &str = "Metrics need a bearer token of their own, which the application sets with `serve.metrics_token` or \
+    `with_metrics_token`.";
+
 type Authenticator = dyn Fn(String) -> StoreFuture<'static, Option<Caller>> + Send + Sync;
 
 #[derive(Clone, Default)]
 pub(crate) struct Access {
     /// By digest, so that the time of a look-up says nothing about a token.
     tokens: HashMap<[u8; 32], Caller>,
+    metrics_token: Option<[u8; 32]>,
     authenticator: Option<Arc<Authenticator>>,
     #[cfg(feature = "oauth")]
     pub(super) oauth: Option<Arc<super::oauth::Verifier>>,
@@ -98,6 +102,31 @@ impl Access {
         !self.tokens.is_empty() || self.authenticator.is_some()
     }
 
+    pub(super) fn has_metrics_token(&self) -> bool {
+        self.metrics_token.is_some()
+    }
+
+    /// Metrics name tools that some callers must not know of. So no caller reads them, unless they are the only one.
+    pub(super) fn admit_scraper(
+        &self,
+        head: &Parts,
+        without_token: Option<&Caller>,
+    ) -> Result<(), Refusal> {
+        let is_admitted = match self.metrics_token {
+            Some(digest) => bearer_token(&head.headers).map(token_digest) == Some(digest),
+            None => {
+                without_token.is_some()
+                    && !self.needs_token()
+                    && head.extensions.get::<Caller>().is_none()
+            }
+        };
+        if is_admitted {
+            Ok(())
+        } else {
+            Err(Refusal::new(StatusCode::UNAUTHORIZED, NOT_A_SCRAPER))
+        }
+    }
+
     pub(super) async fn visitor(
         &self,
         head: &Parts,
@@ -161,6 +190,13 @@ impl Server {
         self.access
             .tokens
             .insert(token_digest(token.as_ref()), caller);
+        self
+    }
+
+    /// Lets a request with this bearer token read `/metrics`, and do nothing else. Without one, only a server that has
+    /// a single caller and no tokens gives its metrics.
+    pub fn with_metrics_token(mut self, token: impl AsRef<str>) -> Self {
+        self.access.metrics_token = Some(token_digest(token.as_ref()));
         self
     }
 

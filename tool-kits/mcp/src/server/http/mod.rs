@@ -138,7 +138,8 @@ impl Endpoint {
             _ => {}
         }
         let is_scrape = is_get && path == "/metrics";
-        if !(access.guard.allows_host(&request) || is_scrape && access.needs_token()) {
+        let is_guarded = access.needs_token() || access.has_metrics_token();
+        if !(access.guard.allows_host(&request) || is_scrape && is_guarded) {
             return plain(
                 StatusCode::FORBIDDEN,
                 "This server does not answer to this `Host`. Reach it as localhost, or allow the name.",
@@ -164,20 +165,22 @@ impl Endpoint {
         if head.method == Method::OPTIONS {
             return preflight(&head);
         }
-        let visitor = match access
-            .visitor(&head, self.service.server.caller.as_ref())
-            .await
-        {
+        let without_token = self.service.server.caller.as_ref();
+        if is_scrape && let Some(metrics) = &self.service.metrics {
+            let running_calls = self.service.lifecycle.running_calls();
+            return match access.admit_scraper(&head, without_token) {
+                Ok(()) => metrics.response(running_calls, self.sessions.count()),
+                Err(refusal) => refusal.into_response(None),
+            };
+        }
+        let visitor = match access.visitor(&head, without_token).await {
             Ok(visitor) => visitor,
             Err(refusal) => return refusal.into_response(self.metadata_url.as_deref()),
         };
-        match (&self.service.metrics, &head.method) {
-            (Some(metrics), _) if is_scrape => metrics.response(
-                self.service.lifecycle.running_calls(),
-                self.sessions.count(),
-            ),
-            (_, &Method::POST) => self.post(head, body, visitor).await,
-            _ => Box::pin(self.get_or_delete(&head, visitor.caller)).await,
+        if head.method == Method::POST {
+            self.post(head, body, visitor).await
+        } else {
+            Box::pin(self.get_or_delete(&head, visitor.caller)).await
         }
     }
 
