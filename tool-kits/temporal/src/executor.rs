@@ -1,5 +1,7 @@
 //! The caller's side. It uses the service directly, to follow a workflow's history and to say how long it bears with the server.
 
+use std::pin::pin;
+
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::{Code, IntoRequest, Status};
 use temporalio_common::protos::temporal::api::common::v1::{
@@ -12,11 +14,13 @@ use temporalio_common::protos::temporal::api::history::v1::history_event::Attrib
 use temporalio_common::protos::temporal::api::workflowservice::v1::{
     DescribeWorkflowExecutionRequest, GetWorkflowExecutionHistoryRequest,
     RequestCancelWorkflowExecutionRequest, StartWorkflowExecutionRequest,
+    TerminateWorkflowExecutionRequest,
 };
+use tokio::time::timeout_at;
 use toolwright::{Executor, Task, TaskFuture, TaskResult, TaskState, ToolError};
 
 use crate::Temporal;
-use crate::ending::{Reader, decode};
+use crate::ending::{NEVER_TAKEN, Reader, decode};
 use crate::server::Wait;
 use crate::workflow::{Job, Plan, WORKFLOW};
 
@@ -269,11 +273,20 @@ impl Temporal {
             } else {
                 Wait::Brief
             };
-            let page = self
-                .ask(wait, |server| {
-                    server.get_workflow_execution_history(request.clone().into_request())
-                })
-                .await?;
+            let asked = request.clone();
+            let mut next_page = pin!(self.ask(wait, move |server| {
+                server.get_workflow_execution_history(asked.clone().into_request())
+            }));
+            let page = match reader.untaken() {
+                Some(untaken) => match timeout_at(untaken.deadline, &mut next_page).await {
+                    Ok(page) => page?,
+                    Err(_) => {
+                        self.give_up(task, untaken.run_id).await?;
+                        next_page.await?
+                    }
+                },
+                None => next_page.await?,
+            };
             let result = page
                 .history
                 .into_iter()
@@ -283,6 +296,26 @@ impl Temporal {
                 return Ok(result);
             }
             request.next_page_token = page.next_page_token;
+        }
+    }
+
+    /// Ends this run, and not a later one of the same key. Its history then says whether a worker had taken it after all.
+    async fn give_up(&self, task: &Task, run_id: String) -> Result<(), Status> {
+        let request = TerminateWorkflowExecutionRequest {
+            namespace: self.namespace(),
+            workflow_execution: Some(WorkflowExecution {
+                workflow_id: workflow_id(task.id()),
+                run_id,
+            }),
+            reason: NEVER_TAKEN.to_owned(),
+            ..Default::default()
+        };
+        let answer = self.ask(Wait::Brief, |server| {
+            server.terminate_workflow_execution(request.clone().into_request())
+        });
+        match answer.await {
+            Err(status) if !is_absent(&status) => Err(status),
+            _ => Ok(()),
         }
     }
 }

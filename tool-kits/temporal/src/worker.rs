@@ -68,7 +68,8 @@ impl Worker {
         *lock(&self.registry) = registry;
     }
 
-    /// Serves until the future is dropped, and then stops gracefully behind it.
+    /// Serves until the future is dropped, and then stops gracefully behind it. It handles no signal: to finish running
+    /// tasks at SIGTERM, use [`serve_until`](Self::serve_until).
     ///
     /// # Errors
     ///

@@ -74,6 +74,10 @@ impl Plan {
         }
     }
 
+    pub(crate) fn wait_limit(&self) -> Duration {
+        self.wait_limit
+    }
+
     /// The server holds a workflow to this even when no worker is left, so that nobody waits for ever.
     pub(crate) fn whole_limit(&self, deadline: Option<SystemTime>) -> Duration {
         let all = (self.attempt_limit + self.backoff.1)

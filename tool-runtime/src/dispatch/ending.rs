@@ -51,6 +51,7 @@ impl Drop for Ending<'_> {
         }
         let consequence = match state.phase() {
             Phase::Started => ", and may have done part of its work",
+            Phase::Joined => ", but the task that it had joined was not stopped",
             _ => "",
         };
         let message = format!("The call was dropped before it ended{consequence}.");

@@ -1,7 +1,11 @@
 //! `kill -9` in the middle of a run, and a stop that is asked for.
 
+use std::time::Duration;
+
 use test_support::assert_error;
-use toolwright::{Caller, ErrorKind, Outcome, Request, Session, Status, TaskHandle, TaskState};
+use toolwright::{
+    Caller, ErrorKind, Outcome, Policy, Request, Session, Status, TaskHandle, TaskState,
+};
 use toolwright_store::Filter;
 
 use crate::site::{Site, free_address, labelled, start_server, terminate, until};
@@ -89,6 +93,33 @@ async fn a_task_that_is_cancelled_or_terminated_has_ended_at_once() {
     }
 }
 
+/// The server still lists the dead worker, and only a worker would apply the limit in the workflow.
+#[tokio::test]
+#[ignore = "needs Temporal: scripts/test temporal"]
+async fn of_the_last_worker_ends_a_later_call_at_the_wait_limit() {
+    let site = Site::new();
+    site.worker(&[]).await.kill().await.unwrap();
+    let temporal = site.temporal().with_wait_limit(Duration::from_secs(3));
+    let an_hour = Policy::new().timeout(Duration::from_secs(3600));
+    let builder = site
+        .local()
+        .await
+        .map(|tool| tool.with_policy(an_hour.clone()));
+    let session = builder.executor(temporal).build().unwrap().session();
+    let charge =
+        || session.send(Request::new("charge", labelled("card")).with_idempotency_key("7"));
+    let waited = tokio::time::timeout(Duration::from_secs(60), charge());
+    assert_error(
+        &waited.await.unwrap(),
+        ErrorKind::Timeout,
+        &["was not run", "was free in time"],
+    );
+
+    let _worker = site.worker(&[]).await;
+    assert_eq!(charge().await.text(), "charged card");
+    assert_eq!(site.runs("card"), 1);
+}
+
 #[tokio::test]
 #[ignore = "needs Temporal: scripts/test temporal"]
 async fn of_the_caller() {
@@ -167,7 +198,7 @@ async fn a_worker_that_is_told_to_stop_finishes_what_it_can_and_hands_on_what_it
     let brief = start(&session, "charge", "held-brief").await;
     site.until_noted("began", "held-brief").await;
     terminate(&first).await;
-    tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+    tokio::time::sleep(Duration::from_millis(300)).await;
     site.release("held-brief");
     assert_eq!(brief.wait().await.text(), "charged held-brief");
     assert!(first.wait().await.unwrap().success());
