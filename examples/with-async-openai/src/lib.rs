@@ -6,7 +6,7 @@ use async_openai::config::OpenAIConfig;
 use async_openai::types::chat::{
     ChatCompletionMessageToolCalls, ChatCompletionRequestAssistantMessage,
     ChatCompletionRequestToolMessage, ChatCompletionRequestUserMessage,
-    CreateChatCompletionRequest,
+    CreateChatCompletionRequest, FinishReason,
 };
 use toolwright::{Channel, Dialect, Origin, Request, Session};
 
@@ -28,14 +28,21 @@ pub async fn ask(
         ..Default::default()
     };
     for _ in 0..MOST_TURNS {
-        let reply = client
+        let choice = client
             .chat()
             .create(request.clone())
             .await?
             .choices
             .pop()
-            .context("the reply is empty")?
-            .message;
+            .context("the reply is empty")?;
+        // A call in such a turn may lack some of its arguments.
+        if matches!(
+            choice.finish_reason,
+            Some(FinishReason::Length | FinishReason::ContentFilter)
+        ) {
+            bail!("the model's turn was cut off")
+        }
+        let reply = choice.message;
         let Some(calls) = reply.tool_calls.filter(|calls| !calls.is_empty()) else {
             return Ok(reply.content.unwrap_or_default());
         };

@@ -22,3 +22,23 @@ async fn a_run_finishes() {
     .await;
     scene.assert_finished(&answer.unwrap());
 }
+
+#[tokio::test]
+async fn the_calls_of_a_turn_that_was_cut_off_do_not_run() {
+    let scene = Scene::cut_off(Protocol::Chat);
+    let config = OpenAIConfig::new()
+        .with_api_key("key")
+        .with_api_base(scene.mock.listen().await);
+    let answer = with_async_openai::ask(
+        &Client::with_config(config),
+        "model",
+        &scene.session,
+        "Draw.",
+    )
+    .await;
+    assert_eq!(
+        answer.unwrap_err().to_string(),
+        "the model's turn was cut off"
+    );
+    scene.assert_nothing_ran();
+}

@@ -6,7 +6,7 @@ use toolwright::{
 };
 use toolwright_agent::Protocol;
 
-use crate::mock::{Mock, Said};
+use crate::mock::{Ending, Mock, Said};
 
 pub const ANSWER: &str = "Three bars, and nothing was wiped.";
 /// The picture, in Base64.
@@ -48,6 +48,19 @@ impl Scene {
             session: registry.session_for(Caller::new("user-7")),
             log,
         }
+    }
+
+    /// The same tools, and a model whose turn is cut off after a call.
+    pub fn cut_off(protocol: Protocol) -> Self {
+        let call = Said::call("call_1", "draw", r#"{"bars": 3}"#).ending(Ending::CutOff);
+        Self {
+            mock: Mock::new(protocol).say(call),
+            ..Self::new(protocol)
+        }
+    }
+
+    pub fn assert_nothing_ran(&self) {
+        assert_eq!(self.log.records().len(), 0);
     }
 
     /// Gives the text of the second request.

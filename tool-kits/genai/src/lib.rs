@@ -24,8 +24,10 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use genai::chat::{Binary, ChatMessage, ChatResponse, ContentPart, Tool, ToolCall, ToolResponse};
-use toolwright::{Channel, Dialect, Origin, Request, Session};
+use genai::chat::{
+    Binary, ChatMessage, ChatResponse, ContentPart, StopReason, Tool, ToolCall, ToolResponse,
+};
+use toolwright::{Channel, Dialect, ErrorKind, Origin, Outcome, Request, Session, ToolError};
 
 /// The tools that the session's caller may use, for `ChatRequest::with_tools`.
 pub fn tools(session: &Session) -> Vec<Tool> {
@@ -40,14 +42,23 @@ pub fn tools(session: &Session) -> Vec<Tool> {
         .filter_map(|function| {
             let tool = Tool::new(function["name"].as_str()?)
                 .with_description(function["description"].as_str()?);
-            Some(tool.with_schema(function["parameters"].clone()))
+            // Unless it is told, OpenAI's Responses API turns strict mode on, and the model's nulls then clear fields.
+            Some(
+                tool.with_schema(function["parameters"].clone())
+                    .with_strict(false),
+            )
         })
         .collect()
 }
 
 /// Runs the response's calls, and gives the messages to append to the request: the model's own turn, and then the results.
 pub async fn answer(session: &Session, response: ChatResponse) -> Vec<ChatMessage> {
-    let results = results(session, response.tool_calls()).await;
+    let results = results(
+        session,
+        response.tool_calls(),
+        response.stop_reason.as_ref(),
+    )
+    .await;
     let turn =
         ChatMessage::assistant(response.content).with_reasoning_content(response.reasoning_content);
     std::iter::once(turn).chain(results).collect()
@@ -55,10 +66,14 @@ pub async fn answer(session: &Session, response: ChatResponse) -> Vec<ChatMessag
 
 /// Runs one turn's calls at once, such as those of a stream, and gives only the messages with their results.
 ///
+/// If the turn was cut off or filtered, its calls may lack arguments, so they are answered without being run. A stream's
+/// stop reason is `StreamEnd::captured_stop_reason`.
+///
 /// genai takes no image in a tool's result, so images follow in a message of the user's.
 pub async fn results<'a>(
     session: &Session,
     calls: impl IntoIterator<Item = &'a ToolCall>,
+    stop_reason: Option<&StopReason>,
 ) -> Vec<ChatMessage> {
     let calls: Vec<_> = calls.into_iter().collect();
     if calls.is_empty() {
@@ -70,7 +85,10 @@ pub async fn results<'a>(
             .with_origin(Origin::new(Channel::Chat))
     };
     let requests: Vec<_> = calls.iter().map(request).collect();
-    let outcomes = session.send_all(requests).await;
+    let outcomes = match withheld(stop_reason) {
+        Some(outcome) => vec![outcome; requests.len()],
+        None => session.send_all(requests).await,
+    };
     let mut images = Vec::new();
     let mut responses = Vec::new();
     for (call, outcome) in calls.into_iter().zip(outcomes) {
@@ -95,6 +113,18 @@ pub async fn results<'a>(
         messages.push(ChatMessage::user(images));
     }
     messages
+}
+
+/// The outcome of each call in a turn that ended so, unless its calls may run.
+fn withheld(stop_reason: Option<&StopReason>) -> Option<Outcome> {
+    let message = match stop_reason? {
+        StopReason::MaxTokens(_) => {
+            "The call was not run, because your turn was cut off. Make it again, with less in one turn."
+        }
+        StopReason::ContentFilter(_) => "The call was not run, because your turn was stopped.",
+        _ => return None,
+    };
+    Some(ToolError::new(ErrorKind::Cancelled, message).into())
 }
 
 #[cfg(doctest)]
