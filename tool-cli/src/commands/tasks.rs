@@ -72,7 +72,14 @@ pub(super) async fn start(opened: &Opened, request: Request, as_json: bool) -> R
             "`{name}` would end with this command; make it a task, and put [temporal] in {CONFIG_FILE}"
         )));
     }
-    match opened.session.start(request).await {
+    let started = opened.session.start(request).await;
+    // A key's task may have ended already. Waiting then closes this call's record, which nobody else would.
+    if let Ok(task) = &started
+        && matches!(task.state().await, Ok(TaskState::Ended))
+    {
+        drop(task.wait().await);
+    }
+    match started {
         Ok(task) if as_json => screen::print_json(&json!({"task_id": task.id()}))?,
         Ok(task) => {
             screen::print(task.id())?;

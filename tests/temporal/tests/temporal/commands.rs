@@ -1,5 +1,7 @@
 //! `call --detach`, `task` and `worker`, and tools from files as tasks.
 
+use toolwright_store::Filter;
+
 use crate::site::{Site, labelled, until};
 
 #[tokio::test]
@@ -123,4 +125,28 @@ async fn a_test_of_a_task_runs_the_given_file_and_not_the_workers() {
         .run(&["lambda", "test", "drafts/version.py", "{}"])
         .await;
     assert!(printed.contains("result   draft"), "{printed}");
+}
+
+#[tokio::test]
+#[ignore = "needs Temporal: scripts/test temporal"]
+async fn a_detached_repeat_of_a_task_that_has_ended_is_recorded_with_its_outcome() {
+    let site = Site::new();
+    let _worker = site.worker(&[]).await;
+    let call = [
+        "call",
+        "charge",
+        &labelled("card"),
+        "--idempotency-key",
+        "7",
+    ];
+    site.run(&call).await;
+    site.run(&[&call[..], &["--detach"]].concat()).await;
+    let history = site.store().await.history(&Filter::new()).await.unwrap();
+    let texts: Vec<_> = history
+        .records()
+        .iter()
+        .map(|record| record.text())
+        .collect();
+    assert_eq!(texts, [Some("charged card"); 2]);
+    assert_eq!(site.runs("card"), 1);
 }
