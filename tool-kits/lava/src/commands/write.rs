@@ -8,33 +8,46 @@ use super::{Bound, Command, values, wait};
 use crate::error::{Fault, Result};
 use crate::run::Run;
 use crate::run::budget::check_bytes;
-use crate::syntax::{Flow, Kind, Node, Slot, Term};
+use crate::syntax::{Flow, Kind, Node, Pipeline, Slot, Term};
 use crate::value::{Origin, Value};
 
-/// Whether one of the nodes prints one of the variables, with or without filters.
-fn outputs_any_of(nodes: &[Node], variables: &[Slot]) -> bool {
-    nodes.iter().any(|node| {
-        let Kind::Output(pipeline) = &node.kind else {
+impl<'a> Run<'a> {
+    /// Whether all that the nodes print is parameters that were left out, and that the template gives no value either.
+    fn outputs_only_left_out(&self, nodes: &[Node]) -> bool {
+        let Some(session) = &self.session else {
             return false;
         };
-        matches!(&pipeline.input, Term::Variable(slot, _) if variables.contains(slot))
-    })
-}
+        let is_layout =
+            |node: &&Node| matches!(&node.kind, Kind::Text(text) if text.trim().is_empty());
+        let is_left_out = |node: &Node| {
+            let Kind::Output(Pipeline {
+                input: Term::Variable(slot, _),
+                filters,
+            }) = &node.kind
+            else {
+                return false;
+            };
+            let has_default = filters
+                .iter()
+                .any(|(_, filter, _)| matches!(filter.name, "Default" | "WithFallback"));
+            session.left_out.contains(slot) && self.get(*slot).is_empty() && !has_default
+        };
+        let mut outputs = nodes.iter().filter(|node| !is_layout(node)).peekable();
+        outputs.peek().is_some() && outputs.all(is_left_out)
+    }
 
-impl<'a> Run<'a> {
     pub(super) fn property(&mut self, command: &'a Command, entity: &Entity) -> Result<Flow> {
         let column = entity.column(&own_text(
             &self.attribute(command, "name")?.unwrap_or_default(),
             "a property's name",
         )?)?;
-        let (pieces, flow) = self.gather(&command.body)?;
-        let given = value(&pieces);
-        let is_blank = given.as_text().trim().is_empty();
-        // A model that leaves an argument out does not mean to clear its column.
-        if is_blank && outputs_any_of(&command.body, &self.session()?.left_out) {
-            return Ok(flow);
+        // A model that leaves an argument out does not mean to change its column.
+        if self.outputs_only_left_out(&command.body) {
+            return Ok(Flow::Next);
         }
-        let given = Some(given).filter(|_| type_of(column) == Type::Other || !is_blank);
+        let (pieces, flow) = self.gather(&command.body)?;
+        let given = Some(value(&pieces))
+            .filter(|given| type_of(column) == Type::Other || !given.as_text().trim().is_empty());
         let cell = match (type_of(column), typed(column, &given.unwrap_or_default())?) {
             (Type::Integer, Cell::Decimal(digits)) => {
                 let whole = digits

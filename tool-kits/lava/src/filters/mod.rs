@@ -16,7 +16,7 @@ use crate::value::Value;
 pub(crate) type Arguments = [Value; 3];
 
 pub(crate) struct Filter {
-    name: &'static str,
+    pub(crate) name: &'static str,
     /// The least and the most.
     arguments: (usize, usize),
     pub(crate) trust: Trust,

@@ -88,6 +88,10 @@ impl<'a> Run<'a> {
         })
     }
 
+    pub(crate) fn get(&self, slot: Slot) -> &Value {
+        &self.slots[slot]
+    }
+
     /// Gives the value that it had.
     pub(crate) fn set(&mut self, slot: Slot, value: Value) -> Result<Value> {
         let weight = value.weight();

@@ -225,11 +225,13 @@ async fn an_argument_that_is_left_out_changes_no_column((lava, database): (Lava,
         [[ property name:'Name' ]] {{ a | Trim }} [[ endproperty ]]\
         [[ property name:'Age' ]]{{ n }}[[ endproperty ]]{% endmodifymember %}";
     let with_default = template.replace("{{ n }}", "{{ n | Default:1 }}");
+    let doubled = template.replace("{{ n }}", "{{ n | Times:2 }}");
     let clearing = template.replace("{{ n }}", "{{ a | Remove:a }}");
     let cases = [
         (template, json!({}), json!(["Ada", 36])),
         (template, json!({"a": "Eve"}), json!(["Eve", 36])),
         (template, json!({"a": null, "n": 7}), json!(["Eve", 7])),
+        (&doubled, json!({}), json!(["Eve", 7])),
         (&with_default, json!({}), json!(["Eve", 1])),
         (&clearing, json!({"a": "Ada"}), json!(["Ada", null])),
     ];
