@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use test_support::registry;
+use toolwright::Caller;
 use toolwright_lava::{Fields, Template};
 use toolwright_mcp::Server;
 use toolwright_semantic::Layer;
@@ -96,13 +97,32 @@ async fn dimensions_that_models_reach() {
 #[tokio::test]
 #[ignore = "scripts/test large"]
 async fn http_sessions() {
-    let listener = Server::new(registry([])).bind("127.0.0.1:0").await.unwrap();
+    let mut server = Server::new(registry([]));
+    for id in 0..=10 {
+        server = server.with_token(id.to_string(), Caller::new(id.to_string()));
+    }
+    let listener = server.bind("127.0.0.1:0").await.unwrap();
     let url = listener.url();
     tokio::spawn(listener.serve());
-    for open in 0..=10_000 {
-        let response = post(&url, initialize()).send().await.unwrap();
-        assert_eq!(response.status(), if open < 10_000 { 200 } else { 503 });
-        response.bytes().await.unwrap();
+    let open = async |caller: u32| {
+        let request = post(&url, initialize()).bearer_auth(caller);
+        let response = request.send().await.unwrap();
+        response.headers()["mcp-session-id"].clone()
+    };
+    let mut of_busiest = Vec::new();
+    for _ in 0..1_000 {
+        of_busiest.push(open(0).await);
+    }
+    // With these there is one too many, so the caller with the most loses their oldest.
+    for number in 0..9_001 {
+        open(1 + number % 10).await;
+    }
+    for (session, status) in of_busiest.iter().zip([404, 200]) {
+        let ping = json!({"jsonrpc": "2.0", "id": 2, "method": "ping"});
+        let request = post(&url, ping.to_string())
+            .bearer_auth(0)
+            .header("mcp-session-id", session);
+        assert_eq!(request.send().await.unwrap().status(), status);
     }
 }
 
