@@ -188,14 +188,24 @@ impl Remote {
                 given.push(credentials::in_header(value));
             }
         }
-        if let Address::Command(command) = &self.address {
-            for (name, value) in command.get_envs() {
-                if names_a_secret(&name.to_string_lossy()) {
-                    given.extend(value.and_then(OsStr::to_str));
+        let mut urls: Vec<&str> = Vec::new();
+        match &self.address {
+            Address::Url(url) => urls.push(url),
+            Address::Command(command) => {
+                for (name, value) in command.get_envs() {
+                    let value = value.and_then(OsStr::to_str).unwrap_or_default();
+                    if names_a_secret(&name.to_string_lossy()) {
+                        given.push(value);
+                    }
+                    if value.contains("://") {
+                        urls.push(value);
+                    }
                 }
             }
         }
+        given.extend(urls.iter().flat_map(|url| credentials::in_url(url)));
         given.retain(|secret| secret.len() >= SHORTEST_TOKEN);
+        given.extend(urls.into_iter().filter_map(user_and_password));
         let mut secrets = Secrets::from_iter(given);
         if let Some(tokens) = &self.tokens {
             tokens.add_to(&mut secrets);
@@ -233,4 +243,10 @@ fn names_a_secret(name: &str) -> bool {
     ["authorization", "key", "password", "secret", "token"]
         .iter()
         .any(|ending| name.ends_with(ending))
+}
+
+/// A URL's `user:password`. Together they are no ordinary word, however short the password is.
+fn user_and_password(url: &str) -> Option<&str> {
+    let (login, _) = url.split('/').nth(2)?.rsplit_once('@')?;
+    login.contains(':').then_some(login)
 }

@@ -418,3 +418,24 @@ async fn a_key_that_the_server_was_given_is_masked_in_a_result_and_other_setting
         assert!(!outcome.mcp_result().unwrap().contains(key));
     }
 }
+
+#[tokio::test]
+async fn credentials_in_a_url_that_the_server_was_given_are_masked_in_a_result() {
+    let url = "postgres://app:tea1@db/shop?sslmode=require&key=a-key-of-some-length";
+    let mut command = Command::new("python3");
+    command.arg(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/mcp/raw_server.py"
+    ));
+    command.arg(format!("[{SAY}]")).env("DATABASE_URL", url);
+    let tools = registry(Remote::stdio(command).mount("").await.unwrap());
+    let line = reply(&format!(
+        r#"{{"content":[{{"type":"text","text":"{url}"}}]}}"#
+    ));
+    let outcome = tools.call("say", json!({"line": line})).await;
+    assert_eq!(
+        outcome.text(),
+        "postgres://****@db/shop?sslmode=require&key=****"
+    );
+    assert!(!outcome.mcp_result().unwrap().contains("tea1"));
+}
