@@ -25,6 +25,8 @@ use super::process::Process;
 const QUOTED_BYTES: usize = 2000;
 /// A shorter token may be an ordinary word, which must not be masked in a result.
 const SHORTEST_TOKEN: usize = 16;
+/// The same for one that mixes letters with digits or marks.
+const SHORTEST_MIXED_TOKEN: usize = 8;
 
 #[derive(Clone)]
 pub(super) enum Address {
@@ -203,8 +205,10 @@ impl Remote {
                 }
             }
         }
-        given.extend(urls.iter().flat_map(|url| credentials::in_url(url)));
-        given.retain(|secret| secret.len() >= SHORTEST_TOKEN);
+        given.retain(|secret| is_unlike_a_word(secret));
+        // A query's short values are mostly settings, such as `verify-full`.
+        let in_urls = urls.iter().flat_map(|url| credentials::in_url(url));
+        given.extend(in_urls.filter(|part| part.len() >= SHORTEST_TOKEN));
         given.extend(urls.into_iter().filter_map(user_and_password));
         let mut secrets = Secrets::from_iter(given);
         if let Some(tokens) = &self.tokens {
@@ -249,4 +253,15 @@ fn names_a_secret(name: &str) -> bool {
 fn user_and_password(url: &str) -> Option<&str> {
     let (login, _) = url.split('/').nth(2)?.rsplit_once('@')?;
     login.contains(':').then_some(login)
+}
+
+/// Masking an ordinary word or number would garble results, and so give the secret away.
+fn is_unlike_a_word(secret: &str) -> bool {
+    let is_mixed = secret.contains(char::is_alphabetic) && !secret.chars().all(char::is_alphabetic);
+    secret.len()
+        >= if is_mixed {
+            SHORTEST_MIXED_TOKEN
+        } else {
+            SHORTEST_TOKEN
+        }
 }

@@ -395,7 +395,7 @@ async fn arguments_keep_their_digits_and_their_order() {
 
 #[tokio::test]
 async fn a_key_that_the_server_was_given_is_masked_in_a_result_and_other_settings_are_not() {
-    let key = "a-key-of-some-length";
+    let key = "sencha22";
     let folder = "/a/folder/of/some/length";
     let mut command = Command::new("python3");
     command.arg(concat!(
@@ -403,6 +403,7 @@ async fn a_key_that_the_server_was_given_is_masked_in_a_result_and_other_setting
         "/tests/mcp/raw_server.py"
     ));
     command.arg(format!("[{SAY}]"));
+    command.env("SORT_KEY", "folder");
     command.env("SHOP_API_KEY", key).env("SHOP_FOLDER", folder);
     let http = over_http(false)
         .await
